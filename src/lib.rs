@@ -1,0 +1,1 @@
+//! Offline crash inspector for GPU programs.
