@@ -1,0 +1,131 @@
+#!/bin/bash
+# Remakes the dumps in OUTDIR, with a log of each program's output. NAMEs limit it to those dumps.
+# Needs an sm_90 GPU, nvcc, and the right to write to /src (or $BUILD_DIR), the path that the dumps record.
+# The pair needs a kernel.core_pattern that names a plain file starting with "core".
+set -euo pipefail
+[ $# -ge 1 ] || { echo "usage: $0 OUTDIR [NAME...]" >&2; exit 2; }
+mkdir -p "$1"
+out=$(realpath "$1")
+shift
+wanted=" $* "
+build_dir=${BUILD_DIR:-/src}
+mkdir -p "$build_dir"
+cp "$(dirname "$0")"/src/* "$build_dir"
+cd "$build_dir"
+
+light=skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,skip_local_memory,skip_constbank_memory
+
+# NAME, program, its mode. A NAME that ends in -light has no memory.
+dumps="
+illegal-G                           faults-G          illegal
+illegal-lineinfo                    faults-lineinfo   illegal
+illegal-plain-light                 faults-plain      illegal
+assert-G                            faults-G          assert
+assert-lineinfo-light               faults-lineinfo   assert
+misaligned-lineinfo                 faults-lineinfo   misaligned
+shared-lineinfo                     faults-lineinfo   shared
+trap-lineinfo                       faults-lineinfo   trap
+hang-lineinfo                       faults-lineinfo   hang
+hang-G                              faults-G          hang
+verbose-trap-O0                     load_cubin-plain  verbose_trap.cubin
+atom-lineinfo-light                 memory-lineinfo   atom
+red-lineinfo-light                  memory-lineinfo   red
+null-lineinfo-light                 memory-lineinfo   null
+null-G-light                        memory-G          null
+predicated-lineinfo-light           memory-lineinfo   predicated
+skipped-lineinfo-light              memory-lineinfo   skipped
+most-lineinfo-light                 memory-lineinfo   most
+high-half-lineinfo-light            memory-lineinfo   high
+vector-lineinfo-light               memory-lineinfo   vector
+chase-lineinfo-light                memory-lineinfo   chase
+overwritten-lineinfo-light          memory-lineinfo   overwritten
+returned-lineinfo-light             memory-lineinfo   returned
+returned-G                          memory-G          returned
+volume-lineinfo-light               memory-lineinfo   volume
+struct-lineinfo-light               memory-lineinfo   struct
+async-lineinfo-light                memory-lineinfo   async
+global-lineinfo-light               memory-lineinfo   global
+streams-lineinfo-light              memory-lineinfo   streams
+stack-lineinfo-light                control-lineinfo  stack
+stack-G                             control-G         stack
+barrier-lineinfo-light              control-lineinfo  barrier
+call-lineinfo-light                 control-lineinfo  call
+shared-lane-lineinfo-light          control-lineinfo  shared
+assert-row-lineinfo-light           asserts-lineinfo  row
+assert-col-lineinfo-light           asserts-lineinfo  col
+assert-col-lineinfo                 asserts-lineinfo  col
+assert-callee-lineinfo-light        asserts-lineinfo  callee
+assert-callee-G-light               asserts-G         callee
+assert-callee-rdc-light             asserts-rdc       callee
+cluster-range-lineinfo-light        cluster-lineinfo  range
+cluster-rank-lineinfo-light         cluster-lineinfo  rank
+cluster-departed-lineinfo-light     cluster-lineinfo  departed
+reduce-lineinfo-light               reduce-lineinfo   -
+types-G                             types-G           -
+types-G-light                       types-G           -
+pair                                pair-host         -
+"
+
+selected() {
+  while read -r name rest; do
+    if [[ -n $name && ($wanted == "  " || $wanted == *" $name "*) ]]; then echo "$name $rest"; fi
+  done <<<"$dumps"
+}
+
+compile() {
+  local source=${1%-*} arch=sm_90 flags=()
+  [ "$source" != cluster ] || arch=sm_90a
+  case ${1##*-} in
+    G) flags=(-G) ;;
+    lineinfo) flags=(-lineinfo) ;;
+    rdc) flags=(-lineinfo -rdc=true) ;;
+    host) flags=(-lineinfo -g -cudart shared) ;;
+  esac
+  nvcc -std=c++17 -arch=$arch "${flags[@]}" -o "$1" "$source.cu"
+}
+
+dump() {
+  local name=$1 program=$2 mode=$3
+  local vars=("LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}" CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 "CUDA_COREDUMP_FILE=$name.nvcudmp")
+  [[ $name != *-light ]] || vars+=("CUDA_COREDUMP_GENERATION_FLAGS=$light")
+  [ "$mode" != hang ] || vars+=(CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1 CUDA_COREDUMP_PIPE=trigger)
+  rm -f trigger
+  (
+    if [ "$name" = pair ]; then
+      ulimit -Sc unlimited
+      ulimit -Ss 8192
+      echo 0x11 >/proc/self/coredump_filter
+    else
+      ulimit -Sc 0
+    fi
+    exec timeout 60 env -i "${vars[@]}" "./$program" "$mode"
+  ) >"$out/$name.log" 2>&1 </dev/null &
+  if [ "$mode" = hang ]; then
+    for _ in {1..100}; do [ -p trigger ] || sleep 0.1; done
+    sleep 2
+    echo dump | timeout 10 tee trigger >/dev/null || true
+  fi
+  wait $! 2>/dev/null || true
+  mv "$name.nvcudmp" "$out" || echo "$name: no dump" >&2
+}
+
+for program in $(selected | awk '{print $2}' | sort -u); do compile "$program" & done
+wait
+if command -v "${CLANG:-clang-22}" >/dev/null; then
+  "${CLANG:-clang-22}" -x cuda --cuda-device-only --cuda-gpu-arch=sm_90 -nocudainc -nocudalib -g -O0 -c -o verbose_trap.cubin verbose_trap.cu
+fi
+
+while read -r name program mode; do
+  echo "$name"
+  dump "$name" "$program" "$mode"
+done < <(selected)
+
+if [ -f "$out/pair.nvcudmp" ]; then
+  cp pair-host "$out"
+  cp "$(ldd pair-host | awk '$1 == "libc.so.6" {print $3}')" "$out"
+  mv core* "$out/pair.core" || echo "pair: no host core" >&2
+fi
+
+if command -v zstd >/dev/null; then
+  find "$out" -maxdepth 1 -type f ! -name '*.log' ! -name '*.zst' -exec zstd -19 -q -f --rm {} +
+fi
