@@ -1,0 +1,141 @@
+"""Prints facts.json: what LLVM's own tools say about the files that make.sh built."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+
+def llvm(tool, *arguments):
+    command = [f"llvm-{tool}-22", *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def disassemble(path):
+    """Each function's symbol, with its instructions as (address, text)."""
+    functions = {}
+    for line in llvm("objdump", "-d", path).splitlines():
+        if label := re.fullmatch(r"[0-9a-f]+ <(.+)>:", line):
+            code = functions.setdefault(label[1], [])
+        elif instruction := re.match(r"\t(.+?)\s*// ([0-9A-F]+):", line):
+            code.append((int(instruction[2], 16), instruction[1]))
+    return functions
+
+
+def debug_entries(path):
+    """The DWARF tree, as the text that llvm-dwarfdump prints for each attribute."""
+    stack = [{"depth": -1, "children": []}]
+    for line in llvm("dwarfdump", "--debug-info", path).splitlines():
+        if tag := re.match(r"0x[0-9a-f]+:( +)DW_TAG_(\w+)", line):
+            entry = {"depth": len(tag[1]), "tag": tag[2], "children": []}
+            while stack[-1]["depth"] >= entry["depth"]:
+                stack.pop()
+            stack[-1]["children"].append(entry)
+            stack.append(entry)
+        elif attribute := re.match(r" +DW_AT_(\w+)\t(.*)", line):
+            key = attribute[1]
+            entry[key] = attribute[2]
+        elif re.match(r" +\[0x", line):
+            entry[key] += "\n" + line
+    return stack[0]["children"][0]["children"]
+
+
+def name_of(entry):
+    name = re.search(r'"(.*)"', entry.get("name") or entry["abstract_origin"])[1]
+    if mangled := re.match(r"_Z(\d+)(.*)", name):
+        return mangled[2][: int(mangled[1])]
+    return name
+
+
+def place(location, pc):
+    """A frame offset, a list of VGPRs, or None for a variable that is dead at pc."""
+    if "loclist" in location:
+        ranges = re.findall(r"\[(0x\w+), (0x\w+)\): (.*)", location)
+        location = "".join(text for low, high, text in ranges if int(low, 16) <= pc < int(high, 16))
+    if offset := re.search(r"DW_OP_fbreg \+(\d+)", location):
+        return int(offset[1])
+    # llvm-dwarfdump names the wave64 registers only, and prints the others as DWARF numbers.
+    registers = re.findall(r"DW_OP_bregx (?:VGPR(\d+)|(0x6\w\w))", location)
+    return [int(named) if named else int(number, 16) - 0x600 for named, number in registers] or None
+
+
+def variables(entry, pc, owner=None):
+    if entry["tag"] in ("subprogram", "inlined_subroutine"):
+        owner = name_of(entry)
+    for child in entry["children"]:
+        if child["tag"] in ("variable", "formal_parameter"):
+            yield f"{owner}.{name_of(child)}", place(child.get("location", ""), pc)
+        else:
+            yield from variables(child, pc, owner)
+
+
+def site(path, entry, pc, back=0):
+    """The frames and variables at pc. A return address is looked up one byte back."""
+    answer = llvm("symbolizer", "--output-style=JSON", "--functions=short", f"--obj={path}", pc - back)
+    frames = [[frame["FunctionName"], frame["Line"]] for frame in json.loads(answer)[0]["Symbol"]]
+    return {"pc": pc, "frames": frames, "variables": dict(variables(entry, pc - back))}
+
+
+def first_number(pattern, text):
+    found = re.search(pattern, text, re.MULTILINE)
+    return found and int(found[1], 0)
+
+
+def function_facts(path, entry, code):
+    text = "\n".join(instruction for _, instruction in code)
+    steps = [(instruction, address, after) for (address, instruction), (after, _) in zip(code, code[1:] + [(0, "")])]
+
+    def sites(pattern, after=False, back=0):
+        found = (step for step in steps if re.match(pattern, step[0]))
+        return [site(path, entry, end if after else start, back) for _, start, end in found]
+
+    links = re.findall(r"v_writelane_b32 v(\d+), s3[01], (\d+)", text)
+    facts = {
+        "entry": code[0][0],
+        "frame_base": first_number(r"SGPR(\d+)", entry.get("frame_base", "")),
+        "stack_step": first_number(r"^s_(?:add|addk|mov|movk)(?:_co)?_[ib]32 s32, (?:s32, )?(\d\w*)", text),
+        "saved_s33": first_number(r"^s_mov_b32 s(\d+), s33\n(?:.*\n)??s_mov_b32 s33, s32", text),
+        "saved_link": [[int(register), int(lane)] for register, lane in links],
+        "traps": sites(r"s_trap 2"),
+        "after_halts": sites(r"s_sethalt", after=True),
+        "returns": sites(r"s_swap_?pc", after=True, back=1),
+    }
+    if name_of(entry) == "load_kernel":
+        facts["after_loads"] = sites(r"(flat|global)_load", after=True)[-1:]
+    return facts
+
+
+def kernel_facts(notes, symbol):
+    kernel = next((text for text in re.split(r"\n  - ", notes) if f" {symbol}.kd" in text), None)
+    if kernel is None:
+        return {}
+    arguments = re.findall(r"\.offset: +(\d+)\s+\.size: +(\d+)\s+\.value_kind: +(?!hidden)\w", kernel)
+    return {"arguments": [[int(offset), int(size)] for offset, size in arguments]}
+
+
+def object_facts(path):
+    listing = (line.split() for line in llvm("nm", "--defined-only", path).splitlines())
+    symbols = {name: int(address, 16) for address, _, name in listing}
+    notes = llvm("readelf", "--notes", path)
+    code = disassemble(path)
+    facts = {name: {"address": symbols[name]} for name in ("device_counter", "limits") if name in symbols}
+    for entry in debug_entries(path):
+        if entry["tag"] == "subprogram" and "low_pc" in entry:
+            symbol = entry["linkage_name"].strip('(")')
+            function = function_facts(path, entry, code[symbol]) | kernel_facts(notes, symbol)
+            function["descriptor"] = symbols.get(f"{symbol}.kd")
+            facts[name_of(entry)] = {key: value for key, value in function.items() if value not in (None, [])}
+    return facts
+
+
+def main(work):
+    """One line for each function, so that a rebuild gives a readable diff."""
+    blocks = []
+    for path in sorted(Path(work, "objects").iterdir()):
+        lines = [f'  "{name}": {json.dumps(facts)}' for name, facts in object_facts(path).items()]
+        blocks.append(f'"{path.stem}": {{\n' + ",\n".join(lines) + "\n}")
+    print("{\n" + ",\n".join(blocks) + "\n}")
+
+
+main(sys.argv[1])
