@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Address, Callee, DESTINATION, Flow, INSTRUCTION_SIZE, Instruction, RZ, Register, SOURCE_A,
-    SOURCE_B, SOURCE_C, Space,
+    Address, Callee, DESTINATION, Flow, INSTRUCTION_SIZE, Instruction, RZ, Register, SOURCE_A, SOURCE_B, SOURCE_C,
+    Space,
 };
 
 /// The 32 bits that a register is known to hold.
@@ -110,13 +110,10 @@ fn straight_line_start(code: &[Instruction], end: usize) -> usize {
             Flow::Return | Flow::Exit => (None, !instruction.is_conditional()),
             _ => continue,
         };
-        let target = offset.and_then(|offset| {
-            index.checked_add_signed(isize::try_from(offset / INSTRUCTION_SIZE as i64).ok()?)
-        });
+        let target =
+            offset.and_then(|offset| index.checked_add_signed(isize::try_from(offset / INSTRUCTION_SIZE as i64).ok()?));
         let entries = target.into_iter().chain(leaves.then_some(index + 1));
-        start = entries
-            .filter(|&entry| entry <= end)
-            .fold(start, usize::max);
+        start = entries.filter(|&entry| entry <= end).fold(start, usize::max);
     }
     start
 }
@@ -150,16 +147,9 @@ impl Instruction {
             0xb82 | 0xab9 | 0x7ac => self.constant_load()?,
             _ => return None,
         };
-        let destination = if self.runs_on_uniform_datapath() {
-            self.uniform(DESTINATION)?
-        } else {
-            self.general(DESTINATION)?
-        };
-        Some(Move {
-            destination,
-            source,
-            count,
-        })
+        let destination =
+            if self.runs_on_uniform_datapath() { self.uniform(DESTINATION)? } else { self.general(DESTINATION)? };
+        Some(Move { destination, source, count })
     }
 
     /// The other two bits add a carry, and turn the operation into a carry-less `IMUL`.
@@ -170,8 +160,8 @@ impl Instruction {
     /// `-RZ * RZ + x` with no modifier is `x` bit for bit, unless a half of it is a NaN.
     fn passes_halves_through(self) -> bool {
         let is_nan = |start| self.bits(start, 15) > 0x7c00;
-        self.bits(SOURCE_A, 8) == RZ.into()
-            && self.bits(SOURCE_C, 8) == RZ.into()
+        self.bits(SOURCE_A, 8) == u32::from(RZ)
+            && self.bits(SOURCE_C, 8) == u32::from(RZ)
             && self.bits(72, 15) == 1
             && !is_nan(32)
             && !is_nan(48)
@@ -180,10 +170,8 @@ impl Instruction {
     fn constant_operand(self) -> Option<Source> {
         let offset = self.signed(40, 14) * 4;
         // With a uniform register, the bank is chosen at run time.
-        (offset >= 0 && !self.has_uniform_operand()).then(|| Source::Constant {
-            bank: self.bits(54, 5) as u8,
-            address: Address::narrow(None, None, offset),
-        })
+        (offset >= 0 && !self.has_uniform_operand())
+            .then(|| Source::Constant { bank: self.bits(54, 5) as u8, address: Address::narrow(None, None, offset) })
     }
 
     fn constant_load(self) -> Option<(Source, u8)> {

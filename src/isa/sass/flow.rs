@@ -67,9 +67,7 @@ impl Instruction {
             0x143 if has_immediate_target => Flow::Call(Callee::Absolute),
             0x144 if has_immediate_target => Flow::Call(Callee::Relative(self.target_offset())),
             0x143 | 0x144 => Flow::Call(Callee::Indirect),
-            0x147 => Flow::Branch {
-                offset: Some(self.target_offset()),
-            },
+            0x147 => Flow::Branch { offset: Some(self.target_offset()) },
             // BRX, JMP, JMX, BRXU, JMXU
             0x149 | 0x14a | 0x14c | 0x158 | 0x159 => Flow::Branch { offset: None },
             0x14d => Flow::Exit,

@@ -1,9 +1,6 @@
 //! Loads, stores and atomics: what they touch, and how their address is formed.
 
-use super::{
-    DESTINATION, Instruction, PREDICATE_INPUT, PT, Predicate, Register, SOURCE_A, SOURCE_B,
-    SOURCE_C, Writes,
-};
+use super::{DESTINATION, Instruction, PREDICATE_INPUT, PT, Predicate, Register, SOURCE_A, SOURCE_B, SOURCE_C, Writes};
 
 /// What an access does to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,10 +79,7 @@ pub struct MemoryAccess {
 
 impl Operand {
     fn new(low: Option<Register>, wide: bool) -> Option<Self> {
-        low.map(|low| Self {
-            low,
-            high: wide.then(|| low.plus(1)),
-        })
+        low.map(|low| Self { low, high: wide.then(|| low.plus(1)) })
     }
 }
 
@@ -217,10 +211,7 @@ impl Instruction {
         let inverted = |start| {
             let predicate = self.predicate(start);
             let number = PT - predicate.number;
-            Predicate {
-                number,
-                ..predicate
-            }
+            Predicate { number, ..predicate }
         };
         let condition = match self.operation() {
             0x180 | 0x181 if self.sm >= 75 => inverted(SOURCE_C),
@@ -237,14 +228,10 @@ impl Instruction {
             0x1ae => (true, self.signed(32, 12)),
             // The bits above the offset select a part of the 32 bytes.
             0x17e if self.bits(57, 7) == 0x7f && self.bit(72) => (true, self.signed(40, 17) * 32),
-            0x17f if self.bits(59, 5) == 0x1f && self.bits(88, 3) == 7 => {
-                (true, self.signed(40, 19) * 32)
-            }
+            0x17f if self.bits(59, 5) == 0x1f && self.bits(88, 3) == 7 => (true, self.signed(40, 19) * 32),
             0x17e | 0x17f => return None,
             0x180 | 0x185 if !has_uniform => (self.bit(EXTENDED), self.signed(32, 32)),
-            0x18a | 0x1a2 | 0x1a3 | 0x1a8 if self.sm >= 100 && has_uniform => {
-                (self.bit(EXTENDED), self.signed(40, 23))
-            }
+            0x18a | 0x1a2 | 0x1a3 | 0x1a8 if self.sm >= 100 && has_uniform => (self.bit(EXTENDED), self.signed(40, 23)),
             _ => (self.bit(EXTENDED), self.signed(40, 24)),
         };
         let (wide_base, uniform) = if !has_uniform || self.opcode() == 0xdae {
@@ -280,11 +267,7 @@ impl Instruction {
             _ if kind == AccessKind::Store => (SOURCE_C, 90, 76),
             _ => return None,
         };
-        Some(Layout {
-            uniform,
-            wide_base,
-            descriptor,
-        })
+        Some(Layout { uniform, wide_base, descriptor })
     }
 
     /// A shared or local address.
@@ -317,13 +300,9 @@ impl Instruction {
     fn constant_address(self) -> Option<Address> {
         let (base, uniform, offset) = match (self.opcode(), self.has_uniform_operand()) {
             // In the other modes of LDC, the register also chooses the bank.
-            (0xb82, false) if self.bits(78, 2) == 0 => {
-                (self.general(SOURCE_A), None, self.signed(38, 16))
-            }
+            (0xb82, false) if self.bits(78, 2) == 0 => (self.general(SOURCE_A), None, self.signed(38, 16)),
             (0xab9, false) => (None, None, self.signed(38, 16)),
-            (0x7ac, true) if self.bits(80, 2) == 0 => {
-                (None, self.uniform(SOURCE_A), self.signed(37, 17))
-            }
+            (0x7ac, true) if self.bits(80, 2) == 0 => (None, self.uniform(SOURCE_A), self.signed(37, 17)),
             _ => return None,
         };
         Address::narrow(base, uniform, offset).unless_ambiguous()
@@ -332,13 +311,7 @@ impl Instruction {
 
 impl Address {
     pub(super) fn narrow(base: Option<Register>, uniform: Option<Register>, offset: i64) -> Self {
-        Self {
-            base: Operand::new(base, false),
-            scale: 1,
-            uniform: Operand::new(uniform, false),
-            offset,
-            wide: false,
-        }
+        Self { base: Operand::new(base, false), scale: 1, uniform: Operand::new(uniform, false), offset, wide: false }
     }
 
     /// With no register, nvdisasm reads the offset as unsigned in some forms and signed in others.

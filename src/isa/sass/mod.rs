@@ -50,9 +50,7 @@ impl Instruction {
     /// The instructions in `code`, less a partial one at its end.
     pub fn decode_all(code: &[u8], sm: u32) -> impl Iterator<Item = Self> {
         let (words, _) = code.as_chunks();
-        words
-            .iter()
-            .map(move |&bytes| Self::new(u128::from_le_bytes(bytes), sm))
+        words.iter().map(move |&bytes| Self::new(u128::from_le_bytes(bytes), sm))
     }
 
     /// Whether the architecture is of a family whose encodings were checked. For any other,
@@ -63,10 +61,7 @@ impl Instruction {
 
     /// The predicate that must hold in a lane for it to run this instruction, if there is one.
     pub fn guard(self) -> Option<Predicate> {
-        let guard = Predicate {
-            uniform: self.runs_on_uniform_datapath(),
-            ..self.predicate(GUARD)
-        };
+        let guard = Predicate { uniform: self.runs_on_uniform_datapath(), ..self.predicate(GUARD) };
         guard.unless_always_true().filter(|_| self.is_supported())
     }
 
@@ -123,10 +118,6 @@ impl Instruction {
     }
 
     fn predicate(self, start: u32) -> Predicate {
-        Predicate {
-            number: self.bits(start, 3) as u8,
-            negated: self.bit(start + 3),
-            uniform: false,
-        }
+        Predicate { number: self.bits(start, 3) as u8, negated: self.bit(start + 3), uniform: false }
     }
 }

@@ -21,28 +21,20 @@ enum Origin {
 /// Runs `check` on every line, and shows a few failures for each opcode.
 fn check_all(check: impl Fn(&Line, Origin) -> Result<(), String>) {
     let mut failures = BTreeMap::<_, Vec<_>>::new();
-    for (origin, name, fixture) in [
-        (Origin::Compiled, "compiled.tsv", COMPILED),
-        (Origin::Mutated, "mutated.tsv", MUTATED),
-    ] {
-        let full = std::env::var_os("SASS_CORPUS").map(|folder| {
-            std::fs::read_to_string(std::path::Path::new(&folder).join(name)).unwrap()
-        });
+    for (origin, name, fixture) in
+        [(Origin::Compiled, "compiled.tsv", COMPILED), (Origin::Mutated, "mutated.tsv", MUTATED)]
+    {
+        let full = std::env::var_os("SASS_CORPUS")
+            .map(|folder| std::fs::read_to_string(std::path::Path::new(&folder).join(name)).unwrap());
         for line in listing::parse(full.as_deref().unwrap_or(fixture)) {
             if let Err(problem) = check(&line, origin) {
-                let group = failures
-                    .entry((name, line.instruction.operation()))
-                    .or_default();
+                let group = failures.entry((name, line.instruction.operation())).or_default();
                 group.push(format!("{}\n    {problem}", line.raw));
             }
         }
     }
     for ((name, _), group) in &failures {
-        println!(
-            "{} in {name}, such as\n{}",
-            group.len(),
-            group[group.len() / 2]
-        );
+        println!("{} in {name}, such as\n{}", group.len(), group[group.len() / 2]);
     }
     assert!(failures.is_empty());
 }
@@ -64,11 +56,7 @@ fn guards_match() {
 
 fn expected_access(line: &Line) -> Option<MemoryAccess> {
     use {AccessKind::*, Space::*};
-    let mut operands = line
-        .operands
-        .iter()
-        .rev()
-        .filter(|text| text.ends_with(']'));
+    let mut operands = line.operands.iter().rev().filter(|text| text.ends_with(']'));
     let operand = operands.next()?;
     let constant = Constant(listing::bank(operand).unwrap_or(u8::MAX));
     let (mnemonic, kind, space) = [
@@ -116,28 +104,17 @@ fn memory_accesses_match() {
     check_all(|line, origin| match line.instruction.memory_access() {
         None if origin == Origin::Mutated => Ok(()),
         // What is written has its own test.
-        decoded => same(
-            decoded.map(|access| MemoryAccess {
-                overwrites: Writes::Unknown,
-                ..access
-            }),
-            expected_access(line),
-        ),
+        decoded => {
+            same(decoded.map(|access| MemoryAccess { overwrites: Writes::Unknown, ..access }), expected_access(line))
+        }
     });
 }
 
 fn written(line: &Line) -> Vec<Register> {
     let writes = line.instruction.writes();
-    let kinds = [
-        Register::General,
-        Register::Uniform,
-        Register::Predicate,
-        Register::UniformPredicate,
-    ];
+    let kinds = [Register::General, Register::Uniform, Register::Predicate, Register::UniformPredicate];
     let registers = kinds.into_iter().flat_map(|kind| (0..=254).map(kind));
-    registers
-        .filter(|&register| writes.may_write(register))
-        .collect()
+    registers.filter(|&register| writes.may_write(register)).collect()
 }
 
 /// The life ranges, less their faults. They leave out `PR` and the highest uniform registers, and
@@ -190,9 +167,7 @@ fn writes_of_compiled_code_are_exact() {
 fn flow_matches() {
     check_all(|line, _| {
         let expected = match line.mnemonic {
-            "BRA" => Flow::Branch {
-                offset: line.target(),
-            },
+            "BRA" => Flow::Branch { offset: line.target() },
             "BRX" | "BRXU" | "JMP" => Flow::Branch { offset: None },
             "CALL" if line.operands[0].starts_with(['R', 'U']) => Flow::Call(Callee::Indirect),
             "CALL" if line.has("ABS") => Flow::Call(Callee::Absolute),
@@ -212,10 +187,7 @@ fn flow_matches() {
             "EXIT" => line.condition().is_some(),
             _ => false,
         };
-        same(
-            line.instruction.is_conditional(),
-            has_condition || line.guard.is_some(),
-        )
+        same(line.instruction.is_conditional(), has_condition || line.guard.is_some())
     });
 }
 
@@ -244,13 +216,7 @@ fn assert_arguments_are_recovered() {
         assert_eq!(value.to_string(), line_number);
         let strings = [4, 6, 10].map(|low| match (get(low), get(low + 1)) {
             (Known::Constant { bank: 4, offset }, high) => {
-                assert_eq!(
-                    high,
-                    Known::Constant {
-                        bank: 4,
-                        offset: offset + 4
-                    }
-                );
+                assert_eq!(high, Known::Constant { bank: 4, offset: offset + 4 });
                 offset.to_string()
             }
             (Known::Immediate { origin: low, .. }, Known::Immediate { origin: high, .. }) => {
@@ -261,10 +227,7 @@ fn assert_arguments_are_recovered() {
             other => panic!("{other:?} in {block}"),
         });
         let [text, file, function] = &strings;
-        assert!(
-            text != file && file != function && text != function,
-            "{block}"
-        );
+        assert!(text != file && file != function && text != function, "{block}");
     }
 }
 
@@ -285,20 +248,11 @@ fn values_survive_only_along_one_path() {
         let code: Vec<_> = words.iter().map(|&w| Instruction::new(w, 90)).collect();
         KnownValues::before(&code, index).get(Register::General(7))
     };
-    let eight = Some(Known::Immediate {
-        value: 8,
-        origin: 0,
-    });
+    let eight = Some(Known::Immediate { value: 8, origin: 0 });
     assert_eq!(r7(&[MOV_R6_8, MOV_R7_R6], 2), eight);
     assert_eq!(r7(&[MOV_R6_8, BRA_NEXT, MOV_R7_R6], 3), eight);
-    assert_eq!(
-        r7(&[MOV_R6_8, BRA_OVER_ONE_IF_P0, MOV_R7_R6, EXIT, EXIT], 2),
-        None
-    );
-    assert_eq!(
-        r7(&[MOV_R6_8, MOV_R7_R6, BRA_OVER_ONE_IF_P0, EXIT], 3),
-        eight
-    );
+    assert_eq!(r7(&[MOV_R6_8, BRA_OVER_ONE_IF_P0, MOV_R7_R6, EXIT, EXIT], 2), None);
+    assert_eq!(r7(&[MOV_R6_8, MOV_R7_R6, BRA_OVER_ONE_IF_P0, EXIT], 3), eight);
     assert_eq!(r7(&[MOV_R6_8, BRA_OVER_ONE_IF_P0, MOV_R7_R6], 3), None);
     assert_eq!(r7(&[MOV_R6_8, MOV_R7_R6, BRA_BACK_ONE], 2), None);
     assert_eq!(r7(&[MOV_R6_8_IF_P0, MOV_R7_R6], 2), None);
@@ -338,9 +292,7 @@ fn no_word_panics() {
     for sm in [70, 86, 90, 100, 120] {
         let mut bytes = vec![];
         for opcode in 0..4096 {
-            state = state
-                .wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645)
-                .wrapping_add(1);
+            state = state.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1);
             for rest in [0, u128::MAX, state, state.swap_bytes(), !state] {
                 bytes.extend((rest << 12 | opcode).to_le_bytes());
             }

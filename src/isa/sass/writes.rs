@@ -37,13 +37,9 @@ impl Instruction {
     }
 
     fn written_registers(self) -> Option<RegisterSet> {
-        let general = |(count, predicates): Results| {
-            self.predicates_at(predicates, false)
-                .with(self.general(DESTINATION), count)
-        };
-        let uniform = |count, predicates: RegisterSet| {
-            Some(predicates.with(self.uniform(DESTINATION), count))
-        };
+        let general =
+            |(count, predicates): Results| self.predicates_at(predicates, false).with(self.general(DESTINATION), count);
+        let uniform = |count, predicates: RegisterSet| Some(predicates.with(self.uniform(DESTINATION), count));
         let second = self.general(SOURCE_C);
         match self.operation() {
             // R2P and UR2UP set the predicates in a mask, which can come from a register.
@@ -73,10 +69,7 @@ impl Instruction {
 
     fn predicates_at(self, fields: &[u32], uniform: bool) -> RegisterSet {
         fields.iter().fold(RegisterSet::default(), |set, &start| {
-            let predicate = Predicate {
-                uniform,
-                ..self.predicate(start)
-            };
+            let predicate = Predicate { uniform, ..self.predicate(start) };
             set.with(predicate.register(), 1)
         })
     }
@@ -85,9 +78,7 @@ impl Instruction {
         let has_immediate = self.bits(9, 3) == 4;
         (0..7)
             .filter(|&number| !has_immediate || self.bit(32 + u32::from(number)))
-            .fold(RegisterSet::default(), |set, number| {
-                set.with(Some(register(number)), 1)
-            })
+            .fold(RegisterSet::default(), |set, number| set.with(Some(register(number)), 1))
     }
 
     /// The registers that `MOV` or `UMOV` sets. sm_120 has 64-bit forms.
@@ -176,9 +167,7 @@ impl Instruction {
             // LD, LDC, LDL, LDS
             0x180 | 0x182..=0x184 => (self.loaded_registers()?, NONE),
             // LDG, ATOM, ATOMG
-            0x181 | 0x18a | 0x18b | 0x1a2 | 0x1a3 | 0x1a8 | 0x1a9 => {
-                (self.loaded_registers()?, ONE)
-            }
+            0x181 | 0x18a | 0x18b | 0x1a2 | 0x1a3 | 0x1a8 | 0x1a9 => (self.loaded_registers()?, ONE),
             // ATOMS.CAST, in the form that reports in a predicate.
             0x18d if self.opcode() == 0x58d => (0, ONE),
             // ATOMS

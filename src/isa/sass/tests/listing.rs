@@ -34,10 +34,7 @@ pub fn parse(fixture: &str) -> impl Iterator<Item = Line<'_>> {
             guard,
             mnemonic: modifiers.remove(0),
             modifiers,
-            operands: operands
-                .split(", ")
-                .map(|operand| operand.trim_end_matches(".reuse"))
-                .collect(),
+            operands: operands.split(", ").map(|operand| operand.trim_end_matches(".reuse")).collect(),
             assigned: assigned.split(',').filter_map(register).collect(),
         }
     })
@@ -58,32 +55,19 @@ pub fn register(name: &str) -> Option<Register> {
 pub fn number(text: &str) -> Option<i64> {
     let digits = text.trim_start_matches(['+', '-']).strip_prefix("0x")?;
     let magnitude = u64::from_str_radix(digits, 16).ok()? as i64;
-    Some(if text.starts_with('-') {
-        -magnitude
-    } else {
-        magnitude
-    })
+    Some(if text.starts_with('-') { -magnitude } else { magnitude })
 }
 
 /// Parses the last brackets of `desc[UR4][R2.64+0x10]`, `c[0x4][R0]` or `[R1.X4+UR5]`.
 pub fn address(operand: &str, wide: bool) -> Address {
     let (_, terms) = operand.trim_end_matches(']').rsplit_once('[').unwrap();
-    let mut address = Address {
-        base: None,
-        scale: 1,
-        uniform: None,
-        offset: 0,
-        wide,
-    };
+    let mut address = Address { base: None, scale: 1, uniform: None, offset: 0, wide };
     for term in terms.split('+') {
         let (name, suffix) = term.split_once('.').unwrap_or((term, ""));
         if let (Some(scale), false) = (suffix.strip_prefix('X'), name == "RZ") {
             address.scale = scale.parse().unwrap();
         }
-        let operand = |low: Register| Operand {
-            low,
-            high: (wide && suffix != "U32").then(|| low.plus(1)),
-        };
+        let operand = |low: Register| Operand { low, high: (wide && suffix != "U32").then(|| low.plus(1)) };
         match register(name) {
             Some(low @ Register::General(_)) => address.base = Some(operand(low)),
             Some(low) => address.uniform = Some(operand(low)),
@@ -130,11 +114,7 @@ impl Line<'_> {
     pub fn condition(&self) -> Option<Predicate> {
         let text = self.last_operand();
         let number = text.trim_start_matches('!').strip_prefix('P')?;
-        Some(Predicate {
-            number: number.parse().unwrap_or(7),
-            negated: text.starts_with('!'),
-            uniform: false,
-        })
+        Some(Predicate { number: number.parse().unwrap_or(7), negated: text.starts_with('!'), uniform: false })
     }
 
     pub fn width(&self) -> u32 {
@@ -176,20 +156,13 @@ impl Line<'_> {
             Source::Immediate(value) if count == 1 => Source::Immediate(value & 0xffff_ffff),
             other => other,
         };
-        Some(Move {
-            destination: register(self.operands[0])?,
-            source,
-            count,
-        })
+        Some(Move { destination: register(self.operands[0])?, source, count })
     }
 }
 
 fn source_operand(text: &str) -> Option<Source> {
     if let Some(bank) = bank(text) {
-        return Some(Source::Constant {
-            bank,
-            address: address(text, false),
-        });
+        return Some(Source::Constant { bank, address: address(text, false) });
     }
     // Half of a symbol's address is 0 until it is relocated.
     if matches!(text, "RZ" | "URZ") || text.starts_with("32@") {

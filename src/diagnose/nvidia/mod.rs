@@ -1,0 +1,6 @@
+use super::GpuFinding;
+use crate::process::Process;
+
+pub fn diagnose(_process: &Process) -> Option<GpuFinding<'_>> {
+    None
+}

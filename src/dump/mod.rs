@@ -1,0 +1,172 @@
+//! One file's bytes to memory, threads and notes.
+
+pub mod amdgpu;
+pub mod elf;
+pub mod linux;
+pub mod memory;
+pub mod nvidia;
+pub mod unpack;
+
+use std::path::{Path, PathBuf};
+
+use indicatif::BinaryBytes;
+
+use crate::address::Address;
+use crate::bytes::Fields;
+use crate::error::{Error, Result};
+use crate::warning::{Code, Warning};
+use elf::{EM_AMDGPU, EM_CUDA, ET_CORE, Elf, PT_LOAD, PT_NOTE, Segment};
+use linux::LinuxCore;
+use memory::Region;
+use unpack::{UnpackOptions, Unpacked};
+
+/// One dump file. A merged AMD core has both a host and a GPU part.
+pub struct Dump {
+    pub path: PathBuf,
+    pub regions: Vec<Region>,
+    pub host: Option<LinuxCore>,
+    pub amd: Option<amdgpu::Snapshot>,
+    pub nvidia: Option<nvidia::NvidiaDump>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Whether these are the first bytes of an ELF core, of any architecture.
+pub fn starts_like_dump(head: &[u8]) -> bool {
+    head.starts_with(elf::MAGIC) && half_word(head, 16).is_none_or(|kind| kind == ET_CORE)
+}
+
+/// Whether these are the first bytes of a dump that only a GPU's driver writes.
+pub fn starts_like_gpu_dump(head: &[u8]) -> bool {
+    starts_like_dump(head) && matches!(half_word(head, 18), Some(EM_CUDA | EM_AMDGPU))
+}
+
+/// A field of an ELF header, in that file's byte order.
+fn half_word(head: &[u8], offset: usize) -> Option<u16> {
+    let field = head.u16_at(offset)?;
+    Some(if head[5] == 2 { field.swap_bytes() } else { field })
+}
+
+impl Dump {
+    pub fn open(path: &Path, options: UnpackOptions) -> Result<Self> {
+        Self::parse(path, unpack::open_input(path, options)?)
+    }
+
+    pub fn parse(path: &Path, input: Unpacked) -> Result<Self> {
+        let supported = |elf: &Elf| {
+            let machine = elf.machine();
+            elf.file_type() == ET_CORE && (matches!(machine, EM_CUDA | EM_AMDGPU) || linux::cpu_for(machine).is_some())
+        };
+        let elf = Elf::parse(input.bytes.clone()).filter(supported);
+        let elf = elf.ok_or_else(|| Error::in_file(path, why_unreadable(&input.bytes)))?;
+        let mut dump = Self {
+            path: path.to_owned(),
+            regions: Vec::new(),
+            host: None,
+            amd: None,
+            nvidia: None,
+            warnings: Vec::new(),
+        };
+        let expected_size = if elf.machine() == EM_CUDA {
+            let gpu = nvidia::NvidiaDump::parse(elf).map_err(|why| Error::in_file(path, why))?;
+            dump.regions = gpu.global_memory();
+            dump.nvidia.insert(gpu).expected_size()
+        } else {
+            dump.read_segments(&elf)?
+        };
+        dump.warn_if_cut_short(&input, expected_size);
+        Ok(dump)
+    }
+
+    /// Returns the size that the file should have.
+    fn read_segments(&mut self, elf: &Elf) -> Result<u64> {
+        let mut segments = elf.segments();
+        let of_kind = |kind: u32| move |segment: &&Segment| segment.kind == kind;
+        let gpu_only = elf.machine() == EM_AMDGPU;
+        if gpu_only {
+            amdgpu::correct_offsets(&mut segments, elf.bytes.len() as u64);
+        }
+        let contents = |segment: &Segment| elf.bytes.part_up_to(segment.offset, segment.file_size);
+        let note_bytes: Vec<_> = segments.iter().filter(of_kind(PT_NOTE)).map(contents).collect();
+        let notes: Vec<_> = note_bytes.iter().flat_map(|bytes| elf::notes(bytes)).collect();
+        self.host = LinuxCore::parse(elf.machine(), &notes).filter(|core| !core.threads.is_empty());
+        match amdgpu::Snapshot::find(&notes) {
+            Some(Ok(snapshot)) => self.amd = Some(snapshot),
+            Some(Err(why)) if gpu_only => return Err(Error::in_file(&self.path, why)),
+            Some(Err(why)) => self.warnings.push(Code::UnsupportedGpu.warning(why)),
+            None => {}
+        }
+        let region = |segment: &Segment| Region {
+            start: Address(segment.address),
+            size: segment.memory_size,
+            saved: contents(segment).part_up_to(0, segment.memory_size),
+            // The ROCm runtime writes section flags here.
+            readable: segment.flags != 0,
+            writable: gpu_only || segment.writable(),
+            executable: !gpu_only && segment.executable(),
+        };
+        self.regions = segments.iter().filter(of_kind(PT_LOAD)).map(region).collect();
+
+        let (table, table_size) = elf.segment_table_extent();
+        let saved = segments.iter().filter(|segment| segment.file_size > 0);
+        let ends = saved.map(|segment| segment.offset.saturating_add(segment.file_size));
+        let expected_size = ends.fold(table.saturating_add(table_size), u64::max);
+        if self.host.is_none() && self.amd.is_none() {
+            let problem = if expected_size > elf.bytes.len() as u64 {
+                let (has, wants) = (BinaryBytes(elf.bytes.len() as u64), BinaryBytes(expected_size));
+                format!("is cut short ({has} of {wants}) and its thread list is lost; {WHOLE_DUMP}")
+            } else {
+                "is a core that lists no threads; it is damaged, so copy or make it again".to_owned()
+            };
+            return Err(Error::in_file(&self.path, problem));
+        }
+        Ok(expected_size)
+    }
+
+    fn warn_if_cut_short(&mut self, input: &Unpacked, expected_size: u64) {
+        let (name, size) = (self.path.display(), input.bytes.len() as u64);
+        if expected_size > size {
+            let (missing, whole) = (BinaryBytes(expected_size - size), BinaryBytes(expected_size));
+            let message = format!("{name} is cut short: {missing} of {whole} is missing; {WHOLE_DUMP}");
+            self.warnings.push(Code::Truncated.warning(message));
+        } else if let Some(why) = &input.broke_off {
+            let message = format!("{name} does not unpack cleanly ({why}), so its bytes may be wrong; copy it again");
+            self.warnings.push(Code::DamagedDump.warning(message));
+        }
+    }
+}
+
+const WHOLE_DUMP: &str = "check `ulimit -c`, free disk space, and that the copy finished";
+
+fn why_unreadable(bytes: &[u8]) -> String {
+    if bytes.is_empty() {
+        return format!("is empty; {WHOLE_DUMP}");
+    }
+    if bytes.get(257..262) == Some(b"ustar") || bytes.starts_with(b"PK\x03\x04") {
+        return "is an archive; extract it and name the dump inside".to_owned();
+    }
+    if bytes.starts_with(b"ProblemType:") {
+        return "is an Apport report; run `apport-unpack` on it and name the CoreDump file".to_owned();
+    }
+    if !bytes.starts_with(elf::MAGIC) {
+        return "is not an ELF core or GPU dump; name the file that the crash left".to_owned();
+    }
+    if bytes.len() < elf::HEADER_SIZE {
+        return format!("is cut short inside its header; {WHOLE_DUMP}");
+    }
+    if !starts_like_dump(bytes) {
+        return "is a program or library, not a dump; name the core, and pass the program with --exe".to_owned();
+    }
+    let machine = half_word(bytes, 18).unwrap_or(0);
+    let name = match machine {
+        3 => "32-bit x86".to_owned(),
+        8 => "MIPS".to_owned(),
+        20 | 21 => "PowerPC".to_owned(),
+        22 => "s390".to_owned(),
+        40 => "32-bit Arm".to_owned(),
+        243 => "RISC-V".to_owned(),
+        258 => "LoongArch".to_owned(),
+        _ if bytes[4] != 2 || bytes[5] != 1 => "a 32-bit or big-endian machine".to_owned(),
+        _ => format!("ELF machine {machine}"),
+    };
+    format!("is a core of {name}; only x86-64 and AArch64 hosts are read, so open it with GDB")
+}

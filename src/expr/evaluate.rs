@@ -1,0 +1,394 @@
+//! The DWARF stack machine.
+
+use std::cell::Cell;
+
+use gimli::{AttributeValue, DwOp, Reader as _, UnitOffset, constants as dw};
+
+use super::arithmetic::{Encoding, Number};
+use super::{Held, Location, Missing};
+use crate::address::{Linked, Pointer};
+use crate::isa::RegisterId;
+use crate::limits;
+use crate::process::{Image, Thread, ThreadState};
+use crate::symbols::dwarf::{Die, Reader};
+
+/// Bytes of a value that is put together from pieces.
+const COMPOSITE_SIZE: u64 = 1 << 20;
+
+#[derive(Clone, Copy)]
+pub enum EntryParameter<'p> {
+    Register(RegisterId),
+    /// A parameter that GCC removed from a clone of its function.
+    Removed(Die<'p>),
+}
+
+/// What an expression can ask of its frame. The defaults describe no frame at all.
+pub trait FrameState<'p> {
+    /// The address by which location lists are searched.
+    fn pc(&self) -> Option<Linked> {
+        None
+    }
+
+    fn register(&self, _id: RegisterId) -> Location {
+        Location::Missing(Missing::OptimizedOut)
+    }
+
+    fn cfa(&self) -> Result<Pointer, Missing> {
+        Err(Missing::OptimizedOut)
+    }
+
+    /// The function that is not inlined, whose frame base counts.
+    fn function(&self) -> Option<Die<'p>> {
+        None
+    }
+
+    fn entry_value(&self, _parameter: EntryParameter<'p>, _steps: &Cell<usize>) -> Result<u128, Missing> {
+        Err(Missing::OptimizedOut)
+    }
+}
+
+impl FrameState<'_> for () {}
+
+#[derive(Clone, Debug)]
+pub(super) enum Entry {
+    Number(Number),
+    /// A missing one stands for a number too, so that it costs only the piece that it is in.
+    Location(Location),
+}
+
+impl Entry {
+    pub(super) fn location(self) -> Location {
+        match self {
+            Self::Number(number) => Location::Memory(number.pointer()),
+            Self::Location(location) => location,
+        }
+    }
+
+    pub(super) fn number(&self) -> Result<Number, Missing> {
+        match self {
+            Self::Number(number) => Ok(*number),
+            Self::Location(Location::Memory(pointer)) => Ok(Number::of_pointer(*pointer)),
+            Self::Location(Location::Missing(why)) => Err(*why),
+            Self::Location(Location::Held(..)) => Err(Missing::BadDebugInfo),
+        }
+    }
+}
+
+impl From<Result<Number, Missing>> for Entry {
+    fn from(result: Result<Number, Missing>) -> Self {
+        result.map_or_else(|why| Self::Location(Location::Missing(why)), Self::Number)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Machine {
+    pub stack: Vec<Entry>,
+    pub pieces: Option<Held>,
+}
+
+impl Machine {
+    pub fn pop(&mut self) -> Result<Entry, Missing> {
+        self.stack.pop().ok_or(Missing::BadDebugInfo)
+    }
+
+    fn peek(&self, depth: usize) -> Result<Entry, Missing> {
+        self.stack.iter().rev().nth(depth).cloned().ok_or(Missing::BadDebugInfo)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Evaluator<'a, 'p> {
+    pub thread: Thread<'p>,
+    pub image: &'p Image,
+    pub frame: &'a dyn FrameState<'p>,
+    /// The entry that the expression belongs to. Call frame rules have none.
+    pub owner: Option<Die<'p>>,
+    /// Steps taken so far, shared with the expressions that this one calls on.
+    pub steps: &'a Cell<usize>,
+}
+
+impl<'p> Evaluator<'_, 'p> {
+    /// Where a variable is.
+    pub fn variable(&self, variable: Die<'p>) -> Location {
+        if let Some(holder) =
+            variable.lineage().find(|die| die.has(dw::DW_AT_location) || die.has(dw::DW_AT_const_value))
+        {
+            return match holder.value(dw::DW_AT_const_value) {
+                Some(AttributeValue::Block(bytes)) => Location::of_bytes(&bytes),
+                Some(_) => match (holder.number(dw::DW_AT_const_value), holder.string_bytes(dw::DW_AT_const_value)) {
+                    (Some(number), _) => Location::of_bytes(&number.to_le_bytes()),
+                    (_, Some(string)) => Location::of_bytes(&[string.bytes(), &[0]].concat()),
+                    _ => Location::Missing(Missing::BadDebugInfo),
+                },
+                None => self.in_address_class(holder, self.attribute(holder, dw::DW_AT_location, None)),
+            };
+        }
+        Location::Missing(Missing::OptimizedOut)
+    }
+
+    /// Evaluates an attribute that is an expression or a list of them.
+    pub fn attribute(&self, owner: Die<'p>, name: gimli::DwAt, object: Option<Pointer>) -> Location {
+        match owner.expression_at(name, self.frame.pc()) {
+            Some(code) => Self { owner: Some(owner), ..*self }.location(code, object),
+            None => Location::Missing(Missing::OptimizedOut),
+        }
+    }
+
+    /// Evaluates an attribute that gives a number and not a place.
+    pub fn attribute_value(&self, owner: Die<'p>, name: gimli::DwAt) -> Result<u128, Missing> {
+        let code = owner.expression_at(name, self.frame.pc()).ok_or(Missing::OptimizedOut)?;
+        match (Self { owner: Some(owner), ..*self }).run(code, None)? {
+            Entry::Location(held @ Location::Held(..)) => self.whole_number(&held),
+            other => Ok(other.number()?.bits),
+        }
+    }
+
+    pub fn location(&self, code: Reader, initial: Option<Pointer>) -> Location {
+        self.run(code, initial).map_or_else(Location::Missing, Entry::location)
+    }
+
+    pub(super) fn whole_number(&self, location: &Location) -> Result<u128, Missing> {
+        location.number(location.held_size().map_or(8, |size| size.min(16)), self.thread)
+    }
+
+    pub(super) fn spend(&self, steps: usize) -> Result<(), Missing> {
+        self.steps.set(self.steps.get().saturating_add(steps));
+        if self.steps.get() > limits::EXPRESSION_STEPS { Err(Missing::BadDebugInfo) } else { Ok(()) }
+    }
+
+    fn run(&self, code: Reader, initial: Option<Pointer>) -> Result<Entry, Missing> {
+        // This also bounds how deep expressions can call one another.
+        self.spend(limits::EXPRESSION_STEPS / 100)?;
+        let mut machine = Machine::default();
+        machine.stack.extend(initial.map(|pointer| Entry::Number(Number::of_pointer(pointer))));
+        let mut input = code.clone();
+        while !input.is_empty() {
+            self.spend(1)?;
+            let operation = DwOp(input.read_u8()?);
+            if matches!(operation, dw::DW_OP_skip | dw::DW_OP_bra) {
+                let distance = input.read_i16()?;
+                if operation == dw::DW_OP_skip || machine.pop()?.number()?.bits != 0 {
+                    let target = (code.len() - input.len()).wrapping_add_signed(distance.into());
+                    input = code.clone();
+                    input.skip(target)?;
+                }
+            } else if let Some(entry) = self.step(operation, &mut input, &mut machine)? {
+                machine.stack.push(entry);
+            }
+        }
+        match machine.pieces {
+            Some(pieces) => Ok(Entry::Location(pieces.into())),
+            None => machine.stack.pop().ok_or(Missing::OptimizedOut),
+        }
+    }
+
+    /// Runs one operation, and returns what it pushes.
+    fn step(&self, operation: DwOp, input: &mut Reader, machine: &mut Machine) -> Result<Option<Entry>, Missing> {
+        let constant = |value: u64| Entry::Number(Number::generic(value));
+        let since = |first: DwOp| u64::from(operation.0 - first.0);
+        let loaded = |linked: u64| constant(self.image.loaded(Linked(linked)).0);
+        let indexed =
+            |input: &mut Reader| self.owner()?.unit.indexed_address(input.read_uleb128()?).ok_or(Missing::BadDebugInfo);
+        Ok(Some(match operation {
+            _ if (dw::DW_OP_lit0..=dw::DW_OP_lit31).contains(&operation) => constant(since(dw::DW_OP_lit0)),
+            _ if (dw::DW_OP_reg0..=dw::DW_OP_reg31).contains(&operation) => {
+                Entry::Location(self.register(since(dw::DW_OP_reg0)))
+            }
+            _ if (dw::DW_OP_breg0..=dw::DW_OP_breg31).contains(&operation) => {
+                self.register_plus(since(dw::DW_OP_breg0), input.read_sleb128()?).into()
+            }
+            dw::DW_OP_regx => Entry::Location(self.register(input.read_uleb128()?)),
+            dw::DW_OP_bregx => self.register_plus(input.read_uleb128()?, input.read_sleb128()?).into(),
+            dw::DW_OP_addr => self.static_address(input.read_u64()?, loaded),
+            dw::DW_OP_addrx | dw::DW_OP_GNU_addr_index => self.static_address(indexed(input)?, loaded),
+            dw::DW_OP_constx | dw::DW_OP_GNU_const_index => constant(indexed(input)?),
+            dw::DW_OP_const1u => constant(input.read_u8()?.into()),
+            dw::DW_OP_const1s => constant(input.read_i8()? as u64),
+            dw::DW_OP_const2u => constant(input.read_u16()?.into()),
+            dw::DW_OP_const2s => constant(input.read_i16()? as u64),
+            dw::DW_OP_const4u => constant(input.read_u32()?.into()),
+            dw::DW_OP_const4s => constant(input.read_i32()? as u64),
+            dw::DW_OP_const8u | dw::DW_OP_const8s => constant(input.read_u64()?),
+            dw::DW_OP_constu => constant(input.read_uleb128()?),
+            dw::DW_OP_consts => constant(input.read_sleb128()? as u64),
+            dw::DW_OP_fbreg => {
+                let offset = input.read_sleb128()? as u64;
+                self.frame_base().map(|base| Number::of_pointer(base.plus(offset))).into()
+            }
+            dw::DW_OP_call_frame_cfa => self.frame.cfa().map(Number::of_pointer).into(),
+            dw::DW_OP_form_tls_address | dw::DW_OP_GNU_push_tls_address => {
+                let offset = machine.pop()?.number()?.bits as u64;
+                constant(self.thread.tls_block(self.image).ok_or(Missing::NotInDump)?.plus(offset).0)
+            }
+            dw::DW_OP_dup => machine.peek(0)?,
+            dw::DW_OP_over => machine.peek(1)?,
+            dw::DW_OP_pick => machine.peek(input.read_u8()?.into())?,
+            dw::DW_OP_drop => return machine.pop().map(|_| None),
+            dw::DW_OP_swap | dw::DW_OP_rot => {
+                let count = if operation == dw::DW_OP_swap { 2 } else { 3 };
+                let start = machine.stack.len().checked_sub(count).ok_or(Missing::BadDebugInfo)?;
+                machine.stack[start..].rotate_right(1);
+                return Ok(None);
+            }
+            dw::DW_OP_deref => self.load(machine.pop()?, (Encoding::Generic, 8)).into(),
+            dw::DW_OP_deref_size => {
+                let narrow = self.load(machine.pop()?, (Encoding::Unsigned, input.read_u8()?.into()));
+                narrow.map(|number| Number::generic(number.bits as u64)).into()
+            }
+            dw::DW_OP_abs | dw::DW_OP_neg | dw::DW_OP_not => {
+                machine.pop()?.number().and_then(|number| number.unary(operation)).into()
+            }
+            dw::DW_OP_plus_uconst => {
+                let addend = Number::generic(input.read_uleb128()?);
+                machine.pop()?.number().and_then(|number| number.binary(dw::DW_OP_plus, addend)).into()
+            }
+            _ if (dw::DW_OP_and..=dw::DW_OP_ne).contains(&operation) => {
+                let (right, left) = (machine.pop()?.number(), machine.pop()?.number());
+                left.and_then(|left| left.binary(operation, right?)).into()
+            }
+            dw::DW_OP_stack_value => match machine.pop()? {
+                held @ Entry::Location(Location::Held(..)) => held,
+                entry => Entry::Location(
+                    entry.number().map_or_else(Location::Missing, |number| Location::of_bytes(&number.bytes())),
+                ),
+            },
+            dw::DW_OP_implicit_value => Entry::Location(Location::of_bytes(&block(input)?)),
+            dw::DW_OP_implicit_pointer | dw::DW_OP_GNU_implicit_pointer => {
+                let target = self.variable(self.section_reference(input)?).plus(input.read_sleb128()? as u64);
+                Entry::Location(Held::synthetic_pointer(target).into())
+            }
+            dw::DW_OP_piece | dw::DW_OP_bit_piece => {
+                let size = input.read_uleb128()?;
+                let (bits, offset) = if operation == dw::DW_OP_piece {
+                    (size.saturating_mul(8), 0)
+                } else {
+                    (size, input.read_uleb128()?)
+                };
+                let source = machine.stack.pop().map_or(Location::Missing(Missing::OptimizedOut), Entry::location);
+                self.append(machine.pieces.get_or_insert_default(), &source, offset, bits)?;
+                return Ok(None);
+            }
+            dw::DW_OP_nop => return Ok(None),
+            // GCC's mark for a variable that is not yet initialised.
+            DwOp(0xf0) => return Ok(None),
+            _ => return self.typed_step(operation, input, machine),
+        }))
+    }
+
+    fn typed_step(&self, operation: DwOp, input: &mut Reader, machine: &mut Machine) -> Result<Option<Entry>, Missing> {
+        Ok(Some(match operation {
+            dw::DW_OP_const_type | dw::DW_OP_GNU_const_type => {
+                let (kind, size) = (self.base_type(input)?, input.read_u8()?);
+                Entry::Number(Number::typed(crate::bytes::little_endian(&input.split(size.into())?), kind))
+            }
+            dw::DW_OP_regval_type | dw::DW_OP_GNU_regval_type => {
+                let register = self.register(input.read_uleb128()?);
+                self.load(Entry::Location(register), self.base_type(input)?).into()
+            }
+            dw::DW_OP_deref_type | dw::DW_OP_GNU_deref_type => {
+                input.skip(1)?;
+                self.load(machine.pop()?, self.base_type(input)?).into()
+            }
+            dw::DW_OP_convert | dw::DW_OP_GNU_convert => {
+                let kind = self.base_type(input)?;
+                machine.pop()?.number().and_then(|number| number.convert(kind)).into()
+            }
+            dw::DW_OP_reinterpret | dw::DW_OP_GNU_reinterpret => {
+                let kind = self.base_type(input)?;
+                machine.pop()?.number().map(|number| Number::typed(number.bits, kind)).into()
+            }
+            dw::DW_OP_entry_value | dw::DW_OP_GNU_entry_value => self.entry_value(block(input)?).into(),
+            dw::DW_OP_GNU_parameter_ref => {
+                let parameter =
+                    self.owner()?.unit.die(UnitOffset(input.read_u32()? as usize)).ok_or(Missing::BadDebugInfo)?;
+                self.frame
+                    .entry_value(EntryParameter::Removed(parameter), self.steps)
+                    .map(|bits| Number::generic(bits as u64))
+                    .into()
+            }
+            dw::DW_OP_GNU_variable_value => {
+                let variable = self.variable(self.section_reference(input)?);
+                self.load(Entry::Location(variable), (Encoding::Generic, 8)).into()
+            }
+            _ => return self.vendor_step(operation, input, machine),
+        }))
+    }
+
+    pub(super) fn append(&self, pieces: &mut Held, source: &Location, offset: u64, bits: u64) -> Result<(), Missing> {
+        if (pieces.len() as u64).saturating_add(bits / 8) > COMPOSITE_SIZE {
+            return Err(Missing::BadDebugInfo);
+        }
+        self.spend(bits as usize / 1024)?;
+        pieces.append(source, offset..offset.checked_add(bits).ok_or(Missing::BadDebugInfo)?, self.thread);
+        Ok(())
+    }
+
+    fn owner(&self) -> Result<Die<'p>, Missing> {
+        self.owner.ok_or(Missing::BadDebugInfo)
+    }
+
+    fn section_reference(&self, input: &mut Reader) -> Result<Die<'p>, Missing> {
+        let owner = self.owner()?;
+        owner.at_section_offset(input.read_offset(owner.unit.raw.header.format())?).ok_or(Missing::BadDebugInfo)
+    }
+
+    /// The linker leaves 0 or -1 for a variable that it discarded.
+    fn static_address(&self, linked: u64, loaded: impl Fn(u64) -> Entry) -> Entry {
+        let on_host =
+            matches!(self.thread.state, ThreadState::Host(..)) && self.image.kind != crate::process::ImageKind::Gpu;
+        if on_host && (linked == 0 || linked == u64::MAX) { Err(Missing::OptimizedOut).into() } else { loaded(linked) }
+    }
+
+    pub(super) fn register_plus(&self, number: u64, offset: i64) -> Result<Number, Missing> {
+        let register = self.register(number);
+        let value = register.number(register.held_size().map_or(8, |size| size.min(8)), self.thread)?;
+        Ok(Number::generic((value as u64).wrapping_add_signed(offset)))
+    }
+
+    fn load(&self, from: Entry, kind: (Encoding, usize)) -> Result<Number, Missing> {
+        Ok(Number::typed(from.location().number(kind.1, self.thread)?, kind))
+    }
+
+    fn base_type(&self, input: &mut Reader) -> Result<(Encoding, usize), Missing> {
+        let offset = input.read_uleb128()?;
+        if offset == 0 {
+            return Ok((Encoding::Generic, 8));
+        }
+        let die = self.owner()?.unit.die(UnitOffset(offset as usize)).ok_or(Missing::BadDebugInfo)?;
+        let encoding = match gimli::DwAte(die.unsigned(dw::DW_AT_encoding).unwrap_or(0) as u8) {
+            dw::DW_ATE_float => Encoding::Float,
+            dw::DW_ATE_signed | dw::DW_ATE_signed_char => Encoding::Signed,
+            _ => Encoding::Unsigned,
+        };
+        Ok((encoding, die.unsigned(dw::DW_AT_byte_size).unwrap_or(1) as usize))
+    }
+
+    fn frame_base(&self) -> Result<Pointer, Missing> {
+        let function = self.frame.function().ok_or(Missing::OptimizedOut)?;
+        match self.attribute(function, dw::DW_AT_frame_base, None) {
+            Location::Memory(pointer) => Ok(pointer),
+            register => Ok(self.thread.stack_pointer(self.whole_number(&register)? as u64)),
+        }
+    }
+
+    fn entry_value(&self, mut code: Reader) -> Result<Number, Missing> {
+        let operation = DwOp(code.read_u8()?);
+        let (register, kind) = match operation {
+            dw::DW_OP_regval_type | dw::DW_OP_GNU_regval_type => {
+                (code.read_uleb128()?, Some(self.base_type(&mut code)?))
+            }
+            dw::DW_OP_regx => (code.read_uleb128()?, None),
+            _ if (dw::DW_OP_reg0..=dw::DW_OP_reg31).contains(&operation) => {
+                ((operation.0 - dw::DW_OP_reg0.0).into(), None)
+            }
+            _ => return Err(Missing::OptimizedOut),
+        };
+        let bits = self.frame.entry_value(EntryParameter::Register(RegisterId(register)), self.steps)?;
+        Ok(Number::typed(bits, kind.unwrap_or((Encoding::Generic, 8))))
+    }
+}
+
+pub(super) fn block(input: &mut Reader) -> gimli::Result<Reader> {
+    let length = input.read_uleb128()?;
+    input.split(length as usize)
+}

@@ -1,0 +1,104 @@
+//! AArch64 under the standard procedure call ABI and Linux.
+
+use super::{
+    Call, Cpu, Fault, ReadMemory, RegisterId, Registers, SIGBUS, SIGILL, SIGSEGV, SIGTRAP, SignalFrame, TlsLayout,
+};
+use crate::address::Address;
+use crate::bytes::{Fields, sign_extend};
+
+pub static CPU: Cpu = Cpu {
+    name: "aarch64",
+    stack_pointer: RegisterId(31),
+    frame_pointer: RegisterId(29),
+    link_register: Some(RegisterId(30)),
+    register_names: &[
+        "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15", "x16",
+        "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp", "pc",
+    ],
+    // x19 to x29, and v8 to v15.
+    callee_saved: |id| matches!(id.0, 19..=29 | 72..=79),
+    tls: TlsLayout::Above,
+    x87_long_double: false,
+    code_mask: (1 << 48) - 1,
+    trap_signal: SIGTRAP,
+    is_trap,
+    ends_with_system_call: |code| code.ends_with(&SVC_0.to_le_bytes()),
+    call_before,
+    stub_slot,
+    // mov x8, #139; svc #0
+    signal_return: &[0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4],
+    signal_frame,
+    signal_frame_stack_pointer: (SIGCONTEXT + 8 + 31 * 8) as u64,
+};
+
+const SVC_0: u32 = 0xd400_0001;
+const FIRST_VECTOR: u64 = 64;
+/// A signal frame is `siginfo`, then a `ucontext` that holds the `sigcontext`.
+const SIGCONTEXT: usize = 128 + 176;
+/// Where the tagged records of a `sigcontext` start.
+const RECORDS: usize = 288;
+
+/// Reads `user_pt_regs`: the registers and the PC. The thread pointer has a note of its own.
+pub fn core_registers(saved: &[u8]) -> Option<(Registers, Address, Option<Address>)> {
+    let mut registers = Registers::default();
+    registers.set_run(0, saved.get(..33 * 8)?, 8);
+    Some((registers, Address(saved.u64_at(32 * 8)?), None))
+}
+
+pub fn add_float_registers(registers: &mut Registers, vectors: &[u8]) {
+    registers.set_run(FIRST_VECTOR, vectors.get(..32 * 16).unwrap_or_default(), 16);
+}
+
+fn is_trap(code: &[u8]) -> bool {
+    const BRK: u32 = 0xd420_0000;
+    // `brk #0` is a debugger's breakpoint.
+    code.u32_at(0).is_some_and(|word| word & 0xffe0_001f == BRK && word != BRK)
+}
+
+fn signal_frame(stack: Address, read: ReadMemory<'_>) -> Option<SignalFrame> {
+    const FPSIMD_MAGIC: u32 = 0x4650_8001;
+    let mut frame = [0; SIGCONTEXT + RECORDS + 528];
+    read(stack, &mut frame).then_some(())?;
+    let context = &frame[SIGCONTEXT..];
+    let (mut registers, pc, _) = core_registers(&context[8..])?;
+    if context.u32_at(RECORDS) == Some(FPSIMD_MAGIC) {
+        add_float_registers(&mut registers, &context[RECORDS + 16..]);
+    }
+    let mut instruction = [0; 4];
+    let fault = if read(pc, &mut instruction) && is_trap(&instruction) {
+        Some(Fault { signal: SIGTRAP, code: None, address: None })
+    } else {
+        fault(&frame, context.u64_at(0)?, pc)
+    };
+    Some(SignalFrame { pc, registers, fault })
+}
+
+/// The kernel fills in `siginfo` only under `SA_SIGINFO`, so it must agree with the context.
+fn fault(siginfo: &[u8], accessed: u64, pc: Address) -> Option<Fault> {
+    let (signal, code) = (siginfo.u32_at(0)? as i32, siginfo.u32_at(8)? as i32);
+    let reported = Address(siginfo.u64_at(16)?);
+    let address = match signal {
+        SIGSEGV | SIGBUS if reported.0 == accessed => Some(reported),
+        SIGILL if reported == pc => None,
+        _ => return None,
+    };
+    (1..=9).contains(&code).then_some(Fault { signal, code: Some(code), address })
+}
+
+fn call_before(code: &[u8], end: Address) -> Option<Call> {
+    let word = code.u32_at(code.len().checked_sub(4)?)?;
+    if word >> 26 == 0b10_0101 {
+        let offset = sign_extend(word.into(), 26) * 4;
+        return Some(Call::Direct(end.minus(4).plus(offset as u64)));
+    }
+    // blr and its authenticating forms.
+    (word & 0xfeff_f000 == 0xd63f_0000).then_some(Call::Indirect)
+}
+
+/// `adrp x16, page; ldr x17, [x16, #offset]`
+fn stub_slot(code: &[u8], start: Address) -> Option<Address> {
+    let (adrp, load) = (code.u32_at(0)?, code.u32_at(4)?);
+    (adrp & 0x9f00_001f == 0x9000_0010 && load & 0xffc0_03ff == 0xf940_0211).then_some(())?;
+    let pages = sign_extend((adrp >> 3 & 0x1f_fffc | adrp >> 29 & 3).into(), 21);
+    Some(Address(start.0 & !0xfff).plus((pages << 12) as u64).plus(u64::from(load >> 10 & 0xfff) * 8))
+}

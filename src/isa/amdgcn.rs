@@ -1,0 +1,3 @@
+pub fn space(_number: u64) -> Option<crate::address::Space> {
+    None
+}

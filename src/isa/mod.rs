@@ -1,0 +1,84 @@
+//! What differs by processor.
+
+pub mod aarch64;
+pub mod amdgcn;
+mod registers;
+pub mod sass;
+pub mod x86_64;
+
+pub use registers::{Register, RegisterId, Registers};
+
+use crate::address::Address;
+
+/// Reads process memory, and says whether all of it was there.
+pub type ReadMemory<'a> = &'a dyn Fn(Address, &mut [u8]) -> bool;
+
+/// The state that the kernel saved before it ran a signal handler.
+pub struct SignalFrame {
+    pub pc: Address,
+    pub registers: Registers,
+    /// The signal, if the saved state shows that the instruction at `pc` faulted.
+    pub fault: Option<Fault>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Fault {
+    pub signal: i32,
+    pub code: Option<i32>,
+    pub address: Option<Address>,
+}
+
+pub const SIGQUIT: i32 = 3;
+pub const SIGILL: i32 = 4;
+pub const SIGTRAP: i32 = 5;
+pub const SIGABRT: i32 = 6;
+pub const SIGBUS: i32 = 7;
+pub const SIGFPE: i32 = 8;
+pub const SIGSEGV: i32 = 11;
+
+/// Where a thread's TLS blocks lie relative to its thread pointer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TlsLayout {
+    Below,
+    /// After a control block of 16 bytes.
+    Above,
+}
+
+/// A host processor. Registers go by their DWARF numbers.
+pub struct Cpu {
+    pub name: &'static str,
+    pub stack_pointer: RegisterId,
+    pub frame_pointer: RegisterId,
+    /// Holds the return address on entry to a function. Without one it is on top of the stack.
+    pub link_register: Option<RegisterId>,
+    pub register_names: &'static [&'static str],
+    pub callee_saved: fn(RegisterId) -> bool,
+    pub tls: TlsLayout,
+    /// `long double` is x87 extended, not IEEE quadruple.
+    pub x87_long_double: bool,
+    /// The bits of a code address that are not a pointer-authentication code.
+    pub code_mask: u64,
+    pub trap_signal: i32,
+    /// Whether the code starts with an instruction that compilers emit to trap.
+    pub is_trap: fn(&[u8]) -> bool,
+    /// Whether the code ends with a system call.
+    pub ends_with_system_call: fn(&[u8]) -> bool,
+    /// The call that ends the code, which stops at the given address.
+    pub call_before: fn(&[u8], Address) -> Option<Call>,
+    /// If the code at the given address is a PLT stub, the pointer that it jumps through.
+    pub stub_slot: fn(&[u8], Address) -> Option<Address>,
+    /// The code of the stub that signal handlers return to.
+    pub signal_return: &'static [u8],
+    /// Reads the signal frame at a stack pointer.
+    pub signal_frame: fn(Address, ReadMemory<'_>) -> Option<SignalFrame>,
+    /// Where a signal frame holds the saved stack pointer. The saved PC follows it.
+    pub signal_frame_stack_pointer: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Call {
+    Direct(Address),
+    /// Through the pointer at this address.
+    ThroughSlot(Address),
+    Indirect,
+}

@@ -1,0 +1,32 @@
+//! Bounds on work that a dump can ask for. `docs/limits.md` lists those that users can meet.
+
+/// The default for `--max-unpacked`.
+pub const UNPACKED_SIZE: u64 = 256 << 30;
+/// One compressed debug section or offload bundle, unpacked in memory.
+pub const SECTION_SIZE: u64 = 16 << 30;
+/// Calls on one stack. A default 8 MiB stack holds at most half as many.
+pub const FRAMES: usize = 1 << 20;
+/// Calls of one stack that are reported after cycles are folded; both ends are kept.
+pub const REPORTED_FRAMES: usize = 1024;
+/// Nested scopes, base classes, typedefs and template arguments.
+pub const NESTING: usize = 256;
+/// Levels of a printed value, as in GDB.
+pub const PRINT_DEPTH: usize = 20;
+/// The default for `--max-elements`, as in GDB.
+pub const ELEMENTS: usize = 200;
+/// Members and elements in one printed value, unless `--max-elements` asks for more.
+pub const PRINTED_NODES: usize = 50_000;
+/// A container that claims more elements than this is taken for garbage.
+pub const PLAUSIBLE_ELEMENTS: u64 = 1 << 40;
+/// Pointers followed in a row when looking for CUDA values.
+pub const SEARCH_POINTERS: usize = 3;
+/// Members and elements visited from one variable when looking for CUDA values.
+pub const SEARCH_NODES: usize = 100_000;
+/// Steps of one DWARF expression.
+pub const EXPRESSION_STEPS: usize = 10_000;
+/// Entries of a loader's list of images.
+pub const LINK_MAP_ENTRIES: usize = 65_536;
+/// Bytes of a path or message read from process memory, and of a rebuilt name.
+pub const STRING_BYTES: usize = 65_536;
+/// Bytes of a source file that is quoted.
+pub const SOURCE_BYTES: u64 = 64 << 20;

@@ -1,0 +1,3 @@
+//! The `cudacore` command.
+
+fn main() {}

@@ -1,0 +1,156 @@
+//! The program and its libraries, from the core's list of mapped files.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Image, ImageKind, Process, link_map};
+use crate::address::Address;
+use crate::bytes::Bytes;
+use crate::dump::elf::{self, Elf, PT_INTERP, PT_LOAD, PT_NOTE, Segment};
+use crate::dump::linux::{Auxiliary, FileMapping, LinuxCore};
+use crate::symbols::paths::file_name;
+use crate::symbols::{Found, Module, Wanted, layout_of};
+use crate::warning::Code;
+
+pub fn find(process: &Process) -> Vec<Image> {
+    let Some(core) = &process.host else { return Vec::new() };
+    let mut images = if core.files.is_empty() { link_map::images(process, core) } else { mapped_images(process, core) };
+    images.extend(vdso(process, core));
+    images
+}
+
+/// What the dump holds of an image's ELF headers.
+pub struct Headers {
+    pub segments: Vec<Segment>,
+    pub bias: u64,
+    pub build_id: Option<Vec<u8>>,
+}
+
+impl Headers {
+    /// `start` is where the first byte of the file was mapped.
+    pub fn at(process: &Process, start: Address) -> Option<Self> {
+        let first_page = process.memory.part(start, elf::HEADER_SIZE as u64)?;
+        let (offset, size) = Elf::parse(first_page)?.segment_table_extent();
+        let segments = Segment::table(&process.memory.part(start.plus(offset), size)?);
+        let bias = bias_for(&segments, start)?;
+        let notes = segments.iter().filter(|segment| segment.kind == PT_NOTE);
+        let mut notes = notes.filter_map(|note| process.memory.part(Address(note.address).plus(bias), note.file_size));
+        let build_id = notes.find_map(|bytes| elf::build_id_in(&bytes));
+        Some(Self { segments, bias, build_id })
+    }
+}
+
+fn bias_for(segments: &[Segment], start: Address) -> Option<u64> {
+    let first = segments.iter().find(|segment| segment.kind == PT_LOAD)?;
+    Some(start.0.wrapping_sub(first.address.wrapping_sub(first.offset)))
+}
+
+pub fn search(process: &Process, core: &LinuxCore, path: &Path, kind: ImageKind, headers: Option<&Headers>) -> Found {
+    let wanted = Wanted {
+        path: path.to_owned(),
+        machine: core.machine,
+        build_id: headers.and_then(|headers| headers.build_id.clone()),
+        layout: headers.map(|headers| layout_of(&headers.segments)),
+        is_program: kind == ImageKind::Program,
+        dump_folder: process.dump_folder().to_owned(),
+    };
+    process.finder.find(&wanted).clone()
+}
+
+/// For a file whose build ID cannot be checked, but which does not fit the process.
+pub fn misfit(found: &Found) -> Found {
+    let path = found.file.as_deref().unwrap_or(Path::new("")).display();
+    let message = format!(
+        "{path} is another build and was not used (it does not fit the dump's mappings); find the one that ran"
+    );
+    Found { warning: Some(Code::BuildIdMismatch.warning(message)), ..Found::default() }
+}
+
+fn mapped_images(process: &Process, core: &LinuxCore) -> Vec<Image> {
+    let program = program_path(process, core);
+    let mut images: Vec<Image> = Vec::new();
+    for (index, first) in core.files.iter().enumerate().filter(|(_, mapping)| mapping.file_offset == 0) {
+        // With lld, several segments of a small file start in its first page.
+        let covers = |image: &Image| {
+            image.path == first.path && image.ranges.iter().any(|range| range.end > first.range.start.0)
+        };
+        if images.last().is_some_and(covers) {
+            continue;
+        }
+        let same_file = core.files[index..].iter().take(64).take_while(|mapping| mapping.path == first.path).count();
+        let kind = if Some(first.path.as_path()) == program { ImageKind::Program } else { ImageKind::Library };
+        images.extend(mapped_image(process, core, &core.files[index..index + same_file], kind));
+    }
+    images
+}
+
+fn mapped_image(process: &Process, core: &LinuxCore, mappings: &[FileMapping], kind: ImageKind) -> Option<Image> {
+    let (path, start) = (&mappings[0].path, mappings[0].range.start);
+    if let Some(headers) = Headers::at(process, start) {
+        is_loaded(process, &headers.segments, headers.bias, mappings).then_some(())?;
+        let found = search(process, core, path, kind, Some(&headers));
+        return Some(Image {
+            build_id: headers.build_id,
+            found,
+            ..Image::new(path.clone(), kind, headers.bias, headers.segments)
+        });
+    }
+    let regions = || mappings.iter().map(|mapping| process.memory.region_at(mapping.range.start));
+    let has_code = regions().any(|region| region.is_some_and(|region| region.executable));
+    let named_like_code = kind == ImageKind::Program || file_name(path).contains(".so");
+    if !has_code && !(named_like_code && regions().any(|region| region.is_none())) {
+        return None;
+    }
+    let mut found = search(process, core, path, kind, None);
+    if let Some(segments) = found.module.as_ref().map(|module| module.segments.clone()) {
+        match bias_for(&segments, start).filter(|&bias| is_loaded(process, &segments, bias, mappings)) {
+            Some(bias) => return Some(Image { found, ..Image::new(path.clone(), kind, bias, segments) }),
+            None => found = misfit(&found),
+        }
+    }
+    let ranges = mappings.iter().map(|mapping| mapping.range.start.0..mapping.range.end.0).collect();
+    Some(Image { ranges, found, ..Image::new(path.clone(), kind, start.0, Vec::new()) })
+}
+
+/// Tells a loaded image from an ELF file that was only mapped as data.
+fn is_loaded(process: &Process, segments: &[Segment], bias: u64, mappings: &[FileMapping]) -> bool {
+    let mut loads = segments.iter().filter(|segment| segment.kind == PT_LOAD && segment.file_size > 0);
+    loads.all(|load| {
+        let address = Address(load.address).plus(bias);
+        let mapping = mappings.iter().find(|mapping| mapping.range.contains(&address));
+        let in_place = mapping
+            .is_none_or(|mapping| mapping.file_offset.wrapping_add(address.0 - mapping.range.start.0) == load.offset);
+        in_place && (!load.executable() || process.memory.region_at(address).is_none_or(|region| region.executable))
+    })
+}
+
+fn program_path<'a>(process: &Process, core: &'a LinuxCore) -> Option<&'a Path> {
+    let entry = core.auxiliary(Auxiliary::Entry).map(Address);
+    let started = core.files.iter().find(|mapping| entry.is_none_or(|entry| mapping.range.contains(&entry)))?;
+    if !file_name(&started.path).starts_with("ld-") {
+        return Some(&started.path);
+    }
+    // The kernel ran the dynamic loader, and that loaded the program.
+    let is_program = |mapping: &&FileMapping| {
+        let wants_loader = |headers: Headers| headers.segments.iter().any(|segment| segment.kind == PT_INTERP);
+        mapping.file_offset == 0
+            && !file_name(&mapping.path).contains(".so")
+            && Headers::at(process, mapping.range.start).is_some_and(wants_loader)
+    };
+    Some(&core.files.iter().find(is_program).unwrap_or(started).path)
+}
+
+fn vdso(process: &Process, core: &LinuxCore) -> Option<Image> {
+    const NAME: &str = "linux-vdso.so.1";
+    let start = Address(core.auxiliary(Auxiliary::Vdso)?);
+    let headers = Headers::at(process, start)?;
+    let region = process.memory.region_at(start)?;
+    let bytes: Bytes = region.saved.part_up_to(start.0 - region.start.0, u64::MAX);
+    let module = Arc::new(Module::embedded(NAME.to_owned(), Elf::parse(bytes)?));
+    let found = Found { module: Some(module), ..Found::default() };
+    Some(Image {
+        build_id: headers.build_id,
+        found,
+        ..Image::new(NAME.into(), ImageKind::Library, headers.bias, headers.segments)
+    })
+}

@@ -1,0 +1,114 @@
+//! A loader's own list of images. It stands in where a core lists no mapped files.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use super::host_images::{Headers, misfit, search};
+use super::{Image, ImageKind, Process};
+use crate::address::{Address, Linked};
+use crate::bytes::Fields;
+use crate::dump::elf::{PT_DYNAMIC, PT_INTERP, PT_PHDR, Segment};
+use crate::dump::linux::{Auxiliary, LinuxCore};
+use crate::limits;
+
+/// One `struct link_map`.
+pub struct Entry {
+    pub address: Address,
+    pub bias: u64,
+    pub name: Address,
+    pub dynamic: Address,
+}
+
+/// Walks the list that the `r_debug` at `debug` heads.
+pub fn entries(process: &Process, debug: Address) -> Vec<Entry> {
+    let mut seen = HashSet::new();
+    let mut next = process.read_address(debug.plus(8));
+    let walk = std::iter::from_fn(|| {
+        let address = next.filter(|&address| seen.insert(address))?;
+        let fields: [u8; 32] = process.read_array(address)?;
+        next = fields.u64_at(24).map(Address);
+        Some(Entry {
+            address,
+            bias: fields.u64_at(0)?,
+            name: Address(fields.u64_at(8)?),
+            dynamic: Address(fields.u64_at(16)?),
+        })
+    });
+    walk.take(limits::LINK_MAP_ENTRIES).collect()
+}
+
+fn dynamic_section(image: &Image) -> Option<Address> {
+    Some(image.loaded(Linked(image.segment(PT_DYNAMIC)?.address)))
+}
+
+/// The dynamic loader's list, which the program's `DT_DEBUG` points to.
+pub fn host_entries(process: &Process, program: &Image) -> Vec<Entry> {
+    const DT_DEBUG: u64 = 21;
+    let debug = dynamic_section(program).and_then(|section| {
+        let tags = (0..1024).map_while(|index| process.read_array::<16>(section.plus(index * 16)));
+        tags.take_while(|tag| tag.u64_at(0) != Some(0)).find(|tag| tag.u64_at(0) == Some(DT_DEBUG))?.u64_at(8)
+    });
+    debug.map_or(Vec::new(), |debug| entries(process, Address(debug)))
+}
+
+pub fn images(process: &Process, core: &LinuxCore) -> Vec<Image> {
+    let Some(program) = program(process, core) else { return Vec::new() };
+    let interpreter = program.segment(PT_INTERP).map(|segment| Linked(segment.address));
+    let name_of = |entry: &Entry| match interpreter {
+        // The loader's name lies in the program's file, which is not yet part of the process.
+        Some(name) if program.loaded(name) == entry.name => {
+            Some(program.module()?.constant_bytes(name)?.c_string_at(0)?.to_vec())
+        }
+        _ => process.read_c_string(entry.name),
+    };
+    let library = |entry: &Entry| {
+        let name = name_of(entry).filter(|name| name.contains(&b'/'))?;
+        let path = PathBuf::from(OsString::from_vec(name));
+        let headers = Headers::at(process, Address(entry.bias));
+        let found = search(process, core, &path, ImageKind::Library, headers.as_ref());
+        let from_file = found.module.as_ref().map(|module| module.segments.clone());
+        let (build_id, segments) =
+            headers.map_or((None, from_file), |headers| (headers.build_id, Some(headers.segments)));
+        let image =
+            Image { build_id, found, ..Image::new(path, ImageKind::Library, entry.bias, segments.unwrap_or_default()) };
+        if dynamic_section(&image) == Some(entry.dynamic) {
+            return Some(image);
+        }
+        let found = if image.module().is_some() { misfit(&image.found) } else { image.found };
+        let code = entry.bias..entry.dynamic.0;
+        Some(Image { ranges: vec![code], segments: Vec::new(), found, ..image })
+    };
+    let libraries: Vec<_> = host_entries(process, &program).iter().skip(1).filter_map(library).collect();
+    [program].into_iter().chain(libraries).collect()
+}
+
+fn program(process: &Process, core: &LinuxCore) -> Option<Image> {
+    let name = core.auxiliary(Auxiliary::ExecutableName).and_then(|name| process.read_c_string(Address(name)));
+    let name = name.unwrap_or_else(|| core.command.split(' ').next().unwrap_or_default().into());
+    let path = PathBuf::from(OsString::from_vec(name));
+    let table = Address(core.auxiliary(Auxiliary::ProgramHeaders)?);
+    let start = Address(table.0 & !0xfff);
+    if let Some(headers) = Headers::at(process, start) {
+        let found = search(process, core, &path, ImageKind::Program, Some(&headers));
+        return Some(Image {
+            build_id: headers.build_id,
+            found,
+            ..Image::new(path, ImageKind::Program, headers.bias, headers.segments)
+        });
+    }
+    let mut found = search(process, core, &path, ImageKind::Program, None);
+    if let Some(module) = found.module.clone() {
+        let bias = core.auxiliary(Auxiliary::Entry)?.wrapping_sub(module.debug.entry_point());
+        let in_place = |segment: &Segment| segment.kind != PT_PHDR || Address(segment.address).plus(bias) == table;
+        let count = core.auxiliary(Auxiliary::ProgramHeaderCount);
+        if bias % 4096 == 0 && count == Some(module.segments.len() as u64) && module.segments.iter().all(in_place) {
+            return Some(Image { found, ..Image::new(path, ImageKind::Program, bias, module.segments.clone()) });
+        }
+        found = misfit(&found);
+    }
+    let ranges =
+        process.memory.region_at(table).iter().map(|region| region.range().start.0..region.range().end.0).collect();
+    Some(Image { ranges, found, ..Image::new(path, ImageKind::Program, start.0, Vec::new()) })
+}

@@ -1,0 +1,192 @@
+//! The dead process: one or two dumps joined with their files.
+
+pub mod amdgpu;
+mod host_images;
+mod image;
+mod link_map;
+pub mod nvidia;
+mod thread;
+mod tls;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use image::{Image, ImageKind};
+pub use thread::{Thread, ThreadId, ThreadState};
+
+use crate::address::Address;
+use crate::dump::Dump;
+use crate::dump::amdgpu::AmdGpu;
+use crate::dump::linux::LinuxCore;
+use crate::dump::memory::{MemoryMap, gather};
+use crate::dump::nvidia::NvidiaDump;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::range_map::RangeMap;
+use crate::symbols::Finder;
+use crate::warning::{Code, Warnings};
+
+pub struct Process {
+    /// The host core comes first.
+    pub dump_paths: Vec<PathBuf>,
+    pub host: Option<LinuxCore>,
+    pub amd: Option<AmdGpu>,
+    pub nvidia: Option<NvidiaDump>,
+    pub memory: MemoryMap,
+    /// Kept apart because the host reserves the same addresses, in larger regions.
+    device_memory: MemoryMap,
+    pub images: Vec<Image>,
+    image_ranges: RangeMap<usize>,
+    pub finder: Arc<Finder>,
+    pub warnings: Warnings,
+}
+
+impl Process {
+    pub fn new(mut dumps: Vec<Dump>, finder: Arc<Finder>) -> Result<Self> {
+        dumps.sort_by_key(|dump| dump.host.is_none());
+        check_pair(&dumps)?;
+        let mut process = Self {
+            dump_paths: dumps.iter().map(|dump| dump.path.clone()).collect(),
+            host: None,
+            amd: None,
+            nvidia: None,
+            memory: MemoryMap::default(),
+            device_memory: MemoryMap::default(),
+            images: Vec::new(),
+            image_ranges: RangeMap::from_iter([]),
+            finder,
+            warnings: Warnings::default(),
+        };
+        let mut snapshot = None;
+        for dump in dumps {
+            let memory = if dump.host.is_some() { &mut process.memory } else { &mut process.device_memory };
+            *memory = MemoryMap::new(dump.regions);
+            process.warnings.extend(dump.warnings);
+            process.host = process.host.or(dump.host);
+            process.nvidia = process.nvidia.or(dump.nvidia);
+            snapshot = dump.amd.or(snapshot);
+        }
+        process.add_images(host_images::find(&process));
+        if let Some(snapshot) = snapshot {
+            process.amd =
+                Some(AmdGpu::new(snapshot, &|address, buffer| process.read(address, buffer), &process.warnings));
+            process.add_images(amdgpu::images(&process));
+        }
+        process.add_images(nvidia::images(&process));
+        if let (Some(host), Some(gpu)) = (&process.host, &process.nvidia)
+            && !gpu.belongs_to(host)
+        {
+            let message = "the GPU dump names no thread of the host core, so they may be of different processes";
+            process.warnings.add(Code::UnrelatedDumps, message);
+        }
+        Ok(process)
+    }
+
+    fn add_images(&mut self, images: Vec<Image>) {
+        if images.is_empty() {
+            return;
+        }
+        self.images.extend(images);
+        let ranges = self
+            .images
+            .iter()
+            .enumerate()
+            .flat_map(|(index, image)| image.ranges.iter().map(move |range| (range.clone(), index)));
+        self.image_ranges = ranges.collect();
+    }
+
+    pub fn dump_folder(&self) -> &Path {
+        let folder = self.dump_paths.first().and_then(|path| path.parent());
+        folder.filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    pub fn image_at(&self, address: Address) -> Option<&Image> {
+        self.image_ranges.get(address.0).map(|&index| &self.images[index])
+    }
+
+    pub fn program(&self) -> Option<&Image> {
+        self.images.iter().find(|image| image.kind == ImageKind::Program)
+    }
+
+    /// The known bytes from `address` on: the dumps', or a file's where they cannot have changed.
+    pub fn bytes_from(&self, address: Address) -> Option<&[u8]> {
+        self.device_memory.saved_from(address).or_else(|| self.memory.saved_from(address)).or_else(|| {
+            let image = self.image_at(address)?;
+            let made_writable =
+                image.kind != ImageKind::Gpu && self.memory.region_at(address).is_some_and(|region| region.writable);
+            image.module().filter(|_| !made_writable)?.constant_bytes(image.linked(address))
+        })
+    }
+
+    pub fn read(&self, address: Address, buffer: &mut [u8]) -> bool {
+        gather(address, buffer, |address| self.bytes_from(address)) == buffer.len()
+    }
+
+    pub fn read_array<const N: usize>(&self, address: Address) -> Option<[u8; N]> {
+        let mut bytes = [0; N];
+        self.read(address, &mut bytes).then_some(bytes)
+    }
+
+    pub fn read_vec(&self, address: Address, size: usize) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; size];
+        self.read(address, &mut bytes).then_some(bytes)
+    }
+
+    pub fn read_u32(&self, address: Address) -> Option<u32> {
+        self.read_array(address).map(u32::from_le_bytes)
+    }
+
+    pub fn read_address(&self, address: Address) -> Option<Address> {
+        self.read_array(address).map(u64::from_le_bytes).map(Address)
+    }
+
+    /// A string, if its end is there too.
+    pub fn read_c_string(&self, address: Address) -> Option<Vec<u8>> {
+        let mut string = Vec::new();
+        while string.len() < limits::STRING_BYTES {
+            let run = self.bytes_from(address.plus(string.len() as u64)).filter(|run| !run.is_empty())?;
+            let run = &run[..run.len().min(limits::STRING_BYTES)];
+            let end = memchr::memchr(0, run);
+            string.extend(&run[..end.unwrap_or(run.len())]);
+            if end.is_some() {
+                return Some(string);
+            }
+        }
+        None
+    }
+
+    /// The regions of both dumps.
+    pub fn all_memory(&self) -> impl Iterator<Item = &crate::dump::memory::Region> {
+        self.device_memory.regions().iter().chain(self.memory.regions())
+    }
+
+    /// Whether the host could have run code at `address`.
+    pub fn is_code(&self, address: Address) -> bool {
+        match self.memory.region_at(address) {
+            Some(region) => region.executable,
+            // gcore leaves out mappings that the files can supply.
+            None => self.image_at(address).is_some_and(|image| image.is_code(address)),
+        }
+    }
+
+    /// Where a symbol of the program or a library was loaded.
+    pub fn symbol_address(&self, name: &str, among: impl Fn(&Image) -> bool) -> Option<Address> {
+        let mut images = self.images.iter().filter(|image| among(image));
+        images.find_map(|image| Some(image.loaded(image.module()?.symbols().named(name)?.address())))
+    }
+}
+
+fn check_pair(dumps: &[Dump]) -> Result<()> {
+    match dumps {
+        [_] => Ok(()),
+        [first, second] if first.host.is_some() && second.host.is_none() => Ok(()),
+        [first, second] => {
+            let kind = if first.host.is_some() { "a host core" } else { "a GPU dump" };
+            let other = first.path.display();
+            let problem =
+                format!("is {kind}, and so is {other}; name one host core and its GPU dump, or use `cudacore batch`");
+            Err(Error::in_file(&second.path, problem))
+        }
+        _ => Err(Error::new("name one dump, or a host core and its GPU dump")),
+    }
+}

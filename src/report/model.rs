@@ -1,0 +1,210 @@
+//! What a report holds. These types give both the JSON and its schema.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Crash, ThreadRange, Trust, Warning};
+
+/// The version of the JSON format. Within one version, fields are only ever added.
+pub const SCHEMA: u32 = 1;
+
+/// The report of one crash.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of the format.
+    pub schema: u32,
+    /// The dumps as they were named, the host core first.
+    pub dumps: Vec<String>,
+    /// The process, if there is a host core.
+    pub process: Option<HostProcess>,
+    /// The verdict.
+    pub crash: Crash,
+    /// Every host thread, and one GPU thread for each distinct stack. The blamed thread is first.
+    pub threads: Vec<Thread>,
+    /// The CUDA-typed values in the program's own frames of the threads that are `shown`.
+    pub values: Vec<FoundValue>,
+    /// Whether there were more such values than are listed.
+    pub values_left_out: bool,
+    /// Each loaded image.
+    pub modules: Vec<Module>,
+    /// Everything that is missing, mismatched or guessed.
+    pub warnings: Vec<Warning>,
+}
+
+/// The process that a host core is of.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct HostProcess {
+    /// The process ID.
+    pub pid: Option<u32>,
+    /// The command line, as far as the core keeps it (80 bytes).
+    pub command: String,
+    /// `x86-64` or `aarch64`.
+    pub architecture: String,
+}
+
+/// A host thread, or a GPU thread that stands for all with the same stack.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Thread {
+    /// What `--thread` takes: a host TID, or `gpu:BLOCK/THREAD`.
+    pub id: String,
+    /// The number of threads that it stands for.
+    pub count: u64,
+    /// The GPU threads that it stands for, where their places are known. A long list is cut off.
+    pub ranges: Vec<ThreadRange>,
+    /// What a GPU thread was doing, such as "waiting at a barrier".
+    pub state: Option<String>,
+    /// Whether it is blamed or was chosen, so that text shows it without `--all-threads`.
+    pub shown: bool,
+    /// Innermost first.
+    pub frames: Vec<Frame>,
+}
+
+impl Thread {
+    pub(crate) fn is_gpu(&self) -> bool {
+        self.id.starts_with("gpu:")
+    }
+}
+
+/// One function on a stack.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The faulting instruction or the return address, in hex.
+    pub pc: String,
+    /// The qualified name, without parameters.
+    pub function: Option<String>,
+    /// The source file, as the debug info names it.
+    pub file: Option<String>,
+    /// The line.
+    pub line: Option<u32>,
+    /// The file name of the image that holds `pc`.
+    pub module: Option<String>,
+    /// `pc` as an address in that file, in hex.
+    pub offset: Option<String>,
+    /// Whether it was inlined into the next frame.
+    pub inlined: bool,
+    /// Whether it is the program's own code, and not a runtime's or a system header's.
+    pub own: bool,
+    /// How it was found.
+    pub trust: Trust,
+    /// For a frame of a folded cycle, how often the cycle repeats.
+    pub repeats: Option<u32>,
+    /// Arguments and CUDA-typed locals, or with `--locals` every variable.
+    /// They are filled in for threads that are `shown`, or with `--all-threads` for all.
+    pub variables: Vec<Variable>,
+    /// With `--registers`, those that are known in the chosen frame.
+    pub registers: Vec<Register>,
+}
+
+/// An argument or a local variable.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Variable {
+    /// Its name. A kernel's parameters without debug info are `param0`, `param1` and so on.
+    pub name: String,
+    /// Its type, as declared.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// Its value on one line.
+    pub value: String,
+    /// Whether it is an argument.
+    pub argument: bool,
+}
+
+/// A register.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Register {
+    /// Its name.
+    pub name: String,
+    /// Its value, in hex.
+    pub value: String,
+}
+
+/// A CUDA-typed value, and where it was found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FoundValue {
+    /// The thread's `id`. It is null for a global.
+    pub thread: Option<String>,
+    /// The frame's number. It is null for a global or a thread-local.
+    pub frame: Option<usize>,
+    /// An expression that `print` accepts for that thread and frame.
+    pub path: String,
+    /// Its type, as declared.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// Its value on one line.
+    pub value: String,
+}
+
+/// Every CUDA-typed value of a process.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ValueList {
+    /// The version of the format.
+    pub schema: u32,
+    /// By thread and frame, then globals.
+    pub values: Vec<FoundValue>,
+    /// Everything that is missing, mismatched or guessed.
+    pub warnings: Vec<Warning>,
+}
+
+/// The value of one expression.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct PrintedValue {
+    /// The version of the format.
+    pub schema: u32,
+    /// The expression, as it was given.
+    pub expression: String,
+    /// The value's type.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// The value on one line.
+    pub value: String,
+    /// The value on several lines, as GDB prints it.
+    pub text: String,
+    /// Everything that is missing, mismatched or guessed.
+    pub warnings: Vec<Warning>,
+}
+
+/// A program, library or GPU code object.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Module {
+    /// Its path in the dead process.
+    pub path: String,
+    /// Where it was loaded, in hex.
+    pub address: String,
+    /// Its build ID, in hex.
+    pub build_id: Option<String>,
+    /// What was found for it.
+    pub symbols: Symbols,
+    /// The file that was read for it, unless it lies in the dump.
+    pub file: Option<String>,
+    /// The separate file with its debug info.
+    pub debug_file: Option<String>,
+}
+
+/// What was found for an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Symbols {
+    /// Debug info with types and variables.
+    Dwarf,
+    /// Symbols and a line table.
+    Lines,
+    /// A whole symbol table.
+    Symtab,
+    /// Exported symbols only.
+    Exports,
+    /// No file was found.
+    Missing,
+    /// Only another build was found, and it was not used.
+    Mismatch,
+}

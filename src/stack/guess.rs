@@ -1,0 +1,191 @@
+//! Finds callers where there is no call frame information: frame pointers, then a careful scan.
+
+use super::{Call, Trust, locate};
+use crate::address::{Address, CodeAddress};
+use crate::isa::{self, Cpu, Registers};
+use crate::process::{Image, Process};
+
+/// Stack slots that one scan looks at.
+const SCAN_SLOTS: u64 = 16 << 10;
+
+/// What the instruction before a possible return address says of it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    /// It is no call.
+    None,
+    /// It calls some other function, so the address is likely left over from earlier.
+    CallsAnother,
+    /// It is in code that we do not have.
+    Unreadable,
+    IndirectCall,
+    /// It calls the function or library that we are leaving.
+    CallsCallee,
+}
+
+/// What is known of the function whose caller is wanted.
+#[derive(Clone, Copy)]
+struct Callee<'p> {
+    image: Option<&'p Image>,
+    start: Option<Address>,
+}
+
+pub struct Guesser<'p> {
+    process: &'p Process,
+    cpu: &'static Cpu,
+    code_mask: u64,
+    /// Callers' frames lie at or above this.
+    floor: Address,
+    /// The last value that was known. Code without frame pointers may have reused the register.
+    frame_pointer: Option<Address>,
+}
+
+impl<'p> Guesser<'p> {
+    pub fn new(process: &'p Process, cpu: &'static Cpu, code_mask: u64) -> Self {
+        Self { process, cpu, code_mask, floor: Address(0), frame_pointer: None }
+    }
+
+    /// A signal handler can run on a stack of its own, above or below the one it interrupted.
+    pub fn enter_stack(&mut self, registers: &Registers) {
+        self.floor = Address(registers.word(self.cpu.stack_pointer).unwrap_or(0));
+    }
+
+    pub fn note(&mut self, registers: &Registers) {
+        self.frame_pointer = registers.word(self.cpu.frame_pointer).map(Address).or(self.frame_pointer);
+    }
+
+    /// Accepts a frame address if the walk makes progress and stays in the process's memory.
+    pub fn advance_to(&mut self, cfa: Address, pc: CodeAddress) -> bool {
+        let progress = cfa > self.floor || cfa == self.floor && matches!(pc, CodeAddress::Pc(_));
+        // After a stack overflow the innermost frame lies in the guard, but not far into it.
+        let plausible =
+            progress && (self.process.memory.region_at(cfa.minus(1)).is_some() || cfa.0 - self.floor.0 < 1 << 20);
+        if plausible {
+            self.floor = cfa;
+        }
+        plausible
+    }
+
+    pub fn strip(&self, return_address: u64) -> Address {
+        Address(return_address & self.code_mask)
+    }
+
+    pub fn stack_is_saved(&self) -> bool {
+        self.process.read_address(self.floor).is_some()
+    }
+
+    pub fn is_signal_return(&self, address: Address) -> bool {
+        self.process.bytes_from(address).is_some_and(|code| code.starts_with(self.cpu.signal_return))
+    }
+
+    pub fn caller_of(&mut self, call: &Call, function: Option<Address>) -> Option<Call> {
+        let located = locate(self.process, call.pc);
+        let symbol =
+            located.and_then(|(image, address)| Some(image.loaded(image.module()?.symbols().at(address)?.address())));
+        let callee = Callee { image: located.map(|located| located.0), start: function.or(symbol) };
+        if let Some(caller) = self.before_prologue(call, callee) {
+            return Some(caller);
+        }
+        let record = self.frame_record(callee);
+        // GPU drivers keep frame pointers. Elsewhere the record may be an outer function's, and
+        // following it would skip the caller.
+        let trusted = record.is_some() && callee.image.is_some_and(Image::is_gpu_runtime);
+        let limit = if trusted { self.floor } else { record.map_or(Address(u64::MAX), |record| record.0) };
+        self.scan(callee, Evidence::CallsCallee, limit)
+            .or_else(|| self.follow(record?))
+            .or_else(|| self.scan(callee, Evidence::IndirectCall, limit))
+    }
+
+    /// The next call on a stack whose chain of callers is broken.
+    pub fn any_caller(&mut self) -> Option<Call> {
+        self.scan(Callee { image: None, start: None }, Evidence::CallsAnother, Address(u64::MAX))
+    }
+
+    /// A call through a bad pointer faults before the callee has changed anything.
+    fn before_prologue(&mut self, call: &Call, callee: Callee<'_>) -> Option<Call> {
+        let CodeAddress::Pc(pc) = call.pc else { return None };
+        let untouched = !self.process.is_code(pc) || callee.start == Some(pc);
+        let (word, stack) = match self.cpu.link_register {
+            Some(link) => (call.registers.word(link)?, self.floor),
+            None => (self.process.read_address(self.floor)?.0, self.floor.plus(8)),
+        };
+        let address = self.strip(word);
+        let needed = if untouched { Evidence::CallsAnother } else { Evidence::CallsCallee };
+        (self.evidence(address, callee) >= needed).then_some(())?;
+        let mut registers = call.registers.filtered(|id| untouched && (self.cpu.callee_saved)(id));
+        if untouched || self.cpu.link_register.is_none() {
+            registers.set_word(self.cpu.stack_pointer, stack.0);
+        }
+        self.floor = stack;
+        Some(Call::new(CodeAddress::Return(address), Trust::Scan, registers))
+    }
+
+    /// The saved frame pointer's address and the return address beside it, if they look right.
+    fn frame_record(&self, callee: Callee<'_>) -> Option<(Address, Address)> {
+        let record = self.frame_pointer.filter(|record| *record >= self.floor && record.0 % 8 == 0)?;
+        self.process.memory.region_at(self.floor).filter(|stack| stack.range().contains(&record))?;
+        let address = self.strip(self.process.read_address(record.plus(8))?.0);
+        (self.evidence(address, callee) > Evidence::None).then_some((record, address))
+    }
+
+    fn follow(&mut self, (record, address): (Address, Address)) -> Option<Call> {
+        let mut registers = Registers::default();
+        registers.set_word(self.cpu.frame_pointer, self.process.read_address(record)?.0);
+        self.floor = record.plus(16);
+        // On AArch64 the record is not at the top of its frame.
+        if self.cpu.link_register.is_none() {
+            registers.set_word(self.cpu.stack_pointer, self.floor.0);
+        }
+        Some(Call::new(CodeAddress::Return(address), Trust::FramePointer, registers))
+    }
+
+    fn scan(&mut self, callee: Callee<'_>, needed: Evidence, limit: Address) -> Option<Call> {
+        let stack = self.process.memory.region_at(self.floor)?.range();
+        let slots = (0..SCAN_SLOTS)
+            .map(|index| self.floor.plus(index * 8))
+            .take_while(|slot| *slot < limit && stack.contains(slot));
+        let mut words = slots.map_while(|slot| Some((slot, self.strip(self.process.read_address(slot)?.0))));
+        let (slot, address) = words.find(|&(_, address)| {
+            let evidence = self.evidence(address, callee);
+            evidence >= needed && evidence != Evidence::Unreadable
+        })?;
+        let mut registers = Registers::default();
+        self.floor = slot.plus(8);
+        match self.cpu.link_register {
+            None => registers.set_word(self.cpu.stack_pointer, self.floor.0),
+            Some(_) => registers.set_word(self.cpu.frame_pointer, self.process.read_address(slot.minus(8))?.0),
+        }
+        Some(Call::new(CodeAddress::Return(address), Trust::Scan, registers))
+    }
+
+    fn evidence(&self, address: Address, callee: Callee<'_>) -> Evidence {
+        if !self.process.is_code(address.minus(1)) {
+            return Evidence::None;
+        }
+        if self.is_signal_return(address) {
+            return Evidence::IndirectCall;
+        }
+        let Some(code) = self.process.read_array::<7>(address.minus(7)) else { return Evidence::Unreadable };
+        let through = |slot: Address| self.process.read_address(slot);
+        let target = match (self.cpu.call_before)(&code, address) {
+            None => return Evidence::None,
+            Some(isa::Call::Indirect) => return Evidence::IndirectCall,
+            Some(isa::Call::ThroughSlot(slot)) => through(slot),
+            Some(isa::Call::Direct(target)) if !self.process.is_code(target) => return Evidence::None,
+            Some(isa::Call::Direct(target)) => {
+                let stub = self.process.bytes_from(target).and_then(|code| (self.cpu.stub_slot)(code, target));
+                stub.map_or(Some(target), through)
+            }
+        };
+        let Some(target) = target else { return Evidence::IndirectCall };
+        let enters = |image: &Image| {
+            let inside =
+                |address: Address| self.process.image_at(address).is_some_and(|other| std::ptr::eq(other, image));
+            inside(target) && !inside(address)
+        };
+        match callee.start {
+            Some(start) if start == target => Evidence::CallsCallee,
+            None if callee.image.is_some_and(enters) => Evidence::CallsCallee,
+            _ => Evidence::CallsAnother,
+        }
+    }
+}

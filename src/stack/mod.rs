@@ -1,0 +1,270 @@
+//! Threads to frames.
+
+pub mod amdgpu;
+mod call_sites;
+mod fold;
+mod guess;
+mod host;
+pub mod nvidia;
+mod ownership;
+mod state;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use state::CallState;
+
+use crate::address::{CodeAddress, Linked, Pointer};
+use crate::dump::linux::Signal;
+use crate::expr::Location;
+use crate::isa::Registers;
+use crate::process::{Image, ImageKind, Process, Thread, ThreadState};
+use crate::symbols::CodeFrame;
+use crate::symbols::dwarf::{Die, FunctionScope, SourceLine};
+use crate::warning::Code;
+
+const TRAP_PREFIX: &str = "__clang_trap_msg$";
+const SIGNAL_FRAME: &str = "<signal handler called>";
+
+/// How a frame was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Trust {
+    /// From registers that the dump or a signal frame holds.
+    Context,
+    /// By the compiler's unwind or call-site information.
+    Cfi,
+    /// From a return address that the GPU recorded.
+    Recorded,
+    /// From the GPU's record of the faulting instruction.
+    ErrorPc,
+    /// Guessed by following frame pointers. Frames before it may be missing.
+    FramePointer,
+    /// Guessed by searching the stack for a return address.
+    Scan,
+}
+
+impl Trust {
+    pub(crate) fn is_guess(self) -> bool {
+        matches!(self, Self::FramePointer | Self::Scan)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallKind {
+    Ordinary,
+    /// Left by a jump, so it is known only from debug info.
+    Tail,
+    SignalHandlerReturn,
+}
+
+/// One activation of a real function. Inlining makes it one or more frames.
+#[derive(Clone)]
+pub struct Call {
+    /// Where its lines come from.
+    pub pc: CodeAddress,
+    /// Where its registers belong. A GPU thread runs on past a fault, even out of the function.
+    pub register_pc: Option<CodeAddress>,
+    pub trust: Trust,
+    pub kind: CallKind,
+    pub registers: Registers,
+    pub cfa: Option<Pointer>,
+    /// The signal that interrupted it.
+    pub signal: Option<Signal>,
+    /// It stopped because it ran the trap instruction at `pc`.
+    pub trapped: bool,
+    /// It is part of a cycle that repeats this often.
+    pub repeats: Option<u32>,
+    /// The next call in the list is not its caller.
+    pub callers_left_out: bool,
+}
+
+impl Call {
+    fn new(pc: CodeAddress, trust: Trust, registers: Registers) -> Self {
+        Self {
+            pc,
+            register_pc: Some(pc),
+            trust,
+            kind: CallKind::Ordinary,
+            registers,
+            cfa: None,
+            signal: None,
+            trapped: false,
+            repeats: None,
+            callers_left_out: false,
+        }
+    }
+}
+
+pub struct Frame<'p> {
+    /// Its position in `Stack::calls`.
+    pub call: usize,
+    pub image: Option<&'p Image>,
+    pub function: Option<String>,
+    pub source: Option<SourceLine>,
+    pub inlined: bool,
+    pub scope: Option<FunctionScope<'p>>,
+    /// It is the program's own code, and not a runtime's or a system header's.
+    pub own: bool,
+}
+
+impl Frame<'_> {
+    /// The category and message, if this is clang's frame for a trap.
+    pub fn trap_message(&self) -> Option<(&str, &str)> {
+        let text = self.function.as_ref()?.strip_prefix(TRAP_PREFIX)?;
+        Some(text.split_once('$').unwrap_or(("", text)))
+    }
+
+    pub fn is_named(&self, names: &[&str]) -> bool {
+        self.function.as_ref().is_some_and(|name| names.contains(&name.trim_start_matches("__GI_")))
+    }
+}
+
+/// A kernel's parameter, as far as it is known without DWARF.
+pub struct KernelParameter {
+    /// Its type, where the kernel's mangled name or metadata gives it.
+    pub type_name: Option<String>,
+    pub size: u64,
+    pub location: Location,
+}
+
+/// What a target's unwinder found.
+#[derive(Default)]
+pub struct Walk {
+    calls: Vec<Call>,
+    /// Why it stops short of the outermost function, if it does.
+    broke_off: Option<(Code, String)>,
+}
+
+pub struct Stack<'p> {
+    pub thread: Thread<'p>,
+    pub calls: Vec<Call>,
+    pub frames: Vec<Frame<'p>>,
+}
+
+/// The image, and the address in it, that stand for a code address.
+pub fn locate(process: &Process, pc: CodeAddress) -> Option<(&Image, Linked)> {
+    let image = process.image_at(pc.for_lookup())?;
+    Some((image, image.linked(pc.for_lookup())))
+}
+
+/// The function that is not inlined.
+fn function_at(process: &Process, pc: CodeAddress) -> Option<(&Image, Die<'_>)> {
+    let (image, address) = locate(process, pc)?;
+    let mut units = image.module()?.dwarf()?.units_at(address).into_iter().flatten();
+    Some((image, units.find_map(|unit| unit.function_at(address))?))
+}
+
+pub fn code_frames(process: &Process, pc: CodeAddress) -> Vec<CodeFrame<'_>> {
+    let located = locate(process, pc).inspect(|(image, _)| process.warnings.extend(image.found.warning.clone()));
+    let frames = located.and_then(|(image, address)| Some(image.module()?.frames_at(address, &process.warnings)));
+    frames.unwrap_or_else(|| vec![CodeFrame::default()])
+}
+
+impl<'p> Stack<'p> {
+    pub fn of(thread: Thread<'p>) -> Self {
+        let walk = match thread.state {
+            ThreadState::Host(host, cpu) => host::walk(thread, host, cpu),
+            ThreadState::Nvidia(lane) => nvidia::walk(thread, lane),
+            ThreadState::Amd(lane) => amdgpu::walk(thread, lane),
+            ThreadState::Absent => Walk::default(),
+        };
+        let warnings = &thread.process.warnings;
+        let mut stack = Self { thread, calls: Vec::new(), frames: Vec::new() };
+        let mut reached_main = false;
+        for call in fold::fold(walk.calls, warnings) {
+            let callee = stack.calls.last().filter(|callee| !callee.callers_left_out);
+            let tail_calls = callee.map_or(Vec::new(), |callee| call_sites::tail_calls(thread, callee, &call));
+            tail_calls.into_iter().chain([call]).for_each(|call| stack.push(call));
+            // What lies beyond `main` is the C runtime's start-up code.
+            reached_main = stack.frames.last().is_some_and(|frame| {
+                frame.is_named(&["main"]) && frame.image.is_some_and(|image| image.kind == ImageKind::Program)
+            });
+            if reached_main {
+                break;
+            }
+        }
+        if let Some((code, why)) =
+            walk.broke_off.filter(|(code, _)| !reached_main || matches!(code, Code::BrokenStack) && stack.has_guesses())
+        {
+            warnings.add(code, why);
+        }
+        if stack.has_guesses() {
+            let message =
+                "frames marked as guessed were found without unwind information, so some may be wrong or missing";
+            warnings.add(Code::GuessedFrames, message);
+        }
+        stack
+    }
+
+    fn has_guesses(&self) -> bool {
+        self.calls.iter().any(|call| call.trust.is_guess())
+    }
+
+    fn push(&mut self, call: Call) {
+        let process = self.thread.process;
+        let image = process.image_at(call.pc.for_lookup());
+        let code = match call.kind {
+            CallKind::SignalHandlerReturn => {
+                vec![CodeFrame { function: Some(SIGNAL_FRAME.to_owned()), ..CodeFrame::default() }]
+            }
+            _ => code_frames(process, call.pc),
+        };
+        let first = self.frames.len();
+        for CodeFrame { function, source, inlined, scope } in code {
+            let mut frame = Frame { call: self.calls.len(), image, function, source, inlined, scope, own: false };
+            frame.own = call.kind != CallKind::SignalHandlerReturn && ownership::is_own(&frame);
+            // The message describes the trap instruction, and says nothing of any other stop.
+            if frame.trap_message().is_none() || call.trapped {
+                self.frames.push(frame);
+            }
+        }
+        if let [trap, caller, ..] = &mut self.frames[first..]
+            && trap.trap_message().is_some()
+        {
+            // The line table has 0 at a trap.
+            trap.source.clone_from(&caller.source);
+        }
+        self.calls.push(call);
+    }
+
+    pub fn call_of(&self, frame: &Frame<'_>) -> &Call {
+        &self.calls[frame.call]
+    }
+
+    /// The innermost frame, from `start` outward, that is the program's own.
+    pub fn own_frame(&self, start: usize) -> Option<usize> {
+        (start..self.frames.len()).find(|&index| self.frames[index].own)
+    }
+
+    /// Empty unless the call is that of a GPU kernel.
+    pub fn kernel_parameters(&self, call: usize) -> Vec<KernelParameter> {
+        match self.thread.state {
+            ThreadState::Nvidia(lane) => nvidia::kernel_parameters(self, lane, call),
+            ThreadState::Amd(lane) => amdgpu::kernel_parameters(self, lane, call),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The general registers that are known in a call.
+    pub fn named_registers(&self, call: usize) -> Vec<(String, u64)> {
+        let call = &self.calls[call];
+        match self.thread.state {
+            ThreadState::Host(_, cpu) => {
+                let named = call
+                    .registers
+                    .iter()
+                    .filter_map(|(id, value)| Some((cpu.register_names.get(id.0 as usize)?, value)));
+                named.map(|(name, value)| ((*name).to_owned(), value.word())).collect()
+            }
+            ThreadState::Nvidia(lane) => nvidia::named_registers(lane, call),
+            ThreadState::Amd(lane) => amdgpu::named_registers(lane, call),
+            ThreadState::Absent => Vec::new(),
+        }
+    }
+
+    pub fn state(&self, call: usize) -> CallState<'_, 'p> {
+        CallState { stack: self, call }
+    }
+}

@@ -1,0 +1,16 @@
+use super::{Call, KernelParameter, Stack, Walk};
+use crate::dump::nvidia::Lane;
+use crate::process::Thread;
+
+pub fn walk(_thread: Thread<'_>, _lane: Lane<'_>) -> Walk {
+    Walk::default()
+}
+pub fn kernel_parameters(_stack: &Stack<'_>, _lane: Lane<'_>, _call: usize) -> Vec<KernelParameter> {
+    Vec::new()
+}
+pub fn named_registers(_lane: Lane<'_>, _call: &Call) -> Vec<(String, u64)> {
+    Vec::new()
+}
+pub fn virtual_register(_thread: Thread<'_>, _call: &Call, _id: crate::isa::RegisterId) -> crate::expr::Location {
+    crate::expr::Location::of_register(None)
+}

@@ -1,0 +1,215 @@
+//! One file's DWARF. A unit is parsed when it is first needed, once.
+
+mod die;
+mod lines;
+mod lookup;
+mod names;
+mod outline;
+mod scopes;
+mod split;
+mod unit;
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use gimli::{DebugInfoOffset, DebugTypeSignature, SectionId, UnitType};
+
+pub use die::Die;
+pub use lines::{LineTable, SourceLine};
+pub use scopes::FunctionScope;
+pub use split::SplitFiles;
+pub use unit::{Unit, UnitRef};
+
+use super::sections;
+use crate::address::Linked;
+use crate::bytes::Bytes;
+use crate::dump::elf::{EM_CUDA, Elf};
+use crate::memo::Memo;
+use crate::parallel;
+use crate::range_map::RangeMap;
+use crate::warning::{Code, Warning};
+
+pub type Reader = gimli::EndianReader<gimli::LittleEndian, Bytes>;
+pub type Attribute = gimli::AttributeValue<Reader>;
+type Header = gimli::UnitHeader<Reader>;
+
+pub fn reader(bytes: Bytes) -> Reader {
+    Reader::new(bytes, gimli::LittleEndian)
+}
+
+/// The sections that we read, largest first so that they unpack evenly in parallel.
+const SECTIONS: [SectionId; 13] = [
+    SectionId::DebugInfo,
+    SectionId::DebugLocLists,
+    SectionId::DebugLine,
+    SectionId::DebugStr,
+    SectionId::DebugLoc,
+    SectionId::DebugAbbrev,
+    SectionId::DebugTypes,
+    SectionId::DebugRngLists,
+    SectionId::DebugRanges,
+    SectionId::DebugAranges,
+    SectionId::DebugStrOffsets,
+    SectionId::DebugAddr,
+    SectionId::DebugLineStr,
+];
+
+fn load_sections(elf: &Elf, name_of: fn(SectionId) -> Option<&'static str>) -> Result<gimli::Dwarf<Reader>, String> {
+    let compressed = elf.section_named(".debug_info").is_some_and(|section| section.compressed());
+    let load = |&id: &SectionId| name_of(id).map_or(Ok(Bytes::default()), |name| sections::load(elf, name));
+    let loaded = parallel::map(if compressed { parallel::cores() } else { 1 }, &SECTIONS, load);
+    gimli::Dwarf::load(|id| match SECTIONS.iter().position(|&wanted| wanted == id) {
+        Some(index) => loaded[index].clone().map(reader),
+        None => Ok(reader(Bytes::default())),
+    })
+}
+
+/// Linkers leave discarded code at the lowest or highest addresses.
+fn is_discarded(address: u64) -> bool {
+    address <= 1 || address >= u64::MAX - 1
+}
+
+pub struct DwarfFile {
+    name: String,
+    sections: Arc<gimli::Dwarf<Reader>>,
+    /// The file into which dwz moved what several share.
+    supplement: Option<Box<DwarfFile>>,
+    split: SplitFiles,
+    /// nvcc's device DWARF: no namespaces, and no address ranges on its units.
+    pub from_nvcc: bool,
+    headers: OnceLock<Vec<Header>>,
+    units: Memo<usize, Result<Unit, Warning>>,
+    type_unit_headers: OnceLock<HashMap<DebugTypeSignature, Header>>,
+    type_units: Memo<DebugTypeSignature, Option<Unit>>,
+    listed_ranges: OnceLock<(RangeMap<usize>, HashSet<usize>)>,
+    unlisted_ranges: OnceLock<RangeMap<usize>>,
+    definitions: Memo<String, Option<lookup::Position>>,
+}
+
+impl DwarfFile {
+    pub fn load(name: &str, elf: &Elf, supplement: Option<&Elf>, split: SplitFiles) -> Result<Self, String> {
+        let supplement = supplement.map(|elf| Self::load(name, elf, None, SplitFiles::default())).transpose()?;
+        let mut sections = load_sections(elf, |id| Some(id.name()))?;
+        sections.sup = supplement.as_ref().map(|file| file.sections.clone());
+        Ok(Self {
+            name: name.to_owned(),
+            sections: Arc::new(sections),
+            supplement: supplement.map(Box::new),
+            split,
+            from_nvcc: elf.machine() == EM_CUDA,
+            headers: OnceLock::new(),
+            units: Memo::default(),
+            type_unit_headers: OnceLock::new(),
+            type_units: Memo::default(),
+            listed_ranges: OnceLock::new(),
+            unlisted_ranges: OnceLock::new(),
+            definitions: Memo::default(),
+        })
+    }
+
+    fn damaged(&self, offset: usize, error: gimli::Error) -> Warning {
+        let name = &self.name;
+        Code::BadDebugInfo.warning(format!("{name}: the unit at .debug_info+{offset:#x} is unreadable ({error})"))
+    }
+
+    fn headers(&self) -> &[Header] {
+        self.headers.get_or_init(|| self.sections.units().map_while(Result::ok).collect())
+    }
+
+    fn unit(&self, offset: usize) -> Result<UnitRef<'_>, Warning> {
+        let unit = self.units.get_or_init(offset, || {
+            let header = self.sections.unit_header(DebugInfoOffset(offset));
+            let unit = header.and_then(|header| Unit::new(self.sections.clone(), header));
+            Ok(self.split.complete(unit.map_err(|error| self.damaged(offset, error))?, &self.name))
+        });
+        unit.as_ref().map(|unit| UnitRef { file: self, unit }).map_err(Warning::clone)
+    }
+
+    fn die_at(&self, offset: DebugInfoOffset) -> Option<Die<'_>> {
+        let headers = self.headers();
+        let header = headers[..headers.partition_point(|header| header.offset().0 <= offset.0)].last()?;
+        self.unit(header.offset().0).ok()?.die(offset.to_unit_offset(header)?)
+    }
+
+    /// The type that a type unit defines. `from` is the unit that refers to it.
+    fn type_with_signature(&self, signature: DebugTypeSignature, from: &Unit) -> Option<Die<'_>> {
+        let unit = self.type_units.get_or_init(signature, || {
+            let own = self.type_unit_headers.get_or_init(|| type_unit_headers(&self.sections).collect());
+            let (sections, header) = match own.get(&signature) {
+                Some(header) => (self.sections.clone(), header.clone()),
+                None => {
+                    let packaged = self.split.type_unit_sections(signature, &self.sections);
+                    let sections = packaged.unwrap_or_else(|| from.sections.clone());
+                    let found = type_unit_headers(&sections).find(|found| found.0 == signature)?;
+                    (sections, found.1)
+                }
+            };
+            Unit::new(sections, header).ok()
+        });
+        let unit = UnitRef { file: self, unit: unit.as_ref()? };
+        unit.die(type_of_unit(&unit.raw.header)?.1)
+    }
+
+    /// The units that claim `address`, in link order: of duplicates, the linker kept the first.
+    pub fn units_at(&self, address: Linked) -> Vec<Result<UnitRef<'_>, Warning>> {
+        let (listed, covered) = self.listed_ranges.get_or_init(|| self.read_aranges());
+        let at = |map: &RangeMap<usize>| map.all_at(address.0).map(|found| *found.1).collect::<Vec<_>>();
+        let mut offsets = at(listed);
+        if offsets.is_empty() {
+            offsets = at(self.unlisted_ranges.get_or_init(|| self.read_unit_ranges(covered)));
+        }
+        offsets.sort_unstable();
+        offsets.into_iter().take(8).map(|offset| self.unit(offset)).collect()
+    }
+
+    fn read_aranges(&self) -> (RangeMap<usize>, HashSet<usize>) {
+        let (mut ranges, mut covered) = (Vec::new(), HashSet::new());
+        let mut headers = self.sections.debug_aranges.headers();
+        while let Ok(Some(header)) = headers.next() {
+            let unit = header.debug_info_offset().0;
+            let mut entries = header.entries();
+            while let Ok(Some(entry)) = entries.next() {
+                covered.insert(unit);
+                if !is_discarded(entry.address()) {
+                    ranges.push((entry.range().begin..entry.range().end, unit));
+                }
+            }
+        }
+        (ranges.into_iter().collect(), covered)
+    }
+
+    /// clang writes no `.debug_aranges`, so its units must be asked one by one.
+    fn read_unit_ranges(&self, covered: &HashSet<usize>) -> RangeMap<usize> {
+        let headers: Vec<_> = self.headers().iter().filter(|header| !covered.contains(&header.offset().0)).collect();
+        let ranges_of = |header: &&Header| -> Option<Vec<(Range<u64>, usize)>> {
+            let offset = header.offset().0;
+            if self.from_nvcc {
+                return Some(
+                    self.unit(offset).ok()?.functions().ranges().map(|range| (range.clone(), offset)).collect(),
+                );
+            }
+            matches!(header.type_(), UnitType::Compilation | UnitType::Skeleton(_)).then_some(())?;
+            let unit = self.sections.unit((*header).clone()).ok()?;
+            let mut ranges = self.sections.unit_ranges(&unit).ok()?;
+            let ranges = std::iter::from_fn(|| ranges.next().ok()?).filter(|range| !is_discarded(range.begin));
+            Some(ranges.map(|range| (range.begin..range.end, offset)).collect())
+        };
+        let jobs = parallel::cores().min(headers.len() / 64 + 1);
+        parallel::map(jobs, &headers, ranges_of).into_iter().flatten().flatten().collect()
+    }
+}
+
+fn type_of_unit(header: &Header) -> Option<(DebugTypeSignature, gimli::UnitOffset)> {
+    match header.type_() {
+        UnitType::Type { type_signature, type_offset } | UnitType::SplitType { type_signature, type_offset } => {
+            Some((type_signature, type_offset))
+        }
+        _ => None,
+    }
+}
+
+fn type_unit_headers(sections: &gimli::Dwarf<Reader>) -> impl Iterator<Item = (DebugTypeSignature, Header)> + use<> {
+    let headers = sections.units().map_while(Result::ok).chain(sections.type_units().map_while(Result::ok));
+    headers.filter_map(|header| Some((type_of_unit(&header)?.0, header)))
+}

@@ -1,0 +1,228 @@
+//! Qualified names of entries, and the text of types.
+
+use std::cell::Cell;
+
+use gimli::constants as dw;
+
+use super::Die;
+use crate::limits;
+use crate::symbols::demangle;
+use crate::symbols::spelling::{ANONYMOUS_NAMESPACE, canonical, is_abi_namespace};
+
+impl<'a> Die<'a> {
+    /// `a::b<int>::c`. Empty for an entry with no name.
+    pub fn qualified_name(self) -> &'a str {
+        Namer::new().qualified(self)
+    }
+
+    /// A function's name as GDB gives it.
+    pub fn function_name(self) -> Option<String> {
+        match self.linkage_name() {
+            Some(mangled) if self.unit.file.from_nvcc || !mangled.starts_with("_Z") => {
+                Some(demangle::function(&mangled))
+            }
+            mangled => match self.qualified_name() {
+                "" => mangled.map(|mangled| demangle::function(&mangled)),
+                name => Some(name.to_owned()),
+            },
+        }
+    }
+
+    /// Writes a type as a declaration of `declarator` would: `const char *`, `int (*)[3]`.
+    /// `name_of` can overrule the name of a class.
+    pub fn type_text(die: Option<Self>, declarator: &str, name_of: &dyn Fn(Self) -> Option<String>) -> String {
+        Namer::new().declaration(die, declarator.to_owned(), false, name_of)
+    }
+
+    /// The number of elements in one dimension of an array, where it is a constant.
+    pub fn subrange_count(self) -> Option<u64> {
+        // GCC gives an array of length 0 the upper bound -1.
+        self.unsigned(dw::DW_AT_count).or_else(|| Some((self.number(dw::DW_AT_upper_bound)? as u64).wrapping_add(1)))
+    }
+}
+
+/// Carries the bounds that keep damaged, cyclic types from taking for ever.
+struct Namer {
+    steps: Cell<usize>,
+    depth: Cell<usize>,
+}
+
+impl Namer {
+    fn new() -> Self {
+        Self { steps: Cell::new(0), depth: Cell::new(0) }
+    }
+
+    fn bounded(&self, name: impl FnOnce() -> String) -> String {
+        self.steps.set(self.steps.get() + 1);
+        if self.steps.get() > limits::EXPRESSION_STEPS || self.depth.get() > limits::NESTING {
+            return "?".to_owned();
+        }
+        self.depth.set(self.depth.get() + 1);
+        let mut name = name();
+        self.depth.set(self.depth.get() - 1);
+        name.truncate(name.floor_char_boundary(limits::STRING_BYTES));
+        name
+    }
+
+    fn qualified<'a>(&self, die: Die<'a>) -> &'a str {
+        let (names, key) = (&die.unit.unit.names, die.offset().0);
+        names.get(&key).unwrap_or_else(|| {
+            let name = self.bounded(|| match self.own_name(die) {
+                Some(name) if name.starts_with("__clang_trap_msg") => name,
+                Some(name) => self.prefix(die) + &name,
+                None => String::new(),
+            });
+            names.get_or_init(key, || name)
+        })
+    }
+
+    fn own_name(&self, die: Die<'_>) -> Option<String> {
+        let name = die.name()?;
+        if name.starts_with("__clang_trap_msg") {
+            return Some(name);
+        }
+        if name.contains(['<', ' ']) {
+            return Some(canonical(&name));
+        }
+        // -gsimple-template-names leaves the arguments to be read from the children.
+        let is_template = |die: &Die<'_>| {
+            let pack = die.children_tagged(dw::DW_TAG_GNU_template_parameter_pack).next();
+            pack.is_some() || !die.template_parameters().is_empty()
+        };
+        let may_be_template =
+            die.is_record() || matches!(die.tag(), dw::DW_TAG_subprogram | dw::DW_TAG_inlined_subroutine);
+        let Some(template) = die.lineage().filter(|_| may_be_template).find(is_template) else { return Some(name) };
+        let arguments: Vec<_> =
+            template.template_parameters().into_iter().map(|parameter| self.argument(parameter)).collect();
+        Some(canonical(&format!("{name}<{}>", arguments.join(", "))))
+    }
+
+    fn argument(&self, parameter: Die<'_>) -> String {
+        let type_text = || self.declaration(parameter.type_die(), String::new(), true, &|_| None);
+        match (parameter.tag(), parameter.number(dw::DW_AT_const_value)) {
+            (dw::DW_TAG_template_type_parameter, _) => type_text(),
+            (dw::DW_TAG_template_value_parameter, Some(number)) => match type_text().as_str() {
+                "bool" => (number != 0).to_string(),
+                name if parameter.type_die().is_some_and(|die| die.tag() == dw::DW_TAG_enumeration_type) => {
+                    format!("({name}){number}")
+                }
+                _ => number.to_string(),
+            },
+            _ => parameter
+                .string_bytes(dw::DW_AT_GNU_template_name)
+                .map_or("?".to_owned(), |name| crate::bytes::text(&name)),
+        }
+    }
+
+    /// The scopes around the entry, each followed by `::`.
+    fn prefix(&self, die: Die<'_>) -> String {
+        let Some(parent) = die.lineage().last().and_then(Die::parent) else { return String::new() };
+        let is_code = matches!(die.tag(), dw::DW_TAG_subprogram | dw::DW_TAG_inlined_subroutine);
+        self.bounded(|| match parent.tag() {
+            dw::DW_TAG_namespace => match parent.name() {
+                Some(name) if is_abi_namespace(&name) => self.prefix(parent),
+                Some(name) => format!("{}{name}::", self.prefix(parent)),
+                None => format!("{}{ANONYMOUS_NAMESPACE}::", self.prefix(parent)),
+            },
+            _ if parent.is_record() => match self.qualified(parent) {
+                "" if is_code => format!("{}{{lambda}}::", self.enclosing_function(parent)),
+                "" => self.prefix(parent),
+                name => format!("{name}::"),
+            },
+            _ if die.tag() == dw::DW_TAG_variable => self.enclosing_function(die),
+            _ => String::new(),
+        })
+    }
+
+    fn enclosing_function(&self, die: Die<'_>) -> String {
+        let outward = std::iter::successors(die.lineage().last().and_then(Die::parent), |scope| scope.parent());
+        let function = outward.take(limits::NESTING).find(|scope| scope.tag() == dw::DW_TAG_subprogram);
+        function
+            .map(|function| self.qualified(function))
+            .filter(|name| !name.is_empty())
+            .map_or(String::new(), |name| format!("{name}::"))
+    }
+
+    fn declaration<'a>(
+        &self,
+        die: Option<Die<'a>>,
+        declarator: String,
+        resolve_typedefs: bool,
+        name_of: &dyn Fn(Die<'a>) -> Option<String>,
+    ) -> String {
+        let named = |name: &str| format!("{name} {declarator}").trim_end().to_owned();
+        let Some(die) = die else { return named("void") };
+        let of_target = |declarator: String| self.declaration(die.type_die(), declarator, resolve_typedefs, name_of);
+        let tight = || match declarator.starts_with(['*', '&']) || declarator.contains("::*") {
+            true => format!("({declarator})"),
+            false => declarator.clone(),
+        };
+        let qualified = |qualifier: &str| match die.type_die().map(Die::tag) {
+            Some(dw::DW_TAG_pointer_type | dw::DW_TAG_ptr_to_member_type) => {
+                of_target(format!(" {}", named(qualifier)))
+            }
+            _ => match of_target(declarator.clone()) {
+                // GCC qualifies both an array and its elements.
+                text if text.starts_with(&format!("{qualifier} ")) => text,
+                text => format!("{qualifier} {text}"),
+            },
+        };
+        self.bounded(|| match die.tag() {
+            dw::DW_TAG_pointer_type => of_target(format!("*{declarator}")),
+            dw::DW_TAG_reference_type => of_target(format!("&{declarator}")),
+            dw::DW_TAG_rvalue_reference_type => of_target(format!("&&{declarator}")),
+            dw::DW_TAG_ptr_to_member_type => {
+                let class = die.reference(dw::DW_AT_containing_type).map_or("?", |class| self.qualified(class));
+                of_target(format!("{class}::*{declarator}"))
+            }
+            dw::DW_TAG_const_type => qualified("const"),
+            dw::DW_TAG_volatile_type => qualified("volatile"),
+            dw::DW_TAG_atomic_type => qualified("_Atomic"),
+            dw::DW_TAG_restrict_type => qualified("restrict"),
+            dw::DW_TAG_typedef if resolve_typedefs => of_target(declarator.clone()),
+            dw::DW_TAG_array_type => {
+                let bound =
+                    |subrange: Die<'_>| subrange.subrange_count().map_or("[]".to_owned(), |count| format!("[{count}]"));
+                of_target(tight() + &die.children_tagged(dw::DW_TAG_subrange_type).map(bound).collect::<String>())
+            }
+            dw::DW_TAG_subroutine_type | dw::DW_TAG_subprogram => {
+                let parameter = |child: Die<'a>| match child.tag() {
+                    dw::DW_TAG_formal_parameter => {
+                        Some(self.declaration(child.type_die(), String::new(), resolve_typedefs, name_of))
+                    }
+                    dw::DW_TAG_unspecified_parameters => Some("...".to_owned()),
+                    _ => None,
+                };
+                let parameters: Vec<_> = die.children().filter_map(parameter).collect();
+                let list =
+                    if parameters.is_empty() && !resolve_typedefs { "void".to_owned() } else { parameters.join(", ") };
+                of_target(format!("{}({list})", tight()))
+            }
+            tag => {
+                let keyword = match tag {
+                    dw::DW_TAG_structure_type | dw::DW_TAG_class_type => "struct ",
+                    dw::DW_TAG_union_type => "union ",
+                    dw::DW_TAG_enumeration_type => "enum ",
+                    _ => "",
+                };
+                match name_of(die).as_deref().unwrap_or_else(|| self.qualified(die)) {
+                    "" => named(&format!("{keyword}{{...}}")),
+                    name if die.is_in_c() => named(&format!("{keyword}{name}")),
+                    name => named(name),
+                }
+            }
+        })
+    }
+}
+
+impl Die<'_> {
+    pub fn is_in_c(self) -> bool {
+        let language = self.unit.root().and_then(|root| root.unsigned(dw::DW_AT_language));
+        language.is_some_and(|language| {
+            matches!(
+                gimli::DwLang(language as u16),
+                dw::DW_LANG_C | dw::DW_LANG_C89 | dw::DW_LANG_C99 | dw::DW_LANG_C11 | dw::DW_LANG_C17
+            )
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Addresses to functions, inlined calls and blocks.
+
+use gimli::{UnitOffset, constants as dw};
+
+use super::{Die, UnitRef};
+use crate::address::Linked;
+use crate::limits;
+
+/// A function or an inlined call, with its blocks that hold some address, outermost first.
+#[derive(Clone)]
+pub struct FunctionScope<'a> {
+    pub function: Die<'a>,
+    pub blocks: Vec<Die<'a>>,
+}
+
+impl<'a> UnitRef<'a> {
+    pub fn function_at(self, address: Linked) -> Option<Die<'a>> {
+        self.die(UnitOffset(*self.functions().get(address.0)? as usize))
+    }
+
+    /// The function at `address` and the calls inlined there, outermost first.
+    pub fn scopes_at(self, address: Linked) -> Vec<FunctionScope<'a>> {
+        let Some(function) = self.function_at(address) else { return Vec::new() };
+        let mut scopes = vec![FunctionScope { function, blocks: Vec::new() }];
+        let mut current = function;
+        for _ in 0..limits::NESTING {
+            let Some(inner) = inner_scope(current, address, 0) else { break };
+            match scopes.last_mut() {
+                Some(scope) if inner.tag() != dw::DW_TAG_inlined_subroutine => scope.blocks.push(inner),
+                _ => scopes.push(FunctionScope { function: inner, blocks: Vec::new() }),
+            }
+            current = inner;
+        }
+        scopes
+    }
+}
+
+fn is_scope(die: Die<'_>) -> bool {
+    matches!(
+        die.tag(),
+        dw::DW_TAG_inlined_subroutine | dw::DW_TAG_lexical_block | dw::DW_TAG_try_block | dw::DW_TAG_catch_block
+    )
+}
+
+fn inner_scope(outer: Die<'_>, address: Linked, depth: usize) -> Option<Die<'_>> {
+    outer.children().filter(|&child| is_scope(child)).find_map(|child| {
+        if child.has(dw::DW_AT_low_pc) || child.has(dw::DW_AT_ranges) {
+            return child.ranges().iter().any(|range| range.contains(&address.0)).then_some(child);
+        }
+        // GCC leaves blocks without code of their own around scopes that have some.
+        (depth < limits::NESTING).then(|| inner_scope(child, address, depth + 1))?
+    })
+}
+
+impl<'a> Die<'a> {
+    /// The calls that this function makes, inlined code included.
+    pub fn call_sites(self) -> Vec<Self> {
+        let (mut sites, mut scopes) = (Vec::new(), vec![self]);
+        while let Some(scope) = scopes.pop() {
+            for child in scope.children() {
+                match child.tag() {
+                    dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site => sites.push(child),
+                    _ if is_scope(child) => scopes.push(child),
+                    _ => {}
+                }
+            }
+        }
+        sites
+    }
+
+    /// The parameters and variables of this scope, with those that only its abstract origin lists.
+    pub fn variables(self) -> Vec<Self> {
+        let declared_in = |scope: Self| -> Vec<Self> {
+            let spread = |child: Self| match child.tag() {
+                dw::DW_TAG_GNU_formal_parameter_pack => child.children().collect(),
+                dw::DW_TAG_formal_parameter | dw::DW_TAG_variable if !child.has(dw::DW_AT_declaration) => vec![child],
+                _ => Vec::new(),
+            };
+            scope.children().flat_map(spread).collect()
+        };
+        let mut concrete = declared_in(self);
+        let Some(origin) = self.reference(dw::DW_AT_abstract_origin) else { return concrete };
+        // The origin has them in the order of the source.
+        let mut ordered = declared_in(origin);
+        for variable in &mut ordered {
+            let is_instance = |die: &Self| die.lineage().skip(1).any(|origin| origin == *variable);
+            if let Some(index) = concrete.iter().position(is_instance) {
+                *variable = concrete.remove(index);
+            }
+        }
+        ordered.extend(concrete);
+        ordered
+    }
+}

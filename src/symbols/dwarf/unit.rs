@@ -1,0 +1,110 @@
+//! One unit, and the tables that are built from it on demand.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use gimli::UnitOffset;
+
+use super::lines::LineTable;
+use super::outline::Outline;
+use super::{Die, DwarfFile, Header, Reader};
+use crate::memo::Memo;
+use crate::range_map::RangeMap;
+use crate::warning::Warning;
+
+pub struct Unit {
+    pub sections: Arc<gimli::Dwarf<Reader>>,
+    pub raw: gimli::Unit<Reader>,
+    /// The sections that its line program is in. For a split unit they are the skeleton's.
+    pub(super) line_sections: Arc<gimli::Dwarf<Reader>>,
+    /// Why the unit lacks its entries, if it does.
+    pub warning: Option<Warning>,
+    outline: OnceLock<Outline>,
+    lines: OnceLock<LineTable>,
+    functions: OnceLock<RangeMap<u32>>,
+    pub(super) types_by_name: OnceLock<Vec<(u64, u32)>>,
+    pub(super) names: Memo<usize, String>,
+    pub(super) fields: Memo<usize, Vec<u32>>,
+}
+
+impl Unit {
+    pub(super) fn new(sections: Arc<gimli::Dwarf<Reader>>, header: Header) -> gimli::Result<Self> {
+        Ok(Self {
+            raw: sections.unit(header)?,
+            line_sections: sections.clone(),
+            sections,
+            warning: None,
+            outline: OnceLock::new(),
+            lines: OnceLock::new(),
+            functions: OnceLock::new(),
+            types_by_name: OnceLock::new(),
+            names: Memo::default(),
+            fields: Memo::default(),
+        })
+    }
+
+    pub(super) fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| Outline::scan(&self.raw))
+    }
+
+    pub fn lines(&self) -> &LineTable {
+        self.lines.get_or_init(|| match &self.raw.line_program {
+            Some(program) => LineTable::read(&self.line_sections, program.clone(), self.raw.comp_dir.as_deref()),
+            None => LineTable::default(),
+        })
+    }
+
+    pub fn indexed_address(&self, index: u64) -> Option<u64> {
+        self.sections.address(&self.raw, gimli::DebugAddrIndex(index as usize)).ok()
+    }
+}
+
+/// A unit with the file that resolves its references to others.
+#[derive(Clone, Copy)]
+pub struct UnitRef<'a> {
+    pub file: &'a DwarfFile,
+    pub unit: &'a Unit,
+}
+
+impl<'a> UnitRef<'a> {
+    pub fn die(self, offset: UnitOffset) -> Option<Die<'a>> {
+        let abbreviation = self.unit.raw.entries_raw(Some(offset)).ok()?.read_abbreviation().ok()??;
+        Some(Die::new(self, offset, abbreviation))
+    }
+
+    pub(super) fn dies(self, offsets: &'a [u32]) -> impl Iterator<Item = Die<'a>> {
+        offsets.iter().filter_map(move |&offset| self.die(UnitOffset(offset as usize)))
+    }
+
+    pub fn root(self) -> Option<Die<'a>> {
+        self.die(self.raw.header.root_offset())
+    }
+
+    pub(super) fn functions(self) -> &'a RangeMap<u32> {
+        self.unit.functions.get_or_init(|| {
+            let functions = self.dies(&self.unit.outline().functions);
+            functions
+                .flat_map(|die| die.ranges().into_iter().map(move |range| (range, die.offset().0 as u32)))
+                .collect()
+        })
+    }
+
+    /// Globals, class statics, function statics and thread-locals.
+    pub fn static_variables(self) -> impl Iterator<Item = Die<'a>> {
+        self.dies(&self.unit.outline().static_variables)
+    }
+
+    /// Says so if the unit's entries could not all be read.
+    pub fn damage(self) -> Option<Warning> {
+        let broke_off = self.outline().error.map(|error| self.file.damaged(self.raw.header.offset().0, error));
+        self.warning.clone().or(broke_off)
+    }
+}
+
+impl Deref for UnitRef<'_> {
+    type Target = Unit;
+
+    fn deref(&self) -> &Unit {
+        self.unit
+    }
+}

@@ -1,0 +1,180 @@
+//! What one image's files say: functions, lines, symbols and unwind tables.
+
+use std::io::Read;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use super::cubin::CubinInfo;
+use super::dwarf::{DwarfFile, FunctionScope, SourceLine, SplitFiles};
+use super::frame_tables::FrameTables;
+use super::symtab::Symbols;
+use super::{demangle, sections};
+use crate::address::Linked;
+use crate::dump::elf::{EM_CUDA, Elf, PT_LOAD, Segment};
+use crate::limits;
+use crate::warning::{Code, Warning, Warnings};
+
+/// One function at an address: a real one, or a call inlined into it.
+#[derive(Clone, Default)]
+pub struct CodeFrame<'a> {
+    pub function: Option<String>,
+    pub source: Option<SourceLine>,
+    pub inlined: bool,
+    pub scope: Option<FunctionScope<'a>>,
+}
+
+pub struct Module {
+    pub name: String,
+    /// The file that was loaded. It may be missing while its debug file is at hand.
+    pub loaded: Option<Elf>,
+    /// The file with the DWARF, or else the loaded one.
+    pub debug: Elf,
+    pub segments: Vec<Segment>,
+    supplement: Option<Result<Elf, Warning>>,
+    split: Mutex<SplitFiles>,
+    dwarf: OnceLock<Option<Result<DwarfFile, Warning>>>,
+    symbols: OnceLock<Symbols>,
+    frame_tables: OnceLock<FrameTables>,
+    cubin: OnceLock<CubinInfo>,
+}
+
+impl Module {
+    pub fn new(name: String, loaded: Option<Elf>, debug: Elf) -> Self {
+        Self {
+            name,
+            segments: loaded.as_ref().unwrap_or(&debug).segments(),
+            loaded,
+            debug,
+            supplement: None,
+            split: Mutex::default(),
+            dwarf: OnceLock::new(),
+            symbols: OnceLock::new(),
+            frame_tables: OnceLock::new(),
+            cubin: OnceLock::new(),
+        }
+    }
+
+    /// An image that lies whole in a dump or in another file.
+    pub fn embedded(name: String, elf: Elf) -> Self {
+        Self::new(name, Some(elf.clone()), elf)
+    }
+
+    pub(super) fn set_companions(&mut self, supplement: Option<Result<Elf, Warning>>, split: SplitFiles) {
+        self.supplement = supplement;
+        self.split = Mutex::new(split);
+    }
+
+    pub fn has_dwarf(&self) -> bool {
+        sections::exists(&self.debug, ".debug_info")
+    }
+
+    pub fn has_lines(&self) -> bool {
+        sections::exists(&self.debug, ".debug_line")
+    }
+
+    fn loaded_dwarf(&self) -> Option<&Result<DwarfFile, Warning>> {
+        let load = || {
+            let split = std::mem::take(&mut *self.split.lock().unwrap_or_else(PoisonError::into_inner));
+            let supplement = self.supplement.as_ref().and_then(|supplement| supplement.as_ref().ok());
+            DwarfFile::load(&self.name, &self.debug, supplement, split)
+                .map_err(|why| Code::BadDebugInfo.warning(format!("{}: cannot read {why}", self.name)))
+        };
+        self.dwarf.get_or_init(|| self.has_dwarf().then(load)).as_ref()
+    }
+
+    pub fn dwarf(&self) -> Option<&DwarfFile> {
+        self.loaded_dwarf()?.as_ref().ok()
+    }
+
+    pub fn symbols(&self) -> &Symbols {
+        self.symbols.get_or_init(|| {
+            let mut symbols = Symbols::default();
+            let separate = self.loaded.iter().filter(|loaded| loaded.bytes.as_ptr() != self.debug.bytes.as_ptr());
+            separate.chain([&self.debug]).chain(&self.mini_debug_info()).for_each(|elf| symbols.add(elf));
+            symbols
+        })
+    }
+
+    /// The compressed symbol table that Fedora and its relatives leave in stripped files.
+    fn mini_debug_info(&self) -> Option<Elf> {
+        let packed = self.loaded.as_ref()?.contents_of(".gnu_debugdata")?;
+        let mut unpacked = Vec::new();
+        liblzma::bufread::XzDecoder::new(&packed[..]).take(limits::SECTION_SIZE).read_to_end(&mut unpacked).ok()?;
+        Elf::parse(unpacked.into())
+    }
+
+    pub fn frame_tables(&self) -> &FrameTables {
+        self.frame_tables.get_or_init(|| FrameTables::new(self.loaded.as_ref(), &self.debug, &self.segments))
+    }
+
+    pub fn cubin(&self) -> Option<&CubinInfo> {
+        (self.debug.machine() == EM_CUDA).then(|| self.cubin.get_or_init(|| CubinInfo::new(&self.debug)))
+    }
+
+    pub fn load_segment_at(&self, address: Linked) -> Option<&Segment> {
+        self.segments.iter().find(|segment| segment.kind == PT_LOAD && segment.contains(address.0))
+    }
+
+    /// The file's bytes from `address` on, if the process could not have changed them.
+    pub fn constant_bytes(&self, address: Linked) -> Option<&[u8]> {
+        if let Some(cubin) = self.cubin() {
+            return cubin.code_from(address);
+        }
+        let segment = self.load_segment_at(address).filter(|segment| !segment.writable())?;
+        let file = self.loaded.as_ref()?.bytes.get(usize::try_from(segment.offset).ok()?..)?;
+        file[..file.len().min(segment.file_size as usize)].get((address.0 - segment.address) as usize..)
+    }
+
+    /// The functions at `address`, innermost first. There is always one, perhaps with no name.
+    pub fn frames_at(&self, address: Linked, warnings: &Warnings) -> Vec<CodeFrame<'_>> {
+        let mut frames = self.dwarf_frames(address, warnings).unwrap_or_default();
+        if let Some(cubin) = self.cubin().filter(|_| frames.iter().all(|frame| frame.scope.is_none())) {
+            frames = cubin.frames_at(address);
+        }
+        if frames.is_empty() {
+            frames.push(CodeFrame::default());
+        }
+        if let Some(outermost) = frames.last_mut().filter(|frame| frame.function.is_none()) {
+            outermost.function = self.function_symbol(address).map(|name| demangle::function(&name));
+        }
+        frames
+    }
+
+    /// The mangled name of the function at `address`.
+    pub fn function_symbol(&self, address: Linked) -> Option<String> {
+        let name = self.symbols().all_at(address).find(|symbol| symbol.is_function())?.name();
+        // A device function that was cloned into its kernel is `$KERNEL$FUNCTION`.
+        let cloned = name.strip_prefix('$').and_then(|rest| rest.split_once('$'));
+        Some(cloned.map_or(name.clone(), |(_, function)| function.to_owned()))
+    }
+
+    fn dwarf_frames(&self, address: Linked, warnings: &Warnings) -> Option<Vec<CodeFrame<'_>>> {
+        let dwarf = self.loaded_dwarf()?.as_ref().inspect_err(|&warning| warnings.extend([warning.clone()])).ok()?;
+        warnings.extend(self.supplement.iter().filter_map(|supplement| supplement.as_ref().err().cloned()));
+        let units = dwarf.units_at(address);
+        warnings.extend(
+            units
+                .iter()
+                .filter_map(|unit| unit.as_ref().map_or_else(|error| Some(error.clone()), |unit| unit.damage())),
+        );
+        let mut units = units.into_iter().flatten().peekable();
+        let first = *units.peek()?;
+        let unit = units.find(|unit| unit.function_at(address).is_some()).unwrap_or(first);
+
+        let mut source = unit.lines().line_at(address);
+        let mut frames = Vec::new();
+        for (depth, scope) in unit.scopes_at(address).into_iter().enumerate().rev() {
+            let function = scope.function;
+            let source = std::mem::replace(&mut source, function.call_line());
+            frames.push(CodeFrame {
+                function: function.function_name(),
+                source,
+                inlined: depth > 0,
+                scope: Some(scope),
+            });
+        }
+        if frames.is_empty() {
+            frames.push(CodeFrame { source, ..CodeFrame::default() });
+        }
+        Some(frames)
+    }
+}

@@ -1,0 +1,152 @@
+//! ELF symbol tables.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use object::LittleEndian as LE;
+use object::elf::Sym64;
+
+use crate::address::Linked;
+use crate::bytes::{Bytes, Fields, text};
+use crate::dump::elf::{Elf, SHT_DYNSYM, SHT_SYMTAB, whole_entries};
+use crate::memo::Memo;
+use crate::range_map::RangeMap;
+
+const STT_OBJECT: u8 = 1;
+const STT_FUNC: u8 = 2;
+const STT_GNU_IFUNC: u8 = 10;
+
+#[derive(Clone, Copy)]
+pub struct Symbol<'a> {
+    entry: &'a Sym64<LE>,
+    names: &'a [u8],
+}
+
+impl<'a> Symbol<'a> {
+    fn name_bytes(&self) -> &'a [u8] {
+        self.names.c_string_at(self.entry.st_name.get(LE) as usize).unwrap_or_default()
+    }
+
+    pub fn name(&self) -> String {
+        text(self.name_bytes())
+    }
+
+    pub fn address(&self) -> Linked {
+        Linked(self.entry.st_value.get(LE))
+    }
+
+    pub fn size(&self) -> u64 {
+        self.entry.st_size.get(LE)
+    }
+
+    pub fn section(&self) -> u32 {
+        self.entry.st_shndx.get(LE).0.into()
+    }
+
+    pub fn is_function(&self) -> bool {
+        matches!(self.entry.st_info.0 & 0xf, STT_FUNC | STT_GNU_IFUNC)
+    }
+
+    pub fn is_object(&self) -> bool {
+        self.entry.st_info.0 & 0xf == STT_OBJECT
+    }
+
+    fn is_defined(&self) -> bool {
+        self.section() != 0 && self.address().0 != 0 && (self.is_function() || self.is_object())
+    }
+
+    fn is_local(&self) -> bool {
+        self.entry.st_info.0 >> 4 == 0
+    }
+
+    fn range(&self) -> Range<u64> {
+        self.address().0..self.address().0.saturating_add(self.size().max(1))
+    }
+}
+
+struct Table {
+    entries: Bytes,
+    names: Bytes,
+}
+
+impl Table {
+    fn symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
+        let names = &self.names[..];
+        whole_entries(&self.entries).iter().map(move |entry| Symbol { entry, names })
+    }
+}
+
+/// A table's number, and a symbol's in it.
+type Position = (u8, u32);
+
+#[derive(Default)]
+pub struct Symbols {
+    tables: Vec<Table>,
+    has_full_table: bool,
+    /// Of aliases, a global one is preferred, and then the one with the plainer name.
+    by_address: OnceLock<RangeMap<(bool, bool, Position)>>,
+    by_name: Memo<String, Option<Position>>,
+}
+
+impl Symbols {
+    pub fn add(&mut self, elf: &Elf) {
+        for section in elf.sections().filter(|section| matches!(section.kind, SHT_SYMTAB | SHT_DYNSYM)).take(2) {
+            let Some(names) = elf.section(section.link) else { continue };
+            self.has_full_table |= section.kind == SHT_SYMTAB;
+            self.tables.push(Table { entries: elf.contents(&section), names: elf.contents(&names) });
+        }
+    }
+
+    /// Whether there are more than the exported symbols.
+    pub fn has_full_table(&self) -> bool {
+        self.has_full_table
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Symbol<'_>> {
+        self.tables.iter().flat_map(Table::symbols)
+    }
+
+    fn defined(&self) -> impl Iterator<Item = (Position, Symbol<'_>)> {
+        let numbered = (0..).zip(&self.tables).flat_map(|(table, entries)| {
+            (0..).zip(entries.symbols()).map(move |(index, symbol)| ((table, index), symbol))
+        });
+        numbered.filter(|(_, symbol)| symbol.is_defined())
+    }
+
+    fn get(&self, (table, index): Position) -> Option<Symbol<'_>> {
+        let table = self.tables.get(usize::from(table))?;
+        Some(Symbol { entry: whole_entries(&table.entries).get(index as usize)?, names: &table.names })
+    }
+
+    /// The symbols that cover `address`, innermost first. A mere neighbour is no answer.
+    pub fn all_at(&self, address: Linked) -> impl Iterator<Item = Symbol<'_>> {
+        let map = self.by_address.get_or_init(|| {
+            let ranked = self.defined().map(|(position, symbol)| {
+                let start = symbol.entry.st_name.get(LE) as usize;
+                // Looking at every name of a large program would cost more than the sort.
+                let small = symbol.names.len() < 1 << 20;
+                let reserved = small && symbol.names.get(start) == Some(&b'_');
+                let obsolete = small && matches!(symbol.name_bytes(), b"gsignal" | b"cfree");
+                (symbol.range(), (symbol.is_local() || obsolete, reserved, position))
+            });
+            ranked.collect()
+        });
+        map.all_at(address.0).filter_map(|(_, rank)| self.get(rank.2))
+    }
+
+    pub fn at(&self, address: Linked) -> Option<Symbol<'_>> {
+        self.all_at(address).next()
+    }
+
+    pub fn named(&self, name: &str) -> Option<Symbol<'_>> {
+        let position = self.by_name.get_or_init(name.to_owned(), || {
+            let matches = |symbol: &Symbol<'_>| {
+                let stored = symbol.names.get(symbol.entry.st_name.get(LE) as usize..).unwrap_or_default();
+                // `@@` marks the default version.
+                matches!(stored.strip_prefix(name.as_bytes()), Some([0, ..] | [b'@', b'@', ..]))
+            };
+            self.defined().find(|(_, symbol)| matches(symbol)).map(|found| found.0)
+        });
+        self.get((*position)?)
+    }
+}

@@ -1,0 +1,88 @@
+//! What a report must say is missing, mismatched or guessed.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Something missing, mismatched or guessed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Warning {
+    /// A stable name for the kind of problem. Later releases add codes.
+    pub code: String,
+    /// The cause and, where there is one, the cure.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Code {
+    AmbiguousTrap,
+    BadDebugInfo,
+    BrokenStack,
+    BuildIdMismatch,
+    CallersLost,
+    CorruptControlStack,
+    DamagedDump,
+    GuessedFrames,
+    LimitReached,
+    MergedTraps,
+    MissingFile,
+    MissingGpuDump,
+    MissingHostCore,
+    NoDebugInfo,
+    StaleSource,
+    Truncated,
+    UnrelatedDumps,
+    UnsupportedGpu,
+    UnverifiedFile,
+}
+
+impl Code {
+    fn name(self) -> &'static str {
+        match self {
+            Self::AmbiguousTrap => "ambiguous_trap",
+            Self::BadDebugInfo => "bad_debug_info",
+            Self::BrokenStack => "broken_stack",
+            Self::BuildIdMismatch => "build_id_mismatch",
+            Self::CallersLost => "callers_lost",
+            Self::CorruptControlStack => "corrupt_control_stack",
+            Self::DamagedDump => "damaged_dump",
+            Self::GuessedFrames => "guessed_frames",
+            Self::LimitReached => "limit_reached",
+            Self::MergedTraps => "merged_traps",
+            Self::MissingFile => "missing_file",
+            Self::MissingGpuDump => "missing_gpu_dump",
+            Self::MissingHostCore => "missing_host_core",
+            Self::NoDebugInfo => "no_debug_info",
+            Self::StaleSource => "stale_source",
+            Self::Truncated => "truncated",
+            Self::UnrelatedDumps => "unrelated_dumps",
+            Self::UnsupportedGpu => "unsupported_gpu",
+            Self::UnverifiedFile => "unverified_file",
+        }
+    }
+
+    pub fn warning(self, message: impl Into<String>) -> Warning {
+        Warning { code: self.name().to_owned(), message: message.into() }
+    }
+}
+
+/// Collects warnings from any thread. Each is kept once, and their order does not depend on timing.
+#[derive(Debug, Default)]
+pub struct Warnings(Mutex<BTreeSet<Warning>>);
+
+impl Warnings {
+    pub fn add(&self, code: Code, message: impl Into<String>) {
+        self.extend([code.warning(message)]);
+    }
+
+    pub fn extend(&self, warnings: impl IntoIterator<Item = Warning>) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).extend(warnings);
+    }
+
+    pub fn to_vec(&self) -> Vec<Warning> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+}
