@@ -1,6 +1,7 @@
 //! Reports as plain data. They serialise to the JSON that the command line writes.
 
 mod model;
+pub(crate) mod signature;
 
 pub use model::*;
 

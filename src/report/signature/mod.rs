@@ -1,0 +1,167 @@
+//! What two reports of one bug have in common. `docs/signatures.md` gives the recipe.
+//!
+//! Users keep signatures in baselines, so any change to what they are made of needs a new `VERSION`.
+
+mod names;
+
+use std::collections::BTreeSet;
+
+use sha2::{Digest, Sha256};
+
+use super::{Crash, Frame, Kind, Report, Thread};
+use crate::bytes::hex;
+pub use names::plain_name;
+
+const VERSION: &str = "v1";
+/// How much of a stack with no frame of the program's own is taken.
+const FOREIGN_FRAMES: usize = 12;
+
+pub fn signature(report: &Report) -> String {
+    let mut hash = Sha256::new();
+    for part in ingredients(report) {
+        hash.update((part.len() as u64).to_le_bytes());
+        hash.update(part);
+    }
+    format!("{VERSION}-{}", hex(&hash.finalize()[..6]))
+}
+
+/// Whether the process did nothing wrong at that moment: the dump was asked for, or a signal came from outside.
+pub fn was_interrupted(crash: &Crash) -> bool {
+    let sent = matches!(crash.signal_code.as_deref(), Some("SI_USER" | "SI_QUEUE"))
+        || matches!(crash.signal.as_deref(), Some("SIGQUIT" | "SIGXCPU"));
+    match crash.kind {
+        Kind::Snapshot => true,
+        Kind::Signal | Kind::Abort => sent && crash.exception.is_none() && !crash.stack_overflow,
+        Kind::Trap | Kind::Assert | Kind::GpuException => false,
+    }
+}
+
+fn ingredients(report: &Report) -> Vec<String> {
+    let crash = &report.crash;
+    if was_interrupted(crash) {
+        let stacks: BTreeSet<_> = report.threads.iter().filter_map(resting_place).collect();
+        return [format!("stopped {}", crash.signal.as_deref().unwrap_or_default())]
+            .into_iter()
+            .chain(stacks)
+            .collect();
+    }
+    let blamed = report.threads.iter().find(|thread| Some(&thread.id) == crash.thread.as_ref());
+    let frames = blamed.map_or(&[][..], |thread| &thread.frames);
+    let (cause, has_text) = cause(crash);
+    let mut parts = vec![cause];
+    // A helper such as `load` faults for as many reasons as it has kernels that call it.
+    let kernel = crash.gpu.as_ref().and_then(|gpu| gpu.kernel.as_deref()).filter(|_| !has_text);
+    parts.extend(kernel.map(|kernel| format!("kernel {}", plain_name(kernel))));
+
+    let cycle = if crash.stack_overflow { cycle(frames) } else { BTreeSet::new() };
+    match &crash.location {
+        _ if !cycle.is_empty() => parts.extend(cycle),
+        Some(place) => {
+            let outward = frames.get(place.frame..).unwrap_or_default();
+            let gave_up = !has_text && matches!(crash.kind, Kind::Abort | Kind::Trap);
+            parts.extend(match (&place.function, assert_place(crash)) {
+                (Some(function), _) if gave_up && names::only_reports_failure(function) => helpers_and_caller(outward),
+                (Some(function), _) => vec![plain_name(function)],
+                (None, Some(place)) => vec![place],
+                (None, None) => outward.first().map(label).into_iter().collect(),
+            });
+        }
+        None if kernel.is_some() => {}
+        None => {
+            let telling = frames.iter().filter(|frame| !frame.inlined && !frame.trust.is_guess());
+            parts.extend(telling.take(FOREIGN_FRAMES).map(label));
+        }
+    }
+    parts
+}
+
+/// What went wrong, and whether that holds text that the programmer wrote for this one check.
+fn cause(crash: &Crash) -> (String, bool) {
+    let gpu_exception = crash.gpu.as_ref().and_then(|gpu| gpu.exception.as_deref());
+    let expression = crash.assert.as_ref().and_then(|assert| assert.expression.as_deref());
+    match (crash.kind, &crash.trap, &crash.exception) {
+        (_, Some(trap), _) => (format!("trap {}\0{}", trap.category, trap.message), true),
+        (Kind::Assert, ..) => match expression {
+            Some(expression) => (format!("assert {}", expression.split_whitespace().collect::<String>()), true),
+            // Only its line tells it from the function's other asserts.
+            None => (format!("assert at {:?}", assert_line(crash)), false),
+        },
+        // `what()` usually holds values of the run.
+        (_, _, Some(exception)) => (format!("exception {}", plain_name(&exception.type_name)), false),
+        _ if crash.stack_overflow => ("stack overflow".to_owned(), false),
+        // A trap's signal differs by processor.
+        (Kind::Trap, ..) => ("trap".to_owned(), false),
+        (Kind::Abort, ..) => ("abort".to_owned(), false),
+        (Kind::GpuException, ..) => (format!("gpu {}", gpu_exception.unwrap_or_default()), false),
+        (Kind::Signal | Kind::Snapshot, ..) => {
+            (format!("signal {}", crash.signal.as_deref().unwrap_or_default()), false)
+        }
+    }
+}
+
+fn assert_line(crash: &Crash) -> Option<u32> {
+    crash.assert.as_ref().and_then(|assert| assert.line).or_else(|| crash.location.as_ref()?.line)
+}
+
+/// An assert's own text says where it is, even in a stripped program.
+fn assert_place(crash: &Crash) -> Option<String> {
+    let assert = crash.assert.as_ref()?;
+    Some(format!("{}:{}", assert.file.as_ref()?.rsplit('/').next()?, assert.line?))
+}
+
+/// A frame's function, or failing that its place in its file, which ASLR does not move.
+fn label(frame: &Frame) -> String {
+    match (&frame.function, &frame.offset) {
+        (Some(function), _) => plain_name(function),
+        (None, Some(offset)) => format!("{}+{offset}", module_name(frame)),
+        (None, None) => "?".to_owned(),
+    }
+}
+
+/// A GPU code object that was loaded from memory is named after its PID and address.
+fn module_name(frame: &Frame) -> &str {
+    frame.module.as_deref().filter(|name| !name.contains(['#', ':'])).unwrap_or_default()
+}
+
+/// Every bug of a program may end in the same `die`, so the function that called it counts too.
+fn helpers_and_caller(outward: &[Frame]) -> Vec<String> {
+    let own: Vec<_> = outward.iter().filter(|frame| frame.own).collect();
+    let helpers = own.iter().take_while(|frame| frame.function.as_deref().is_some_and(names::only_reports_failure));
+    own.iter().take(helpers.count() + 1).map(|frame| label(frame)).collect()
+}
+
+/// The functions of a runaway recursion. Which of them runs out of stack is chance.
+fn cycle(frames: &[Frame]) -> BTreeSet<String> {
+    let Some(most) = frames.iter().filter_map(|frame| frame.repeats).max() else {
+        // A GPU's stack is too short to be folded.
+        let mut seen = BTreeSet::new();
+        return frames.iter().filter(|frame| frame.own).map(label).filter(|name| !seen.insert(name.clone())).collect();
+    };
+    let repeats = |frame: &Frame| frame.repeats == Some(most);
+    let (first, last) = (frames.iter().position(repeats), frames.iter().rposition(repeats));
+    let turn = &frames[first.unwrap_or(0)..=last.unwrap_or(0)];
+    let any_own = turn.iter().any(|frame| frame.own);
+    turn.iter().filter(|frame| frame.own || !any_own).map(label).collect()
+}
+
+/// Where a thread was when it was interrupted, without what changes from one instant to the next.
+/// It is `None` for a runtime's own threads.
+pub fn resting_place(thread: &Thread) -> Option<String> {
+    if thread.is_gpu() {
+        let kernel = thread.frames.last()?.function.as_deref();
+        return Some(format!("kernel {}", kernel.map(plain_name).unwrap_or_default()));
+    }
+    let innermost = thread.frames.iter().position(|frame| frame.own)?;
+    let wait = thread.frames[..innermost].iter().rev().find_map(|frame| names::wait_in(frame.function.as_deref()?));
+    let own = thread.frames.iter().enumerate().filter(|(_, frame)| frame.own);
+    // Searching a stack also finds what earlier calls left on it.
+    let own = own.filter(|&(index, frame)| index == innermost || frame.trust != super::Trust::Scan);
+    let mut names: Vec<_> = own
+        .map(|(index, frame)| match frame.function {
+            None if index == 0 => module_name(frame).to_owned(),
+            _ => label(frame),
+        })
+        .collect();
+    names.dedup();
+    Some(format!("{}\0{}", wait.unwrap_or_default(), names.join("\0")))
+}
