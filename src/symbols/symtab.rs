@@ -67,6 +67,7 @@ impl<'a> Symbol<'a> {
 struct Table {
     entries: Bytes,
     names: Bytes,
+    is_dynamic: bool,
 }
 
 impl Table {
@@ -93,7 +94,11 @@ impl Symbols {
         for section in elf.sections().filter(|section| matches!(section.kind, SHT_SYMTAB | SHT_DYNSYM)).take(2) {
             let Some(names) = elf.section(section.link) else { continue };
             self.has_full_table |= section.kind == SHT_SYMTAB;
-            self.tables.push(Table { entries: elf.contents(&section), names: elf.contents(&names) });
+            self.tables.push(Table {
+                entries: elf.contents(&section),
+                names: elf.contents(&names),
+                is_dynamic: section.kind == SHT_DYNSYM,
+            });
         }
     }
 
@@ -136,6 +141,14 @@ impl Symbols {
 
     pub fn at(&self, address: Linked) -> Option<Symbol<'_>> {
         self.all_at(address).next()
+    }
+
+    /// A variable that other images can bind to.
+    pub fn exported(&self, name: &str) -> Option<Symbol<'_>> {
+        let tables = self.tables.iter().filter(|table| table.is_dynamic);
+        tables
+            .flat_map(Table::symbols)
+            .find(|symbol| symbol.is_defined() && symbol.is_object() && symbol.name_bytes() == name.as_bytes())
     }
 
     pub fn named(&self, name: &str) -> Option<Symbol<'_>> {

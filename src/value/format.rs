@@ -1,0 +1,261 @@
+//! Lays values out as GDB does with `print array-indexes` on.
+
+use super::characters::{REPEAT_THRESHOLD, quoted_string};
+use super::members::Member;
+use super::{Child, Children, Kind, Printers, Role, Value, View, scalars};
+use crate::address::Pointer;
+use crate::expr::{Location, Missing};
+use crate::limits;
+
+/// Bytes of an array that are compared in search of the end of a run.
+const LONGEST_RUN: u64 = 64 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Format {
+    pub printers: Printers,
+    pub max_elements: usize,
+}
+
+impl Format {
+    pub fn one_line(self, value: &Value<'_>) -> String {
+        self.write(value, false, String::new())
+    }
+
+    /// What `print` writes after `$1 = ` with `print pretty` on.
+    pub fn pretty(self, value: &Value<'_>) -> String {
+        let ty = value.ty;
+        let is_string = ty.text().ends_with('*')
+            && matches!(ty.target().text().trim_start_matches("const "), "char" | "wchar_t" | "char16_t" | "char32_t");
+        let names_type = matches!(ty.kind(), Kind::Pointer | Kind::Reference)
+            && !is_string
+            && !matches!(value.absence(), Some(Missing::OptimizedOut | Missing::NotInDump))
+            && self.printers.view(value).is_none();
+        self.write(value, true, if names_type { format!("({}) ", ty.text()) } else { String::new() })
+    }
+
+    fn write(self, value: &Value<'_>, pretty: bool, output: String) -> String {
+        let budget = limits::PRINTED_NODES.max(self.max_elements.saturating_mul(2));
+        let mut writer = Writer { format: self, pretty, output, budget, statics: Vec::new() };
+        writer.value(value, 0);
+        writer.output
+    }
+}
+
+struct Writer {
+    format: Format,
+    pretty: bool,
+    output: String,
+    /// Values that may still be printed.
+    budget: usize,
+    /// The static members that are being printed, which can be of their own class's type.
+    statics: Vec<Option<Pointer>>,
+}
+
+impl Writer {
+    fn push(&mut self, text: &str) {
+        self.output.push_str(text);
+    }
+
+    fn new_line(&mut self, depth: usize) {
+        if self.pretty {
+            self.push("\n");
+            self.push(&"  ".repeat(depth));
+        }
+    }
+
+    fn is_spent(&self) -> bool {
+        self.budget == 0
+    }
+
+    fn value(&mut self, value: &Value<'_>, depth: usize) {
+        self.any(value, depth, &mut Vec::new());
+    }
+
+    /// `virtual_bases` are those of the whole object that were already printed.
+    fn any(&mut self, value: &Value<'_>, depth: usize, virtual_bases: &mut Vec<String>) {
+        self.budget = self.budget.saturating_sub(1);
+        if let Location::Missing(why) = value.location {
+            return self.push(&why.to_string());
+        }
+        let kind = value.ty.kind();
+        if depth >= limits::PRINT_DEPTH && matches!(kind, Kind::Record | Kind::Array | Kind::Reference) {
+            return self.push("{...}");
+        }
+        if let Some(view) = self.format.printers.view(value) {
+            return self.view(view, depth);
+        }
+        let is_empty = value.ty.size() == Some(0) || kind == Kind::Record && value.ty.members().is_empty();
+        match (kind, value.absence().filter(|_| !is_empty)) {
+            (Kind::Reference, None | Some(Missing::Synthetic)) => self.reference(value, depth),
+            (_, Some(why)) => self.push(&why.to_string()),
+            (Kind::Record, _) => self.record(value, depth, virtual_bases),
+            (Kind::Array, _) => self.array(value, depth),
+            _ => self.push(&scalars::text(value, self.format.max_elements).unwrap_or_else(|why| why.to_string())),
+        }
+    }
+
+    fn reference(&mut self, value: &Value<'_>, depth: usize) {
+        let target = value.referent();
+        if let Some(pointer) = target.address() {
+            self.push(&format!("@{}: ", pointer.address));
+        }
+        // Only damaged debug info has a reference to a reference.
+        self.value(&target, depth + usize::from(target.ty.kind() == Kind::Reference));
+    }
+
+    fn record(&mut self, value: &Value<'_>, depth: usize, virtual_bases: &mut Vec<String>) {
+        if value.ty.definition().is_none() {
+            return self.push("<incomplete type>");
+        }
+        let (bases, fields): (Vec<_>, Vec<_>) = value.ty.members().into_iter().partition(Member::is_base);
+        self.push("{");
+        for base in &bases {
+            let name = base.ty.qualified_name().into_owned();
+            if self.is_spent() || base.role == Role::VirtualBase && virtual_bases.contains(&name) {
+                continue;
+            }
+            self.new_line(depth + 1);
+            self.push(&format!("<{name}> = "));
+            virtual_bases.extend((base.role == Role::VirtualBase).then_some(name));
+            self.any(&value.of_member(base), depth + 1, virtual_bases);
+            self.push(", ");
+        }
+        if fields.is_empty() {
+            return self.push(if self.is_spent() { "...}" } else { "<No data fields>}" });
+        }
+        if self.pretty && !bases.is_empty() {
+            self.new_line(depth + 1);
+            self.push(&format!("members of {}:", value.ty.qualified_name()));
+        }
+        self.list(fields.iter(), usize::MAX, self.pretty, depth, |writer, field| writer.field(value, field, depth + 1));
+    }
+
+    fn field(&mut self, object: &Value<'_>, field: &Member<'_>, depth: usize) {
+        let value = object.of_member(field);
+        if field.role == Role::Static {
+            self.push("static ");
+        }
+        if !field.name.is_empty() {
+            self.push(&format!("{} = ", field.name));
+        }
+        if field.role != Role::Static {
+            return self.value(&value, depth);
+        }
+        if value.ty.kind() == Kind::Record && value.address().is_some() && self.statics.contains(&value.address()) {
+            return self.push("<same as static member of an already seen type>");
+        }
+        self.statics.push(value.address());
+        self.value(&value, depth);
+        self.statics.pop();
+    }
+
+    /// Writes up to `limit` items and the closing brace.
+    fn list<T>(
+        &mut self,
+        items: impl Iterator<Item = T>,
+        limit: usize,
+        broken: bool,
+        depth: usize,
+        write: impl Fn(&mut Self, T),
+    ) {
+        for (index, item) in items.enumerate() {
+            let elided = index == limit || self.is_spent();
+            if index > 0 && !elided {
+                self.push(if broken { "," } else { ", " });
+            }
+            if broken {
+                self.new_line(depth + 1);
+            }
+            if elided {
+                self.push("...");
+                break;
+            }
+            write(self, item);
+        }
+        if broken {
+            self.new_line(depth);
+        }
+        self.push("}");
+    }
+
+    fn array(&mut self, value: &Value<'_>, depth: usize) {
+        let Some(first) = value.element(0) else { return };
+        let (Some(length @ 1..), Some(size @ 1..)) = (value.ty.length(), first.ty.size()) else {
+            // GDB prints an array of no known length as a pointer to its start.
+            let Some(start) = value.address() else { return self.push("{}") };
+            return self.value(
+                &value.at(first.ty.pointer_to(), Location::of_bytes(&start.address.0.to_le_bytes())),
+                depth + 1,
+            );
+        };
+        let element = |index: u64| first.part(index.wrapping_mul(size), first.ty);
+        if first.ty.kind() == Kind::Character {
+            let terminated = element(length - 1).bits() == Ok(0);
+            return self.push(&quoted_string(&first, Some(length - u64::from(terminated)), self.format.max_elements));
+        }
+        let contents = |index: u64| {
+            let mut bytes = vec![0; size.min(LONGEST_RUN) as usize];
+            let read = element(index).location.read(&mut bytes, value.thread);
+            read.map(|()| bytes).map_err(|_| element(index).absence())
+        };
+        self.push("{");
+        let (mut index, mut printed) = (0, 0);
+        while index < length && printed < self.format.max_elements as u64 && !self.is_spent() {
+            let this = contents(index);
+            let followers = (index + 1..length).take((LONGEST_RUN / size.max(8)) as usize);
+            let run = 1 + followers.take_while(|&other| this != Err(None) && contents(other) == this).count() as u64;
+            self.budget = self.budget.saturating_sub((run * size.min(LONGEST_RUN)) as usize >> 14);
+            self.push(&format!("{}[{index}] = ", if index > 0 { ", " } else { "" }));
+            self.value(&element(index), depth + 1);
+            let repeated = run > REPEAT_THRESHOLD;
+            if repeated {
+                self.push(&format!(" <repeats {run} times>"));
+            }
+            index += if repeated { run } else { 1 };
+            printed += if repeated { REPEAT_THRESHOLD } else { 1 };
+        }
+        self.push(if index < length { "...}" } else { "}" });
+    }
+
+    fn view(&mut self, view: View<'_>, depth: usize) {
+        let (limit, pretty) = (self.format.max_elements, self.pretty);
+        self.push(&view.summary);
+        let equals = if view.summary.is_empty() { "" } else { " = " };
+        let labelled = |writer: &mut Self, (label, child): (String, Child<'_>)| {
+            writer.push(&format!("{label} = "));
+            match child {
+                Child::Value(value) => writer.value(&value, depth + 1),
+                Child::Text(text) => writer.push(&text),
+            }
+        };
+        match view.children {
+            Children::Named(named) if !named.is_empty() => {
+                self.push(&format!("{equals}{{"));
+                self.list(named.into_iter(), usize::MAX, pretty, depth, labelled);
+            }
+            Children::Elements(elements) if elements.count() > 0 => {
+                let is_absent = |(_, element): (String, Value<'_>)| element.absence() == Some(Missing::NotInDump);
+                if elements.iter().take(limit.clamp(1, limits::PRINTED_NODES)).all(is_absent) {
+                    return self.push(&format!("{equals}{}", Missing::NotInDump));
+                }
+                self.push(&format!("{equals}{{"));
+                let children = elements.iter().map(|(label, element)| (label, element.into()));
+                self.list(children, limit, pretty && !elements.one_line, depth, labelled);
+            }
+            Children::Entries(entries) => {
+                let mut entries = entries.peekable();
+                if entries.peek().is_some() {
+                    self.push(&format!("{equals}{{"));
+                    // GDB counts keys and values alike.
+                    self.list(entries, limit.div_ceil(2), pretty, depth, |writer, (key, value)| {
+                        writer.push("[");
+                        writer.value(&key, depth + 1);
+                        writer.push("] = ");
+                        writer.value(&value, depth + 1);
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The bases and data members of classes.
+
+use std::cell::Cell;
+
+use gimli::constants as dw;
+
+use super::variables::{static_named, static_value};
+use super::{Kind, Type, Value};
+use crate::address::{Pointer, Space};
+use crate::bytes::sign_extend;
+use crate::expr::{Evaluator, Held, Location, Missing};
+use crate::limits;
+use crate::symbols::dwarf::Die;
+
+/// nvcc's device DWARF has a member of this name for each base.
+const NVCC_BASE: &str = "__b_";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Base,
+    VirtualBase,
+    Field,
+    Static,
+}
+
+#[derive(Clone)]
+pub struct Member<'p> {
+    /// Empty for a base and for an anonymous struct or union.
+    pub name: String,
+    pub role: Role,
+    pub ty: Type<'p>,
+    die: Die<'p>,
+}
+
+impl Member<'_> {
+    pub fn is_base(&self) -> bool {
+        matches!(self.role, Role::Base | Role::VirtualBase)
+    }
+}
+
+impl<'p> Type<'p> {
+    /// The direct bases and data members, in the order of their declaration.
+    pub fn members(self) -> Vec<Member<'p>> {
+        let Some(class) = Some(self.referent()).filter(|ty| ty.kind() == Kind::Record).and_then(Type::definition)
+        else {
+            return Vec::new();
+        };
+        let member = |die: Die<'p>| {
+            let name = die.name().unwrap_or_default();
+            let role = match die.tag() {
+                dw::DW_TAG_inheritance if die.unsigned(dw::DW_AT_virtuality) > Some(0) => Role::VirtualBase,
+                dw::DW_TAG_inheritance => Role::Base,
+                _ if die.unit.file.from_nvcc && name.starts_with(NVCC_BASE) => Role::Base,
+                dw::DW_TAG_member if !die.has(dw::DW_AT_declaration) => Role::Field,
+                _ => Role::Static,
+            };
+            let name = if role == Role::Base { String::new() } else { name };
+            Member { name, role, ty: class.sibling(die.type_die()), die }
+        };
+        class.die.into_iter().flat_map(Die::fields).map(member).collect()
+    }
+}
+
+impl<'p> Value<'p> {
+    pub fn of_member(&self, member: &Member<'p>) -> Self {
+        if member.role == Role::Static {
+            let defined = || static_named(self.thread, member.ty.image, member.die.unit, member.die.qualified_name());
+            let own = || static_value(self.thread, member.ty.image, member.die);
+            return if member.die.has_value() { own() } else { defined().unwrap_or_else(own) };
+        }
+        let object = self.referent();
+        let location = object.start_of(member);
+        match member.die.unsigned(dw::DW_AT_bit_size) {
+            Some(width @ 1..=128) => {
+                self.at(member.ty, self.bit_field(&location, member, width).unwrap_or_else(Location::Missing))
+            }
+            _ => self.at(member.ty, location),
+        }
+    }
+
+    fn start_of(&self, member: &Member<'p>) -> Location {
+        const OFFSET: gimli::DwAt = dw::DW_AT_data_member_location;
+        if !member.die.has(OFFSET) {
+            return self.location.clone();
+        }
+        if let Some(offset) = member.die.unsigned(OFFSET) {
+            return self.location.plus(offset);
+        }
+        let steps = Cell::new(0);
+        let evaluator =
+            Evaluator { thread: self.thread, image: member.ty.image, frame: &(), owner: None, steps: &steps };
+        let from = |object: Pointer| evaluator.attribute(member.die, OFFSET, Some(object));
+        match (&self.location, member.role) {
+            (Location::Memory(object), _) => from(*object),
+            (Location::Held(..), Role::VirtualBase) => Location::Missing(Missing::OptimizedOut),
+            _ => match from(Pointer::new(Space::Generic, 0)) {
+                Location::Memory(offset) => self.location.plus(offset.address.0),
+                _ => self.location.plus(u64::MAX / 2),
+            },
+        }
+    }
+
+    fn bit_field(&self, start: &Location, member: &Member<'p>, width: u64) -> Result<Location, Missing> {
+        let die = member.die;
+        // Before DWARF 4 the offset counted from the top of the storage unit.
+        let from_top = || {
+            let unit = die.unsigned(dw::DW_AT_byte_size).or_else(|| member.ty.size())?;
+            u32::try_from(
+                i128::from(unit) * 8 - i128::from(die.number(dw::DW_AT_bit_offset)? as i64) - i128::from(width),
+            )
+            .ok()
+        };
+        let first = die.unsigned(dw::DW_AT_data_bit_offset).or_else(|| from_top().map(u64::from)).unwrap_or(0);
+        let mut held = Held::default();
+        held.append(&start.plus(first / 8), first % 8..first % 8 + width, self.thread);
+        let size = held.len();
+        let bits = Location::from(held).number(size, self.thread)?;
+        let bits = if member.ty.is_signed() { sign_extend(bits, width as u32) as u128 } else { bits };
+        Ok(Location::of_bytes(&bits.to_le_bytes()))
+    }
+
+    /// The direct bases.
+    pub fn bases(&self) -> Vec<Self> {
+        self.ty.members().iter().filter(|member| member.is_base()).map(|member| self.of_member(member)).collect()
+    }
+
+    /// The data member of that name, in this class or else in its anonymous parts and bases.
+    pub fn member(&self, name: &str) -> Option<Self> {
+        self.find_member(&|member| member.name == name, &mut { limits::NESTING })
+    }
+
+    /// Follows a path of members, such as `__storage_.__val_`.
+    pub fn member_path(&self, path: &str) -> Option<Self> {
+        path.split('.').try_fold(self.clone(), |value, name| value.member(name))
+    }
+
+    /// The direct or indirect base whose type is `wanted`.
+    pub fn base(&self, wanted: impl Fn(Type<'p>) -> bool) -> Option<Self> {
+        self.find_member(&|member| member.is_base() && wanted(member.ty), &mut { limits::NESTING })
+    }
+
+    fn find_member(&self, wanted: &dyn Fn(&Member<'p>) -> bool, budget: &mut usize) -> Option<Self> {
+        *budget = budget.checked_sub(1)?;
+        let mut members = self.ty.members();
+        if let Some(found) = members.iter().find(|member| wanted(member)) {
+            return Some(self.of_member(found));
+        }
+        members.retain(|member| member.name.is_empty() && member.role != Role::Static);
+        members.sort_by_key(Member::is_base);
+        members.iter().find_map(|inner| self.of_member(inner).find_member(wanted, budget))
+    }
+}

@@ -1,0 +1,233 @@
+//! Finds the values that a printer marks as CUDA's, wherever they lie inside a variable.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Child, Children, Format, Kind, Role, Type, Value};
+use crate::address::Pointer;
+use crate::limits;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// Also the CUDA values inside other CUDA values.
+    Everything,
+    /// Only the outermost, and each object once, by whichever path comes first.
+    Distinct,
+}
+
+type TypeKey = (((usize, usize), u8, u8), usize);
+
+pub struct Search<'p> {
+    format: Format,
+    reach: Reach,
+    /// Whether a type can lead to a CUDA value, with so many pointers still to be followed.
+    leads: HashMap<TypeKey, bool>,
+    visited: HashSet<(Pointer, String)>,
+    budget: usize,
+    found: Vec<(String, Value<'p>)>,
+    /// A limit kept some part from being searched.
+    pub cut_short: bool,
+}
+
+/// `print`'s way to name a value.
+#[derive(Clone)]
+enum Path {
+    Value(String),
+    Behind(String),
+}
+
+impl Path {
+    fn text(&self) -> String {
+        match self {
+            Self::Value(path) => path.clone(),
+            Self::Behind(path) => format!("*{path}"),
+        }
+    }
+
+    /// The text as the operand of `.`, `->` or `[]`.
+    fn operand(&self) -> String {
+        Some(self.text()).filter(|text| !text.starts_with('*')).unwrap_or_else(|| format!("({})", self.text()))
+    }
+
+    fn child(&self, label: &str) -> Self {
+        Self::Value(match self {
+            _ if label.starts_with('[') => self.operand() + label,
+            Self::Behind(path) if !path.starts_with('*') => format!("{path}->{label}"),
+            _ => format!("{}.{label}", self.operand()),
+        })
+    }
+}
+
+impl<'p> Search<'p> {
+    pub fn new(format: Format, reach: Reach) -> Self {
+        Self {
+            format,
+            reach,
+            leads: HashMap::new(),
+            visited: HashSet::new(),
+            budget: 0,
+            found: Vec::new(),
+            cut_short: false,
+        }
+    }
+
+    /// Whether a variable of the type is worth searching.
+    pub fn can_lead_to_cuda(&mut self, ty: Type<'p>) -> bool {
+        self.leads_to_cuda(ty, limits::SEARCH_POINTERS, 0)
+    }
+
+    /// The CUDA values in a variable, each with its path.
+    pub fn in_variable(&mut self, name: &str, value: &Value<'p>) -> Vec<(String, Value<'p>)> {
+        if self.reach == Reach::Everything {
+            self.visited.clear();
+        }
+        self.budget = limits::SEARCH_NODES;
+        self.visit(&Path::Value(name.to_owned()), value, limits::SEARCH_POINTERS, 0);
+        std::mem::take(&mut self.found)
+    }
+
+    fn leads_to_cuda(&mut self, ty: Type<'p>, pointers: usize, depth: usize) -> bool {
+        let ty = ty.plain();
+        let kind = ty.kind();
+        if depth > limits::NESTING
+            || !matches!(kind, Kind::Record | Kind::Enum | Kind::Array | Kind::Pointer | Kind::Reference)
+        {
+            return false;
+        }
+        let key = (ty.identity(), pointers);
+        if let Some(&known) = self.leads.get(&key) {
+            return known;
+        }
+        // A type that holds itself may seem to lead somewhere. That costs only time.
+        self.leads.insert(key, true);
+        let printer = self.format.printers.for_type(ty);
+        // Looking for a definition reads every unit, and no standard class holds a user's type
+        // without naming it.
+        let is_opaque = || {
+            ty.is_declaration() && ty.qualified_name().starts_with(['_']) || {
+                let name = ty.qualified_name();
+                name.starts_with("std::")
+                    && (ty.is_declaration() && printer.is_none() || name.contains("basic_string<char"))
+            }
+        };
+        let leads = match kind {
+            _ if printer.is_some_and(|printer| printer.cuda) => true,
+            Kind::Array | Kind::Reference => self.leads_to_cuda(ty.target(), pointers, depth + 1),
+            Kind::Pointer => pointers > 0 && self.leads_to_cuda(ty.target(), pointers - 1, depth + 1),
+            _ if kind == Kind::Enum || is_opaque() => false,
+            _ => {
+                let arguments = if printer.is_some() { ty.template_types() } else { Vec::new() };
+                let members =
+                    ty.members().into_iter().filter(|member| member.role != Role::Static).map(|member| member.ty);
+                arguments
+                    .into_iter()
+                    .flatten()
+                    .chain(members)
+                    .any(|inner| self.leads_to_cuda(inner, pointers, depth + 1))
+            }
+        };
+        self.leads.insert(key, leads);
+        leads
+    }
+
+    fn is_new(&mut self, value: &Value<'p>) -> bool {
+        let plain = value.referent();
+        plain.address().is_none_or(|address| self.visited.insert((address, plain.ty.plain().text())))
+    }
+
+    fn visit(&mut self, path: &Path, value: &Value<'p>, pointers: usize, depth: usize) {
+        if !self.leads_to_cuda(value.ty, pointers, 0) {
+            return;
+        }
+        if self.budget == 0 || depth > limits::PRINT_DEPTH * 2 {
+            self.cut_short = true;
+            return;
+        }
+        self.budget -= 1;
+        if !self.is_new(value) {
+            return;
+        }
+        let printer = self.format.printers.for_type(value.ty);
+        let is_cuda = printer.is_some_and(|printer| printer.cuda);
+        if is_cuda {
+            self.found.push((path.text(), value.clone()));
+        }
+        let value = value.referent();
+        if is_cuda && self.reach == Reach::Distinct
+            || value.absence().is_some() && value.location.synthetic_target().is_none()
+        {
+            return;
+        }
+        let mut parts = Vec::new();
+        let mut target = None;
+        let limit = self.format.max_elements;
+        match (printer.map(|printer| (printer.view)(&value)), value.ty.kind()) {
+            (Some(Some(view)), _) => {
+                // What a CUDA pointer or optional holds is among its children, if it is printed at all.
+                target = view.target.filter(|_| !is_cuda);
+                parts = self.children(view.children);
+                parts.retain(|(_, part)| target.as_ref().is_none_or(|target| !leads_to(part, target)));
+            }
+            (Some(None), _) => {}
+            (_, Kind::Pointer) => target = value.element(0),
+            (_, Kind::Array) => {
+                let elements = (0..value.ty.length().unwrap_or(0))
+                    .map_while(|index| Some((format!("[{index}]"), value.element(index)?)));
+                parts.extend(elements.take(limit.saturating_add(1)));
+            }
+            // Nothing tells which member of a union is alive.
+            _ if value.ty.is_union() => {}
+            _ => return self.members(path, &value, &value, pointers, depth),
+        }
+        self.cut_short |= parts.len() > limit && self.leads_to_cuda(parts[limit].1.ty, pointers, 0);
+        for (label, part) in parts.iter().take(limit) {
+            self.visit(&path.child(label), part, pointers, depth + 1);
+        }
+        if let Some(target) = target.filter(|target| pointers > 0 && target.absence().is_none()) {
+            self.visit(&Path::Behind(path.text()), &target, pointers - 1, depth + 1);
+        }
+    }
+
+    fn children(&self, children: Children<'p>) -> Vec<(String, Value<'p>)> {
+        let limit = self.format.max_elements.saturating_add(1).min(limits::SEARCH_NODES);
+        let as_value = |(label, child): (String, Child<'p>)| match child {
+            Child::Value(value) => Some((label.trim_end_matches("()").to_owned(), value)),
+            Child::Text(_) => None,
+        };
+        match children {
+            Children::None => Vec::new(),
+            Children::Named(named) => named.into_iter().filter_map(as_value).collect(),
+            Children::Elements(elements) => {
+                elements.iter().take(limit).filter(|element| element.1.absence().is_none()).collect()
+            }
+            Children::Entries(entries) => {
+                entries.take(limit).map(|(key, value)| (format!("[{}]", self.format.one_line(&key)), value)).collect()
+            }
+        }
+    }
+
+    /// Visits the members of `part`, which is `whole` or one of its bases or anonymous members.
+    fn members(&mut self, path: &Path, whole: &Value<'p>, part: &Value<'p>, pointers: usize, depth: usize) {
+        for member in part.ty.members() {
+            if member.role == Role::Static || !self.leads_to_cuda(member.ty, pointers, 0) {
+                continue;
+            }
+            let value = part.of_member(&member);
+            if member.is_base() && self.format.printers.for_type(member.ty).is_some() {
+                self.visit(&path.child(&member.ty.qualified_name()), &value, pointers, depth + 1);
+            } else if !member.name.is_empty() {
+                let is_hidden = whole.member(&member.name).is_some_and(|named| named.address() != value.address());
+                let label =
+                    if is_hidden { format!("{}::{}", part.ty.qualified_name(), member.name) } else { member.name };
+                self.visit(&path.child(&label), &value, pointers, depth + 1);
+            } else if !member.ty.is_union() && self.budget > 0 && depth < limits::NESTING {
+                self.budget -= 1;
+                self.members(path, whole, &value, pointers, depth + 1);
+            }
+        }
+    }
+}
+
+/// Whether a printer's child is only another way to its target.
+fn leads_to(child: &Value<'_>, target: &Value<'_>) -> bool {
+    child.address() == target.address() || child.element(0).is_some_and(|behind| behind.address() == target.address())
+}

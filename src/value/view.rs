@@ -1,0 +1,128 @@
+//! What a printer makes of a value: a summary and children.
+
+use super::{Kind, Type, Value};
+use crate::symbols::spelling::split_template;
+
+/// Prints one family of types.
+pub struct Printer {
+    /// Qualified names without template arguments. `name*` matches a pointer to the class.
+    pub names: &'static [&'static str],
+    /// Whether `vars` and `show` list values of the type. Otherwise they only look inside them.
+    pub cuda: bool,
+    /// `None` prints the raw value. The value may be a reference, which `Value::member` sees through.
+    pub view: for<'p> fn(&Value<'p>) -> Option<View<'p>>,
+}
+
+/// Finds the printer that has a name.
+#[derive(Clone, Copy)]
+pub struct Printers(pub fn(&str) -> Option<&'static Printer>);
+
+impl Printers {
+    pub fn for_type(self, ty: Type<'_>) -> Option<&'static Printer> {
+        let ty = ty.referent();
+        let (name, suffix) = match ty.kind() {
+            Kind::Record | Kind::Enum => (ty.qualified_name(), ""),
+            Kind::Pointer if ty.target().kind() == Kind::Record => (ty.target().qualified_name(), "*"),
+            _ => return None,
+        };
+        let stem = name.split('<').next()?;
+        let printer = self.0(&(stem.replace("::__cxx11::", "::") + suffix))?;
+        // `vector<int>::iterator` starts alike.
+        (split_template(&name).0 == stem).then_some(printer)
+    }
+
+    pub fn view<'p>(self, value: &Value<'p>) -> Option<View<'p>> {
+        (self.for_type(value.ty)?.view)(value)
+    }
+}
+
+#[derive(Default)]
+pub struct View<'p> {
+    /// Empty where only the children are printed.
+    pub summary: String,
+    pub children: Children<'p>,
+    /// What `*` and `->` reach.
+    pub target: Option<Value<'p>>,
+}
+
+#[derive(Default)]
+pub enum Children<'p> {
+    #[default]
+    None,
+    /// `name = value`, one a line.
+    Named(Vec<(String, Child<'p>)>),
+    Elements(Elements<'p>),
+    /// `[key] = value`, one a line. The iterator must end, even on a cyclic structure.
+    Entries(Box<dyn Iterator<Item = (Value<'p>, Value<'p>)> + 'p>),
+}
+
+pub enum Child<'p> {
+    Value(Value<'p>),
+    Text(String),
+}
+
+/// `[i] = value` or `[i,j] = value`.
+pub struct Elements<'p> {
+    /// The length of each dimension. The last index runs fastest.
+    pub shape: Vec<u64>,
+    /// The element at indices that are within `shape`.
+    pub at: Box<dyn Fn(&[u64]) -> Value<'p> + 'p>,
+    /// All on one line, as GDB prints a C array or a `std::vector`.
+    pub one_line: bool,
+}
+
+impl<'p> Elements<'p> {
+    /// `count` elements in a row, from a pointer or an array.
+    pub fn run(start: &Value<'p>, count: u64) -> Option<Self> {
+        let first = start.element(0)?;
+        let size = first.ty.size()?;
+        let at = Box::new(move |index: &[u64]| first.part(index[0].wrapping_mul(size), first.ty));
+        Some(Self { shape: vec![count], at, one_line: false })
+    }
+
+    pub fn count(&self) -> u64 {
+        self.shape.iter().fold(1, |count, &length| count.saturating_mul(length))
+    }
+
+    /// Each element with its label.
+    pub fn iter(&self) -> impl Iterator<Item = (String, Value<'p>)> {
+        (0..self.count()).map(|mut position| {
+            let mut indices = vec![0; self.shape.len()];
+            for (index, length) in indices.iter_mut().zip(&self.shape).rev() {
+                (*index, position) = (position % length, position / length);
+            }
+            let label: Vec<_> = indices.iter().map(u64::to_string).collect();
+            (format!("[{}]", label.join(",")), (self.at)(&indices))
+        })
+    }
+}
+
+impl<'p> View<'p> {
+    pub fn new(summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), ..Self::default() }
+    }
+
+    /// Adds a named child.
+    pub fn with(mut self, name: &str, child: impl Into<Child<'p>>) -> Self {
+        let mut named = if let Children::Named(named) = self.children { named } else { Vec::new() };
+        named.push((name.to_owned(), child.into()));
+        self.children = Children::Named(named);
+        self
+    }
+
+    pub fn with_elements(self, elements: Elements<'p>) -> Self {
+        Self { children: Children::Elements(elements), ..self }
+    }
+}
+
+impl<'p> From<Value<'p>> for Child<'p> {
+    fn from(value: Value<'p>) -> Self {
+        Self::Value(value)
+    }
+}
+
+impl From<String> for Child<'_> {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
