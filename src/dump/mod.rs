@@ -119,6 +119,10 @@ impl Dump {
             };
             return Err(Error::in_file(&self.path, problem));
         }
+        if segments.iter().filter(of_kind(PT_NOTE)).any(|notes| (contents(notes).len() as u64) < notes.file_size) {
+            let message = format!("{} ends inside its notes, so threads may be missing", self.path.display());
+            self.warnings.push(Code::Truncated.warning(message));
+        }
         Ok(expected_size)
     }
 

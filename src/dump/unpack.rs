@@ -1,7 +1,8 @@
 //! Opens a file as users have it: plain or compressed, on disk or on standard input.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek};
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -101,10 +102,14 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
 
 /// Opens a file that the user named. `-` is standard input.
 pub fn open_input(path: &Path, options: UnpackOptions) -> Result<Unpacked> {
-    if path == Path::new("-") {
-        return unpack(io::stdin().lock(), None, path, options);
+    let file = match path == Path::new("-") {
+        true => io::stdin().as_fd().try_clone_to_owned().map(File::from),
+        false => File::open(path),
+    };
+    let file = file.map_err(|error| Error::io(path, &error))?;
+    if file.is_terminal() {
+        return Err(Error::in_file(path, "is a terminal; pipe a dump in, or name its file"));
     }
-    let file = File::open(path).map_err(|error| Error::io(path, &error))?;
     let metadata = file.metadata().map_err(|error| Error::io(path, &error))?;
     if metadata.is_dir() {
         let problem = "is a folder; name one dump in it, or use `cudacore batch` on the folder";

@@ -88,6 +88,11 @@ impl FrameRules {
         }
     }
 
+    /// The register that the CFA is counted from.
+    pub fn cfa_register(&self) -> Option<RegisterId> {
+        self.row.cfa_register.filter(|_| self.row.cfa_expression.is_none())
+    }
+
     /// How far from the CFA a register is saved.
     pub fn saved_at(&self, id: RegisterId) -> Option<i64> {
         if let Rule::Offset(offset) = self.row.rule(id)? { Some(*offset) } else { None }

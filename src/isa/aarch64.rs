@@ -61,9 +61,8 @@ fn signal_frame(stack: Address, read: ReadMemory<'_>) -> Option<SignalFrame> {
     read(stack, &mut frame).then_some(())?;
     let context = &frame[SIGCONTEXT..];
     let (mut registers, pc, _) = core_registers(&context[8..])?;
-    if context.u32_at(RECORDS) == Some(FPSIMD_MAGIC) {
-        add_float_registers(&mut registers, &context[RECORDS + 16..]);
-    }
+    (context.u32_at(RECORDS)? == FPSIMD_MAGIC).then_some(())?;
+    add_float_registers(&mut registers, &context[RECORDS + 16..]);
     let mut instruction = [0; 4];
     let fault = if read(pc, &mut instruction) && is_trap(&instruction) {
         Some(Fault { signal: SIGTRAP, code: None, address: None })

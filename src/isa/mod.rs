@@ -69,10 +69,21 @@ pub struct Cpu {
     pub stub_slot: fn(&[u8], Address) -> Option<Address>,
     /// The code of the stub that signal handlers return to.
     pub signal_return: &'static [u8],
-    /// Reads the signal frame at a stack pointer.
+    /// Reads the signal frame at a stack pointer, if the bytes there look like one.
     pub signal_frame: fn(Address, ReadMemory<'_>) -> Option<SignalFrame>,
     /// Where a signal frame holds the saved stack pointer. The saved PC follows it.
     pub signal_frame_stack_pointer: u64,
+}
+
+impl Cpu {
+    /// What a call leaves unchanged. Of a vector register, that is only the low word.
+    pub fn preserved(&self, registers: &Registers) -> Registers {
+        let mut kept = Registers::default();
+        for (id, value) in registers.iter().filter(|(id, _)| (self.callee_saved)(*id)) {
+            kept.set_word(id, value.word());
+        }
+        kept
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

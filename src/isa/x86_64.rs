@@ -75,6 +75,8 @@ fn signal_frame(stack: Address, read: ReadMemory<'_>) -> Option<SignalFrame> {
     let mut frame = [0; SIGINFO + 24];
     read(stack, &mut frame).then_some(())?;
     let context = &frame[SIGCONTEXT..];
+    // The flags, the link to another context, and the code segment of a 64-bit process.
+    (frame.u64_at(0)? < 8 && frame.u64_at(8)? == 0 && context.u16_at(18 * 8)? == 0x33).then_some(())?;
     let mut registers = from_slots(context, &SLOTS)?;
     let mut fxsave = [0; 512];
     if read(Address(context.u64_at(23 * 8)?), &mut fxsave) {

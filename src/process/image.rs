@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::address::{Address, Linked};
-use crate::dump::elf::{PT_LOAD, Segment};
+use crate::dump::elf::{PT_INTERP, PT_LOAD, Segment};
 use crate::symbols::paths::file_name;
 use crate::symbols::{Found, Module};
 
@@ -65,6 +65,11 @@ impl Image {
         let linked = self.linked(address).0;
         let holds = |segment: &Segment| segment.kind == PT_LOAD && segment.executable() && segment.contains(linked);
         self.segments.is_empty() || self.segments.iter().any(holds)
+    }
+
+    /// Whether the C library is linked into it.
+    pub fn is_static_program(&self) -> bool {
+        self.kind == ImageKind::Program && !self.segments.is_empty() && self.segment(PT_INTERP).is_none()
     }
 
     fn is_named(&self, stems: &[&str]) -> bool {

@@ -4,11 +4,13 @@ use super::{Image, ImageKind, Process, Thread, ThreadState, link_map};
 use crate::address::Address;
 use crate::dump::elf::PT_TLS;
 use crate::isa::TlsLayout;
+use crate::limits;
 
 impl Thread<'_> {
     pub fn tls_block(self, image: &Image) -> Option<Address> {
         let ThreadState::Host(thread, cpu) = self.state else { return None };
-        let (process, pointer) = (self.process, thread.thread_pointer?);
+        let process = self.process;
+        let pointer = thread.thread_pointer.or_else(|| listed_thread_pointer(process, thread.tid, cpu.tls))?;
         let segment = image.segment(PT_TLS)?;
         let align = segment.align.max(1);
         if image.kind == ImageKind::Program {
@@ -53,8 +55,35 @@ impl Thread<'_> {
     }
 }
 
-/// A private field of `struct link_map`. glibc publishes its offset for debuggers.
+/// A private field of `struct link_map`.
 fn glibc_field(process: &Process, entry: Address, field: &str) -> Option<u64> {
-    let description = process.symbol_address(&format!("_thread_db_link_map_{field}"), Image::is_c_runtime)?;
-    Some(process.read_address(entry.plus(process.read_u32(description.plus(8))?.into()))?.0)
+    Some(process.read_address(entry.plus(glibc_offset(process, &format!("link_map_{field}"))?))?.0)
+}
+
+fn glibc_symbol(process: &Process, name: &str) -> Option<Address> {
+    process.symbol_address(name, |image| image.is_c_runtime() || image.is_static_program())
+}
+
+/// glibc publishes the offsets of some private fields for debuggers.
+fn glibc_offset(process: &Process, field: &str) -> Option<u64> {
+    process.read_u32(glibc_symbol(process, &format!("_thread_db_{field}"))?.plus(8)).map(u64::from)
+}
+
+/// QEMU saves no thread pointer, but glibc lists its threads' descriptors, which lie next to it.
+fn listed_thread_pointer(process: &Process, tid: u32, layout: TlsLayout) -> Option<Address> {
+    let (link, id) = (glibc_offset(process, "pthread_list")?, glibc_offset(process, "pthread_tid")?);
+    let descriptors = ["_dl_stack_user", "_dl_stack_used"].into_iter().filter_map(|list| {
+        let head = glibc_symbol(process, list).or_else(|| {
+            Some(glibc_symbol(process, "_rtld_global")?.plus(glibc_offset(process, &format!("rtld_global_{list}"))?))
+        })?;
+        let nodes = std::iter::successors(process.read_address(head), |&node| process.read_address(node));
+        Some(nodes.take(limits::LINK_MAP_ENTRIES).take_while(move |&node| node != head).map(|node| node.minus(link)))
+    });
+    let descriptor = descriptors.flatten().find(|descriptor| process.read_u32(descriptor.plus(id)) == Some(tid))?;
+    match layout {
+        TlsLayout::Below => Some(descriptor),
+        TlsLayout::Above => {
+            Some(descriptor.plus(process.read_u32(glibc_symbol(process, "_thread_db_sizeof_pthread")?)?.into()))
+        }
+    }
 }

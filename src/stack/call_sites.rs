@@ -125,7 +125,7 @@ pub fn tail_calls(thread: Thread<'_>, callee: &Call, caller: &Call) -> Vec<Call>
     let call = |pc| Call {
         kind: CallKind::Tail,
         repeats: caller.repeats,
-        ..Call::new(pc, caller.trust, caller.registers.filtered(cpu.callee_saved))
+        ..Call::new(pc, caller.trust, cpu.preserved(&caller.registers))
     };
     only_chain().unwrap_or_default().into_iter().map(call).collect()
 }

@@ -2,7 +2,7 @@
 
 use super::{Call, Trust, locate};
 use crate::address::{Address, CodeAddress};
-use crate::isa::{self, Cpu, Registers};
+use crate::isa::{self, Cpu, Registers, SignalFrame};
 use crate::process::{Image, Process};
 
 /// Stack slots that one scan looks at.
@@ -37,11 +37,13 @@ pub struct Guesser<'p> {
     floor: Address,
     /// The last value that was known. Code without frame pointers may have reused the register.
     frame_pointer: Option<Address>,
+    /// The floor when that was. Whoever reused the register since has saved it above here.
+    floor_of_frame_pointer: Address,
 }
 
 impl<'p> Guesser<'p> {
     pub fn new(process: &'p Process, cpu: &'static Cpu, code_mask: u64) -> Self {
-        Self { process, cpu, code_mask, floor: Address(0), frame_pointer: None }
+        Self { process, cpu, code_mask, floor: Address(0), frame_pointer: None, floor_of_frame_pointer: Address(0) }
     }
 
     /// A signal handler can run on a stack of its own, above or below the one it interrupted.
@@ -50,7 +52,9 @@ impl<'p> Guesser<'p> {
     }
 
     pub fn note(&mut self, registers: &Registers) {
-        self.frame_pointer = registers.word(self.cpu.frame_pointer).map(Address).or(self.frame_pointer);
+        if let Some(word) = registers.word(self.cpu.frame_pointer) {
+            (self.frame_pointer, self.floor_of_frame_pointer) = (Some(Address(word)), self.floor);
+        }
     }
 
     /// Accepts a frame address if the walk makes progress and stays in the process's memory.
@@ -73,8 +77,26 @@ impl<'p> Guesser<'p> {
         self.process.read_address(self.floor).is_some()
     }
 
-    pub fn is_signal_return(&self, address: Address) -> bool {
-        self.process.bytes_from(address).is_some_and(|code| code.starts_with(self.cpu.signal_return))
+    /// What the kernel saved at `stack`, if `pc` is where a handler returns to. Where that code is
+    /// in a missing file, the shape of the frame decides.
+    pub fn signal_frame(&self, pc: Address, stack: Address) -> Option<SignalFrame> {
+        let code = self.process.bytes_from(pc);
+        code.map_or_else(|| self.process.is_code(pc), |code| code.starts_with(self.cpu.signal_return)).then_some(())?;
+        (self.cpu.signal_frame)(stack, &|address, buffer| self.process.read(address, buffer))
+    }
+
+    /// The frame pointer of a function whose callees we could not unwind. It is still in the
+    /// register, or one of them saved it.
+    pub fn lost_frame_pointer(&self, image: &'p Image, function: Address) -> Option<Address> {
+        let callee = Callee { image: Some(image), start: Some(function) };
+        let slots = (1..=SCAN_SLOTS).map(|index| self.floor.minus(index * 8));
+        let slots = slots.take_while(|slot| *slot >= self.floor_of_frame_pointer);
+        let values = slots.map_while(|slot| self.process.read_address(slot)).chain(self.frame_pointer);
+        let records = values.filter_map(|value| self.frame_record_at(value, callee));
+        records
+            .filter(|&(_, address)| self.evidence(address, callee) > Evidence::CallsAnother)
+            .map(|found| found.0)
+            .min()
     }
 
     pub fn caller_of(&mut self, call: &Call, function: Option<Address>) -> Option<Call> {
@@ -85,7 +107,7 @@ impl<'p> Guesser<'p> {
         if let Some(caller) = self.before_prologue(call, callee) {
             return Some(caller);
         }
-        let record = self.frame_record(callee);
+        let record = self.frame_pointer.and_then(|record| self.frame_record_at(record, callee));
         // GPU drivers keep frame pointers. Elsewhere the record may be an outer function's, and
         // following it would skip the caller.
         let trusted = record.is_some() && callee.image.is_some_and(Image::is_gpu_runtime);
@@ -111,7 +133,7 @@ impl<'p> Guesser<'p> {
         let address = self.strip(word);
         let needed = if untouched { Evidence::CallsAnother } else { Evidence::CallsCallee };
         (self.evidence(address, callee) >= needed).then_some(())?;
-        let mut registers = call.registers.filtered(|id| untouched && (self.cpu.callee_saved)(id));
+        let mut registers = if untouched { self.cpu.preserved(&call.registers) } else { Registers::default() };
         if untouched || self.cpu.link_register.is_none() {
             registers.set_word(self.cpu.stack_pointer, stack.0);
         }
@@ -120,8 +142,8 @@ impl<'p> Guesser<'p> {
     }
 
     /// The saved frame pointer's address and the return address beside it, if they look right.
-    fn frame_record(&self, callee: Callee<'_>) -> Option<(Address, Address)> {
-        let record = self.frame_pointer.filter(|record| *record >= self.floor && record.0 % 8 == 0)?;
+    fn frame_record_at(&self, record: Address, callee: Callee<'_>) -> Option<(Address, Address)> {
+        (record >= self.floor && record.0.is_multiple_of(8)).then_some(())?;
         self.process.memory.region_at(self.floor).filter(|stack| stack.range().contains(&record))?;
         let address = self.strip(self.process.read_address(record.plus(8))?.0);
         (self.evidence(address, callee) > Evidence::None).then_some((record, address))
@@ -144,9 +166,9 @@ impl<'p> Guesser<'p> {
             .map(|index| self.floor.plus(index * 8))
             .take_while(|slot| *slot < limit && stack.contains(slot));
         let mut words = slots.map_while(|slot| Some((slot, self.strip(self.process.read_address(slot)?.0))));
-        let (slot, address) = words.find(|&(_, address)| {
+        let (slot, address) = words.find(|&(slot, address)| {
             let evidence = self.evidence(address, callee);
-            evidence >= needed && evidence != Evidence::Unreadable
+            evidence >= needed && evidence != Evidence::Unreadable || self.signal_frame(address, slot.plus(8)).is_some()
         })?;
         let mut registers = Registers::default();
         self.floor = slot.plus(8);
@@ -161,7 +183,7 @@ impl<'p> Guesser<'p> {
         if !self.process.is_code(address.minus(1)) {
             return Evidence::None;
         }
-        if self.is_signal_return(address) {
+        if self.process.bytes_from(address).is_some_and(|code| code.starts_with(self.cpu.signal_return)) {
             return Evidence::IndirectCall;
         }
         let Some(code) = self.process.read_array::<7>(address.minus(7)) else { return Evidence::Unreadable };

@@ -12,7 +12,7 @@ use crate::dump::linux::{HostThread, Signal};
 use crate::expr::{Evaluator, FrameRules, Missing};
 use crate::isa::{Cpu, Registers};
 use crate::limits;
-use crate::process::{Image, Thread};
+use crate::process::{Image, Process, Thread};
 use crate::warning::Code;
 
 pub fn walk(thread: Thread<'_>, host: &HostThread, cpu: &'static Cpu) -> Walk {
@@ -67,10 +67,9 @@ impl<'p> Walker<'p> {
     fn caller(&mut self, call: &mut Call) -> Option<Call> {
         let process = self.thread.process;
         self.guesser.note(&call.registers);
-        if self.guesser.is_signal_return(call.pc.address()) {
+        let stack = call.registers.word(self.cpu.stack_pointer).map(Address);
+        if let Some(saved) = stack.and_then(|stack| self.guesser.signal_frame(call.pc.address(), stack)) {
             call.kind = CallKind::SignalHandlerReturn;
-            let stack = Address(call.registers.word(self.cpu.stack_pointer)?);
-            let saved = (self.cpu.signal_frame)(stack, &|address, buffer| process.read(address, buffer))?;
             return Some(self.interrupted(saved.pc, saved.registers, saved.fault.map(Signal::from)));
         }
         let rules = self.rules.entry(call.pc).or_insert_with(|| {
@@ -86,13 +85,31 @@ impl<'p> Walker<'p> {
     fn guess(&mut self, call: &Call, function: Option<Address>) -> Option<Call> {
         let guess = self.guesser.caller_of(call, function);
         if guess.is_none() && !self.guesser.stack_is_saved() {
-            self.break_off("its stack is not in the dump, so callers are missing");
+            self.lose_stack();
+        } else if guess.is_none() && !may_be_outermost(self.thread.process, call) {
+            self.break_off(&format!("no caller was found for the code at {}", call.pc.address()));
         }
         guess
     }
 
+    /// Said once for all threads, since a cut or a filter takes many stacks.
+    fn lose_stack(&mut self) {
+        let message = "stack memory is not in the dump, so callers are missing; \
+            a whole core needs `ulimit -c unlimited` and bit 0 of coredump_filter";
+        self.broke_off.get_or_insert((Code::BrokenStack, message.to_owned()));
+    }
+
     fn caller_by_rules(&mut self, call: &mut Call, image: &'p Image, rules: &FrameRules) -> Option<Call> {
         let (cpu, steps) = (self.cpu, Cell::new(0));
+        let function = image.loaded(rules.function_start);
+        let mut trust = Trust::Cfi;
+        if rules.cfa_register() == Some(cpu.frame_pointer)
+            && call.registers.get(cpu.frame_pointer).is_none()
+            && let Some(record) = self.guesser.lost_frame_pointer(image, function)
+        {
+            call.registers.set_word(cpu.frame_pointer, record.0);
+            trust = Trust::FramePointer;
+        }
         let registers = call.registers.clone();
         let frame = RegisterState(&registers);
         let evaluator = Evaluator { thread: self.thread, image, frame: &frame, owner: None, steps: &steps };
@@ -107,23 +124,35 @@ impl<'p> Walker<'p> {
             if cfa.is_some() {
                 self.break_off("its saved registers were overwritten, so the stack is corrupt");
             }
-            return self.guess(call, Some(image.loaded(rules.function_start)));
+            return self.guess(call, Some(function));
         };
         call.cfa = Some(cfa);
-        let mut unwound = rules.unwind(&evaluator, cfa, registers.filtered(cpu.callee_saved));
+        let mut unwound = rules.unwind(&evaluator, cfa, cpu.preserved(&registers));
         unwound.registers.set_word(cpu.stack_pointer, cfa.address.0);
         let why = match unwound.return_address?.map(|word| self.guesser.strip(word)) {
             Ok(address) if self.thread.process.is_code(address) || self.thread.process.is_code(address.minus(1)) => {
                 // A return-address column is no register of the caller's.
                 let registers = unwound.registers.filtered(|id| (cpu.callee_saved)(id) || id == cpu.stack_pointer);
-                return Some(Call::new(CodeAddress::Return(address), Trust::Cfi, registers));
+                return Some(Call::new(CodeAddress::Return(address), trust, registers));
             }
             Ok(Address(0)) if image.is_runtime() => return None,
             Ok(address) => format!("a return address is {address}, which is not code, so the stack was overwritten"),
-            Err(Missing::NotInDump) => "its stack is not in the dump, so callers are missing".to_owned(),
-            Err(_) => return self.guess(call, Some(image.loaded(rules.function_start))),
+            Err(Missing::NotInDump) => {
+                self.lose_stack();
+                return None;
+            }
+            Err(_) => return self.guess(call, Some(function)),
         };
         self.break_off(&why);
         self.guesser.any_caller()
     }
+}
+
+/// musl starts threads in code without unwind information, and a missing file can hide any start.
+fn may_be_outermost(process: &Process, call: &Call) -> bool {
+    locate(process, call.pc).is_some_and(|(image, address)| {
+        let starts_threads = |name: String| matches!(name.trim_start_matches('_'), "clone" | "start");
+        image.is_c_runtime()
+            || image.module().is_none_or(|module| module.function_symbol(address).is_none_or(starts_threads))
+    })
 }

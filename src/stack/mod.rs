@@ -214,7 +214,7 @@ impl<'p> Stack<'p> {
         let first = self.frames.len();
         for CodeFrame { function, source, inlined, scope } in code {
             let mut frame = Frame { call: self.calls.len(), image, function, source, inlined, scope, own: false };
-            frame.own = call.kind != CallKind::SignalHandlerReturn && ownership::is_own(&frame);
+            frame.own = call.kind != CallKind::SignalHandlerReturn && ownership::is_own(&frame, call.pc.for_lookup());
             // The message describes the trap instruction, and says nothing of any other stop.
             if frame.trap_message().is_none() || call.trapped {
                 self.frames.push(frame);

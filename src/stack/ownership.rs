@@ -1,6 +1,8 @@
 //! Tells the program's own code from what it merely uses.
 
 use super::Frame;
+use crate::address::Address;
+use crate::process::Image;
 
 /// Where system, toolkit and CCCL headers are installed or vendored.
 const FOREIGN_FOLDERS: [&str; 16] = [
@@ -25,67 +27,38 @@ const FOREIGN_FOLDERS: [&str; 16] = [
 const FOREIGN_NAMESPACES: [&str; 8] =
     ["std::", "cuda::", "thrust::", "cub::", "__gnu_cxx::", "__cxxabiv1::", "__nv_", "__cuda"];
 
-/// For runtimes that are linked into the program, which have no debug info.
-const RUNTIME_FUNCTIONS: [&str; 43] = [
+/// For runtimes, allocators and sanitizers that are linked into the program, with no debug info.
+const RUNTIME_FUNCTIONS: [&str; 14] = [
+    "_start",
     "abort",
-    "raise",
-    "gsignal",
-    "kill",
-    "tgkill",
-    "pthread_kill",
+    "exit",
     "malloc",
     "calloc",
     "realloc",
     "free",
-    "cfree",
-    "malloc_printerr",
-    "malloc_consolidate",
-    "munmap_chunk",
     "memcpy",
     "memmove",
     "memset",
-    "memcmp",
     "strlen",
-    "strcpy",
-    "strcmp",
-    "start_thread",
-    "start",
-    "clone",
-    "clone3",
-    "syscall",
-    "pause",
-    "sleep",
-    "usleep",
-    "nanosleep",
-    "clock_nanosleep",
-    "read",
-    "write",
-    "poll",
-    "a_crash",
-    "exit",
-    "libc_start_main_stage2",
     "execute_native_thread_routine",
-    "operator new",
-    "operator delete",
     "abort_message",
     "demangling_terminate_handler",
-    "vprintf",
 ];
 
 fn is_runtime_symbol(name: &str) -> bool {
     let api = |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase));
     // Names that start with an underscore are reserved, but Python's and others' use one all the same.
-    ["__", "_Unwind_", "_int_", "_IO_", "_dl_", "_start", "pthread_", "libcudart_static", "cudart::"]
+    ["__", "_Unwind_", "pthread_", "operator new", "operator delete", "libcudart_static", "cudart::"]
         .iter()
         .any(|prefix| name.starts_with(prefix))
         || ["cuda", "cu", "hip"].into_iter().any(api)
         || RUNTIME_FUNCTIONS.contains(&name)
 }
 
-pub fn is_own(frame: &Frame<'_>) -> bool {
+pub fn is_own(frame: &Frame<'_>, pc: Address) -> bool {
     let name = frame.function.as_deref().unwrap_or_default();
     if frame.trap_message().is_some()
-        || frame.image.is_none_or(crate::process::Image::is_runtime)
+        || frame.image.is_none_or(Image::is_runtime)
         || FOREIGN_NAMESPACES.iter().any(|prefix| name.starts_with(prefix))
     {
         return false;
@@ -94,8 +67,15 @@ pub fn is_own(frame: &Frame<'_>) -> bool {
         Some(source) => {
             !FOREIGN_FOLDERS.iter().any(|folder| source.file.contains(folder)) && !is_c_library_source(&source.file)
         }
-        None => !is_runtime_symbol(name),
+        None => !is_runtime_symbol(name) && !frame.image.is_some_and(|image| is_in_static_c_library(image, pc)),
     }
+}
+
+/// The C library is linked last, and its start-up function is the first that the linker takes.
+fn is_in_static_c_library(image: &Image, pc: Address) -> bool {
+    let address_of = |name: &str| Some(image.loaded(image.module()?.symbols().named(name)?.address()));
+    let library = image.is_static_program().then(|| address_of("__libc_start_main")).flatten();
+    library.zip(library.and_then(|_| address_of("main"))).is_some_and(|(library, main)| main < library && library <= pc)
 }
 
 /// A static program has these if its C library was built with debug info.

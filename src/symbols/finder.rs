@@ -109,6 +109,8 @@ impl Finder {
             places.extend(path.file_name().into_iter().flat_map(|name| and_compressed(&folder.join(name))));
         }
         places.push(dump_folder.join(path));
+        // A bundle may hold the core at the top of a copy of the machine's files.
+        places.extend(Sysroot(Some(dump_folder.to_owned())).resolve(path));
         places
     }
 
@@ -126,14 +128,16 @@ impl Finder {
         });
         let by_id = |wanted_kind: fn(&File) -> bool| self.with_build_id(wanted.build_id.as_ref()?, wanted, wanted_kind);
         let file = file.or_else(|| by_id(File::has_code));
+        let mut linked = None;
         let debug = match file {
             Some(file) if file.has_dwarf() => None,
             _ => {
                 let id = wanted.build_id.as_ref().or(file.and_then(|file| file.build_id.as_ref()));
-                let linked = file.and_then(|file| self.follow_debug_link(file, wanted));
-                linked.or_else(|| self.with_build_id(id?, wanted, File::has_dwarf))
+                linked = file.and_then(|file| self.follow_debug_link(file, wanted));
+                linked.and_then(Result::ok).or_else(|| self.with_build_id(id?, wanted, File::has_dwarf))
             }
         };
+        let stale_debug = linked.and_then(Result::err).filter(|_| debug.is_none());
         // The user should hear that --exe was passed over, even if the right file turned up.
         let rejected_exe = self
             .paths
@@ -145,6 +149,7 @@ impl Finder {
         let warning = match (file, rejected) {
             (_, Some(rejected)) if file.is_none() || rejected_exe => Some(mismatch(rejected, wanted)),
             (None, _) => Some(missing(wanted)),
+            _ if stale_debug.is_some() => stale_debug.map(|stale| debug_mismatch(stale, wanted)),
             (Some(file), _) if wanted.build_id.is_none() => Some(unverified(file)),
             _ => None,
         };
@@ -188,7 +193,9 @@ impl Finder {
         let cached = caches.flat_map(|cache| ["debuginfo", "executable"].map(|kind| cache.join(&digits).join(kind)));
         // A sysroot may hold a library under its soname only.
         let in_sysroot = wanted.path.parent().and_then(|folder| self.paths.sysroot.resolve(folder));
-        let folders = [&wanted.dump_folder].into_iter().chain(&self.paths.debug_dirs).chain(&in_sysroot);
+        let with_exe = self.paths.exe.as_ref().and_then(|exe| Some(fs::canonicalize(exe).ok()?.parent()?.to_owned()));
+        let folders =
+            [&wanted.dump_folder].into_iter().chain(&self.paths.debug_dirs).chain(&with_exe).chain(&in_sysroot);
         let renamed = folders.flat_map(|folder| self.build_ids_in(folder).get(id).cloned().unwrap_or_default());
         let mut files =
             entries.chain(cached).chain(self.paths.exe.clone()).chain(renamed).filter_map(|path| self.open(&path));
@@ -227,7 +234,8 @@ impl Finder {
         })
     }
 
-    fn follow_debug_link(&self, file: &File, wanted: &Wanted) -> Option<&File> {
+    /// The error is a file of the right name that belongs to another build.
+    fn follow_debug_link(&self, file: &File, wanted: &Wanted) -> Option<Result<&File, &File>> {
         let link = file.elf.contents_of(".gnu_debuglink")?;
         let name = link.c_string_at(0)?;
         let checksum = link.u32_at((name.len() + 1).next_multiple_of(4))?;
@@ -238,23 +246,26 @@ impl Finder {
             folders.extend([root.join(original.strip_prefix("/").unwrap_or(original)), root]);
         }
         let paths = folders.into_iter().flat_map(|folder| and_compressed(&folder.join(OsStr::from_bytes(name))));
-        paths.filter_map(|path| self.open(&path)).filter(|debug| debug.has_dwarf()).find(|debug| match &file.build_id {
+        let mut named = paths.filter_map(|path| self.open(&path)).filter(|debug| debug.has_dwarf()).peekable();
+        let first = *named.peek()?;
+        let matching = named.find(|debug| match &file.build_id {
             Some(_) => debug.build_id == file.build_id,
             None => crc32fast::hash(&debug.elf.bytes) == checksum,
-        })
+        });
+        Some(matching.ok_or(first))
     }
 
     /// The file that dwz moved shared entries to, if `debug` needs one.
     fn supplement(&self, debug: &File, wanted: &Wanted) -> Option<Result<Elf, Warning>> {
-        let link = debug.elf.contents_of(".gnu_debugaltlink")?;
-        let name = link.c_string_at(0)?;
-        let (id, name) = (link.get(name.len() + 1..)?, Path::new(OsStr::from_bytes(name)));
-        let mut paths = self.places(&debug.path.parent()?.join(name), &wanted.dump_folder, false);
+        let (name, id) = supplement_link(&debug.elf)?;
+        let mut paths = self.places(&debug.path.parent()?.join(&name), &wanted.dump_folder, false);
         if let Ok(inside) = name.strip_prefix("/usr/lib/debug") {
             paths.extend(self.debug_roots().into_iter().map(|root| root.join(inside)));
         }
-        let by_name = paths.iter().filter_map(|path| self.open(path)).find(|file| file.build_id.as_deref() == Some(id));
-        let found = by_name.or_else(|| self.with_build_id(id, wanted, |_| true));
+        let has_id =
+            |file: &&File| supplement_link(&file.elf).map(|own| own.1).or(file.build_id.clone()) == Some(id.clone());
+        let by_name = paths.iter().filter_map(|path| self.open(path)).find(has_id);
+        let found = by_name.or_else(|| self.with_build_id(&id, wanted, |_| true));
         Some(found.map(|file| file.elf.clone()).ok_or_else(|| {
             let (owner, name) = (file_name(&wanted.path), name.display());
             Code::MissingFile.warning(format!(
@@ -262,6 +273,15 @@ impl Finder {
             ))
         }))
     }
+}
+
+/// The name and ID of a dwz file. In DWARF 5's form, that file itself has one with no name.
+fn supplement_link(elf: &Elf) -> Option<(PathBuf, Vec<u8>)> {
+    // DWARF 5 has a version and a flag before the name, and a length before the ID.
+    let gnu = elf.contents_of(".gnu_debugaltlink").map(|link| (link, 0, 0));
+    let (link, before_name, before_id) = gnu.or_else(|| Some((elf.contents_of(".debug_sup")?, 3, 1)))?;
+    let name = link.c_string_at(before_name)?;
+    Some((OsStr::from_bytes(name).into(), link.get(before_name + name.len() + 1 + before_id..)?.to_vec()))
 }
 
 fn debuginfod_caches() -> Vec<PathBuf> {
@@ -297,6 +317,13 @@ fn mismatch(file: &File, wanted: &Wanted) -> Warning {
     let (path, cure) = (file.path.display(), cure(wanted));
     Code::BuildIdMismatch
         .warning(format!("{path} is another build and was not used ({difference}); find the one that ran and {cure}"))
+}
+
+fn debug_mismatch(debug: &File, wanted: &Wanted) -> Warning {
+    let (path, owner) = (debug.path.display(), file_name(&wanted.path));
+    Code::BuildIdMismatch.warning(format!(
+        "{path} is of another build of {owner} and was not used; pass the right one's folder with --debug-dir"
+    ))
 }
 
 fn missing(wanted: &Wanted) -> Warning {
