@@ -1,7 +1,24 @@
-//! Offline crash inspector for GPU programs.
+//! Says what crashed, where, and with which values: for Linux cores and NVIDIA and AMD GPU dumps.
+//!
+//! An [`Inspector`] opens dumps. The [`Postmortem`] that it returns gives a [`report::Report`], which is the
+//! JSON of `cudacore show`, and prints values.
+//!
+//! ```
+//! use cudacore::{Files, Inspector, View, report::Kind};
+//!
+//! let inspector = Inspector::new(Files::default())?;
+//! let crash = inspector.open(&["testdata/host/solver.core.zst"])?;
+//!
+//! let report = crash.report(&View::default())?;
+//! assert_eq!(report.crash.kind, Kind::Trap);
+//! assert_eq!(report.crash.summary, "check negative: Value must be non-negative!");
+//! assert_eq!(crash.print("value", &View::default())?.text, "-1");
+//! # Ok::<(), cudacore::Error>(())
+//! ```
 
 mod address;
 mod bytes;
+mod cli;
 mod diagnose;
 mod dump;
 mod error;
@@ -13,8 +30,14 @@ mod parallel;
 mod printers;
 mod process;
 mod range_map;
+mod render;
 pub mod report;
 mod stack;
 mod symbols;
 mod value;
 mod warning;
+
+#[doc(hidden)]
+pub use cli::main as run_command_line;
+pub use error::Error;
+pub use report::inspector::{Files, Inspector, Postmortem, View};

@@ -14,6 +14,12 @@ pub const NESTING: usize = 256;
 pub const PRINT_DEPTH: usize = 20;
 /// The default for `--max-elements`, as in GDB.
 pub const ELEMENTS: usize = 200;
+/// The most that `--max-elements` can ask for.
+pub const MOST_ELEMENTS: usize = 10_000_000;
+/// CUDA values of one thread in a report. `vars` lists them all.
+pub const REPORTED_VALUES: usize = 100;
+/// Ranges of the GPU threads that share one stack, in a report.
+pub const REPORTED_RANGES: usize = 256;
 /// Members and elements in one printed value, unless `--max-elements` asks for more.
 pub const PRINTED_NODES: usize = 50_000;
 /// A container that claims more elements than this is taken for garbage.

@@ -1,3 +1,5 @@
 //! The `cudacore` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cudacore::run_command_line()
+}

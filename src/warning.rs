@@ -40,7 +40,7 @@ pub enum Code {
 }
 
 impl Code {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::AmbiguousTrap => "ambiguous_trap",
             Self::BadDebugInfo => "bad_debug_info",

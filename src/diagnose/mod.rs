@@ -2,11 +2,15 @@
 
 mod amdgpu;
 mod crash;
+mod host;
 mod nvidia;
 
 pub use crash::{Assert, Certainty, Crash, Exception, Excerpt, Gpu, Kind, Place, ThreadRange, Trap};
 
+use crate::process::Process;
 use crate::stack::Stack;
+use crate::warning::Code;
+use host::HostFinding;
 
 /// The GPU threads that share one stack.
 pub struct GpuGroup<'p> {
@@ -25,4 +29,75 @@ pub struct GpuFinding<'p> {
     pub crash: Crash,
     /// The first stands for the blamed thread, or in a snapshot for the smallest group.
     pub groups: Vec<GpuGroup<'p>>,
+}
+
+/// The cause of a crash, with the stacks that it rests on.
+pub struct Verdict<'p> {
+    pub crash: Crash,
+    /// The host thread to blame, unless the first GPU group is.
+    pub host_stack: Option<Stack<'p>>,
+    /// Where the fault is on the blamed stack. The frames inside it are a signal handler's.
+    pub first_frame: usize,
+    pub gpu_groups: Vec<GpuGroup<'p>>,
+}
+
+impl<'p> Verdict<'p> {
+    pub fn of(process: &'p Process) -> Self {
+        let host = host::diagnose(process);
+        let gpu = nvidia::diagnose(process).or_else(|| amdgpu::diagnose(process));
+        let mut verdict = Self { crash: Crash::default(), host_stack: None, first_frame: 0, gpu_groups: Vec::new() };
+        let gpu_crash = gpu.map(|gpu| {
+            verdict.gpu_groups = gpu.groups;
+            gpu.crash
+        });
+        let host_is_at_fault =
+            |host: &HostFinding<'_>, gpu: &Crash| gpu.kind == Kind::Snapshot && host.failed_by_itself;
+        match (host, gpu_crash) {
+            (host, Some(gpu)) if host.as_ref().is_none_or(|host| !host_is_at_fault(host, &gpu)) => {
+                verdict.crash = gpu;
+                verdict.crash.host_threads = ids(&host::inside_gpu_calls(process));
+                verdict.host_stack = host.map(|host| host.stack).filter(|_| verdict.gpu_groups.is_empty());
+            }
+            (Some(host), _) if host.aborted_by_gpu_runtime() => verdict.blame_for_gpu_abort(process, host),
+            (Some(host), _) => {
+                (verdict.crash, verdict.host_stack, verdict.first_frame) =
+                    (host.crash, Some(host.stack), host.first_frame)
+            }
+            (None, _) => verdict.crash.summary = "no fault: the dump holds no thread".to_owned(),
+        }
+        verdict.crash.thread = verdict.blamed().map(|stack| stack.thread.id().to_string());
+        verdict.crash.location = verdict.blamed().and_then(|stack| place(stack, verdict.first_frame));
+        verdict
+    }
+
+    pub fn blamed(&self) -> Option<&Stack<'p>> {
+        self.host_stack.as_ref().or(self.gpu_groups.first().map(|group| &group.stack))
+    }
+
+    /// The thread that aborts is the runtime's helper, which tells the user nothing.
+    fn blame_for_gpu_abort(&mut self, process: &'p Process, host: HostFinding<'p>) {
+        let callers = host::inside_gpu_calls(process);
+        let summary = "the GPU runtime aborted the process, as it does after a kernel's fault".to_owned();
+        let note = format!("Thread {}, which called abort, is the runtime's own.", host.stack.thread.id());
+        self.crash = Crash { summary, host_threads: ids(&callers), notes: vec![note], ..host.crash };
+        self.host_stack = callers.into_iter().next().or(Some(host.stack));
+        if process.amd.is_none() {
+            let message =
+                "the kernel, line and thread are in the GPU dump: pass it too, as in `cudacore show CORE GPU_DUMP`";
+            process.warnings.add(Code::MissingGpuDump, message);
+        }
+    }
+}
+
+fn ids(stacks: &[Stack<'_>]) -> Vec<String> {
+    stacks.iter().map(|stack| stack.thread.id().to_string()).collect()
+}
+
+fn place(stack: &Stack<'_>, first_frame: usize) -> Option<Place> {
+    // A library's kernel may have no frame that is the program's own.
+    let kernel = || stack.frames.len().checked_sub(1).filter(|_| stack.thread.is_gpu());
+    let index = stack.own_frame(first_frame).or_else(kernel)?;
+    let frame = &stack.frames[index];
+    let (file, line) = frame.source.as_ref().map_or((None, None), |source| (Some(source.file.clone()), source.line));
+    Some(Place { function: frame.function.clone(), file, line, frame: index })
 }

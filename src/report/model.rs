@@ -137,6 +137,8 @@ pub struct FoundValue {
     /// Its type, as declared.
     #[serde(rename = "type")]
     pub type_name: String,
+    /// Its type without references, typedefs and qualifiers.
+    pub plain_type: String,
     /// Its value on one line.
     pub value: String,
 }

@@ -19,7 +19,7 @@ pub use format::Format;
 pub use members::Role;
 pub use search::{Reach, Search};
 pub use types::{Kind, Type, TypeName};
-pub use variables::{Scope, Variable, frame_variables, parameter_text, static_variables};
+pub use variables::{Scope, frame_variables, parameter_text, static_variables};
 pub use view::{Child, Children, Elements, Printer, Printers, View};
 
 use crate::address::{Pointer, Space};

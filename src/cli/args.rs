@@ -1,0 +1,202 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::output::Output;
+use crate::limits;
+use crate::report::{Files, View};
+
+/// Says what crashed, where, and with which values: for Linux cores and NVIDIA and AMD GPU dumps.
+///
+/// It reads the dump and the program's debug info directly, with no debugger, Python or GPU.
+#[derive(Parser)]
+#[command(
+    name = "cudacore",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  cudacore show core.123                    The verdict, the stack and the CUDA values
+  cudacore show core.123 gpu.nvcudmp        One crash from its host core and its GPU dump
+  cudacore print core.123 'job.inputs[2]'   One value
+  cudacore batch dumps/                     Many dumps, grouped by cause
+  cudacore run -- pytest tests/             Run with dumps on, then report on them
+
+Exit status: 0 a report was made, 1 --fail-on matched, 2 wrong usage or unreadable input."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Report one crash
+    #[command(after_help = "\
+Examples:
+  cudacore show core.123
+  cudacore show core.123.zst --exe build/solver --sysroot image/
+  cudacore show gpu.nvcudmp --thread gpu:2,0,0/5,0,0 --locals
+  cudacore show core.123 --output crash.json --output crash.md")]
+    Show(Show),
+    /// Print one value, as GDB would
+    #[command(
+        override_usage = "cudacore print [OPTIONS] <DUMP> [DUMP2] <EXPR>",
+        after_help = "\
+Examples:
+  cudacore print core.123 weights
+  cudacore print core.123 'job->inputs[2]' --thread 124 --frame 3
+  cudacore print core.123 gpu.nvcudmp 'out[1,2]'"
+    )]
+    Print(Print),
+    /// List every CUDA-typed value: all threads, globals, thread-locals and members
+    #[command(after_help = "\
+Examples:
+  cudacore vars core.123
+  cudacore vars core.123 --type event --format json")]
+    Vars(Vars),
+    /// Write a completion script for a shell
+    #[command(
+        after_help = "Example:\n  cudacore completions bash > ~/.local/share/bash-completion/completions/cudacore"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages
+    #[command(after_help = "Examples:\n  cudacore man | man -l -\n  cudacore man ~/.local/share/man/man1")]
+    Man {
+        /// The folder for one page per command [default: the main page on standard output]
+        folder: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub struct Dumps {
+    /// A core or GPU dump, compressed or not; `-` is standard input
+    #[arg(value_name = "DUMP")]
+    first: PathBuf,
+    /// The other dump of the same process: its host core or its GPU dump
+    #[arg(value_name = "DUMP2")]
+    second: Option<PathBuf>,
+}
+
+impl Dumps {
+    pub fn paths(&self) -> Vec<&PathBuf> {
+        [&self.first].into_iter().chain(&self.second).collect()
+    }
+}
+
+#[derive(Args)]
+pub struct Show {
+    #[command(flatten)]
+    pub dumps: Dumps,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Print {
+    /// One or two dumps, then an expression of names, a::b, .member, ->member, [index], * and &
+    #[arg(value_name = "DUMP… EXPR", required = true, num_args = 1..)]
+    pub operands: Vec<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Vars {
+    #[command(flatten)]
+    pub dumps: Dumps,
+    /// List only values whose type has TEXT in its name
+    #[arg(long = "type", value_name = "TEXT")]
+    pub type_filter: Option<String>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Common {
+    #[command(flatten)]
+    pub view: ViewArgs,
+    #[command(flatten)]
+    pub files: FileArgs,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Choosing")]
+pub struct ViewArgs {
+    /// A host TID, or a GPU thread's id as the report prints it [default: the blamed thread]
+    #[arg(long, value_name = "ID")]
+    thread: Option<String>,
+    /// A frame of that thread, by its number
+    #[arg(long, value_name = "N")]
+    frame: Option<usize>,
+    /// Show every thread's stack, and every frame of a long one
+    #[arg(long)]
+    all_threads: bool,
+    /// Show every variable, not only arguments and CUDA values
+    #[arg(long)]
+    locals: bool,
+    /// Show the registers of the innermost frame, or of --frame
+    #[arg(long)]
+    registers: bool,
+    /// Print at most N elements of each array, string or container; 0 is the most, ten million
+    #[arg(long, value_name = "N", default_value_t = limits::ELEMENTS)]
+    max_elements: usize,
+}
+
+impl ViewArgs {
+    pub fn view(&self) -> View {
+        let max_elements =
+            if self.max_elements == 0 { limits::MOST_ELEMENTS } else { self.max_elements.min(limits::MOST_ELEMENTS) };
+        View {
+            thread: self.thread.clone(),
+            frame: self.frame,
+            all_threads: self.all_threads,
+            locals: self.locals,
+            registers: self.registers,
+            max_elements,
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Finding files")]
+pub struct FileArgs {
+    /// The program that crashed, if it is not at its own path or beside the dump
+    #[arg(long, value_name = "FILE")]
+    exe: Option<PathBuf>,
+    /// The folder that stands for the crashed machine's /
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+    /// A folder with debug files, libraries or a .build-id tree; can repeat
+    #[arg(long, value_name = "DIR")]
+    debug_dir: Vec<PathBuf>,
+    /// A folder with the source files; can repeat
+    #[arg(long, value_name = "DIR")]
+    source_dir: Vec<PathBuf>,
+    /// Refuse a compressed dump that unpacks to more than SIZE, such as 500M or 2T [default: 256G]
+    #[arg(long, value_name = "SIZE", value_parser = byte_count)]
+    max_unpacked: Option<u64>,
+}
+
+impl FileArgs {
+    pub fn files(&self) -> Files {
+        Files {
+            exe: self.exe.clone(),
+            sysroot: self.sysroot.clone(),
+            debug_dirs: self.debug_dir.clone(),
+            source_dirs: self.source_dir.clone(),
+            max_unpacked: self.max_unpacked.unwrap_or(limits::UNPACKED_SIZE),
+        }
+    }
+}
+
+fn byte_count(text: &str) -> Result<u64, String> {
+    parse_size::Config::new().with_binary().parse_size(text).map_err(|_| "give a size such as 500M or 2T".to_owned())
+}

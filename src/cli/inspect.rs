@@ -1,0 +1,57 @@
+//! The commands that look at one crash: `show`, `print` and `vars`.
+
+use std::io::Write;
+use std::mem::ManuallyDrop;
+use std::path::Path;
+
+use super::args::{Common, Print, Show, Vars};
+use super::output::{Format, json};
+use crate::error::{Error, Result};
+use crate::render::text::{self, Detail, Page};
+use crate::report::{Inspector, Postmortem};
+
+/// The process is about to end, and freeing a large program's tables would only delay that.
+fn open(dumps: &[impl AsRef<Path>], common: &Common) -> Result<ManuallyDrop<Postmortem>> {
+    let mut inspector = Inspector::new(common.files.files())?;
+    inspector.unpack.progress = true;
+    inspector.open(dumps).map(ManuallyDrop::new)
+}
+
+pub fn show(show: &Show) -> Result<()> {
+    let (mut view, output) = (show.common.view.view(), &show.common.output);
+    let detail = Detail { all_threads: view.all_threads, locals: view.locals, frame: view.frame };
+    view.all_threads |= output.has(Format::Json);
+    let report = open(&show.dumps.paths(), &show.common)?.report(&view)?;
+    output.write(|format| match format {
+        Format::Text => text::report(&report, detail),
+        Format::Json => json(&report),
+    })
+}
+
+pub fn print(print: &Print) -> Result<()> {
+    let Some((expression, dumps @ [_, ..])) = print.operands.split_last() else {
+        return Err(Error::new("name a dump and then an expression, as in `cudacore print core.123 weights`"));
+    };
+    let printed = open(dumps, &print.common)?.print(&expression.to_string_lossy(), &print.common.view.view())?;
+    if print.common.output.has(Format::Text) {
+        // The text is only the value, so that scripts can use it.
+        let mut page = Page::default();
+        page.warnings(&printed.warnings);
+        drop(anstream::stderr().write_all(page.finish().as_bytes()));
+    }
+    print.common.output.write(|format| match format {
+        Format::Text => text::printed(&printed.text),
+        Format::Json => json(&printed),
+    })
+}
+
+pub fn vars(vars: &Vars) -> Result<()> {
+    let mut list = open(&vars.dumps.paths(), &vars.common)?.values(&vars.common.view.view())?;
+    if let Some(wanted) = &vars.type_filter {
+        list.values.retain(|value| value.type_name.contains(wanted) || value.plain_type.contains(wanted));
+    }
+    vars.common.output.write(|format| match format {
+        Format::Text => text::value_list(&list),
+        Format::Json => json(&list),
+    })
+}

@@ -1,0 +1,54 @@
+//! Arguments to commands, and their outcomes to exit statuses.
+
+mod args;
+mod inspect;
+mod output;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::{fs, panic, thread};
+
+use clap::{CommandFactory, Parser};
+
+use crate::error::{Error, Result};
+use crate::parallel;
+use crate::render::words::visible;
+use args::{Cli, Command};
+use output::to_standard_output;
+
+/// Wrong usage, or an input that cannot be read.
+const REFUSED: u8 = 2;
+
+/// Runs the `cudacore` command.
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    // The limits on nesting assume a known stack, whatever `ulimit -s` says.
+    let worker = thread::Builder::new().stack_size(parallel::STACK_SIZE).spawn(move || execute(&command));
+    let outcome =
+        worker.map_err(Error::new).and_then(|worker| worker.join().unwrap_or_else(|panic| panic::resume_unwind(panic)));
+    outcome.unwrap_or_else(|error| {
+        drop(writeln!(io::stderr(), "cudacore: {}", visible(&error.to_string())));
+        ExitCode::from(REFUSED)
+    })
+}
+
+fn execute(command: &Command) -> Result<ExitCode> {
+    match command {
+        Command::Show(show) => inspect::show(show)?,
+        Command::Print(print) => inspect::print(print)?,
+        Command::Vars(vars) => inspect::vars(vars)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "cudacore", &mut script);
+            to_standard_output(io::stdout().write_all(&script))?;
+        }
+        Command::Man { folder: None } => {
+            to_standard_output(clap_mangen::Man::new(Cli::command()).render(&mut io::stdout()))?
+        }
+        Command::Man { folder: Some(folder) } => {
+            let written = fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
+            written.map_err(|error| Error::io(folder, &error))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

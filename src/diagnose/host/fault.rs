@@ -1,0 +1,84 @@
+//! Faults of the processor: bad addresses, stack overflow, bad instructions.
+
+use crate::address::Address;
+use crate::diagnose::{Crash, Kind};
+use crate::dump::linux::Signal;
+use crate::isa::{SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+use crate::process::{Process, ThreadState};
+use crate::stack::Stack;
+
+/// How far below the stack pointer a function may touch memory.
+const STACK_PROBE: u64 = 64 << 10;
+/// How far one frame may reach past the end of its stack.
+const LARGEST_FRAME: u64 = 4 << 30;
+/// Bytes that are searched for the frame of a signal handler that has returned.
+const SEARCHED_BYTES: usize = 64 << 20;
+const NULL_PAGE: u64 = 4096;
+
+pub fn describe(stack: &Stack<'_>, call: usize, signal: Signal, crash: &mut Crash) {
+    let ThreadState::Host(_, cpu) = stack.thread.state else { return };
+    let call = &stack.calls[call];
+    let stack_pointer = call.registers.word(cpu.stack_pointer).map(Address);
+    let overflowed = |(address, top)| signal.number == SIGSEGV && is_overflow(stack.thread.process, address, top);
+    crash.kind = Kind::Signal;
+    crash.stack_overflow = signal.address.zip(stack_pointer).is_some_and(overflowed);
+    let name = match signal.number {
+        SIGSEGV => "segmentation fault".to_owned(),
+        SIGBUS => "bus error".to_owned(),
+        SIGFPE => "arithmetic exception".to_owned(),
+        SIGILL => "illegal instruction".to_owned(),
+        _ => format!("killed by {}", signal.name()),
+    };
+    let meaning = signal.code_meaning().map(|(_, meaning)| meaning).filter(|&meaning| meaning != name);
+    let meaning = if signal.sender.is_some() { Some("raised by the process itself") } else { meaning };
+    crash.summary = match (signal.address, meaning) {
+        _ if crash.stack_overflow => "stack overflow".to_owned(),
+        (Some(address), _) if address == call.pc.address() => {
+            format!("{name}: a call or jump to {address}, which is not code")
+        }
+        (Some(address), _) if address.0 < NULL_PAGE => format!("{name} at address {address}: a null pointer"),
+        (Some(address), Some(meaning)) => format!("{name} at address {address}: {meaning}"),
+        (Some(address), None) => format!("{name} at address {address}"),
+        (None, Some(meaning)) => format!("{name}: {meaning}"),
+        (None, None) => name,
+    };
+}
+
+/// Whether `address` lies just past the end of the stack that `stack_pointer` belongs to.
+fn is_overflow(process: &Process, address: Address, stack_pointer: Address) -> bool {
+    let mut regions = process.memory.regions().iter();
+    let Some(stack) = regions.find(|region| region.writable && region.range().end > stack_pointer) else {
+        return false;
+    };
+    address < stack.start
+        && address.0.saturating_add(STACK_PROBE) >= stack_pointer.0
+        && stack.start.0.saturating_sub(stack_pointer.0) < LARGEST_FRAME
+        && stack_pointer.0 >= STACK_PROBE
+}
+
+/// A handler that raises its signal again and returns leaves the thread at the faulting instruction,
+/// with a signal that was merely sent. The handler's frame still holds the fault.
+pub fn before_handler_returned(stack: &Stack<'_>, call: usize, signal: Signal) -> Option<Signal> {
+    let (ThreadState::Host(_, cpu), process) = (stack.thread.state, stack.thread.process) else { return None };
+    let call = &stack.calls[call];
+    let (pc, top) = (call.pc.address(), call.registers.word(cpu.stack_pointer)?);
+    let in_system_call = process.read_array::<4>(pc.minus(4)).is_some_and(|code| (cpu.ends_with_system_call)(&code));
+    signal
+        .sender
+        .filter(|&sender| !in_system_call && Some(sender) == process.host.as_ref().and_then(|core| core.pid))?;
+
+    let saved = [top.to_le_bytes(), pc.0.to_le_bytes()].concat();
+    let mut regions: Vec<_> = process.memory.regions().iter().filter(|region| region.writable).collect();
+    // The frame is on the thread's own stack or on an alternate one, which is small.
+    regions.sort_by_key(|region| (!region.range().contains(&Address(top)), region.size));
+    let mut budget = SEARCHED_BYTES;
+    let affordable =
+        regions.into_iter().filter(|region| budget.checked_sub(region.saved.len()).map(|rest| budget = rest).is_some());
+    let mut frames = affordable.flat_map(|region| {
+        memchr::memmem::find_iter(&region.saved, &saved)
+            .map(|offset| region.start.plus(offset as u64).minus(cpu.signal_frame_stack_pointer))
+    });
+    let fault =
+        frames.find_map(|frame| (cpu.signal_frame)(frame, &|address, buffer| process.read(address, buffer))?.fault)?;
+    Some(fault.into())
+}

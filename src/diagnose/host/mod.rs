@@ -1,0 +1,113 @@
+//! Why a host process died.
+
+mod abort;
+mod exception;
+mod fault;
+
+use super::{Crash, Kind, Trap};
+use crate::dump::linux::Signal;
+use crate::isa::{SIGABRT, SIGTRAP};
+use crate::process::{Image, Process};
+use crate::stack::{CallKind, Frame, Stack};
+use crate::warning::Code;
+
+pub struct HostFinding<'p> {
+    pub crash: Crash,
+    pub stack: Stack<'p>,
+    /// Where the fault is. The frames inside it are a signal handler's.
+    pub first_frame: usize,
+    /// It was not stopped from outside, nor by a GPU's runtime.
+    pub failed_by_itself: bool,
+}
+
+impl HostFinding<'_> {
+    pub fn aborted_by_gpu_runtime(&self) -> bool {
+        let frames = &self.stack.frames[self.first_frame..];
+        let mut images = frames.iter().filter_map(|frame| frame.image);
+        self.crash.kind == Kind::Abort
+            && self.crash.signal_code.as_deref() != Some("SI_USER")
+            && images.find(|image| !image.is_c_runtime()).is_some_and(Image::is_gpu_runtime)
+            && !frames.iter().any(|frame| frame.own && !self.stack.call_of(frame).trust.is_guess())
+    }
+}
+
+pub fn diagnose(process: &Process) -> Option<HostFinding<'_>> {
+    let stack = Stack::of(process.host_threads().next()?);
+    let last_signal = stack.calls.first()?.signal;
+    let (call, signal) = first_stop(&stack).map_or((0, last_signal), |(call, signal)| (call, Some(signal)));
+    let first_frame = stack.frames.iter().position(|frame| frame.call == call).unwrap_or(0);
+    let mut crash = Crash::default();
+    if let Some(last) = last_signal.filter(|_| call > 0) {
+        crash.notes.push(format!("A signal handler caught it, and the process then died of {}.", last.name()));
+    }
+    let signal = signal.map(|signal| fault::before_handler_returned(&stack, call, signal).unwrap_or(signal));
+    let outsider = signal
+        .and_then(|signal| signal.sender)
+        .filter(|&sender| Some(sender) != process.host.as_ref().and_then(|core| core.pid));
+    match signal.filter(|&signal| !is_debugger_stop(process, signal, stack.calls[call].trapped)) {
+        None => crash.summary = "no fault: a snapshot of a running process".to_owned(),
+        Some(signal) => {
+            crash.signal = Some(signal.name());
+            crash.signal_code = signal.code_meaning().map(|(name, _)| name.to_owned());
+            crash.address = signal.address.map(|address| address.to_string());
+            match outsider {
+                Some(sender) => {
+                    crash.kind = if signal.number == SIGABRT { Kind::Abort } else { Kind::Signal };
+                    // A sender outside our PID namespace has no number.
+                    let sender = if sender == 0 { "another process".to_owned() } else { format!("process {sender}") };
+                    crash.summary = format!("{}, sent by {sender}", signal.name());
+                }
+                None if stack.calls[call].trapped => describe_trap(&stack.frames[first_frame], process, &mut crash),
+                None if signal.number == SIGABRT => abort::describe(&stack, first_frame, &mut crash),
+                None => fault::describe(&stack, call, signal, &mut crash),
+            }
+        }
+    }
+    let mut finding = HostFinding { failed_by_itself: false, crash, stack, first_frame };
+    finding.failed_by_itself =
+        finding.crash.kind != Kind::Snapshot && outsider.is_none() && !finding.aborted_by_gpu_runtime();
+    Some(finding)
+}
+
+/// The earliest fault or abort that a signal handler is still handling, and its call.
+fn first_stop(stack: &Stack<'_>) -> Option<(usize, Signal)> {
+    let interrupted =
+        (1..stack.calls.len()).rev().filter(|&call| stack.calls[call - 1].kind == CallKind::SignalHandlerReturn);
+    let signal_of = |call: usize| {
+        let mut runtime = stack.frames.iter().skip_while(|frame| frame.call < call).take_while(|frame| !frame.own);
+        let aborted = || runtime.any(|frame| frame.is_named(&["abort"])).then(|| Signal::bare(SIGABRT));
+        Some((call, stack.calls[call].signal.or_else(aborted)?))
+    };
+    interrupted.filter_map(signal_of).next()
+}
+
+/// A debugger that saves a core records the signal with which it stopped the process.
+fn is_debugger_stop(process: &Process, signal: Signal, trapped: bool) -> bool {
+    const SIGINT: i32 = 2;
+    const STOPPING: std::ops::RangeInclusive<i32> = 17..=22;
+    let by_debugger = process.host.as_ref().is_some_and(|core| core.written_by_debugger);
+    signal.number == SIGINT || STOPPING.contains(&signal.number) || by_debugger && signal.number == SIGTRAP && !trapped
+}
+
+fn describe_trap(frame: &Frame<'_>, process: &Process, crash: &mut Crash) {
+    crash.kind = Kind::Trap;
+    if let Some((category, message)) = frame.trap_message() {
+        crash.summary = format!("{category}: {message}");
+        crash.trap = Some(Trap { category: category.to_owned(), message: message.to_owned() });
+        return;
+    }
+    crash.summary = "trap, with no message".to_owned();
+    if frame.scope.is_some() && frame.source.as_ref().is_none_or(|source| source.line.is_none()) {
+        let message = "the optimiser merged several traps, so the message and line are lost; build with -mllvm -enable-tail-merge=false to keep them";
+        process.warnings.add(Code::MergedTraps, message);
+    }
+}
+
+/// The stacks on which the program's own code has called a GPU's runtime.
+pub fn inside_gpu_calls(process: &Process) -> Vec<Stack<'_>> {
+    let is_inside = |stack: &Stack<'_>| {
+        let in_runtime = |frame: &Frame<'_>| frame.image.is_some_and(Image::is_gpu_runtime);
+        stack.own_frame(0).is_some_and(|own| stack.frames[..own].iter().any(in_runtime))
+    };
+    process.host_threads().map(Stack::of).filter(is_inside).collect()
+}

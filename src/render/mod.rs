@@ -1,0 +1,4 @@
+//! One file per output format. All of them work from a report's plain data.
+
+pub mod text;
+pub mod words;

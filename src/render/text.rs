@@ -1,0 +1,202 @@
+//! Reports for a terminal. The verdict comes first, and the whole should fit one screen.
+
+use anstyle::{AnsiColor, Style};
+use comfy_table::{Table, presets};
+
+use super::words::{self, clipped, visible};
+use crate::report::{Crash, FoundValue, Frame, Kind, Report, Thread, ValueList, Warning};
+
+/// Characters of a value in `show`. `print` and `vars` give the whole.
+const VALUE_WIDTH: usize = 160;
+const SOURCE_WIDTH: usize = 200;
+/// Without `--all-threads`: frames at each end of a long stack, stacks of a hung GPU, rows of values.
+const INNER_FRAMES: usize = 24;
+const OUTER_FRAMES: usize = 8;
+const HUNG_STACKS: usize = 6;
+const VALUE_ROWS: usize = 16;
+
+pub const PLAIN: Style = Style::new();
+pub const HEADING: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const VERDICT: Style = AnsiColor::Red.on_default().bold();
+pub const WARNING: Style = AnsiColor::Yellow.on_default();
+
+/// Text with styles, in which nothing from a dump can act on the terminal.
+#[derive(Default)]
+pub struct Page(String);
+
+impl Page {
+    pub fn line(&mut self, style: Style, text: &str) {
+        self.0 += &format!("{style}{}{style:#}\n", visible(text).trim_end());
+    }
+
+    /// Starts a new paragraph.
+    pub fn gap(&mut self) {
+        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
+            self.0.push('\n');
+        }
+    }
+
+    /// Columns two spaces apart.
+    pub fn table(&mut self, indent: &str, header: &[&str], rows: impl Iterator<Item = Vec<String>>) {
+        let mut table = Table::new();
+        table.load_style(presets::NOTHING).add_row(&header[..header.len() - 1]);
+        // The last column is not padded, since one long value would widen every row.
+        let mut tails = vec![header[header.len() - 1].to_owned()];
+        for mut row in rows {
+            tails.extend(row.pop());
+            table.add_row(row.iter().map(|cell| visible(cell)));
+        }
+        for column in table.column_iter_mut() {
+            column.set_padding((0, 2));
+        }
+        for (index, (line, tail)) in table.lines().zip(tails).enumerate() {
+            self.line(if index == 0 { DIM } else { PLAIN }, &format!("{indent}{line}{tail}"));
+        }
+    }
+
+    pub fn warnings(&mut self, warnings: &[Warning]) {
+        warnings.iter().for_each(|warning| self.line(WARNING, &format!("warning: {}", warning.message)));
+    }
+
+    pub fn finish(self) -> String {
+        self.0.trim_end_matches('\n').to_owned() + if self.0.is_empty() { "" } else { "\n" }
+    }
+}
+
+/// What the flags ask to see of a report.
+#[derive(Clone, Copy, Default)]
+pub struct Detail {
+    pub all_threads: bool,
+    pub locals: bool,
+    pub frame: Option<usize>,
+}
+
+pub fn report(report: &Report, detail: Detail) -> String {
+    let crash = &report.crash;
+    let mut page = Page::default();
+    page.line(PLAIN, &words::title(report));
+    page.gap();
+    page.line(if crash.kind == Kind::Snapshot { HEADING } else { VERDICT }, &crash.summary);
+    words::verdict_details(report).iter().for_each(|line| page.line(PLAIN, &format!("  {line}")));
+    page.gap();
+    source(&mut page, crash);
+
+    // In a hang the few threads that differ matter, and the report lists them first.
+    let is_hang =
+        crash.kind == Kind::Snapshot && report.threads.first().is_some_and(|thread| thread.shown && thread.is_gpu());
+    let is_listed = |(index, thread): &(usize, &Thread)| {
+        thread.shown || detail.all_threads || is_hang && thread.is_gpu() && *index < HUNG_STACKS
+    };
+    let (listed, others): (Vec<_>, Vec<_>) = report.threads.iter().enumerate().partition(is_listed);
+    let (shown, rest): (Vec<_>, Vec<_>) = listed.into_iter().map(|(_, thread)| thread).partition(|thread| thread.shown);
+    // Variables differ from thread to thread, even on one stack.
+    let rest = if detail.locals {
+        rest.into_iter().map(|thread| vec![thread]).collect()
+    } else {
+        words::by_stack(rest.into_iter())
+    };
+    for (index, group) in shown.into_iter().map(|thread| vec![thread]).chain(rest).enumerate() {
+        page.gap();
+        page.line(HEADING, &words::thread_heading(crash, &group));
+        stack(&mut page, &group[0].frames, Detail { frame: detail.frame.filter(|_| index == 0), ..detail });
+        values(&mut page, report, group[0], detail);
+    }
+    page.gap();
+    let others = words::other_threads(others.into_iter().map(|(_, thread)| thread));
+    for (index, line) in others.iter().enumerate() {
+        page.line(PLAIN, &format!("{line}{}", if index + 1 == others.len() { " (--all-threads)" } else { "" }));
+    }
+    page.gap();
+    page.warnings(&report.warnings);
+    page.finish()
+}
+
+fn source(page: &mut Page, crash: &Crash) {
+    let (Some(excerpt), Some(place)) = (&crash.source, &crash.location) else { return };
+    let width = (u64::from(excerpt.first_line) + excerpt.lines.len().saturating_sub(1) as u64).to_string().len();
+    for (number, text) in (u64::from(excerpt.first_line)..).zip(&excerpt.lines) {
+        let (style, mark) = if Some(number) == place.line.map(u64::from) { (HEADING, '>') } else { (DIM, ' ') };
+        page.line(style, &format!("  {mark} {number:width$} | {}", clipped(&text.replace('\t', "    "), SOURCE_WIDTH)));
+    }
+}
+
+fn stack(page: &mut Page, frames: &[Frame], detail: Detail) {
+    let is_long = !detail.all_threads && frames.len() > INNER_FRAMES + OUTER_FRAMES + 1;
+    let left_out = if is_long { INNER_FRAMES..frames.len() - OUTER_FRAMES } else { 0..0 };
+    let width = frames.len().saturating_sub(1).to_string().len();
+    for (index, frame) in frames.iter().enumerate() {
+        if is_long && index == left_out.start {
+            page.line(DIM, &format!("  … {} frames (--all-threads)", left_out.len()));
+        }
+        if left_out.contains(&index) && detail.frame != Some(index) {
+            continue;
+        }
+        let style = if frame.own || frame.function.as_ref().is_some_and(|name| name.starts_with("__clang_trap_msg")) {
+            PLAIN
+        } else {
+            DIM
+        };
+        page.line(style, &format!("  #{index:<width$}  {}", words::frame_line(frame)));
+        let indent = " ".repeat(width + 7);
+        if detail.locals || detail.frame == Some(index) {
+            for variable in
+                frame.variables.iter().filter(|variable| !variable.argument || !words::fits_frame_line(variable))
+            {
+                page.line(style, &format!("{indent}{} = {}", variable.name, variable.value));
+            }
+        }
+        for row in frame.registers.chunks(4) {
+            let cells: String =
+                row.iter().map(|register| format!("{:<5}{:<20}", register.name, register.value)).collect();
+            page.line(PLAIN, &format!("{indent}{cells}"));
+        }
+    }
+}
+
+fn values(page: &mut Page, report: &Report, thread: &Thread, detail: Detail) {
+    let listed = report.values.iter().filter(|value| value.thread.as_ref() == Some(&thread.id));
+    let row = |value: &FoundValue| vec![frame_number(value), value.path.clone(), clipped(&value.value, VALUE_WIDTH)];
+    let rows: Vec<_> = listed.map(row).collect();
+    if rows.is_empty() {
+        return;
+    }
+    let limit =
+        if detail.all_threads || detail.locals || rows.len() == VALUE_ROWS + 1 { rows.len() } else { VALUE_ROWS };
+    let has_more = rows.len() > limit || report.values_left_out;
+    page.gap();
+    page.line(HEADING, "CUDA values");
+    page.table("  ", &["frame", "name", "value"], rows.into_iter().take(limit));
+    if has_more {
+        page.line(DIM, "  … and more (cudacore vars)");
+    }
+}
+
+fn frame_number(value: &FoundValue) -> String {
+    value.frame.map_or("-".to_owned(), |frame| format!("#{frame}"))
+}
+
+pub fn value_list(list: &ValueList) -> String {
+    let mut page = Page::default();
+    let row = |value: &FoundValue| {
+        vec![
+            value.thread.clone().unwrap_or_else(|| "global".to_owned()),
+            frame_number(value),
+            value.path.clone(),
+            value.value.clone(),
+        ]
+    };
+    if list.values.is_empty() {
+        page.line(PLAIN, "no CUDA values");
+    } else {
+        page.table("", &["thread", "frame", "path", "value"], list.values.iter().map(row));
+    }
+    page.gap();
+    page.warnings(&list.warnings);
+    page.finish()
+}
+
+/// The lines of a value, each kept as text.
+pub fn printed(text: &str) -> String {
+    text.split('\n').map(|line| visible(line) + "\n").collect()
+}

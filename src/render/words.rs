@@ -1,0 +1,292 @@
+//! The phrases that all formats share. They are plain text, which each format must still escape.
+
+use crate::report::{Certainty, Crash, Frame, Gpu, Kind, Report, Thread, ThreadRange, Trust, Variable};
+use crate::symbols::spelling::{elide_templates, split_outside_brackets};
+
+/// Characters of a function's name.
+const NAME_WIDTH: usize = 100;
+/// Characters of an argument's value in a frame's line. A longer one is `...`.
+const ARGUMENT_WIDTH: usize = 48;
+const LISTED_RANGES: usize = 4;
+
+/// Spells out the characters that a terminal would act on, or that would reorder the text.
+pub fn visible(text: &str) -> String {
+    let acts = |character: char| {
+        character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let mut output = String::with_capacity(text.len());
+    for character in text.chars() {
+        if acts(character) { output.extend(character.escape_default()) } else { output.push(character) }
+    }
+    output
+}
+
+/// Cuts text off with an ellipsis.
+pub fn clipped(text: &str, width: usize) -> String {
+    match text.char_indices().nth(width) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// Drops template arguments, innermost first, and then scopes, until a name is short but still recognisable.
+pub fn short_name(name: &str) -> String {
+    let fits = |name: &String| name.chars().count() <= NAME_WIDTH;
+    if name.starts_with("__clang_trap_msg") || fits(&name.to_owned()) {
+        return name.to_owned();
+    }
+    (0..3).rev().map(|levels| elide_templates(name, levels, "<…>")).find(fits).unwrap_or_else(|| {
+        let bare = elide_templates(name, 0, "<…>");
+        let scopes = split_outside_brackets(&bare, "::");
+        let mut tails = (1..scopes.len()).map(|dropped| format!("…::{}", scopes[dropped..].join("::")));
+        tails.find(fits).unwrap_or_else(|| clipped(&bare, NAME_WIDTH))
+    })
+}
+
+/// `1 thread`, `2 threads`
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `solver.cpp:4`
+pub fn file_and_line(file: &str, line: Option<u32>) -> String {
+    let name = file.rsplit('/').next().unwrap_or(file);
+    line.map_or_else(|| name.to_owned(), |line| format!("{name}:{line}"))
+}
+
+/// `check_value at solver.cpp:4`, or as much of that as is known.
+pub fn frame_place(frame: &Frame) -> String {
+    format!("{}{}", function(frame), whereabouts(frame))
+}
+
+fn function(frame: &Frame) -> String {
+    frame.function.as_deref().map_or("??".to_owned(), short_name)
+}
+
+fn whereabouts(frame: &Frame) -> String {
+    match (&frame.file, &frame.module, &frame.offset) {
+        (Some(file), ..) => format!(" at {}", file_and_line(file, frame.line)),
+        (None, Some(module), _) if frame.function.is_some() => format!(" in {module}"),
+        (None, Some(module), Some(offset)) => format!(" in {module}+{offset}"),
+        _ => format!(" at {}", frame.pc),
+    }
+}
+
+pub fn fits_frame_line(argument: &Variable) -> bool {
+    argument.value.chars().count() <= ARGUMENT_WIDTH
+}
+
+/// `check_value (value=-1) at solver.cpp:4 [inlined]`
+pub fn frame_line(frame: &Frame) -> String {
+    let arguments = frame.variables.iter().filter(|variable| variable.argument).map(|variable| {
+        // A string is worth its start.
+        let string = variable.value.contains('"') && !variable.value.contains('{');
+        let value = if fits_frame_line(variable) || string {
+            clipped(&variable.value, ARGUMENT_WIDTH)
+        } else {
+            "...".to_owned()
+        };
+        format!("{}={value}", variable.name)
+    });
+    let name = function(frame);
+    if name.starts_with('<') {
+        return name;
+    }
+    let guess = match frame.trust {
+        Trust::FramePointer => " [guessed: frame pointer]",
+        Trust::Scan => " [guessed: stack scan]",
+        _ => "",
+    };
+    let inlined = if frame.inlined { " [inlined]" } else { "" };
+    let repeats = frame.repeats.map_or(String::new(), |count| format!(" [repeats {count} times]"));
+    format!("{name} ({}){}{inlined}{guess}{repeats}", arguments.collect::<Vec<_>>().join(", "), whereabouts(frame))
+}
+
+pub fn blamed(report: &Report) -> Option<&Thread> {
+    report.threads.iter().find(|thread| Some(&thread.id) == report.crash.thread.as_ref())
+}
+
+/// Where the crash is: the program's innermost own frame, or else the innermost of all.
+pub fn crash_place(report: &Report) -> Option<String> {
+    let frame = blamed(report)?.frames.get(report.crash.location.as_ref().map_or(0, |place| place.frame))?;
+    let assert = report.crash.assert.as_ref().filter(|_| frame.file.is_none());
+    Some(match assert.and_then(|assert| Some(file_and_line(assert.file.as_ref()?, assert.line))) {
+        Some(place) => format!("{} at {place}", function(frame)),
+        None => frame_place(frame),
+    })
+}
+
+/// `core.123: ./solver --steps 4 (pid 123, x86-64, 3 threads)`
+pub fn title(report: &Report) -> String {
+    let threads = report.threads.iter().filter(|thread| !thread.is_gpu()).count() as u64;
+    let host = report.process.as_ref().map(|process| {
+        let pid = process.pid.map_or(String::new(), |pid| format!("pid {pid}, "));
+        format!("{} ({pid}{}, {})", process.command, process.architecture, counted(threads, "thread"))
+    });
+    let device = report.crash.gpu.as_ref().and_then(|gpu| gpu.device.clone());
+    let parts: Vec<_> = host.into_iter().chain(device).collect();
+    format!(
+        "{}: {}",
+        report.dumps.join(" + "),
+        if parts.is_empty() { "GPU dump".to_owned() } else { parts.join(" on ") }
+    )
+}
+
+/// `5`, or `(5,1,0)` where more than x counts.
+fn position([x, y, z]: [u32; 3]) -> String {
+    if y == 0 && z == 0 { x.to_string() } else { format!("({x},{y},{z})") }
+}
+
+/// `256`, or `16×16`
+fn extent(size: [u32; 3]) -> String {
+    let used = size.iter().rposition(|&length| length != 1).map_or(1, |last| last + 1);
+    size[..used].iter().map(u32::to_string).collect::<Vec<_>>().join("×")
+}
+
+/// `block 2, threads 0-7, 9; blocks 3-5, threads 0-63`
+pub fn ranges(ranges: &[ThreadRange]) -> String {
+    let listed = |mut items: Vec<String>, separator: &str| {
+        if items.len() > LISTED_RANGES {
+            items.splice(LISTED_RANGES.., ["…".to_owned()]);
+        }
+        items.join(separator)
+    };
+    let span = |first: [u32; 3], last: [u32; 3]| {
+        if first == last { position(first) } else { format!("{}-{}", position(first), position(last)) }
+    };
+    let of_block = |block: &[ThreadRange]| {
+        let noun = if matches!(block, [only] if only.count == 1) { "thread" } else { "threads" };
+        (
+            block[0].block,
+            format!("{noun} {}", listed(block.iter().map(|range| span(range.first, range.last)).collect(), ", ")),
+        )
+    };
+    let blocks: Vec<_> = ranges.chunk_by(|a, b| a.block == b.block).map(of_block).collect();
+    let runs = blocks
+        .chunk_by(|(a, same), (b, threads)| same == threads && [a[0].wrapping_add(1), a[1], a[2]] == *b)
+        .map(|run| {
+            format!(
+                "{} {}, {}",
+                if run.len() == 1 { "block" } else { "blocks" },
+                span(run[0].0, run[run.len() - 1].0),
+                run[0].1
+            )
+        });
+    listed(runs.collect(), "; ")
+}
+
+/// The lines under the verdict: the place, and for a GPU the launch and who is to blame.
+pub fn verdict_details(report: &Report) -> Vec<String> {
+    let crash = &report.crash;
+    let place = crash_place(report).filter(|_| crash.kind != Kind::Snapshot || crash.gpu.is_none());
+    let in_gpu_call = crash.gpu.is_none() && !crash.host_threads.is_empty();
+    let mut lines = Vec::from_iter(match (&crash.signal, place) {
+        (_, Some(place)) if in_gpu_call => Some(format!("while the program waited in {place} (inferred)")),
+        (Some(signal), Some(place)) => Some(format!("{signal} in {place}")),
+        (None, Some(place)) => Some(format!("in {place}")),
+        (signal, None) => signal.clone(),
+    });
+    lines.extend(crash.gpu.iter().flat_map(|gpu| gpu_details(crash, gpu)));
+    if let Some(assert) = crash.assert.as_ref().filter(|assert| !assert.candidates.is_empty()) {
+        lines.push("its text is one of:".to_owned());
+        lines.extend(assert.candidates.iter().map(|candidate| format!("  {candidate}")));
+    }
+    if crash.pc_rewound == Some(true) {
+        lines.push("The PC was rewound by 4 bytes, onto the s_trap that the trap handler had stepped past.".to_owned());
+    }
+    lines.extend(crash.notes.iter().cloned());
+    lines
+}
+
+fn gpu_details(crash: &Crash, gpu: &Gpu) -> Vec<String> {
+    let launch = gpu
+        .grid
+        .zip(gpu.block_size)
+        .map(|(grid, block)| format!(", grid {}, block size {}", extent(grid), extent(block)));
+    let kernel =
+        gpu.kernel.as_ref().map(|kernel| format!("kernel {}{}", short_name(kernel), launch.unwrap_or_default()));
+    let total = gpu.guilty.iter().map(|range| u64::from(range.count)).sum::<u64>();
+    let total = if gpu.guilty.len() > 1 { format!("{total} in all, ") } else { String::new() };
+    let blame = match gpu.certainty {
+        _ if crash.kind == Kind::Snapshot => None,
+        _ if gpu.guilty.is_empty() && gpu.suspects.is_empty() => Some("guilty thread: unknown".to_owned()),
+        _ if gpu.guilty.is_empty() => Some(format!("guilty thread: unknown, among {}", ranges(&gpu.suspects))),
+        Certainty::Proven => Some(format!("guilty: {} ({total}proven)", ranges(&gpu.guilty))),
+        _ => Some(format!("guilty: {} ({total}inferred)", ranges(&gpu.guilty))),
+    };
+    let evidence = gpu.evidence.as_ref().map(|evidence| format!("evidence: {evidence}"));
+    [kernel, blame, evidence].into_iter().flatten().collect()
+}
+
+/// Threads with the same stack, in the order of the first of each.
+pub fn by_stack<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<Vec<&'a Thread>> {
+    let mut groups: Vec<Vec<&Thread>> = Vec::new();
+    let mut positions = std::collections::HashMap::new();
+    for thread in threads {
+        let stack: Vec<_> = thread.frames.iter().map(|frame| &frame.pc).collect();
+        let position = *positions.entry((stack, thread.is_gpu().then_some(&thread.id))).or_insert(groups.len());
+        groups.resize(groups.len().max(position + 1), Vec::new());
+        groups[position].push(thread);
+    }
+    groups
+}
+
+/// `Thread 123`, or `Threads 124, 125 (the values are thread 124's)`
+pub fn thread_heading(crash: &Crash, group: &[&Thread]) -> String {
+    const LISTED_THREADS: usize = 8;
+    let first = group[0];
+    if first.is_gpu() {
+        let mut facts = Vec::from_iter(first.state.clone());
+        let places = if first.ranges.is_empty() { String::new() } else { format!(": {}", ranges(&first.ranges)) };
+        facts.extend((first.count > 1).then(|| format!("one of {} with this stack{places}", first.count)));
+        return format!(
+            "Thread {}{}",
+            first.id,
+            if facts.is_empty() { String::new() } else { format!(" ({})", facts.join("; ")) }
+        );
+    }
+    let inside = if crash.host_threads.contains(&first.id) { " (host, inside a GPU call; inferred)" } else { "" };
+    let ids: Vec<_> = group.iter().take(LISTED_THREADS).map(|thread| thread.id.as_str()).collect();
+    match group.len() {
+        1 => format!("Thread {}{inside}", first.id),
+        count => {
+            let more = if count > LISTED_THREADS { ", …" } else { "" };
+            format!("{count} threads: {}{more}{inside} (values from {})", ids.join(", "), first.id)
+        }
+    }
+}
+
+/// One line for each place where the threads that are not shown were, the largest group first.
+pub fn other_threads<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<String> {
+    const LISTED_PLACES: usize = 4;
+    let mut places: Vec<(u64, &str, bool, String)> = Vec::new();
+    for thread in threads {
+        let noun = if thread.is_gpu() { "other GPU thread" } else { "other thread" };
+        let own = thread.frames.iter().find(|frame| frame.own);
+        let place =
+            own.or(thread.frames.last().filter(|_| thread.is_gpu())).map_or("runtime code".to_owned(), frame_place);
+        let waits =
+            own.is_some() && !thread.is_gpu() && thread.frames.iter().take_while(|frame| !frame.own).any(is_wait);
+        match places.iter_mut().find(|known| (known.1, known.2, &known.3) == (noun, waits, &place)) {
+            Some(known) => known.0 += thread.count,
+            None => places.push((thread.count, noun, waits, place)),
+        }
+    }
+    places.sort_by_key(|place| std::cmp::Reverse(place.0));
+    let elsewhere = places.iter().skip(LISTED_PLACES).map(|place| place.0).sum::<u64>();
+    let line = |(count, noun, waits, place): &(u64, &str, bool, String)| {
+        let verb = [["are", "is"], ["wait", "waits"]][usize::from(*waits)][usize::from(*count == 1)];
+        format!("{} {verb} in {place}", counted(*count, noun))
+    };
+    places
+        .iter()
+        .take(LISTED_PLACES)
+        .map(line)
+        .chain((elsewhere > 0).then(|| format!("{elsewhere} more elsewhere")))
+        .collect()
+}
+
+fn is_wait(frame: &Frame) -> bool {
+    let name = frame.function.as_deref().unwrap_or_default();
+    ["wait", "futex", "sleep", "poll", "select", "pause", "join"].iter().any(|part| name.contains(part))
+}

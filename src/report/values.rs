@@ -1,0 +1,179 @@
+//! Values for reports: one expression, a thread's CUDA values, or all of them.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{FoundValue, PrintedValue, SCHEMA, ValueList, View};
+use crate::diagnose::Verdict;
+use crate::error::{Error, Result};
+use crate::printers::PRINTERS;
+use crate::process::{Process, Thread, ThreadState};
+use crate::stack::Stack;
+use crate::value::{
+    Child, Format, Reach, Scope, Search, Value, evaluate, frame_variables, parameter_text, static_variables,
+};
+use crate::warning::Code;
+
+/// The thread and frame that the user chose, or else the blamed thread.
+pub struct Chosen<'a, 'p> {
+    pub view: &'a View,
+    blamed: Option<&'a Stack<'p>>,
+    other: Stack<'p>,
+    first_frame: usize,
+}
+
+impl<'a, 'p> Chosen<'a, 'p> {
+    pub fn new(process: &'p Process, verdict: &'a Verdict<'p>, view: &'a View) -> Result<Self> {
+        let missing = |id: &str| {
+            Error::in_file(
+                &process.dump_paths[0],
+                format!("has no thread {id}; `cudacore show --all-threads` lists its threads"),
+            )
+        };
+        let thread =
+            view.thread.as_deref().map(|id| process.thread(id.parse()?).ok_or_else(|| missing(id))).transpose()?;
+        let blamed = verdict.blamed().filter(|blamed| thread.is_none_or(|thread| thread.id() == blamed.thread.id()));
+        let other =
+            Stack::of(thread.filter(|_| blamed.is_none()).unwrap_or(Thread { process, state: ThreadState::Absent }));
+        let chosen = Self { view, blamed, other, first_frame: blamed.map_or(0, |_| verdict.first_frame) };
+        let (id, count) = (chosen.stack().thread.id(), chosen.stack().frames.len());
+        match view.frame {
+            Some(frame) if frame >= count => {
+                Err(Error::new(format!("thread {id} has no frame {frame}; it has {count}, counted from 0")))
+            }
+            _ => Ok(chosen),
+        }
+    }
+
+    pub fn stack(&self) -> &Stack<'p> {
+        self.blamed.unwrap_or(&self.other)
+    }
+}
+
+pub fn format(view: &View) -> Format {
+    Format { printers: PRINTERS, max_elements: view.max_elements }
+}
+
+pub fn print(chosen: &Chosen<'_, '_>, expression: &str) -> Result<PrintedValue> {
+    let (stack, format) = (chosen.stack(), format(chosen.view));
+    let scope = Scope { stack, frame: chosen.view.frame, first_frame: chosen.first_frame };
+    let warnings = || stack.thread.process.warnings.to_vec();
+    let parameter = || {
+        let position: usize = expression.trim().strip_prefix("param")?.parse().ok()?;
+        stack.kernel_parameters(stack.calls.len().checked_sub(1)?).into_iter().nth(position)
+    };
+    let (type_name, value, text) = match evaluate(expression, &scope, format) {
+        Ok(Child::Value(value)) => (value.ty.text(), format.one_line(&value), format.pretty(&value)),
+        Ok(Child::Text(text)) => (String::new(), text.clone(), text),
+        Err(error) => {
+            let parameter = parameter().ok_or_else(|| with_likely_cause(error, stack))?;
+            let text = parameter_text(&parameter, stack.thread);
+            (parameter.type_name.unwrap_or_default(), text.clone(), text)
+        }
+    };
+    Ok(PrintedValue { schema: SCHEMA, expression: expression.to_owned(), type_name, value, text, warnings: warnings() })
+}
+
+/// Without the program's debug info no name is found, and that is what the user needs to hear.
+fn with_likely_cause(error: Error, stack: &Stack<'_>) -> Error {
+    let cause = || {
+        let frame = &stack.frames[stack.own_frame(0)?];
+        let image = frame.image.filter(|_| frame.scope.is_none())?;
+        let flag = if stack.thread.is_gpu() { "-G" } else { "-g" };
+        let plain = || format!("{} has no debug info for variables; build it with {flag}", image.name());
+        Some(image.found.warning.as_ref().map_or_else(plain, |warning| warning.message.clone()))
+    };
+    cause().map_or_else(|| Error::new(&error), |cause| Error::new(format!("{error}, but {cause}")))
+}
+
+fn found(
+    format: Format,
+    thread: Option<Thread<'_>>,
+    frame: Option<usize>,
+    (path, value): (String, Value<'_>),
+) -> FoundValue {
+    let thread = thread.map(|thread| thread.id().to_string());
+    FoundValue {
+        thread,
+        frame,
+        path,
+        type_name: value.ty.text(),
+        plain_type: value.ty.referent().plain().text(),
+        value: format.one_line(&value),
+    }
+}
+
+/// The CUDA values of some frames, one by one.
+pub fn in_frames<'s, 'p>(
+    stack: &'s Stack<'p>,
+    frames: impl Iterator<Item = usize> + 's,
+    search: &'s mut Search<'p>,
+    format: Format,
+) -> impl Iterator<Item = FoundValue> + 's {
+    let variables =
+        frames.flat_map(move |frame| frame_variables(stack, frame).into_iter().map(move |variable| (frame, variable)));
+    variables.filter(|(_, variable)| !variable.is_artificial).flat_map(move |(frame, variable)| {
+        let values = search.in_variable(&variable.name, &variable.value);
+        values.into_iter().map(move |value| found(format, Some(stack.thread), Some(frame), value))
+    })
+}
+
+pub fn list<'p>(verdict: &Verdict<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
+    let (view, first) = (chosen.view, chosen.stack());
+    let (process, format) = (first.thread.process, format(view));
+    let everywhere = view.thread.is_none() && view.frame.is_none();
+    let host: Vec<_> = process.host_threads().filter(|_| everywhere).map(Stack::of).collect();
+    let others = verdict.gpu_groups.iter().filter(|_| everywhere).map(|group| &group.stack).chain(&host);
+    let stacks: Vec<_> =
+        [first].into_iter().chain(others.filter(|stack| stack.thread.id() != first.thread.id())).collect();
+
+    let mut search = Search::new(format, Reach::Everything);
+    let mut values = Vec::new();
+    for stack in &stacks {
+        let in_runtime = |frame: usize| stack.frames[frame].image.is_some_and(crate::process::Image::is_runtime);
+        let frames =
+            (0..stack.frames.len()).filter(|&frame| view.frame.map_or(!in_runtime(frame), |chosen| chosen == frame));
+        values.extend(in_frames(stack, frames, &mut search, format));
+    }
+    if view.frame.is_none() {
+        let threads: Vec<_> = stacks.iter().map(|stack| stack.thread).collect();
+        values.extend(statics(&threads, everywhere, &mut search, format));
+    }
+    if search.cut_short {
+        let message = "some variables were searched only in part; raise --max-elements, or `print` what lies deeper";
+        process.warnings.add(Code::LimitReached, message);
+    }
+    super::build::warn_without_debug_info(first);
+    ValueList { schema: SCHEMA, values, warnings: process.warnings.to_vec() }
+}
+
+/// The thread-locals of `threads`, then the globals if they are wanted.
+fn statics<'p>(threads: &[Thread<'p>], with_globals: bool, search: &mut Search<'p>, format: Format) -> Vec<FoundValue> {
+    let mut variables = static_variables(threads[0], || {
+        let mut search = Search::new(format, Reach::Everything);
+        move |ty| search.can_lead_to_cuda(ty)
+    });
+    let reader = |on_gpu: bool| threads.iter().copied().find(|thread| thread.is_gpu() == on_gpu).unwrap_or(threads[0]);
+    // Every unit that uses an inline variable describes it.
+    let mut seen = HashSet::new();
+    variables.retain(|variable| {
+        let value = variable.value(reader(variable.is_on_gpu()));
+        (value.address().is_some() || variable.is_thread_local()) && seen.insert((variable.name(), value.address()))
+    });
+    let mut namesakes: HashMap<String, usize> = HashMap::new();
+    variables.iter().for_each(|variable| *namesakes.entry(variable.name()).or_default() += 1);
+    variables.sort_by_key(|variable| !variable.is_thread_local());
+
+    let mut values = Vec::new();
+    for variable in variables.iter().filter(|variable| with_globals || variable.is_thread_local()) {
+        let name = if namesakes[&variable.name()] > 1 { variable.name_with_file() } else { variable.name() };
+        let owners: Vec<_> = match variable.is_thread_local() {
+            true => threads.iter().copied().filter(|thread| !thread.is_gpu()).map(Some).collect(),
+            false => vec![None],
+        };
+        for owner in owners {
+            let value = variable.value(owner.unwrap_or_else(|| reader(variable.is_on_gpu())));
+            values.extend(search.in_variable(&name, &value).into_iter().map(|value| found(format, owner, None, value)));
+        }
+    }
+    values
+}
