@@ -1,19 +1,160 @@
-use super::elf::{Note, Segment};
-pub struct Snapshot;
-pub struct AmdGpu;
-#[derive(Clone, Copy)]
-pub struct Lane<'a>(&'a AmdGpu);
-impl Snapshot {
-    pub fn find(_notes: &[Note<'_>]) -> Option<Result<Self, String>> {
-        None
-    }
-    pub fn belongs_to(&self, _host: &super::linux::LinuxCore) -> bool {
-        false
-    }
+//! AMD GPU cores, as the ROCm runtime and ROCgdb write them.
+//!
+//! One note lists the queues. Everything else is process memory: each queue has a context save
+//! area, whose control stack describes the records of the waves that were running.
+
+mod dispatch;
+mod lane;
+mod layout;
+pub mod metadata;
+mod note;
+mod save_area;
+mod stop;
+mod wave;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
+
+pub use dispatch::Dispatch;
+pub use lane::Lane;
+pub use note::{Device, Snapshot};
+pub use stop::{Reason, recorded_error};
+pub use wave::Wave;
+
+use super::elf::{PT_LOAD, PT_NOTE, Segment};
+use crate::address::Address;
+use crate::isa::ReadMemory;
+use crate::memo::Memo;
+use crate::warning::{Code, Warnings};
+use layout::Layout;
+use wave::{Handler, Origin};
+
+/// The last trap handler ABI that is known. It is assumed where the dump lacks `r_debug`.
+const NEWEST_ABI: u32 = 11;
+/// More than any device has.
+const MOST_DIES: u32 = 64;
+/// Of all control stacks together. Eight of the largest GPUs fill less than half.
+const CONTROL_STACK_BYTES: usize = 2 << 20;
+
+pub struct AmdGpu {
+    pub snapshot: Snapshot,
+    pub waves: Vec<Wave>,
+    pub dispatches: Vec<Dispatch>,
+    /// Save areas that the dump lacks, whole or in part.
+    pub absent_areas: usize,
+    /// By the address of a kernel's descriptor.
+    pub arguments: Memo<Address, Option<Vec<metadata::Argument>>>,
+    /// Whether the trap handler leaves the PC past a trap, if some wave shows it.
+    pub handler_advances: OnceLock<Option<bool>>,
 }
+
 impl AmdGpu {
-    pub fn new(_snapshot: Snapshot, _read: crate::isa::ReadMemory<'_>, _warnings: &crate::warning::Warnings) -> Self {
-        Self
+    pub fn new(snapshot: Snapshot, read: ReadMemory<'_>, warnings: &Warnings) -> Self {
+        let abi = read_words(snapshot.debug, read).map_or(NEWEST_ABI, |[version]| version);
+        if abi > NEWEST_ABI {
+            let message = format!(
+                "the ROCm runtime's debug interface has version {abi}, and the last one known is {NEWEST_ABI}, \
+                 so GPU stop reasons may be wrong; compare with ROCgdb"
+            );
+            warnings.add(Code::UnsupportedGpu, message);
+        }
+        let mut gpu = Self {
+            snapshot,
+            waves: Vec::new(),
+            dispatches: Vec::new(),
+            absent_areas: 0,
+            arguments: Memo::default(),
+            handler_advances: OnceLock::new(),
+        };
+        gpu.find_waves(abi, read, warnings);
+        gpu.find_dispatches(read);
+        gpu
+    }
+
+    fn find_waves(&mut self, abi: u32, read: ReadMemory<'_>, warnings: &Warnings) {
+        let snapshot = &self.snapshot;
+        let devices: HashMap<_, _> = snapshot.devices.iter().enumerate().map(|(at, device)| (device.id, at)).collect();
+        let (mut seen, mut bytes_walked) = (HashSet::new(), 0);
+        for (queue_index, queue) in snapshot.queues.iter().enumerate().filter(|entry| entry.1.runs_kernels) {
+            let Some(&device_index) = devices.get(&queue.device_id) else {
+                let message = format!("GPU queue {} names no device of the dump, so its waves are missing", queue.id);
+                warnings.add(Code::DamagedDump, message);
+                continue;
+            };
+            let device = &snapshot.devices[device_index];
+            let Some(layout) = Layout::of(device.target) else {
+                let name = device.target_name();
+                let message = format!("{name} is not a known AMD GPU, so its waves are not read; open it with ROCgdb");
+                warnings.add(Code::UnsupportedGpu, message);
+                continue;
+            };
+            let handler = Handler { abi, dispatch_ttmps: snapshot.ttmp_setup || device.always_sets_ttmps };
+            for die in 0..device.dies.min(MOST_DIES) {
+                let base = queue.save_area.plus(u64::from(die) * u64::from(queue.save_area_size));
+                if !seen.insert(base) {
+                    continue;
+                }
+                if bytes_walked > CONTROL_STACK_BYTES {
+                    return warnings.add(Code::LimitReached, "the dump lists too many GPU waves; some are left out");
+                }
+                let Some(area) = save_area::read(layout, base, read) else {
+                    self.absent_areas += 1;
+                    continue;
+                };
+                bytes_walked += area.stack_size;
+                if let Some(why) = area.damage {
+                    let part = if device.dies > 1 { format!(", XCC {die},") } else { String::new() };
+                    let message = format!(
+                        "the control stack of GPU queue {}{part} is corrupt ({why}), so some waves may be missing",
+                        queue.id
+                    );
+                    warnings.add(Code::CorruptControlStack, message);
+                }
+                let origin = Origin { device: device_index, queue: queue_index, die, doubtful: area.damage.is_some() };
+                let waves = area.records.iter().map(|&record| Wave::read(layout, origin, record, handler, read));
+                let waves: Vec<_> = waves.flatten().collect();
+                self.absent_areas += usize::from(waves.len() < area.records.len() && !origin.doubtful);
+                let is_plausible = |wave: &Wave| wave.pc.0 != 0 && wave.pc.0.is_multiple_of(4);
+                self.waves.extend(waves.into_iter().filter(|wave| !origin.doubtful || is_plausible(wave)));
+            }
+        }
+    }
+
+    fn find_dispatches(&mut self, read: ReadMemory<'_>) {
+        let (mut packets, mut taken) = (HashMap::new(), HashSet::new());
+        for wave in &mut self.waves {
+            let (Some(position), queue) = (wave.position, wave.origin.queue) else { continue };
+            let index = *packets.entry((queue, position.packet)).or_insert_with(|| {
+                self.dispatches.push(Dispatch::read(&self.snapshot.queues[queue], position.packet, read)?);
+                Some(self.dispatches.len() - 1)
+            });
+            let fits = |&index: &usize| self.dispatches[index].item(position.group, position.wave * wave.lanes()).is_some();
+            // Two waves in one place would have the same thread ids.
+            wave.dispatch = index.filter(fits).filter(|_| taken.insert((queue, position)));
+            wave.position = wave.position.filter(|_| index.is_none() || wave.dispatch.is_some());
+        }
+    }
+
+    /// Lane 0 of each wave.
+    pub fn first_lanes(&self) -> impl Iterator<Item = Lane<'_>> {
+        (0..).zip(&self.waves).map(|(wave_number, wave)| Lane { gpu: self, wave, wave_number, index: 0 })
     }
 }
-pub fn correct_offsets(_segments: &mut [Segment], _file_size: u64) {}
+
+fn read_words<const N: usize>(address: Address, read: ReadMemory<'_>) -> Option<[u32; N]> {
+    let mut words = [[0; 4]; N];
+    read(address, words.as_flattened_mut()).then(|| words.map(u32::from_le_bytes))
+}
+
+/// When it writes to a pipe, one version of the runtime leaves out the padding after the note.
+/// The file is then shorter by just that much, and all memory lies that much before its stated offset.
+pub fn correct_offsets(segments: &mut [Segment], file_size: u64) {
+    let end = |segment: &Segment| segment.offset.saturating_add(segment.file_size);
+    let of_kind = |kind: u32| segments.iter().filter(move |segment| segment.kind == kind);
+    let first_load = of_kind(PT_LOAD).map(|load| load.offset).min();
+    let padding = first_load.zip(of_kind(PT_NOTE).map(end).max()).and_then(|(load, note)| load.checked_sub(note));
+    let missing = of_kind(PT_LOAD).map(end).max().and_then(|end| end.checked_sub(file_size));
+    if let Some(padding) = padding.filter(|&padding| padding < 16 && missing == Some(padding)) {
+        segments.iter_mut().filter(|segment| segment.kind == PT_LOAD).for_each(|load| load.offset -= padding);
+    }
+}

@@ -1,3 +1,0 @@
-pub fn space(_number: u64) -> Option<crate::address::Space> {
-    None
-}

@@ -1,0 +1,105 @@
+//! AMD GPUs: DWARF numbers, trap encodings, and the instructions that build a stack frame.
+
+mod decode;
+mod prologue;
+
+pub use prologue::{Frame, Home, Lanes, VectorHome};
+
+use super::RegisterId;
+use crate::address::Space;
+
+/// Processors that share their instruction encodings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Generation {
+    Gfx9,
+    Gfx10,
+    Gfx11,
+    Gfx12,
+}
+
+/// The `s_trap` operand of `__builtin_trap`, `__builtin_verbose_trap` and a failed assertion.
+pub const ASSERT_TRAP: u8 = 2;
+
+/// The scalar registers of the calling convention. The return address also takes the one after `LINK`.
+pub const LINK: u8 = 30;
+pub const STACK_POINTER: u8 = 32;
+pub const FRAME_POINTER: u8 = 33;
+pub const SCALARS: u8 = 106;
+/// Vector registers are numbered here from v0, with the accumulators from this number on.
+pub const FIRST_ACCUMULATOR: u16 = 256;
+
+pub const PC: RegisterId = RegisterId(16);
+pub const STATUS: RegisterId = RegisterId(128);
+
+impl Generation {
+    /// The operand, if the word is an `s_trap`.
+    pub fn trap_id(self, word: u32) -> Option<u8> {
+        let opcode = if self < Self::Gfx11 { 0xbf92_0000 } else { 0xbf90_0000 };
+        u8::try_from(word ^ opcode).ok()
+    }
+
+    /// Whether these are the `s_sethalt 5` and the branch back to it that end a trap on some gfx11 chips.
+    pub fn is_halt_loop(self, words: [u32; 2]) -> bool {
+        self == Self::Gfx11 && words == [0xbf82_0005, 0xbfa0_fffe]
+    }
+
+    /// Whether the word is a call that leaves its return address in s30:s31.
+    pub fn is_call(self, word: u32) -> bool {
+        decode::operation(self, &word.to_le_bytes()) == Some(decode::Operation::Call)
+    }
+}
+
+/// The memory that a DWARF address space names.
+pub fn space(number: u64) -> Option<Space> {
+    match number {
+        0 | 1 => Some(Space::Generic),
+        3 => Some(Space::Shared),
+        5 => Some(Space::Local),
+        6 => Some(Space::WaveLocal),
+        _ => None,
+    }
+}
+
+pub fn scalar(number: u8) -> RegisterId {
+    RegisterId(u64::from(number) + if number < 64 { 32 } else { 1024 })
+}
+
+pub fn vector(number: u16, lanes: u32) -> RegisterId {
+    let first = if lanes == 32 { 1536 } else { 2560 };
+    RegisterId(first + u64::from(number) + if number < FIRST_ACCUMULATOR { 0 } else { 256 })
+}
+
+pub fn exec(lanes: u32) -> RegisterId {
+    RegisterId(if lanes == 32 { 1 } else { 17 })
+}
+
+pub fn vcc(lanes: u32) -> RegisterId {
+    RegisterId(if lanes == 32 { 512 } else { 768 })
+}
+
+pub fn is_vector(id: RegisterId) -> bool {
+    (1536..3584).contains(&id.0)
+}
+
+pub fn register_size(id: RegisterId) -> usize {
+    match id.0 {
+        16 | 17 | 768 => 8,
+        1536..2560 => 32 * 4,
+        2560..3584 => 64 * 4,
+        _ => 4,
+    }
+}
+
+pub fn register_name(id: RegisterId) -> Option<String> {
+    Some(match id.0 {
+        1 | 17 => "exec".to_owned(),
+        16 => "pc".to_owned(),
+        32..96 => format!("s{}", id.0 - 32),
+        128 => "status".to_owned(),
+        512 | 768 => "vcc".to_owned(),
+        1088..1130 => format!("s{}", id.0 - 1024),
+        1536..1792 | 2560..2816 => format!("v{}", id.0 % 256),
+        2048..2304 | 3072..3328 => format!("a{}", id.0 % 256),
+        _ => return None,
+    })
+}
