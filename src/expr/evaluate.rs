@@ -110,6 +110,9 @@ pub struct Evaluator<'a, 'p> {
 impl<'p> Evaluator<'_, 'p> {
     /// Where a variable is.
     pub fn variable(&self, variable: Die<'p>) -> Location {
+        if let Some(argument) = self.launch_argument(variable) {
+            return argument;
+        }
         if let Some(holder) =
             variable.lineage().find(|die| die.has(dw::DW_AT_location) || die.has(dw::DW_AT_const_value))
         {
@@ -197,7 +200,7 @@ impl<'p> Evaluator<'_, 'p> {
             _ if (dw::DW_OP_breg0..=dw::DW_OP_breg31).contains(&operation) => {
                 self.register_plus(since(dw::DW_OP_breg0), input.read_sleb128()?).into()
             }
-            dw::DW_OP_regx => Entry::Location(self.register(input.read_uleb128()?)),
+            dw::DW_OP_regx => Entry::Location(self.register_before(input.read_uleb128()?, input)),
             dw::DW_OP_bregx => self.register_plus(input.read_uleb128()?, input.read_sleb128()?).into(),
             dw::DW_OP_addr => self.static_address(input.read_u64()?, loaded),
             dw::DW_OP_addrx | dw::DW_OP_GNU_addr_index => self.static_address(indexed(input)?, loaded),
@@ -365,6 +368,9 @@ impl<'p> Evaluator<'_, 'p> {
 
     fn frame_base(&self) -> Result<Pointer, Missing> {
         let function = self.frame.function().ok_or(Missing::OptimizedOut)?;
+        if let Some(base) = self.implied_frame_base(function) {
+            return Ok(base);
+        }
         match self.attribute(function, dw::DW_AT_frame_base, None) {
             Location::Memory(pointer) => Ok(pointer),
             register => Ok(self.thread.stack_pointer(self.whole_number(&register)? as u64)),

@@ -128,7 +128,8 @@ impl AmdGpu {
                 self.dispatches.push(Dispatch::read(&self.snapshot.queues[queue], position.packet, read)?);
                 Some(self.dispatches.len() - 1)
             });
-            let fits = |&index: &usize| self.dispatches[index].item(position.group, position.wave * wave.lanes()).is_some();
+            let fits =
+                |&index: &usize| self.dispatches[index].item(position.group, position.wave * wave.lanes()).is_some();
             // Two waves in one place would have the same thread ids.
             wave.dispatch = index.filter(fits).filter(|_| taken.insert((queue, position)));
             wave.position = wave.position.filter(|_| index.is_none() || wave.dispatch.is_some());

@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use super::metadata;
 use crate::address::Address;
 use crate::bytes::Fields;
-use crate::dump::elf::Note;
+use crate::dump::elf::{Elf, Note};
 use crate::dump::linux::LinuxCore;
 
 const NT_AMDGPU_CORE_STATE: u32 = 33;
@@ -103,6 +104,13 @@ impl Device {
     /// As the compiler names it, such as `gfx90a`.
     pub fn target_name(&self) -> String {
         format!("gfx{}{:x}{:x}", self.target / 10_000, self.target / 100 % 100, self.target % 100)
+    }
+
+    /// Whether the code object was compiled for this processor or, as generic code, for its generation.
+    pub fn runs(&self, code_object: &Elf) -> bool {
+        metadata::processor(code_object).is_some_and(|processor| {
+            processor == self.target_name() || processor.starts_with(&format!("gfx{}-", self.target / 10_000))
+        })
     }
 }
 

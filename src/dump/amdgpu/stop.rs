@@ -57,6 +57,10 @@ impl Reason {
         }
     }
 
+    pub fn with_article(self) -> String {
+        format!("{} {}", if self.words().starts_with(['a', 'i']) { "an" } else { "a" }, self.words())
+    }
+
     pub fn words(self) -> &'static str {
         match self {
             Self::AddressError => "address error",

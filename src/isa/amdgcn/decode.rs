@@ -10,17 +10,45 @@ const LITERAL: u32 = 255;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
-    Move { to: u8, from: u8 },
-    Add { to: u8, from: u8, amount: u32 },
-    And { to: u8, from: u8, mask: u32 },
-    WriteLane { vector: u16, lane: u8, from: u8 },
-    ReadLane { to: u8, vector: u16, lane: u8 },
+    Move {
+        to: u8,
+        from: u8,
+    },
+    Add {
+        to: u8,
+        from: u8,
+        amount: u32,
+    },
+    And {
+        to: u8,
+        from: u8,
+        mask: u32,
+    },
+    WriteLane {
+        vector: u16,
+        lane: u8,
+        from: u8,
+    },
+    ReadLane {
+        to: u8,
+        vector: u16,
+        lane: u8,
+    },
     /// A scalar register is copied to every lane of a vector register.
-    Broadcast { from: u8 },
+    Broadcast {
+        from: u8,
+    },
     /// Between a vector register and an accumulator.
-    CopyVector { to: u16, from: u16 },
+    CopyVector {
+        to: u16,
+        from: u16,
+    },
     /// To private memory, at a scalar register plus bytes per lane.
-    Store { vector: u16, base: u8, offset: i32 },
+    Store {
+        vector: u16,
+        base: u8,
+        offset: i32,
+    },
     SetExec(Lanes),
     Call,
     /// The end of a run of straight code.
