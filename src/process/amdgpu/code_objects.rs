@@ -1,6 +1,7 @@
 //! Lists the code objects that were loaded, and finds the file of each.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use crate::dump::amdgpu::AmdGpu;
 use crate::dump::elf::Elf;
 use crate::dump::unpack;
 use crate::process::{Image, ImageKind, Process, link_map};
+use crate::range_map::RangeMap;
 use crate::symbols::paths::file_name;
 use crate::symbols::{Found, Module, bundle};
 use crate::warning::{Code, Warning};
@@ -24,23 +26,28 @@ pub fn images(process: &Process) -> Vec<Image> {
     warn_of_gaps(process, gpu);
     let name = |address: Address| process.read_c_string(address).map(|name| text(&name));
     let listed = link_map::entries(process, gpu.snapshot.debug).into_iter();
-    let mut names: BTreeMap<_, _> = listed.map(|entry| (Address(entry.bias), name(entry.name))).collect();
-    let pcs: BTreeSet<_> = gpu.waves.iter().map(|wave| wave.pc).collect();
-    let unlisted = match process.host {
-        None if names.is_empty() && pcs.is_empty() => Loaded::all(process),
-        _ => Loaded::holding(process, pcs.iter().copied()),
-    };
-    for loaded in unlisted {
-        names.entry(loaded.start).or_default();
-    }
-    let in_use: BTreeSet<_> = pcs.iter().filter_map(|pc| Some(*names.range(..pc).next_back()?.0)).collect();
-    let image = |(&start, name): (&Address, &Option<String>)| {
+    let listed: BTreeMap<_, _> = listed.map(|entry| (Address(entry.bias), name(entry.name))).collect();
+    // A PC can lie just past the last instruction.
+    let pcs: BTreeSet<_> = gpu.waves.iter().map(|wave| wave.pc.minus(1)).collect();
+    let in_use: BTreeSet<_> = pcs.iter().filter_map(|pc| Some(*listed.range(..=pc).next_back()?.0)).collect();
+    let image = |start: Address, name: Option<String>, thorough: bool| {
         let uri = name.as_deref().and_then(Uri::parse);
-        let name = name.clone().unwrap_or_else(|| format!("code-object@{start}"));
-        let thorough = names.len() <= FEW_OBJECTS || in_use.contains(&start);
+        let name = name.unwrap_or_else(|| format!("code-object@{start}"));
         Search { process, gpu, start, name, uri, thorough }.image()
     };
-    names.iter().map(image).collect()
+    let few = listed.len() <= FEW_OBJECTS;
+    let mut images: Vec<_> =
+        listed.into_iter().map(|(start, name)| image(start, name, few || in_use.contains(&start))).collect();
+
+    let covered: RangeMap<()> =
+        images.iter().flat_map(|image| &image.ranges).map(|range| (range.clone(), ())).collect();
+    let unlisted = match process.host {
+        None if images.is_empty() && pcs.is_empty() => Loaded::all(process),
+        _ => Loaded::holding(process, pcs.iter().copied().filter(|pc| covered.get(pc.0).is_none())),
+    };
+    let few = unlisted.len() <= FEW_OBJECTS;
+    images.extend(unlisted.iter().map(|loaded| image(loaded.start, None, few || !pcs.is_empty())));
+    images
 }
 
 fn warn_of_gaps(process: &Process, gpu: &AmdGpu) {
@@ -114,7 +121,7 @@ impl Search<'_> {
     }
 
     /// With no headers, the waves just above its start are taken to be in it, so that its warning is shown.
-    fn likely_extent(&self) -> Option<std::ops::Range<u64>> {
+    fn likely_extent(&self) -> Option<Range<u64>> {
         const PAGES_OF_PADDING: u64 = 4 << 12;
         Some(self.start.0..self.start.0.saturating_add(self.uri.as_ref()?.size?).saturating_add(PAGES_OF_PADDING))
     }

@@ -33,10 +33,10 @@ impl<'p> Loaded<'p> {
     pub fn holding(process: &'p Process, addresses: impl Iterator<Item = Address>) -> Vec<Self> {
         let (mut found, mut steps, mut searched_to) = (Vec::new(), 0..SEARCH_BYTES / ALIGNMENT, 0);
         for address in addresses {
-            // A PC can lie just past the last instruction.
-            let last = address.0.saturating_sub(1) / ALIGNMENT;
+            let last = address.0 / ALIGNMENT;
             let mut starts = (searched_to..=last).rev().zip(&mut steps).map(|(block, _)| Address(block * ALIGNMENT));
-            found.extend(starts.find_map(|start| Self::at(process, start)));
+            let holds = |loaded: &Self| loaded.segments.iter().any(|load| load.contains(address.0 - loaded.start.0));
+            found.extend(starts.find_map(|start| Self::at(process, start)).filter(holds));
             searched_to = last + 1;
         }
         found
