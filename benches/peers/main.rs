@@ -1,0 +1,126 @@
+//! Times cudacore beside its peers, checks every answer, and prints a Markdown table. Run it with `benches/run.sh`.
+
+mod measure;
+mod workloads;
+
+use std::env;
+use std::path::Path;
+
+use measure::{Cost, measure};
+
+const CUDACORE: &str = env!("CARGO_BIN_EXE_cudacore");
+const ASSERT: (&str, usize) = ("assertion failed: index < 3", 1);
+
+fn show(folder: &Path, dump: &str, expected: &[(&str, usize)]) -> Cost {
+    measure(folder, &[CUDACORE, "show", "--all-threads", dump], expected)
+}
+
+fn eu_stack(folder: &Path, core: &str, expected: (&str, usize)) -> Cost {
+    measure(folder, &["eu-stack", "-i", "-s", "--executable=program", &format!("--core={core}")], &[expected])
+}
+
+/// `tenfold` is the same job at ten times the size.
+fn row(workload: &str, ours: Cost, (peer, theirs): (&str, Cost), goal: &str, tenfold: Option<Cost>) {
+    let growth = tenfold.map_or("not run".to_owned(), |cost| {
+        format!("{:.1}× time, {:.1}× memory", cost.seconds / ours.seconds, cost.megabytes / ours.megabytes)
+    });
+    println!("| {workload} | {ours} | {peer}: {theirs} | {:.1}× | {goal} | {growth} |", theirs.seconds / ours.seconds);
+}
+
+fn small(growth: bool) {
+    let folder = workloads::small(3, 0, 1);
+    let ours = show(&folder, "cores/1", &[ASSERT, ("at abort.c:", 1), ("2 threads: ", 1)]);
+    let tenfold = growth.then(|| show(&workloads::small(30, 0, 1), "cores/1", &[ASSERT]));
+    row(
+        "Small core, with `libc6-dbg`",
+        ours,
+        ("eu-stack", eu_stack(&folder, "cores/1", ("abort.c:", 1))),
+        "2×",
+        tenfold,
+    );
+}
+
+fn large(growth: bool) {
+    let (folder, tenfold) = (workloads::large(900), growth.then(|| workloads::large(9000)));
+    let set_aranges = |present: bool| {
+        [&folder].into_iter().chain(&tenfold).for_each(|folder| workloads::set_aranges(folder, present))
+    };
+    set_aranges(true);
+    // Without the section eu-stack finds no lines, so both rows stand beside this run.
+    let peer = ("eu-stack", eu_stack(&folder, "crash", ("unit.cpp:", 128)));
+    for (present, workload) in
+        [(false, "900 units, 64 threads, no `.debug_aranges`"), (true, "The same, with `.debug_aranges`")]
+    {
+        set_aranges(present);
+        let time = |folder: &Path| show(folder, "crash", &[("bench: all threads arrived", 1), ("::step (job=", 128)]);
+        row(workload, time(&folder), peer, "15×, under 150 MB", tenfold.as_deref().map(time));
+    }
+    let vars = |folder: &Path, units: usize| {
+        measure(
+            folder,
+            &[CUDACORE, "vars", "crash"],
+            &[("cuda::std::array<int, 3> = {[0] = 4, [1] = 5, [2] = 6}", units)],
+        )
+    };
+    let gdb = measure(&folder, &["gdb", "-batch", "-nx", "program", "crash"], &[("SIGILL", 1)]);
+    row(
+        "`vars` over its globals",
+        vars(&folder, 900),
+        ("GDB's start-up", gdb),
+        "10×",
+        tenfold.map(|folder| vars(&folder, 9000)),
+    );
+}
+
+fn gpu(growth: bool) {
+    let cuda_gdb = env::var("CUDACORE_TOOLS").unwrap() + "/cuda/bin/cuda-gdb";
+    let time = |folder: &Path| show(folder, "dump", &[("crowd.cu:12", 1), ("block 7, thread 5", 1)]);
+    let peer = |folder: &Path| {
+        measure(folder, &[&cuda_gdb, "-batch", "-nx", "-ex", "target cudacore dump", "-ex", "bt"], &[("crowd.cu:", 1)])
+    };
+    let (full, tenth) = (workloads::crowd(264), workloads::crowd(26));
+    let ours = time(&full);
+    row("Light dump of a full H200", ours, ("cuda-gdb", peer(&full)), "30×", None);
+    // No GPU is ten times as large.
+    if growth {
+        row("A tenth of that", time(&tenth), ("cuda-gdb", peer(&tenth)), "", Some(ours));
+    }
+}
+
+fn batch(growth: bool) {
+    let time = |count: usize| {
+        measure(
+            &workloads::small(1, 0, count),
+            &[CUDACORE, "batch", "cores", "--format", "json"],
+            &[ASSERT, (&format!("\"count\": {count},"), 1)],
+        )
+    };
+    let each_core = "ls cores | xargs -P $(nproc) -I CORE gdb -batch -nx -ex bt program cores/CORE";
+    let gdb = measure(&workloads::small(1, 0, 1000), &["bash", "-c", each_core], &[(" in element ", 1000)]);
+    row(
+        "`batch` of 1,000 cores",
+        time(1000),
+        ("a GDB loop on every processor", gdb),
+        "100×",
+        growth.then(|| time(10_000)),
+    );
+}
+
+fn sparse(growth: bool) {
+    let time = |gigabytes: usize| show(&workloads::small(3, gigabytes, 1), "cores/1", &[ASSERT]);
+    row("100 GB sparse core", time(100), ("the small core", time(0)), "0.67×", growth.then(|| time(1000)));
+}
+
+fn main() {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let growth = !arguments.iter().any(|argument| argument == "--no-growth");
+    let chosen: Vec<_> = arguments.iter().filter(|argument| !argument.starts_with("--")).collect();
+    println!("| Workload | cudacore | Peer | Faster by | Goal | At ten times the size |\n|---|---|---|---|---|---|");
+    for (name, run) in
+        [("small", small as fn(bool)), ("large", large), ("gpu", gpu), ("batch", batch), ("sparse", sparse)]
+    {
+        if chosen.is_empty() || chosen.iter().any(|wanted| *wanted == name) {
+            run(growth);
+        }
+    }
+}

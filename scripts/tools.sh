@@ -1,0 +1,32 @@
+# Installs the compilers, headers and peer debuggers that the live suite and the benchmarks use, on Debian 12.
+# It needs micromamba on PATH. Source it with bash, since it also sets CUDACORE_TOOLS.
+
+export CUDACORE_TOOLS="${CUDACORE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/cudacore-tools}"
+
+packages=(
+    g++ gdb gdb-multiarch elfutils libc6-dbg dwz binutils musl-tools
+    clang-22 clang-tools-22 lld-22 llvm-22 libc++-22-dev libc++abi-22-dev libclang-rt-22-dev
+    g++-aarch64-linux-gnu qemu-user zstd lz4 xz-utils python3 python3-pip chromium time
+)
+if [ "$(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u)" != installed ]; then
+    as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+    $as_root apt-get update -qq
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
+fi
+
+# Runs an installer unless an earlier run of it finished.
+once() {
+    local folder="$CUDACORE_TOOLS/$1"
+    shift
+    [ -e "$folder/.installed" ] && return
+    rm -rf "$folder"
+    "$@"
+    touch "$folder/.installed"
+}
+from_pypi() {
+    once "$1" python3 -m pip install --quiet --no-deps --target "$CUDACORE_TOOLS/$1" "${@:2}"
+}
+from_pypi cccl3 nvidia-cuda-cccl nvidia-cuda-runtime nvidia-cuda-crt
+from_pypi cccl2 nvidia-cuda-cccl-cu12 nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12
+once cuda micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/cuda" --channel conda-forge \
+    cuda-nvcc cuda-gdb cuda-nvdisasm cuda-cuobjdump cuda-cudart-dev cuda-version=13.2
