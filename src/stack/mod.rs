@@ -168,7 +168,7 @@ impl<'p> Stack<'p> {
             ThreadState::Host(host, cpu) => host::walk(thread, host, cpu),
             ThreadState::Nvidia(lane) => nvidia::walk(thread, lane),
             ThreadState::Amd(lane) => amdgpu::walk(thread, lane),
-            ThreadState::Absent => Walk::default(),
+            ThreadState::Absent => nvidia::walk_exited(thread.process),
         };
         let warnings = &thread.process.warnings;
         let mut stack = Self { thread, calls: Vec::new(), frames: Vec::new() };

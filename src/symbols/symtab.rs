@@ -47,6 +47,11 @@ impl<'a> Symbol<'a> {
         matches!(self.entry.st_info.0 & 0xf, STT_FUNC | STT_GNU_IFUNC)
     }
 
+    pub fn is_cuda_kernel(&self) -> bool {
+        const STO_CUDA_ENTRY: u8 = 0x10;
+        self.entry.st_other.0 & STO_CUDA_ENTRY != 0
+    }
+
     pub fn is_object(&self) -> bool {
         self.entry.st_info.0 & 0xf == STT_OBJECT
     }

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Address, Callee, DESTINATION, Flow, INSTRUCTION_SIZE, Instruction, RZ, Register, SOURCE_A, SOURCE_B, SOURCE_C,
-    Space,
+    Address, DESTINATION, Flow, INSTRUCTION_SIZE, Instruction, RZ, Register, SOURCE_A, SOURCE_B, SOURCE_C, Space,
 };
 
 /// The 32 bits that a register is known to hold.
@@ -102,17 +101,13 @@ impl KnownValues {
 fn straight_line_start(code: &[Instruction], end: usize) -> usize {
     let mut start = 0;
     for (index, instruction) in code.iter().enumerate() {
-        let (offset, leaves) = match instruction.flow() {
+        let leaves = match instruction.flow() {
             // Unoptimised code is full of jumps to the next instruction.
             Flow::Branch { offset } if offset == Some(INSTRUCTION_SIZE as i64) => continue,
-            Flow::Branch { offset } => (offset, !instruction.is_conditional()),
-            Flow::Call(Callee::Relative(offset)) => (Some(offset), false),
-            Flow::Return | Flow::Exit => (None, !instruction.is_conditional()),
-            _ => continue,
+            Flow::Branch { .. } | Flow::Return | Flow::Exit => !instruction.is_conditional(),
+            _ => false,
         };
-        let target =
-            offset.and_then(|offset| index.checked_add_signed(isize::try_from(offset / INSTRUCTION_SIZE as i64).ok()?));
-        let entries = target.into_iter().chain(leaves.then_some(index + 1));
+        let entries = instruction.target(index).into_iter().chain(leaves.then_some(index + 1));
         start = entries.filter(|&entry| entry <= end).fold(start, usize::max);
     }
     start

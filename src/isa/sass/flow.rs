@@ -38,7 +38,7 @@ pub enum Callee {
 }
 
 /// Whom a thread waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Barrier {
     /// `BAR.SYNC` or `BAR.RED`: `__syncthreads` and its kin.
     Block,
@@ -83,13 +83,24 @@ impl Instruction {
     /// Whether a lane can pass over this instruction. Besides its guard, a jump can depend on a
     /// second predicate, or on whether the warp has diverged.
     pub fn is_conditional(self) -> bool {
+        self.guard().is_some() || self.has_second_condition()
+    }
+
+    pub(super) fn has_second_condition(self) -> bool {
         let second = self.predicate(PREDICATE_INPUT).unless_always_true();
-        self.guard().is_some()
-            || match self.flow() {
-                Flow::Branch { offset: Some(_) } => second.is_some() || self.bits(32, 2) != 0,
-                Flow::Branch { .. } | Flow::Call(_) | Flow::Return | Flow::Exit => second.is_some(),
-                _ => false,
-            }
+        match self.flow() {
+            Flow::Branch { offset: Some(_) } => second.is_some() || self.bits(32, 2) != 0,
+            Flow::Branch { .. } | Flow::Call(_) | Flow::Return | Flow::Exit => second.is_some(),
+            _ => false,
+        }
+    }
+
+    /// The index that a direct jump or call at `index` leads to.
+    pub fn target(self, index: usize) -> Option<usize> {
+        let (Flow::Branch { offset: Some(offset) } | Flow::Call(Callee::Relative(offset))) = self.flow() else {
+            return None;
+        };
+        index.checked_add_signed(isize::try_from(offset / INSTRUCTION_SIZE as i64).ok()?)
     }
 
     /// The field counts 4-byte units from the next instruction. sm_90 gave it a new low byte.

@@ -7,6 +7,7 @@
 mod constants;
 mod flow;
 mod memory;
+mod paths;
 mod registers;
 #[cfg(test)]
 mod tests;
@@ -14,7 +15,8 @@ mod writes;
 
 pub use constants::{Known, KnownValues};
 pub use flow::{Barrier, Callee, Flow};
-pub use memory::{AccessKind, Address, MemoryAccess, Operand, Space};
+pub use memory::{AccessKind, Address, MemoryAccess, Space};
+pub use paths::{Passage, Paths, Ran};
 pub use registers::{Predicate, Register, RegisterSet};
 pub use writes::Writes;
 

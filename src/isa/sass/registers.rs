@@ -101,6 +101,10 @@ impl RegisterSet {
         self
     }
 
+    pub(super) fn union(self, other: Self) -> Self {
+        Self { bits: std::array::from_fn(|index| self.bits[index] | other.bits[index]) }
+    }
+
     fn position(register: Register) -> (usize, u128) {
         let (kind, number) = match register {
             Register::General(number) => (0, number),

@@ -19,6 +19,14 @@ impl Writes {
             Self::Unknown => true,
         }
     }
+
+    /// What either may change.
+    pub fn union(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Only(first), Self::Only(second)) => Self::Only(first.union(second)),
+            _ => Self::Unknown,
+        }
+    }
 }
 
 // The fields that name the predicates which an instruction sets.

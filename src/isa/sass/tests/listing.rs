@@ -1,7 +1,8 @@
 //! Reads the expected answers out of nvdisasm's text, without the decoder's help.
 
 use super::super::constants::{Move, Source};
-use super::super::{Address, Instruction, Operand, Predicate, Register};
+use super::super::memory::Operand;
+use super::super::{Address, Instruction, Predicate, Register};
 
 /// One line of a fixture.
 pub struct Line<'a> {

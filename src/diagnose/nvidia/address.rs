@@ -1,0 +1,287 @@
+//! Judges addresses. A dump has no list of allocations, so few are bad beyond doubt.
+
+use std::ops::{Range, RangeInclusive};
+
+use indicatif::BinaryBytes;
+
+use super::exception::{self, Class};
+use super::operand::Remnant;
+use crate::address::{self, Address};
+use crate::bytes::Fields;
+use crate::dump::memory::Region;
+use crate::dump::nvidia::{Grid, Lane, NvidiaDump, WINDOW};
+use crate::isa::sass::{MemoryAccess, Space};
+
+/// Nothing is ever mapped below this.
+const NULL_PAGE: u64 = 1 << 16;
+/// Nor from here on.
+const ADDRESS_LIMIT: u64 = 1 << 57;
+/// More shared memory than any block has.
+const MOST_SHARED: u64 = 1 << 20;
+const CONSTANT_BANK: u64 = 1 << 16;
+/// The driver maps device memory in blocks of this size.
+const BLOCK: u64 = 2 << 20;
+/// Hardly any allocation is this large.
+const FAR: u64 = 128 << 30;
+/// An outlier is at least this far from every pointer, and this many times as far as any other lane.
+const OUTLIER: (u64, u64) = (1 << 30, 64);
+
+/// Why an address is bad.
+#[derive(Clone)]
+pub struct Flaw {
+    /// Completes "its address …".
+    pub why: String,
+    pub proven: bool,
+}
+
+fn proven(why: impl Into<String>) -> Option<Flaw> {
+    Some(Flaw { why: why.into(), proven: true })
+}
+
+fn inferred(why: String) -> Option<Flaw> {
+    Some(Flaw { why, proven: false })
+}
+
+pub struct Judge {
+    /// The global memory that the dump holds, in order.
+    saved: Vec<Range<Address>>,
+    access: MemoryAccess,
+    exception: u32,
+    class: Class,
+    /// The words of the kernel's parameters that may be pointers, in order.
+    pointers: Vec<u64>,
+    /// The kernel's code. The driver puts allocations near it.
+    code: u64,
+}
+
+impl Judge {
+    pub fn new(dump: &NvidiaDump, grid: &Grid, access: MemoryAccess, exception: u32) -> Self {
+        let words = (0..grid.parameters.len()).step_by(8).filter_map(|offset| grid.parameters.u64_at(offset));
+        let mut pointers: Vec<_> = words.filter(|word| (1 << 32..ADDRESS_LIMIT).contains(word)).collect();
+        pointers.sort_unstable();
+        let mut saved: Vec<_> = dump.global_memory().iter().map(Region::range).collect();
+        saved.sort_by_key(|region| region.start);
+        Self { saved, access, exception, class: exception::describe(exception).0, pointers, code: grid.entry.0 }
+    }
+
+    /// What is wrong with one lane's address, whatever the others have.
+    pub fn flaw(&self, lane: Lane<'_>, remnant: Remnant) -> Option<Flaw> {
+        if self.class == Class::Misaligned {
+            return self.misalignment(remnant).filter(|_| !self.access.zero_fill);
+        }
+        match (self.space_of(lane, remnant), remnant) {
+            (Some(address::Pointer { space, address: Address(offset) }), _) => self.flaw_in(space, lane, offset),
+            (None, Remnant::Whole(0)) => proven("is null"),
+            (None, Remnant::Whole(..NULL_PAGE)) => proven("is an offset from a null pointer"),
+            // A negative offset takes the start of a null pointer's range to the very top.
+            (None, Remnant::HighHalf(start)) if start.wrapping_add(1 << 31) >> 32 == 0 => {
+                inferred("has a high half of 0, like a null or truncated pointer".to_owned())
+            }
+            (None, Remnant::Whole(ADDRESS_LIMIT..) | Remnant::HighHalf(ADDRESS_LIMIT..)) => {
+                proven("lies outside the GPU's address space")
+            }
+            _ => None,
+        }
+    }
+
+    /// What is wrong with the shared address that an asynchronous copy writes to.
+    pub fn flaw_of_copy(&self, lane: Lane<'_>, remnant: Remnant) -> Option<Flaw> {
+        match self.exception {
+            exception::OUT_OF_RANGE => self.flaw_in(address::Space::Shared, lane, remnant.whole()?),
+            _ => self.misalignment(remnant),
+        }
+    }
+
+    fn misalignment(&self, remnant: Remnant) -> Option<Flaw> {
+        let width = self.access.width;
+        (self.class == Class::Misaligned && !remnant.low_half()?.is_multiple_of(width)).then_some(())?;
+        proven(format!("is not a multiple of {width}"))
+    }
+
+    /// The shared, local or constant address that was meant. `None` for a global or unknown one.
+    pub fn space_of(&self, lane: Lane<'_>, remnant: Remnant) -> Option<address::Pointer> {
+        let whole = remnant.whole()?;
+        let space = match self.access.space {
+            Space::Shared => address::Space::Shared,
+            Space::Local => address::Space::Local,
+            Space::Constant(bank) => address::Space::Constant(bank),
+            Space::Global => return None,
+            Space::Generic => {
+                return Some(lane.warp.grid().resolve(Address(whole)))
+                    .filter(|found| found.space != address::Space::Generic);
+            }
+        };
+        Some(address::Pointer::new(space, whole))
+    }
+
+    fn flaw_in(&self, space: address::Space, lane: Lane<'_>, address: u64) -> Option<Flaw> {
+        let (warp, width) = (lane.warp, u64::from(self.access.width));
+        match space {
+            address::Space::Shared => {
+                let (rank, offset, blocks) = (address / WINDOW, address % WINDOW, warp.block().blocks_in_cluster());
+                match warp.shared_size() {
+                    _ if rank >= blocks && blocks > 1 && offset < MOST_SHARED => proven(format!(
+                        "names offset {offset:#x} in the block of rank {rank}, in a cluster of {blocks}"
+                    )),
+                    Some(size) if rank >= blocks || offset + width > size => {
+                        proven(format!("lies outside the block's shared memory, which ends at {size:#x}"))
+                    }
+                    None if rank >= blocks || offset >= MOST_SHARED => proven("lies outside any block's shared memory"),
+                    _ => None,
+                }
+            }
+            address::Space::Local => {
+                let lowest = lane.local_memory().map_or(0, |saved| saved.0);
+                let flaw = Flaw { why: "lies outside the thread's stack".to_owned(), proven: address >= WINDOW };
+                (address < lowest || address + width > WINDOW).then_some(flaw)
+            }
+            address::Space::Constant(bank) => {
+                let size = warp.dump.constant_bank(warp.grid(), bank).map_or(CONSTANT_BANK, |found| found.1);
+                proven(format!("lies outside constant bank {bank}, which ends at {size:#x}"))
+                    .filter(|_| address + width > size)
+            }
+            _ => None,
+        }
+    }
+
+    /// Adds the flaws that show only beside the kernel's pointers and the other lanes' addresses.
+    /// `exact` says that these are the addresses of the run that faulted, and not of a later one.
+    pub fn compare(&self, lanes: &[(Lane<'_>, Remnant)], flaws: &mut [Option<Flaw>], exact: bool) {
+        if self.class != Class::BadAddress {
+            return;
+        }
+        self.compare_as_shared(lanes, flaws);
+        let open = lanes
+            .iter()
+            .enumerate()
+            .filter(|&(index, &(lane, remnant))| flaws[index].is_none() && self.space_of(lane, remnant).is_none());
+        let global: Vec<_> =
+            open.filter_map(|(index, (_, remnant))| Some(self.place(index, remnant.range()?))).collect();
+        // Elimination needs every lane's address, and no better explanation.
+        let complete = global.len() == lanes.len() && self.exception != exception::OUT_OF_RANGE;
+        let found = self.far_away(&global).or_else(|| {
+            let eliminated =
+                || self.unsaved(&global).or_else(|| self.outliers(&global)).or_else(|| self.one_block(&global, exact));
+            complete.then(eliminated)?
+        });
+        for (index, why) in found.into_iter().flatten() {
+            flaws[index] = inferred(why);
+        }
+    }
+
+    /// Only shared and local addresses are reported as out of range, and their low halves say much.
+    fn compare_as_shared(&self, lanes: &[(Lane<'_>, Remnant)], flaws: &mut [Option<Flaw>]) -> Option<()> {
+        (self.exception == exception::OUT_OF_RANGE && self.access.space == Space::Generic).then_some(())?;
+        let as_shared = |&(lane, remnant): &(Lane<'_>, Remnant)| {
+            let Remnant::LowHalf(low) = remnant else { return None };
+            Some(self.flaw_in(address::Space::Shared, lane, lane.warp.grid().as_shared(low).into()))
+        };
+        let judged: Vec<_> = lanes.iter().map(as_shared).collect::<Option<_>>()?;
+        judged.iter().any(Option::is_none).then_some(())?;
+        for (slot, flaw) in flaws.iter_mut().zip(judged) {
+            *slot =
+                flaw.and_then(|flaw| inferred(format!("{}, if it is a shared one like the other lanes'", flaw.why)));
+        }
+        Some(())
+    }
+
+    fn place(&self, index: usize, range: RangeInclusive<u64>) -> Placed {
+        let (start, end) = (*range.start(), *range.end());
+        let to = |pointer: u64| start.saturating_sub(pointer).max(pointer.saturating_sub(end));
+        let above = self.pointers.partition_point(|&pointer| pointer <= end);
+        let below = above.checked_sub(1).map(|below| to(self.pointers[below]));
+        let nearest = below.into_iter().chain(self.pointers.get(above).map(|&pointer| to(pointer))).min();
+        let last_begun = self.saved[..self.saved.partition_point(|region| region.start.0 <= end)].last();
+        let saved = last_begun.is_some_and(|region| start < region.end.0);
+        let distance = if saved { 0 } else { nearest.unwrap_or(u64::MAX).min(to(self.code)) };
+        Placed { index, start, whole: start == end, saved, distance, past_pointer: below }
+    }
+
+    fn distance_words(&self, placed: &Placed) -> String {
+        let least = if placed.whole { "" } else { "at least " };
+        let from = if self.pointers.iter().any(|pointer| pointer.abs_diff(self.code) < FAR) {
+            "every pointer in the kernel's parameters"
+        } else {
+            "the GPU memory that the kernel is known to use"
+        };
+        format!("is {least}{} from {from}", BinaryBytes(placed.distance))
+    }
+
+    fn far_away(&self, lanes: &[Placed]) -> Option<Vec<(usize, String)>> {
+        let mut far: Vec<_> = lanes.iter().filter(|placed| placed.distance >= FAR).collect();
+        if far.len() == lanes.len() {
+            // A pointer that was loaded from memory can lead far away and be good. Most lanes would be near it.
+            far.sort_by_key(|placed| placed.start);
+            let middle = far.get(far.len() / 2)?.start;
+            let (strays, crowd): (Vec<&Placed>, Vec<&Placed>) =
+                far.iter().partition(|placed| placed.start.abs_diff(middle) >= FAR);
+            if !strays.is_empty()
+                && crowd.len() > strays.len()
+                && crowd.iter().all(|placed| placed.start.abs_diff(middle) < OUTLIER.0)
+            {
+                far = strays;
+            }
+        }
+        some(far.into_iter().map(|placed| (placed.index, self.distance_words(placed))))
+    }
+
+    /// A full dump lacks only the memory of stream-ordered pools and of the host, so a few strays are telling.
+    fn unsaved(&self, lanes: &[Placed]) -> Option<Vec<(usize, String)>> {
+        lanes.iter().any(|placed| placed.saved).then_some(())?;
+        let why = "lies in none of the memory that the dump holds, unlike the other lanes'";
+        some(lanes.iter().filter(|placed| !placed.saved).map(|placed| (placed.index, why.to_owned())))
+    }
+
+    /// The few lanes that are very much farther from the kernel's pointers than all the others.
+    fn outliers(&self, lanes: &[Placed]) -> Option<Vec<(usize, String)>> {
+        let mut sorted: Vec<_> = lanes.iter().collect();
+        sorted.sort_by_key(|placed| std::cmp::Reverse(placed.distance));
+        let is_gap = |&count: &usize| {
+            let (least, next) = (sorted[count - 1].distance, sorted[count].distance);
+            least >= OUTLIER.0 && least / OUTLIER.1 > next
+        };
+        let count = (1..lanes.len().min(lanes.len() / 4 + 2)).find(is_gap)?;
+        let why = |placed: &Placed| format!("{}, and the other lanes' are close to one", self.distance_words(placed));
+        some(sorted[..count].iter().map(|placed| (placed.index, why(placed))))
+    }
+
+    /// Some lane faulted, and a block is mapped either whole or not at all.
+    fn one_block(&self, lanes: &[Placed], exact: bool) -> Option<Vec<(usize, String)>> {
+        lanes.iter().all(|placed| placed.whole && !placed.saved).then_some(())?;
+        let block = |placed: &Placed| placed.start / BLOCK;
+        let at_pointer =
+            |placed: &&Placed| placed.past_pointer.is_some_and(|distance| distance <= placed.start % BLOCK);
+        let (mut suspects, mut but) = (lanes.iter().filter(|placed| !at_pointer(placed)).collect::<Vec<_>>(), "");
+        if suspects.is_empty() {
+            suspects = lanes.iter().collect();
+        } else if suspects.len() < lanes.len() {
+            but = " that is not beside a pointer in the kernel's parameters";
+        }
+        let (lowest, highest) =
+            (suspects.iter().copied().map(block).min()?, suspects.iter().copied().map(block).max()?);
+        (exact || suspects.iter().all(|placed| placed.distance >= OUTLIER.0)).then_some(())?;
+        (lowest == highest).then_some(())?;
+        let start = Address(highest * BLOCK);
+        let why = format!(
+            "lies in the 2 MiB from {start}, as does every address in the warp{but}, so that memory is not mapped"
+        );
+        some(suspects.into_iter().map(|placed| (placed.index, why.clone())))
+    }
+}
+
+/// A global address, and how it lies to what is known to be good.
+struct Placed {
+    index: usize,
+    start: u64,
+    whole: bool,
+    /// It lies in memory that the dump holds.
+    saved: bool,
+    /// To the nearest pointer, either way.
+    distance: u64,
+    /// From the nearest pointer below.
+    past_pointer: Option<u64>,
+}
+
+fn some<T>(items: impl Iterator<Item = T>) -> Option<Vec<T>> {
+    Some(items.collect::<Vec<_>>()).filter(|items| !items.is_empty())
+}

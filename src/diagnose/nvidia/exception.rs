@@ -1,0 +1,50 @@
+//! The driver's exception numbers (`CUDBGException_t`), in plain words.
+
+/// What an exception says about the way to find the guilty threads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// Some lane's address is not mapped, or lies outside its address space.
+    BadAddress,
+    Misaligned,
+    StackOverflow,
+    /// The instruction is at fault, in every lane that ran it.
+    Instruction,
+    Other,
+}
+
+pub const OUT_OF_RANGE: u32 = 5;
+pub const STACK_OVERFLOW: &str = "stack overflow";
+
+pub fn describe(code: u32) -> (Class, String) {
+    use Class::{BadAddress, Instruction, Misaligned, Other, StackOverflow};
+    let (class, words) = match code {
+        1 | 10 | 14 | 30 => (BadAddress, "illegal address"),
+        2 | 9 | 33 | 35 => (StackOverflow, STACK_OVERFLOW),
+        3 => (StackOverflow, "hardware stack overflow"),
+        4 => (Instruction, "illegal instruction"),
+        OUT_OF_RANGE => (BadAddress, "out-of-range address"),
+        6 | 11 => (Misaligned, "misaligned address"),
+        7 => (Other, "address in a memory space that the instruction cannot use"),
+        8 => (Other, "invalid PC"),
+        12 => (Other, "assertion failed"),
+        13 => (Other, "error in a call to the device runtime"),
+        17 => (BadAddress, "out-of-range address in the shared memory of another block of the cluster"),
+        18 | 34 => (Other, "access to the shared memory of a block that has exited or not yet started"),
+        19 => (Other, "stack canary overwritten"),
+        20 => (Other, "illegal access to tensor memory"),
+        21 => (Other, "tensor memory not freed before exit"),
+        22 => (Instruction, "call that needs a newer driver"),
+        23 => (Other, "misaligned PC"),
+        24 => (Other, "PC overflow"),
+        25 => (Instruction, "misaligned register"),
+        26 => (Instruction, "illegal instruction encoding"),
+        27 => (Other, "illegal instruction parameter"),
+        28 => (Instruction, "register out of range"),
+        29 => (BadAddress, "invalid address in constant memory"),
+        31 => (Other, "invalid arrival at a barrier"),
+        32 => (Other, "poisoned data in the cluster's shared memory"),
+        u32::MAX => (Other, "unknown GPU exception"),
+        _ => return (Other, format!("GPU exception {code}")),
+    };
+    (class, words.to_owned())
+}

@@ -1,0 +1,146 @@
+//! Sorts a dump's lanes into groups with the same stack.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::address::{Address, CodeAddress};
+use crate::diagnose::{GpuGroup, ThreadRange};
+use crate::dump::nvidia::{Lane, NvidiaDump};
+use crate::isa::sass::Barrier;
+use crate::process::{Process, Thread, ThreadState};
+use crate::stack::nvidia::{Stop, Stops};
+use crate::stack::{Stack, code_frames};
+use crate::symbols::dwarf::SourceLine;
+
+/// A lane's state as raw addresses. Comparing these costs no symbol look-up.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Position {
+    grid: usize,
+    blamed: bool,
+    stop: Stop,
+    place: CodeAddress,
+    callers: Vec<Address>,
+}
+
+/// A frame's function and line. Without a line, a place of interest is told apart by its address.
+type Step = (Option<String>, Option<SourceLine>, Option<Address>);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Activity {
+    Blamed,
+    Faulted,
+    Asserted,
+    Trapped,
+    Running,
+    Waiting,
+}
+
+struct Group<'p> {
+    activity: Activity,
+    /// The widest of the barriers that its lanes wait at.
+    barrier: Option<Barrier>,
+    first: Lane<'p>,
+    threads: Vec<([u32; 3], [u32; 3])>,
+}
+
+pub fn stack_of<'p>(process: &'p Process, lane: Lane<'p>) -> Stack<'p> {
+    Stack::of(Thread { process, state: ThreadState::Nvidia(lane) })
+}
+
+pub fn place_of(lane: Lane<'_>) -> ([u32; 3], [u32; 3]) {
+    (lane.warp.block().index, lane.thread())
+}
+
+pub fn ranges_of(lanes: &[Lane<'_>]) -> Vec<ThreadRange> {
+    let block_size = lanes.first().map(|lane| lane.warp.grid().block_size).unwrap_or_default();
+    ThreadRange::join(lanes.iter().copied().map(place_of), block_size)
+}
+
+/// The blamed lanes come first, then those that run, and of each kind the fewest.
+pub fn group<'p>(
+    process: &'p Process,
+    dump: &'p NvidiaDump,
+    stops: &mut Stops<'p>,
+    blamed: &[Lane<'p>],
+) -> Vec<GpuGroup<'p>> {
+    let blamed_lanes: HashSet<_> = blamed.iter().map(|&lane| (lane.warp.block().grid, place_of(lane))).collect();
+    let blamed_blocks: HashSet<_> = blamed.iter().map(|lane| lane.warp.block().index).collect();
+    let mut sorter = Sorter { process, groups: Vec::new(), by_position: HashMap::new(), by_steps: HashMap::new() };
+    let mut previous: Option<(Position, usize)> = None;
+    for warp in dump.warps() {
+        let (grid, has_blamed) = (warp.block().grid, blamed_blocks.contains(&warp.block().index));
+        for lane in warp.lanes() {
+            let (stop, blamed) = (stops.of(lane), has_blamed && blamed_lanes.contains(&(grid, place_of(lane))));
+            let position = Position { grid, blamed, stop, place: stop.place(lane.pc()), callers: lane.callers() };
+            let index = match &previous {
+                Some((same, index)) if *same == position => *index,
+                _ => previous.insert((position.clone(), sorter.index_of(position, lane))).1,
+            };
+            sorter.groups[index].threads.push(place_of(lane));
+        }
+    }
+    let mut groups = sorter.groups;
+    // The first group holds the first blamed lane, whatever its size.
+    groups.sort_by_key(|group| {
+        (group.activity, if group.activity == Activity::Blamed { 0 } else { group.threads.len() })
+    });
+    let finish = |group: Group<'p>| GpuGroup {
+        stack: stack_of(process, group.first),
+        count: group.threads.len() as u64,
+        state: group.state().map(str::to_owned),
+        ranges: ThreadRange::join(group.threads, group.first.warp.grid().block_size),
+    };
+    groups.into_iter().map(finish).collect()
+}
+
+struct Sorter<'p> {
+    process: &'p Process,
+    groups: Vec<Group<'p>>,
+    by_position: HashMap<Position, usize>,
+    by_steps: HashMap<(usize, Activity, Vec<Step>), usize>,
+}
+
+impl<'p> Sorter<'p> {
+    fn index_of(&mut self, position: Position, lane: Lane<'p>) -> usize {
+        if let Some(&index) = self.by_position.get(&position) {
+            return index;
+        }
+        let (activity, barrier) = match position.stop {
+            _ if position.blamed => (Activity::Blamed, None),
+            Stop::Fault(_) => (Activity::Faulted, None),
+            Stop::Assert => (Activity::Asserted, None),
+            Stop::Trap => (Activity::Trapped, None),
+            Stop::Running => (Activity::Running, None),
+            Stop::Waiting { barrier, .. } => (Activity::Waiting, Some(barrier)),
+        };
+        let callers = position.callers.iter().map(|&address| (CodeAddress::Return(address), true));
+        let places = [(position.place, activity != Activity::Running)].into_iter().chain(callers);
+        let steps = places.flat_map(|(place, matters)| {
+            code_frames(self.process, place).into_iter().map(move |frame| {
+                let address = (matters && frame.source.is_none()).then_some(place.address());
+                (frame.function, frame.source, address)
+            })
+        });
+        let index = *self.by_steps.entry((position.grid, activity, steps.collect())).or_insert_with(|| {
+            self.groups.push(Group { activity, barrier, first: lane, threads: Vec::new() });
+            self.groups.len() - 1
+        });
+        self.groups[index].barrier = self.groups[index].barrier.min(barrier);
+        self.by_position.insert(position, index);
+        index
+    }
+}
+
+impl Group<'_> {
+    fn state(&self) -> Option<&'static str> {
+        Some(match (self.activity, self.barrier) {
+            (Activity::Blamed, _) => return None,
+            (Activity::Faulted, _) => "in a warp that faulted",
+            (Activity::Asserted, _) => "stopped by an assert",
+            (Activity::Trapped, _) => "stopped by a trap",
+            (_, Some(Barrier::Block)) => "waiting at a barrier",
+            (_, Some(Barrier::Cluster)) => "waiting at a cluster barrier",
+            (_, Some(Barrier::Warp | Barrier::Reconvergence)) => "waiting for the rest of the warp",
+            (_, None) => "running",
+        })
+    }
+}

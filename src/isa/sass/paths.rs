@@ -1,0 +1,237 @@
+//! What a lane can have done between a faulting instruction and the place where it stopped.
+//!
+//! The search runs backwards from the stop. A predicate that nothing has written since a branch
+//! still tells which way the lane went there.
+
+use std::cell::Cell;
+use std::collections::{BTreeSet, HashMap};
+
+use super::constants::Source;
+use super::{Flow, Instruction, Predicate, Register, RegisterSet, Writes};
+
+/// Instructions visited for one fault, over all its lanes.
+const STEPS: usize = 1 << 22;
+
+/// Whether a lane ran the faulting instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ran {
+    /// It cannot have.
+    No,
+    /// It may have come another way.
+    Maybe,
+    /// It came by the instruction, whose predicate has been overwritten since.
+    IfEnabled,
+    /// It must have.
+    Yes,
+}
+
+/// One lane's way from the faulting instruction to its stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Passage {
+    /// Whether it ran the instruction.
+    pub ran: Ran,
+    /// What later instructions may have overwritten.
+    pub since: Writes,
+}
+
+impl Passage {
+    /// Nothing is known.
+    pub const UNKNOWN: Self = Self { ran: Ran::Maybe, since: Writes::Unknown };
+    const NEVER: Self = Self { ran: Ran::No, since: Writes::Unknown };
+}
+
+/// The value of a predicate register where the lane stopped.
+type Predicates<'a> = &'a dyn Fn(Register) -> Option<bool>;
+
+/// The instructions that can follow the faulting one.
+struct Reach {
+    /// A lane can have stopped at these.
+    stops: Vec<bool>,
+    /// A lane can have run these.
+    passed: Vec<bool>,
+    /// One of them is a call, a return or a computed jump.
+    leaves: bool,
+    computed_jump: bool,
+}
+
+#[derive(Default)]
+struct Search {
+    /// What may be written on the ways that start just after the faulting instruction.
+    since_fault: Option<Writes>,
+    /// A way leads to the stop from the function's entry, and avoids the faulting instruction.
+    from_entry: bool,
+    /// Likewise from an instruction that only a computed jump or call can reach.
+    from_elsewhere: bool,
+}
+
+/// The ways through one function, around one faulting instruction.
+pub struct Paths {
+    code: Vec<Instruction>,
+    fault: usize,
+    /// The direct jumps and calls to each index.
+    jumps_to: HashMap<usize, Vec<usize>>,
+    /// A warp is stopped before it uses the result of a load that faulted.
+    until_result: Reach,
+    unbounded: Reach,
+    steps: Cell<usize>,
+}
+
+impl Paths {
+    /// `code` is a whole function, and `fault` an index into it.
+    pub fn new(code: Vec<Instruction>, fault: usize) -> Option<Self> {
+        let scoreboard = code.get(fault)?.result_scoreboard();
+        let mut jumps_to: HashMap<usize, Vec<usize>> = HashMap::new();
+        for (index, instruction) in code.iter().enumerate() {
+            instruction.target(index).into_iter().for_each(|target| jumps_to.entry(target).or_default().push(index));
+        }
+        let (until_result, unbounded) = (Reach::of(&code, fault, scoreboard), Reach::of(&code, fault, None));
+        Some(Self { code, fault, jumps_to, until_result, unbounded, steps: Cell::new(0) })
+    }
+
+    /// The function, and the index of the faulting instruction.
+    pub fn code(&self) -> (&[Instruction], usize) {
+        (&self.code, self.fault)
+    }
+
+    /// Whether the warp can have run the instruction again before it was stopped.
+    pub fn may_repeat(&self) -> bool {
+        self.until_result.passed[self.fault]
+    }
+
+    /// `stop` is the index of the lane's next instruction, if that is in this function.
+    /// `active` says that the warp was running this lane when it was stopped.
+    pub fn passage(&self, stop: Option<usize>, active: bool, predicates: Predicates<'_>) -> Passage {
+        let elsewhere = if active || self.until_result.leaves { Passage::UNKNOWN } else { Passage::NEVER };
+        let Some(stop) = stop.filter(|&stop| stop < self.code.len()) else { return elsewhere };
+        let reach = match (self.until_result.stops[stop], self.unbounded.stops[stop]) {
+            (true, _) => &self.until_result,
+            (false, true) if active => &self.unbounded,
+            // Some faults stop a warp at once.
+            _ if stop == self.fault && active => return self.through_fault(nothing(), true, predicates),
+            _ if stop == self.fault && !self.unbounded.stops[stop] => return Passage::NEVER,
+            _ => return elsewhere,
+        };
+        let searches = self.search(stop, Some(reach), predicates).zip(self.search(stop, None, predicates));
+        let Some((after, around)) = searches else { return Passage::UNKNOWN };
+        match after.since_fault {
+            _ if reach.computed_jump && around.from_elsewhere => Passage::UNKNOWN,
+            Some(since) => self.through_fault(since, !around.from_entry && !around.from_elsewhere, predicates),
+            None if reach.leaves => Passage::UNKNOWN,
+            None => Passage::NEVER,
+        }
+    }
+
+    fn through_fault(&self, since: Writes, no_way_around: bool, predicates: Predicates<'_>) -> Passage {
+        let instruction = self.code[self.fault];
+        let conditions = [instruction.guard(), instruction.memory_access().and_then(|access| access.condition)];
+        let held = conditions.map(|condition| holds(condition, since.union(instruction.writes()), predicates));
+        let ran = match held {
+            _ if held.contains(&Some(false)) => Ran::No,
+            _ if !no_way_around => Ran::Maybe,
+            [Some(true), Some(true)] => Ran::Yes,
+            _ => Ran::IfEnabled,
+        };
+        Passage { ran, since }
+    }
+
+    /// Walks back from `stop`, never through the faulting instruction. `None` if it takes too long.
+    fn search(&self, stop: usize, within: Option<&Reach>, predicates: Predicates<'_>) -> Option<Search> {
+        let mut search = Search::default();
+        let mut written_from = HashMap::from([(stop, nothing())]);
+        let mut pending = BTreeSet::from([stop]);
+        while let Some(index) = pending.pop_last() {
+            self.steps.set(self.steps.get() + 1);
+            (self.steps.get() <= STEPS).then_some(())?;
+            let after = written_from[&index];
+            let above = index.checked_sub(1).filter(|&above| self.code[above].can_fall_through());
+            let jumps = self.jumps_to.get(&index).map_or(&[][..], Vec::as_slice);
+            search.from_entry |= index == 0;
+            search.from_elsewhere |= index != 0 && above.is_none() && jumps.is_empty();
+            let sources = above.map(|above| (above, false)).into_iter().chain(jumps.iter().map(|&jump| (jump, true)));
+            for (source, jumped) in sources {
+                if source == self.fault {
+                    search.since_fault = Some(search.since_fault.map_or(after, |since| since.union(after)));
+                } else if within.is_none_or(|reach| reach.passed[source])
+                    && let Some(written) = self.code[source].written_before(after, jumped, predicates)
+                {
+                    let known = written_from.get(&source).copied();
+                    let joined = known.map_or(written, |known| known.union(written));
+                    if known != Some(joined) {
+                        written_from.insert(source, joined);
+                        pending.insert(source);
+                    }
+                }
+            }
+        }
+        Some(search)
+    }
+}
+
+fn nothing() -> Writes {
+    Writes::Only(RegisterSet::default())
+}
+
+/// Whether a condition held, given what was written since it was tested.
+fn holds(condition: Option<Predicate>, since: Writes, predicates: Predicates<'_>) -> Option<bool> {
+    let Some(condition) = condition else { return Some(true) };
+    let value = match condition.register() {
+        Some(register) if since.may_write(register) => return None,
+        Some(register) => predicates(register)?,
+        None => true,
+    };
+    Some(value != condition.negated)
+}
+
+impl Reach {
+    fn of(code: &[Instruction], fault: usize, scoreboard: Option<u32>) -> Self {
+        let none = vec![false; code.len()];
+        let mut reach = Self { stops: none.clone(), passed: none, leaves: false, computed_jump: false };
+        let mut pending = vec![fault];
+        while let Some(index) = pending.pop() {
+            let instruction = code[index];
+            reach.computed_jump |= instruction.flow() == Flow::Branch { offset: None };
+            reach.leaves |=
+                reach.computed_jump || matches!(instruction.flow(), Flow::Call(_) | Flow::Return | Flow::Unknown);
+            let next = instruction.can_fall_through().then_some(index + 1).into_iter().chain(instruction.target(index));
+            for next in next.filter(|&next| next < code.len()) {
+                let is_new = !std::mem::replace(&mut reach.stops[next], true);
+                if is_new && !scoreboard.is_some_and(|scoreboard| code[next].waits_for(scoreboard)) {
+                    reach.passed[next] = true;
+                    pending.push(next);
+                }
+            }
+        }
+        reach
+    }
+}
+
+impl Instruction {
+    fn diverts(self) -> bool {
+        matches!(self.flow(), Flow::Branch { .. } | Flow::Return | Flow::Exit)
+    }
+
+    fn can_fall_through(self) -> bool {
+        !self.diverts() || self.is_conditional()
+    }
+
+    /// The scoreboard that is released when a load's result has arrived.
+    fn result_scoreboard(self) -> Option<u32> {
+        Some(self.bits(110, 3)).filter(|&number| number < 6 && self.memory_access().is_some())
+    }
+
+    fn waits_for(self, scoreboard: u32) -> bool {
+        self.bit(116 + scoreboard)
+    }
+
+    /// Adds this instruction to what is written after it. `None` if the lane cannot have left it that way.
+    fn written_before(self, after: Writes, jumped: bool, predicates: Predicates<'_>) -> Option<Writes> {
+        // Unoptimised code is full of moves from a register to itself.
+        let is_idle = self.as_move().is_some_and(|copy| copy.source == Source::Register(copy.destination));
+        let both = if is_idle { after } else { after.union(self.writes()) };
+        match holds(self.guard(), both, predicates) {
+            Some(false) => (!jumped).then_some(after),
+            Some(true) if !jumped && self.diverts() && !self.has_second_condition() => None,
+            _ => Some(both),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The machine code around an address.
+
+use std::collections::HashSet;
+
+use crate::address::{Address, Linked};
+use crate::isa::sass::{Callee, Flow, INSTRUCTION_SIZE, Instruction};
+use crate::process::{Image, Process};
+use crate::symbols::cubin::{CubinInfo, Text};
+use crate::symbols::{Module, Symbol};
+
+/// One code section of a cubin: a function, with those that were cloned into it.
+#[derive(Clone, Copy)]
+pub struct Code<'p> {
+    pub image: &'p Image,
+    pub module: &'p Module,
+    pub cubin: &'p CubinInfo,
+    pub text: Text<'p>,
+    sm: u32,
+}
+
+impl<'p> Code<'p> {
+    pub fn at(process: &'p Process, address: Address, sm: u32) -> Option<Self> {
+        let image = process.image_at(address)?;
+        let module = image.module()?;
+        let cubin = module.cubin()?;
+        Some(Self { image, module, cubin, text: cubin.text_at(Linked(address.0))?, sm })
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Instruction> {
+        Instruction::decode_all(self.text.code, self.sm)
+    }
+
+    pub fn index_of(self, address: Address) -> Option<usize> {
+        let offset = address.0.checked_sub(self.text.start.0).filter(|offset| offset % INSTRUCTION_SIZE == 0)?;
+        (offset < self.text.code.len() as u64).then_some((offset / INSTRUCTION_SIZE) as usize)
+    }
+
+    fn address_of(self, index: usize) -> Address {
+        Address(self.text.start.0).plus(index as u64 * INSTRUCTION_SIZE)
+    }
+
+    /// `None` on an architecture that is not decoded, too.
+    pub fn instruction(self, address: Address) -> Option<Instruction> {
+        let code = &self.text.code[self.index_of(address)? * INSTRUCTION_SIZE as usize..];
+        Instruction::decode_all(code, self.sm).next().filter(|instruction| instruction.is_supported())
+    }
+
+    pub fn function(self, address: Address) -> Option<Symbol<'p>> {
+        self.module.symbols().all_at(Linked(address.0)).find(Symbol::is_function)
+    }
+
+    /// Whether a call can return to `address`.
+    pub fn follows_call(self, address: Address) -> bool {
+        let before = address.minus(INSTRUCTION_SIZE);
+        let is_call = |instruction: Instruction| matches!(instruction.flow(), Flow::Call(_) | Flow::Unknown);
+        self.index_of(before).is_some() && self.instruction(before).is_none_or(is_call)
+    }
+
+    /// The return address of the one direct call of `function` in this cubin, if there is just one.
+    pub fn only_call_of(self, function: Symbol<'p>) -> Option<Address> {
+        let start = function.address();
+        let symbols = self.module.symbols().all().enumerate();
+        let aliases: HashSet<_> =
+            symbols.filter(|(_, symbol)| symbol.address() == start).map(|found| found.0).collect();
+        let mut calls = self.cubin.texts().flat_map(|text| {
+            let code = Self { text, ..self };
+            let relocations = self.cubin.code_relocations(text);
+            let naming_it =
+                relocations.filter(|relocation| aliases.contains(&relocation.symbol) && relocation.addend == 0);
+            let naming_it: HashSet<_> = naming_it.map(|relocation| relocation.offset / INSTRUCTION_SIZE).collect();
+            let is_call_of_it = move |&(index, instruction): &(usize, Instruction)| match instruction.flow() {
+                Flow::Call(Callee::Relative(offset)) => code.address_of(index).plus(offset as u64).0 == start.0,
+                Flow::Call(Callee::Absolute) => naming_it.contains(&(index as u64)),
+                _ => false,
+            };
+            code.instructions().enumerate().filter(is_call_of_it).map(move |(index, _)| code.address_of(index + 1))
+        });
+        calls.next().filter(|_| calls.next().is_none())
+    }
+}

@@ -1,0 +1,114 @@
+//! Where a lane stands. That is seldom simply its PC.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::Code;
+use crate::address::{Address, CodeAddress};
+use crate::dump::nvidia::Lane;
+use crate::isa::sass::{Barrier, Flow, INSTRUCTION_SIZE, Instruction, Passage, Paths, Ran, Register};
+use crate::process::Process;
+
+/// `CUDBG_EXCEPTION_WARP_ASSERT`.
+pub const ASSERT: u32 = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stop {
+    /// It ran, or may have run, the instruction that faulted in its warp, and has gone on since.
+    Fault(Address),
+    /// Its PC is the return address of the call that reported the failure.
+    Assert,
+    /// Its PC is just past the trap.
+    Trap,
+    /// Its PC is just past the barrier, or else at it.
+    Waiting {
+        barrier: Barrier,
+        past: bool,
+    },
+    Running,
+}
+
+impl Stop {
+    /// The instruction that the lane's innermost frame stands for.
+    pub fn place(self, pc: Address) -> CodeAddress {
+        match self {
+            Self::Fault(at) => CodeAddress::Pc(at),
+            Self::Trap => CodeAddress::Pc(pc.minus(INSTRUCTION_SIZE)),
+            Self::Assert | Self::Waiting { past: true, .. } => CodeAddress::Return(pc),
+            Self::Waiting { .. } | Self::Running => CodeAddress::Pc(pc),
+        }
+    }
+}
+
+/// All that a lane's passage depends on: the faulting PC, its own, whether it is active, and its predicates.
+type Circumstances = (Address, Address, bool, u16);
+
+/// Works out stops, and remembers what the many lanes of a launch have in common.
+pub struct Stops<'p> {
+    process: &'p Process,
+    paths: HashMap<Address, Option<(Code<'p>, Rc<Paths>)>>,
+    passages: HashMap<Circumstances, Passage>,
+    /// The flow of the instructions before and at the last PC that was asked about.
+    around: Option<(Address, [Option<Flow>; 2])>,
+}
+
+impl<'p> Stops<'p> {
+    pub fn new(process: &'p Process) -> Self {
+        Self { process, paths: HashMap::new(), passages: HashMap::new(), around: None }
+    }
+
+    pub fn of(&mut self, lane: Lane<'p>) -> Stop {
+        let warp = lane.warp;
+        // The whole warp can be marked, while the lanes that passed the assert wait further on.
+        if lane.exception() == Some(ASSERT) && (lane.is_in_system_call() || lane.is_active()) {
+            return Stop::Assert;
+        }
+        if let Some(fault) = warp.error_pc().filter(|_| self.passage(lane).ran != Ran::No) {
+            return Stop::Fault(fault);
+        }
+        match self.flow_around(lane) {
+            [Some(Flow::Trap) | None, _] if warp.is_broken() && lane.is_active() => Stop::Trap,
+            [Some(Flow::Wait(barrier @ (Barrier::Block | Barrier::Cluster))), _] => {
+                Stop::Waiting { barrier, past: true }
+            }
+            [_, Some(Flow::Wait(barrier))] if barrier == Barrier::Cluster || !lane.is_active() => {
+                Stop::Waiting { barrier, past: false }
+            }
+            _ => Stop::Running,
+        }
+    }
+
+    fn flow_around(&mut self, lane: Lane<'p>) -> [Option<Flow>; 2] {
+        let pc = lane.pc();
+        let known = self.around.filter(|known| known.0 == pc).unwrap_or_else(|| {
+            let code = Code::at(self.process, pc, lane.warp.device().sm);
+            (pc, [pc.minus(INSTRUCTION_SIZE), pc].map(|address| code?.instruction(address).map(Instruction::flow)))
+        });
+        self.around.insert(known).1
+    }
+
+    /// The function in which the lane's warp faulted, and the ways through it.
+    pub fn paths(&mut self, lane: Lane<'p>) -> Option<(Code<'p>, Rc<Paths>)> {
+        let fault = lane.warp.error_pc()?;
+        let paths = self.paths.entry(fault).or_insert_with(|| {
+            let code = Code::at(self.process, fault, lane.warp.device().sm)?;
+            code.instruction(fault)?;
+            Some((code, Rc::new(Paths::new(code.instructions().collect(), code.index_of(fault)?)?)))
+        });
+        paths.clone()
+    }
+
+    /// How the lane got from its warp's faulting instruction to its PC.
+    pub fn passage(&mut self, lane: Lane<'p>) -> Passage {
+        let (Some(fault), Some((code, paths))) = (lane.warp.error_pc(), self.paths(lane)) else {
+            return Passage::UNKNOWN;
+        };
+        let files = [Register::Predicate, Register::UniformPredicate];
+        let predicates = files.into_iter().flat_map(|kind| lane.register_file(kind).take(8));
+        let predicates = predicates.fold(0, |bits, (_, value)| bits << 1 | u16::from(value != 0));
+        *self.passages.entry((fault, lane.pc(), lane.is_active(), predicates)).or_insert_with(|| {
+            let predicate = |register| lane.register(register).map(|value| value != 0);
+            paths.passage(code.index_of(lane.pc()), lane.is_active(), &predicate)
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! A call's registers, the PTX registers that DWARF names, and a kernel's parameters.
+
+use super::Code;
+use crate::address::{Linked, Pointer, Space};
+use crate::dump::nvidia::Lane;
+use crate::expr::{Held, Location, Missing};
+use crate::isa::sass::Register;
+use crate::isa::{self, RegisterId, Registers};
+use crate::process::{Thread, ThreadState};
+use crate::stack::{Call, KernelParameter, Stack, Trust};
+use crate::symbols::cubin::Home;
+use crate::symbols::demangle;
+
+/// Call frame rules number a register by its `CUDBGRegClass`, in the top byte, and its index.
+const CLASSES: [(u64, fn(u8) -> Register); 4] =
+    [(5, Register::General), (2, Register::Predicate), (11, Register::Uniform), (9, Register::UniformPredicate)];
+
+fn id_of(register: Register) -> RegisterId {
+    let (class, number) = match register {
+        Register::General(number) => (CLASSES[0].0, number),
+        Register::Predicate(number) => (CLASSES[1].0, number),
+        Register::Uniform(number) => (CLASSES[2].0, number),
+        Register::UniformPredicate(number) => (CLASSES[3].0, number),
+    };
+    RegisterId(class << 24 | u64::from(number))
+}
+
+pub(super) fn set(registers: &mut Registers, register: Register, value: u32) {
+    registers.set(id_of(register), Some(isa::Register::Word32(value)));
+}
+
+fn all_of(lane: Lane<'_>) -> impl Iterator<Item = (Register, u32)> {
+    CLASSES.into_iter().flat_map(move |(_, kind)| lane.register_file(kind))
+}
+
+pub(super) fn registers_of(lane: Lane<'_>) -> Registers {
+    let mut registers = Registers::default();
+    all_of(lane).for_each(|(register, value)| set(&mut registers, register, value));
+    registers
+}
+
+pub(super) fn is_callee_saved(id: RegisterId) -> bool {
+    let general = id.0.wrapping_sub(id_of(Register::General(0)).0);
+    matches!(general, 1 | 2 | 16..=255)
+}
+
+pub fn named_registers(lane: Lane<'_>, call: &Call) -> Vec<(String, u64)> {
+    let known = |(register, _): (Register, u32)| Some((register.to_string(), call.registers.word(id_of(register))?));
+    all_of(lane).filter_map(known).collect()
+}
+
+/// DWARF numbers a PTX register by the bytes of its name, such as `%rd7`.
+pub fn virtual_register(thread: Thread<'_>, call: &Call, id: RegisterId) -> Location {
+    let digits = id.0.to_be_bytes();
+    let name = &digits[id.0.leading_zeros() as usize / 8..];
+    if !name.starts_with(b"%") {
+        return Location::of_register(call.registers.get(id));
+    }
+    let byte = |home: Option<Home>, index: u64| {
+        // The compiler kept the value, so if a register is missing it was saved to absent memory.
+        let held = |register| call.registers.word(id_of(register)).ok_or(Missing::NotInDump);
+        match home.ok_or(Missing::OptimizedOut)? {
+            Home::Whole(register) => Ok((held(register)? >> (8 * index)) as u8),
+            Home::Half(register, start) => Ok((held(register)? >> (8 * (index + u64::from(start)))) as u8),
+            Home::Spilled(base, offset) => {
+                let address = base.map_or(Ok(0), held)? + u64::from(offset);
+                Location::Memory(Pointer::new(Space::Local, address)).byte(index, thread)
+            }
+        }
+    };
+    let homes = homes(thread, call, name).unwrap_or_default();
+    if homes.iter().all(Option::is_none) {
+        return Location::Missing(Missing::OptimizedOut);
+    }
+    Held::new(homes.into_iter().flat_map(|home| (0..4).map(move |index| byte(home, index)))).into()
+}
+
+fn homes(thread: Thread<'_>, call: &Call, name: &[u8]) -> Option<Vec<Option<Home>>> {
+    let (ThreadState::Nvidia(lane), pc) = (thread.state, call.register_pc?) else { return None };
+    let code = Code::at(thread.process, pc.for_lookup(), lane.warp.device().sm)?;
+    let function = code.module.function_symbol(Linked(pc.for_lookup().0))?;
+    let offset = |address: u64| address.wrapping_sub(code.text.start.0);
+    // What a faulting load leaves in its destination is no value of the program's.
+    let ran_on = call.trust == Trust::ErrorPc && call.pc.address() < pc.address();
+    let set_before = if ran_on { offset(call.pc.address().0) } else { u64::MAX };
+    Some(code.cubin.homes(&function, name, offset(pc.address().0), set_before))
+}
+
+pub fn kernel_parameters(stack: &Stack<'_>, lane: Lane<'_>, call: usize) -> Vec<KernelParameter> {
+    let (grid, pc) = (lane.warp.grid(), stack.calls[call].pc.for_lookup());
+    let code = Code::at(stack.thread.process, pc, lane.warp.device().sm);
+    let kernel = code.and_then(|code| code.function(pc)).filter(|function| function.address().0 == grid.entry.0);
+    let (Some(code), Some(kernel)) = (code, kernel) else { return Vec::new() };
+    let places = code.cubin.parameters(code.text);
+    let types = demangle::parameters(&kernel.name()).filter(|types| types.len() == places.len());
+    let mut types = types.into_iter().flatten();
+    let parameter = |place: std::ops::Range<u64>| KernelParameter {
+        type_name: types.next(),
+        size: place.end - place.start,
+        location: Location::Memory(Pointer::new(Space::Constant(0), grid.parameters_at).plus(place.start)),
+    };
+    places.into_iter().map(parameter).collect()
+}
