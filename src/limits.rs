@@ -28,6 +28,8 @@ pub const PLAUSIBLE_ELEMENTS: u64 = 1 << 40;
 pub const SEARCH_POINTERS: usize = 3;
 /// Members and elements visited from one variable when looking for CUDA values.
 pub const SEARCH_NODES: usize = 100_000;
+/// Nodes of a map or list that are walked in search of one.
+pub const SEARCHED_ENTRIES: usize = 1 << 20;
 /// Steps of one DWARF expression.
 pub const EXPRESSION_STEPS: usize = 10_000;
 /// Entries of a loader's list of images.

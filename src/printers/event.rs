@@ -2,8 +2,7 @@
 
 use crate::value::{Printer, Value, View};
 
-pub static EVENT: Printer =
-    Printer { names: &["cuda::event_ref", "cuda::event", "cuda::timed_event"], cuda: true, view };
+pub static EVENT: Printer = Printer::cuda(&["cuda::event_ref", "cuda::event", "cuda::timed_event"], view);
 
 fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let handle = value.member("__event_")?.word()?;

@@ -1,17 +1,73 @@
 //! One small file per type family. A printer finds members by name, never by offset.
 
+mod access_property;
+mod array;
+mod atomic;
+mod buffer;
+mod complex;
 mod event;
+mod extents;
+mod handle;
+mod hierarchy;
+mod mdspan;
+mod memory_pool;
+mod memory_resource;
+mod names;
+mod optional;
+mod pointer;
+mod small_float;
+mod span;
+mod standard;
+mod stream;
+mod thrust;
+mod tuple;
+mod variant;
+mod vector_type;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use crate::value::{Printer, Printers};
+use crate::value::{Printer, Printers, Value};
 
-static FAMILIES: &[&Printer] = &[&event::EVENT];
+static FAMILIES: &[&Printer] = &[
+    &access_property::ACCESS_PROPERTY,
+    &array::ARRAY,
+    &array::INPLACE_VECTOR,
+    &atomic::ATOMIC,
+    &buffer::BUFFER,
+    &complex::COMPLEX,
+    &event::EVENT,
+    &handle::AS_GDB_PRINTS_THEM,
+    &handle::RAW_STREAM,
+    &hierarchy::HIERARCHY,
+    &hierarchy::LEVEL,
+    &mdspan::MDSPAN,
+    &memory_pool::MEMORY_POOL,
+    &memory_resource::ANY_RESOURCE,
+    &memory_resource::SHARED_RESOURCE,
+    &optional::EXPECTED,
+    &optional::OPTIONAL,
+    &pointer::ANNOTATED_PTR,
+    &small_float::SMALL_FLOAT,
+    &span::SPAN,
+    &stream::STREAM,
+    &thrust::POINTER,
+    &thrust::VECTOR,
+    &tuple::PAIR,
+    &tuple::TUPLE,
+    &variant::VARIANT,
+    &vector_type::VECTOR_TYPE,
+];
 
 pub const PRINTERS: Printers = Printers(|name| {
     static BY_NAME: LazyLock<HashMap<&str, &Printer>> = LazyLock::new(|| {
-        FAMILIES.iter().flat_map(|&printer| printer.names.iter().map(move |&name| (name, printer))).collect()
+        let printers = FAMILIES.iter().chain(standard::FAMILIES);
+        printers.flat_map(|&printer| printer.names.iter().map(move |&name| (name, printer))).collect()
     });
     BY_NAME.get(name).copied()
 });
+
+/// The member at the first of `paths` that this release of the library has.
+fn first_of<'p>(value: &Value<'p>, paths: &[&str]) -> Option<Value<'p>> {
+    paths.iter().find_map(|path| value.member_path(path))
+}

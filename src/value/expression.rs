@@ -1,6 +1,6 @@
 //! The expressions that `print` takes: names, members, elements, `*` and `&`.
 
-use super::{Child, Children, Format, Kind, Scope, Value};
+use super::{Child, Children, Format, Inner, Kind, Scope, Value};
 use crate::error::{Error, Result};
 use crate::expr::Location;
 use crate::limits;
@@ -150,7 +150,10 @@ impl<'a, 'p> Parser<'a, 'p> {
 
     fn dereference(&self, pointer: &Value<'p>) -> Result<Value<'p>> {
         let plain = pointer.referent().element(0).filter(|target| target.ty.kind() != Kind::Void);
-        let viewed = || self.format.printers.view(pointer)?.target;
+        let viewed = || match self.format.printers.view(pointer)?.inner? {
+            Inner::Held(value) | Inner::Pointee(value) => Some(value),
+            Inner::Array(_) => None,
+        };
         plain.or_else(viewed).or_else(|| absent(pointer)).ok_or_else(|| {
             Error::new(format!(
                 "a `{}` that holds {} points to no value; print it without * or ->",
@@ -215,7 +218,13 @@ impl<'a, 'p> Parser<'a, 'p> {
             }
             return raw.element(index).map(Child::Value).ok_or_else(|| none("; the size of its elements is not known"));
         }
-        let found = match self.format.printers.view(container).map(|view| (view.children, view.target)) {
+        let found = match self.format.printers.view(container).map(|view| (view.children, view.inner)) {
+            Some((_, Some(Inner::Array(array)))) => return self.subscript(&array, text),
+            Some((Children::Placeholder(placeholder), _)) => Some(Child::Text(placeholder.0)),
+            Some((Children::Characters(first, length), _)) => {
+                let index = self.index(text)?;
+                first.ty.size().filter(|_| index < length).map(|size| first.part(size * index, first.ty).into())
+            }
             Some((Children::Elements(elements), _)) => {
                 let parts = text.split(',').filter(|_| !text.is_empty());
                 let indices = parts.map(|part| self.index(part)).collect::<Result<Vec<_>>>()?;
@@ -227,12 +236,13 @@ impl<'a, 'p> Parser<'a, 'p> {
                 Some((elements.at)(&indices).into())
             }
             Some((Children::Entries(entries), _)) => {
-                let mut entries = entries.take(limits::SEARCH_NODES);
-                entries.find(|(key, _)| self.format.one_line(key) == text).map(|entry| entry.1.into())
+                let mut entries = entries.take(limits::SEARCHED_ENTRIES).enumerate();
+                entries.find_map(|(position, entry)| match entry {
+                    Ok(entry) => (self.format.key(position, &entry) == text).then(|| entry.value.into()),
+                    Err(placeholder) => Some(Child::Text(placeholder.0)),
+                })
             }
-            Some((_, Some(first)))
-                if first.address().is_some() && self.labelled_child(container, &format!("[{text}]")).is_none() =>
-            {
+            Some((_, Some(Inner::Pointee(first)))) => {
                 let index = self.index(text)?;
                 first.ty.size().map(|size| first.part(size.wrapping_mul(index), first.ty).into())
             }

@@ -2,7 +2,7 @@
 
 use super::characters::{REPEAT_THRESHOLD, quoted_string};
 use super::members::Member;
-use super::{Child, Children, Kind, Printers, Role, Value, View, scalars};
+use super::{Child, Children, Entry, Kind, Placeholder, Printers, Role, Value, View, scalars};
 use crate::address::Pointer;
 use crate::expr::{Location, Missing};
 use crate::limits;
@@ -29,8 +29,17 @@ impl Format {
         let names_type = matches!(ty.kind(), Kind::Pointer | Kind::Reference)
             && !is_string
             && !matches!(value.absence(), Some(Missing::OptimizedOut | Missing::NotInDump))
-            && self.printers.view(value).is_none();
+            && (ty.kind() == Kind::Pointer || self.printers.view(value).is_none());
         self.write(value, true, if names_type { format!("({}) ", ty.text()) } else { String::new() })
+    }
+
+    /// What selects an entry in an expression.
+    pub(super) fn key(self, position: usize, entry: &Entry<'_>) -> String {
+        match &entry.key {
+            Some(key) if key.ty.kind() == Kind::Character => key.integer().unwrap_or_default().to_string(),
+            Some(key) => self.one_line(key),
+            None => position.to_string(),
+        }
     }
 
     fn write(self, value: &Value<'_>, pretty: bool, output: String) -> String {
@@ -183,10 +192,7 @@ impl Writer {
         let (Some(length @ 1..), Some(size @ 1..)) = (value.ty.length(), first.ty.size()) else {
             // GDB prints an array of no known length as a pointer to its start.
             let Some(start) = value.address() else { return self.push("{}") };
-            return self.value(
-                &value.at(first.ty.pointer_to(), Location::of_bytes(&start.address.0.to_le_bytes())),
-                depth + 1,
-            );
+            return self.value(&value.pointer(first.ty, start.address), depth + 1);
         };
         let element = |index: u64| first.part(index.wrapping_mul(size), first.ty);
         if first.ty.kind() == Kind::Character {
@@ -218,9 +224,12 @@ impl Writer {
     }
 
     fn view(&mut self, view: View<'_>, depth: usize) {
-        let (limit, pretty) = (self.format.max_elements, self.pretty);
+        let (limit, broken) = (self.format.max_elements, self.pretty && !view.one_line);
+        let children = checked(view.children, limit.clamp(1, limits::PRINTED_NODES));
         self.push(&view.summary);
-        let equals = if view.summary.is_empty() { "" } else { " = " };
+        if !view.summary.is_empty() && !matches!(children, Children::None) {
+            self.push(" = ");
+        }
         let labelled = |writer: &mut Self, (label, child): (String, Child<'_>)| {
             writer.push(&format!("{label} = "));
             match child {
@@ -228,34 +237,59 @@ impl Writer {
                 Child::Text(text) => writer.push(&text),
             }
         };
-        match view.children {
-            Children::Named(named) if !named.is_empty() => {
-                self.push(&format!("{equals}{{"));
-                self.list(named.into_iter(), usize::MAX, pretty, depth, labelled);
+        match children {
+            Children::None => {}
+            Children::Placeholder(placeholder) => self.push(&placeholder.0),
+            Children::Characters(first, length) => self.push(&quoted_string(&first, Some(length), limit)),
+            Children::Named(named) => {
+                self.push("{");
+                self.list(named.into_iter(), usize::MAX, broken, depth, labelled);
             }
-            Children::Elements(elements) if elements.count() > 0 => {
-                let is_absent = |(_, element): (String, Value<'_>)| element.absence() == Some(Missing::NotInDump);
-                if elements.iter().take(limit.clamp(1, limits::PRINTED_NODES)).all(is_absent) {
-                    return self.push(&format!("{equals}{}", Missing::NotInDump));
-                }
-                self.push(&format!("{equals}{{"));
+            Children::Elements(elements) => {
+                self.push("{");
                 let children = elements.iter().map(|(label, element)| (label, element.into()));
-                self.list(children, limit, pretty && !elements.one_line, depth, labelled);
+                self.list(children, limit, broken, depth, labelled);
             }
             Children::Entries(entries) => {
                 let mut entries = entries.peekable();
-                if entries.peek().is_some() {
-                    self.push(&format!("{equals}{{"));
-                    // GDB counts keys and values alike.
-                    self.list(entries, limit.div_ceil(2), pretty, depth, |writer, (key, value)| {
-                        writer.push("[");
-                        writer.value(&key, depth + 1);
-                        writer.push("] = ");
-                        writer.value(&value, depth + 1);
-                    });
-                }
+                // GDB counts keys and values alike.
+                let has_keys = matches!(entries.peek(), Some(Ok(Entry { key: Some(_), .. })));
+                let limit = if has_keys { limit.div_ceil(2) } else { limit };
+                self.push("{");
+                self.list(entries.enumerate(), limit, broken, depth, |writer, entry| writer.entry(entry, depth + 1));
             }
-            _ => {}
         }
+    }
+
+    fn entry(&mut self, (position, entry): (usize, Result<Entry<'_>, Placeholder>), depth: usize) {
+        let Entry { key, value } = match entry {
+            Ok(entry) => entry,
+            Err(placeholder) => return self.push(&placeholder.0),
+        };
+        self.push("[");
+        match key {
+            Some(key) => self.value(&key, depth),
+            None => self.push(&position.to_string()),
+        }
+        self.push("] = ");
+        self.value(&value, depth);
+    }
+}
+
+/// Puts one placeholder for children of which the first `count` are all absent or lead astray.
+fn checked(children: Children<'_>, count: usize) -> Children<'_> {
+    match children {
+        Children::Elements(elements) if elements.count() == 0 => Children::None,
+        Children::Elements(elements) => {
+            let all_absent =
+                elements.iter().take(count).all(|(_, element)| element.absence() == Some(Missing::NotInDump));
+            if all_absent { Children::Placeholder(Missing::NotInDump.into()) } else { Children::Elements(elements) }
+        }
+        Children::Entries(mut entries) => match entries.by_ref().take(count).collect::<Result<Vec<_>, _>>() {
+            Ok(first) if first.is_empty() => Children::None,
+            Ok(first) => Children::Entries(Box::new(first.into_iter().map(Ok).chain(entries))),
+            Err(placeholder) => Children::Placeholder(placeholder),
+        },
+        other => other,
     }
 }

@@ -12,17 +12,16 @@ mod types;
 mod variables;
 mod view;
 
-pub use characters::quoted_string;
 pub use expression::evaluate;
-pub use floats::float_text;
+pub use floats::{FloatFormat, float_text};
 pub use format::Format;
 pub use members::Role;
 pub use search::{Reach, Search};
 pub use types::{Kind, Type, TypeName};
 pub use variables::{Scope, frame_variables, parameter_text, static_variables};
-pub use view::{Child, Children, Elements, Printer, Printers, View};
+pub use view::{Child, Children, Elements, Entry, Inner, Placeholder, Printer, Printers, View};
 
-use crate::address::{Pointer, Space};
+use crate::address::{Address, Pointer, Space};
 use crate::bytes::sign_extend;
 use crate::expr::{Location, Missing};
 use crate::isa::amdgcn;
@@ -50,6 +49,11 @@ impl<'p> Value<'p> {
     /// Where the value is, if that is in memory.
     pub fn address(&self) -> Option<Pointer> {
         if let Location::Memory(pointer) = self.location { Some(pointer) } else { None }
+    }
+
+    /// A pointer to `ty` that holds `address`.
+    pub fn pointer(&self, ty: Type<'p>, address: Address) -> Self {
+        self.at(ty.pointer_to(), Location::of_bytes(&address.0.to_le_bytes()))
     }
 
     /// The bits of a scalar.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Child, Children, Format, Kind, Role, Type, Value};
+use super::{Child, Children, Format, Inner, Kind, Role, Type, Value};
 use crate::address::Pointer;
 use crate::limits;
 
@@ -147,60 +147,86 @@ impl<'p> Search<'p> {
             return;
         }
         let printer = self.format.printers.for_type(value.ty);
+        let (object, limit) = (value.referent(), self.format.max_elements);
+        let (mut parts, mut inner) = (Vec::new(), None);
+        let is_there = object.absence().is_none() || object.location.synthetic_target().is_some();
+        match (printer, object.ty.kind()) {
+            _ if !is_there => {}
+            (Some(printer), _) => {
+                if let Some(view) = (printer.view)(&object) {
+                    (parts, inner) = (self.children(view.children), view.inner);
+                }
+            }
+            (None, Kind::Pointer) => inner = object.element(0).map(Inner::Pointee),
+            (None, Kind::Array) => parts = self.elements(&object),
+            // Nothing tells which member of a union is alive.
+            _ if object.ty.is_union() => {}
+            _ => return self.members(path, &object, &object, pointers, depth),
+        }
+        if let Some(Inner::Array(array)) = &inner {
+            (parts, inner) = (self.elements(array), None);
+        }
+        let holds_numbers = inner.is_none() && !parts.is_empty() && parts.iter().all(|part| self.is_numbers(part.1.ty));
         let is_cuda = printer.is_some_and(|printer| printer.cuda);
-        if is_cuda {
+        if is_cuda || holds_numbers {
             self.found.push((path.text(), value.clone()));
         }
-        let value = value.referent();
-        if is_cuda && self.reach == Reach::Distinct
-            || value.absence().is_some() && value.location.synthetic_target().is_none()
-        {
+        if holds_numbers || is_cuda && (self.reach == Reach::Distinct || self.is_numbers(object.ty)) {
             return;
         }
-        let mut parts = Vec::new();
-        let mut target = None;
-        let limit = self.format.max_elements;
-        match (printer.map(|printer| (printer.view)(&value)), value.ty.kind()) {
-            (Some(Some(view)), _) => {
-                // What a CUDA pointer or optional holds is among its children, if it is printed at all.
-                target = view.target.filter(|_| !is_cuda);
-                parts = self.children(view.children);
-                parts.retain(|(_, part)| target.as_ref().is_none_or(|target| !leads_to(part, target)));
+        let behind = Path::Behind(path.text());
+        match inner {
+            Some(Inner::Held(held)) => self.visit(&behind, &held, pointers, depth + 1),
+            // A CUDA pointer usually leads to many elements, of which the first says little.
+            Some(Inner::Pointee(target)) if pointers > 0 && !is_cuda => {
+                if target.absence().is_none() && !self.is_numbers(target.ty) {
+                    self.visit(&behind, &target, pointers - 1, depth + 1);
+                }
             }
-            (Some(None), _) => {}
-            (_, Kind::Pointer) => target = value.element(0),
-            (_, Kind::Array) => {
-                let elements = (0..value.ty.length().unwrap_or(0))
-                    .map_while(|index| Some((format!("[{index}]"), value.element(index)?)));
-                parts.extend(elements.take(limit.saturating_add(1)));
+            Some(_) => {}
+            None => {
+                self.cut_short |= parts.len() > limit && self.leads_to_cuda(parts[limit].1.ty, pointers, 0);
+                for (label, part) in parts.iter().take(limit) {
+                    self.visit(&path.child(label), part, pointers, depth + 1);
+                }
             }
-            // Nothing tells which member of a union is alive.
-            _ if value.ty.is_union() => {}
-            _ => return self.members(path, &value, &value, pointers, depth),
-        }
-        self.cut_short |= parts.len() > limit && self.leads_to_cuda(parts[limit].1.ty, pointers, 0);
-        for (label, part) in parts.iter().take(limit) {
-            self.visit(&path.child(label), part, pointers, depth + 1);
-        }
-        if let Some(target) = target.filter(|target| pointers > 0 && target.absence().is_none()) {
-            self.visit(&Path::Behind(path.text()), &target, pointers - 1, depth + 1);
         }
     }
 
+    /// Whether the type is one of CUDA's numbers, or a C array of them.
+    fn is_numbers(&self, ty: Type<'p>) -> bool {
+        let layers = std::iter::successors(Some(ty), |ty| (ty.kind() == Kind::Array).then(|| ty.target()));
+        let element = layers.take(limits::NESTING).last().unwrap_or(ty);
+        self.format.printers.for_type(element).is_some_and(|printer| printer.is_number)
+    }
+
+    /// One more than are searched, to show that there are more.
+    fn most_parts(&self) -> usize {
+        self.format.max_elements.saturating_add(1).min(limits::SEARCH_NODES)
+    }
+
+    fn elements(&self, array: &Value<'p>) -> Vec<(String, Value<'p>)> {
+        let element = |index: u64| Some((format!("[{index}]"), array.element(index)?));
+        (0..array.ty.length().unwrap_or(0)).map_while(element).take(self.most_parts()).collect()
+    }
+
     fn children(&self, children: Children<'p>) -> Vec<(String, Value<'p>)> {
-        let limit = self.format.max_elements.saturating_add(1).min(limits::SEARCH_NODES);
+        let limit = self.most_parts();
         let as_value = |(label, child): (String, Child<'p>)| match child {
-            Child::Value(value) => Some((label.trim_end_matches("()").to_owned(), value)),
+            Child::Value(value) => Some((label, value)),
             Child::Text(_) => None,
         };
         match children {
-            Children::None => Vec::new(),
+            Children::None | Children::Characters(..) | Children::Placeholder(_) => Vec::new(),
             Children::Named(named) => named.into_iter().filter_map(as_value).collect(),
             Children::Elements(elements) => {
                 elements.iter().take(limit).filter(|element| element.1.absence().is_none()).collect()
             }
             Children::Entries(entries) => {
-                entries.take(limit).map(|(key, value)| (format!("[{}]", self.format.one_line(&key)), value)).collect()
+                let entries = entries.take(limit).map_while(Result::ok).enumerate();
+                entries
+                    .map(|(position, entry)| (format!("[{}]", self.format.key(position, &entry)), entry.value))
+                    .collect()
             }
         }
     }
@@ -225,9 +251,4 @@ impl<'p> Search<'p> {
             }
         }
     }
-}
-
-/// Whether a printer's child is only another way to its target.
-fn leads_to(child: &Value<'_>, target: &Value<'_>) -> bool {
-    child.address() == target.address() || child.element(0).is_some_and(|behind| behind.address() == target.address())
 }

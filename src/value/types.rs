@@ -42,6 +42,13 @@ pub struct TypeName {
     pub arguments: Vec<String>,
 }
 
+impl TypeName {
+    /// `array`
+    pub fn stem(&self) -> &str {
+        self.path.rsplit("::").next().unwrap_or_default()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Type<'p> {
     process: &'p Process,
@@ -70,6 +77,10 @@ impl<'p> Type<'p> {
 
     pub fn pointer_to(self) -> Self {
         Self { pointers: self.pointers.saturating_add(1), ..self }
+    }
+
+    pub fn void(self) -> Self {
+        self.sibling(None)
     }
 
     /// Distinguishes this type from all others that are loaded.
@@ -286,8 +297,27 @@ impl<'p> Type<'p> {
         holder.entry().map_or(Vec::new(), Die::template_parameters).into_iter().map(as_type).collect()
     }
 
+    /// The template argument at `index`. Where the DWARF omits it, a class is still found by its name.
     pub fn template_type(self, index: usize) -> Option<Self> {
-        *self.template_types().get(index)?
+        let (arguments, listed) = (self.name().arguments, self.template_types());
+        let name = arguments.get(index)?;
+        let complete = Some(listed).filter(|listed| listed.len() == arguments.len());
+        complete.and_then(|listed| listed[index]).or_else(|| self.named(name.trim_end_matches(" const")))
+    }
+
+    /// Like `text`, for a class or a reference to one, with typedefs seen through.
+    pub fn resolved_text(self) -> String {
+        let target = self.referent();
+        let layers = std::iter::successors(target.die, |die| die.type_die()).take(limits::NESTING);
+        let tags: Vec<_> = layers.take_while(|die| !die.is_record()).map(Die::tag).collect();
+        let qualifier = |tag: gimli::DwTag, word: &'static str| if tags.contains(&tag) { word } else { "" };
+        let reference = match self.entry().map(Die::tag) {
+            Some(dw::DW_TAG_reference_type) => " &",
+            Some(dw::DW_TAG_rvalue_reference_type) => " &&",
+            _ => "",
+        };
+        let qualifiers = [qualifier(dw::DW_TAG_const_type, "const "), qualifier(dw::DW_TAG_volatile_type, "volatile ")];
+        format!("{}{}{reference}", qualifiers.concat(), self.qualified_name())
     }
 }
 

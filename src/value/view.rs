@@ -1,7 +1,14 @@
 //! What a printer makes of a value: a summary and children.
 
+use std::fmt::Display;
+
 use super::{Kind, Type, Value};
+use crate::expr::Missing;
+use crate::limits;
 use crate::symbols::spelling::split_template;
+
+/// `None` prints the raw value. The value may be a reference, which `Value::member` sees through.
+type Viewer = for<'p> fn(&Value<'p>) -> Option<View<'p>>;
 
 /// Prints one family of types.
 pub struct Printer {
@@ -9,8 +16,23 @@ pub struct Printer {
     pub names: &'static [&'static str],
     /// Whether `vars` and `show` list values of the type. Otherwise they only look inside them.
     pub cuda: bool,
-    /// `None` prints the raw value. The value may be a reference, which `Value::member` sees through.
-    pub view: for<'p> fn(&Value<'p>) -> Option<View<'p>>,
+    /// A container of these is listed in place of its elements.
+    pub(super) is_number: bool,
+    pub(super) view: Viewer,
+}
+
+impl Printer {
+    pub const fn standard(names: &'static [&'static str], view: Viewer) -> Self {
+        Self { names, cuda: false, is_number: false, view }
+    }
+
+    pub const fn cuda(names: &'static [&'static str], view: Viewer) -> Self {
+        Self { cuda: true, ..Self::standard(names, view) }
+    }
+
+    pub const fn cuda_number(names: &'static [&'static str], view: Viewer) -> Self {
+        Self { is_number: true, ..Self::cuda(names, view) }
+    }
 }
 
 /// Finds the printer that has a name.
@@ -41,19 +63,59 @@ pub struct View<'p> {
     /// Empty where only the children are printed.
     pub summary: String,
     pub children: Children<'p>,
-    /// What `*` and `->` reach.
-    pub target: Option<Value<'p>>,
+    /// The children go on one line, as GDB prints a C array or a `std::vector`.
+    pub one_line: bool,
+    pub inner: Option<Inner<'p>>,
+}
+
+/// Where `*`, `->` and `[]` lead, beyond the children.
+pub enum Inner<'p> {
+    /// The content of an optional.
+    Held(Value<'p>),
+    /// The target of a smart pointer, which may be the first of many.
+    Pointee(Value<'p>),
+    /// The C array that a class stands for.
+    Array(Value<'p>),
 }
 
 #[derive(Default)]
 pub enum Children<'p> {
     #[default]
     None,
-    /// `name = value`, one a line.
+    /// `name = value`
     Named(Vec<(String, Child<'p>)>),
     Elements(Elements<'p>),
-    /// `[key] = value`, one a line. The iterator must end, even on a cyclic structure.
-    Entries(Box<dyn Iterator<Item = (Value<'p>, Value<'p>)> + 'p>),
+    /// The nodes of a linked structure. The iterator must end, even on a cyclic one.
+    Entries(Box<dyn Iterator<Item = Result<Entry<'p>, Placeholder>> + 'p>),
+    /// A string, by its first character and its length. A `void` character is a byte.
+    Characters(Value<'p>, u64),
+    Placeholder(Placeholder),
+}
+
+/// Stands for children that cannot be shown.
+pub struct Placeholder(pub(super) String);
+
+impl Placeholder {
+    /// The value holds what no constructed one can.
+    pub fn invalid(what: impl Display) -> Self {
+        Self(format!("<invalid: {what}>"))
+    }
+
+    pub fn invalid_count(count: impl Display) -> Self {
+        Self::invalid(format_args!("{count} elements"))
+    }
+}
+
+impl From<Missing> for Placeholder {
+    fn from(why: Missing) -> Self {
+        Self(why.to_string())
+    }
+}
+
+/// `[key] = value`. An entry without a key is labelled with its position.
+pub struct Entry<'p> {
+    pub key: Option<Value<'p>>,
+    pub value: Value<'p>,
 }
 
 pub enum Child<'p> {
@@ -67,17 +129,18 @@ pub struct Elements<'p> {
     pub shape: Vec<u64>,
     /// The element at indices that are within `shape`.
     pub at: Box<dyn Fn(&[u64]) -> Value<'p> + 'p>,
-    /// All on one line, as GDB prints a C array or a `std::vector`.
-    pub one_line: bool,
 }
 
 impl<'p> Elements<'p> {
     /// `count` elements in a row, from a pointer or an array.
     pub fn run(start: &Value<'p>, count: u64) -> Option<Self> {
-        let first = start.element(0)?;
+        Self::from_first(start.element(0)?, count)
+    }
+
+    pub fn from_first(first: Value<'p>, count: u64) -> Option<Self> {
         let size = first.ty.size()?;
         let at = Box::new(move |index: &[u64]| first.part(index[0].wrapping_mul(size), first.ty));
-        Some(Self { shape: vec![count], at, one_line: false })
+        Some(Self { shape: vec![count], at })
     }
 
     pub fn count(&self) -> u64 {
@@ -110,8 +173,27 @@ impl<'p> View<'p> {
         self
     }
 
+    pub fn with_children(self, children: Children<'p>) -> Self {
+        Self { children, ..self }
+    }
+
     pub fn with_elements(self, elements: Elements<'p>) -> Self {
-        Self { children: Children::Elements(elements), ..self }
+        match elements.count() {
+            count if count > limits::PLAUSIBLE_ELEMENTS => self.with_placeholder(Placeholder::invalid_count(count)),
+            _ => self.with_children(Children::Elements(elements)),
+        }
+    }
+
+    pub fn with_placeholder(self, placeholder: impl Into<Placeholder>) -> Self {
+        self.with_children(Children::Placeholder(placeholder.into()))
+    }
+
+    pub fn leading_to(self, inner: Option<Inner<'p>>) -> Self {
+        Self { inner, ..self }
+    }
+
+    pub fn on_one_line(self) -> Self {
+        Self { one_line: true, ..self }
     }
 }
 

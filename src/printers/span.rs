@@ -1,0 +1,20 @@
+//! `cuda::std::span`.
+
+use super::names::DYNAMIC_EXTENT;
+use crate::value::{Elements, Printer, Value, View};
+
+pub static SPAN: Printer = Printer::cuda(&["cuda::std::span"], view);
+
+fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
+    let (name, data) = (value.ty.name(), value.member("__data_")?);
+    let length = match name.arguments.get(1)?.as_str() {
+        DYNAMIC_EXTENT => value.member("__size_")?.word()?,
+        fixed => fixed.parse().ok()?,
+    };
+    // The raw members say more than a list of dead elements.
+    if data.absence().is_some() && data.location.synthetic_target().is_none() {
+        return None;
+    }
+    let elements = Elements::run(&data, if data.word() == Some(0) { 0 } else { length })?;
+    Some(View::new(name.whole.replace(&format!(", {DYNAMIC_EXTENT}>"), ", dynamic_extent>")).with_elements(elements))
+}

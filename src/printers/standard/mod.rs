@@ -1,0 +1,32 @@
+//! The containers of libstdc++ and libc++, both printed as libstdc++'s GDB printers print the former.
+
+mod linked;
+mod nodes;
+mod sequence;
+mod smart_pointer;
+mod string;
+mod wrapper;
+
+use crate::value::Printer;
+
+pub static FAMILIES: &[&Printer] = &[
+    &linked::HASH_TABLE,
+    &linked::LIST,
+    &linked::TREE,
+    &sequence::ARRAY,
+    &sequence::DEQUE,
+    &sequence::VECTOR,
+    &smart_pointer::SHARED_PTR,
+    &smart_pointer::UNIQUE_PTR,
+    &string::STRING,
+    &string::STRING_VIEW,
+    &wrapper::OPTIONAL,
+    &wrapper::PAIR,
+    &wrapper::TUPLE,
+    &wrapper::VARIANT,
+];
+
+/// `std::map with 1 element`
+fn with_count(name: &str, count: u64) -> String {
+    format!("{name} with {count} element{}", if count == 1 { "" } else { "s" })
+}
