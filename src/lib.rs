@@ -34,6 +34,7 @@ mod render;
 pub mod report;
 mod stack;
 mod symbols;
+mod triage;
 mod value;
 mod warning;
 

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::output::Output;
+use super::batch::BatchArgs;
+use super::output::{Format, Output};
+use super::run::RunArgs;
 use crate::limits;
 use crate::report::{Files, View};
 
@@ -57,6 +59,22 @@ Examples:
   cudacore vars core.123
   cudacore vars core.123 --type event --format json")]
     Vars(Vars),
+    /// Group many dumps or saved JSON reports by cause
+    #[command(after_help = "\
+Examples:
+  cudacore batch dumps/
+  cudacore batch dumps/ --baseline main.json --fail-on new
+  cudacore batch node*/report.json --output crashes.html --output crashes.xml")]
+    Batch(BatchArgs),
+    /// Run a program with dumps switched on, then report on what it left
+    #[command(after_help = "\
+Examples:
+  cudacore run -- ./solver --steps 4
+  cudacore run --dump-dir dumps --timeout 30m --output crashes.md -- pytest tests/
+
+The report goes to standard error unless --output is given.
+Exit status: the command's, or 128 + its signal; 124 on time-out; 1 if it succeeded and --fail-on matched.")]
+    Run(RunArgs),
     /// Write a completion script for a shell
     #[command(
         after_help = "Example:\n  cudacore completions bash > ~/.local/share/bash-completion/completions/cudacore"
@@ -124,7 +142,7 @@ pub struct Common {
     #[command(flatten)]
     pub files: FileArgs,
     #[command(flatten)]
-    pub output: Output,
+    pub output: Output<Format>,
 }
 
 #[derive(Args)]

@@ -5,8 +5,10 @@ use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use super::args::{Common, Print, Show, Vars};
-use super::output::{Format, json};
+use super::output::Format;
 use crate::error::{Error, Result};
+use crate::render::json::json;
+use crate::render::markdown;
 use crate::render::text::{self, Detail, Page};
 use crate::report::{Inspector, Postmortem};
 
@@ -25,6 +27,7 @@ pub fn show(show: &Show) -> Result<()> {
     output.write(|format| match format {
         Format::Text => text::report(&report, detail),
         Format::Json => json(&report),
+        Format::Markdown => markdown::report(&report, detail),
     })
 }
 
@@ -42,6 +45,7 @@ pub fn print(print: &Print) -> Result<()> {
     print.common.output.write(|format| match format {
         Format::Text => text::printed(&printed.text),
         Format::Json => json(&printed),
+        Format::Markdown => markdown::printed(&printed),
     })
 }
 
@@ -53,5 +57,6 @@ pub fn vars(vars: &Vars) -> Result<()> {
     vars.common.output.write(|format| match format {
         Format::Text => text::value_list(&list),
         Format::Json => json(&list),
+        Format::Markdown => markdown::value_list(&list),
     })
 }

@@ -1,8 +1,10 @@
 //! Arguments to commands, and their outcomes to exit statuses.
 
 mod args;
+mod batch;
 mod inspect;
 mod output;
+mod run;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -27,9 +29,14 @@ pub fn main() -> ExitCode {
     let outcome =
         worker.map_err(Error::new).and_then(|worker| worker.join().unwrap_or_else(|panic| panic::resume_unwind(panic)));
     outcome.unwrap_or_else(|error| {
-        drop(writeln!(io::stderr(), "cudacore: {}", visible(&error.to_string())));
+        say(error);
         ExitCode::from(REFUSED)
     })
+}
+
+/// One line on standard error.
+fn say(message: impl ToString) {
+    drop(writeln!(io::stderr(), "cudacore: {}", visible(&message.to_string())));
 }
 
 fn execute(command: &Command) -> Result<ExitCode> {
@@ -37,6 +44,8 @@ fn execute(command: &Command) -> Result<ExitCode> {
         Command::Show(show) => inspect::show(show)?,
         Command::Print(print) => inspect::print(print)?,
         Command::Vars(vars) => inspect::vars(vars)?,
+        Command::Batch(batch) => return batch::batch(batch),
+        Command::Run(run) => return run::run(run),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "cudacore", &mut script);

@@ -6,34 +6,53 @@ use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
 use clap::{Args, ColorChoice, ValueEnum};
-use serde::Serialize;
 
 use crate::dump::{elf, unpack};
 use crate::error::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+/// The formats of one crash.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
+    #[default]
     Text,
     Json,
+    Markdown,
 }
 
-impl Format {
-    fn of_file(path: &Path) -> Option<Self> {
-        match path.extension()?.to_ascii_lowercase().to_str()? {
-            "txt" | "log" => Some(Self::Text),
-            "json" => Some(Self::Json),
-            _ => None,
-        }
+/// The formats of many.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum BatchFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Junit,
+    Html,
+}
+
+/// A command's formats. The default is its text.
+pub trait Formats: ValueEnum + Copy + Default + PartialEq + Send + Sync + 'static {}
+impl Formats for Format {}
+impl Formats for BatchFormat {}
+
+fn format_of_file(path: &Path) -> Option<&'static str> {
+    match path.extension()?.to_ascii_lowercase().to_str()? {
+        "txt" | "log" => Some("text"),
+        "json" => Some("json"),
+        "md" | "markdown" => Some("markdown"),
+        "xml" | "junit" => Some("junit"),
+        "html" | "htm" => Some("html"),
+        _ => None,
     }
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
-pub struct Output {
+pub struct Output<F: Formats> {
     /// The format [default: by the extension of --output, or else text]
-    #[arg(long)]
-    format: Option<Format>,
-    /// Write to FILE instead of standard output; can repeat
+    #[arg(long, value_enum)]
+    format: Option<F>,
+    /// Write to FILE, or with `-` to standard output; can repeat
     #[arg(long, short, value_name = "FILE")]
     output: Vec<PathBuf>,
     /// When to colour text
@@ -41,38 +60,48 @@ pub struct Output {
     color: ColorChoice,
 }
 
-impl Output {
+impl<F: Formats> Output<F> {
+    pub fn files(&self) -> &[PathBuf] {
+        &self.output
+    }
+
     /// Each format with its file, or with `None` for standard output.
-    fn targets(&self) -> Vec<(Format, Option<&Path>)> {
+    fn targets(&self) -> Result<Vec<(F, Option<&Path>)>> {
         if self.output.is_empty() {
-            return vec![(self.format.unwrap_or(Format::Text), None)];
+            return Ok(vec![(self.format.unwrap_or_default(), None)]);
         }
-        let only = self.format.filter(|_| self.output.len() == 1);
-        let format = |path: &Path| only.or_else(|| Format::of_file(path)).or(self.format).unwrap_or(Format::Text);
-        self.output.iter().map(|path| (format(path), Some(path.as_path()).filter(|&path| path != "-"))).collect()
+        let format = |path: &Path| match format_of_file(path) {
+            Some(name) if self.format.is_none() || self.output.len() > 1 => F::from_str(name, false)
+                .map_err(|_| Error::in_file(path, format!("only `batch` and `run` write {name}; use .md or .json"))),
+            _ => Ok(self.format.unwrap_or_default()),
+        };
+        self.output.iter().map(|path| Ok((format(path)?, Some(path.as_path()).filter(|&path| path != "-")))).collect()
     }
 
-    pub fn has(&self, wanted: Format) -> bool {
-        self.targets().iter().any(|(format, _)| *format == wanted)
+    pub fn has(&self, wanted: F) -> bool {
+        self.targets().is_ok_and(|targets| targets.iter().any(|(format, _)| *format == wanted))
     }
 
-    pub fn write(&self, render: impl Fn(Format) -> String) -> Result<()> {
-        for (format, path) in self.targets() {
-            let color = match self.color {
-                _ if format != Format::Text => anstream::ColorChoice::Always,
-                ColorChoice::Always => anstream::ColorChoice::Always,
-                ColorChoice::Auto => anstream::ColorChoice::Auto,
-                ColorChoice::Never => anstream::ColorChoice::Never,
-            };
-            let text = render(format);
+    /// Refuses a file that must not or cannot be written, before any time is spent on it.
+    pub fn check(&self) -> Result<()> {
+        for path in &self.output {
+            if unpack::peek(path, 4).is_ok_and(|head| head == elf::MAGIC) {
+                let problem = "is a dump or a program and is never overwritten; give --output another name";
+                return Err(Error::in_file(path, problem));
+            }
+            if let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+                folder.metadata().map_err(|error| Error::io(folder, &error))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, render: impl Fn(F) -> String) -> Result<()> {
+        self.check()?;
+        for (format, path) in self.targets()? {
+            let (text, color) = (render(format), self.color_of(format));
             match path {
                 None => to_standard_output(AutoStream::new(io::stdout().lock(), color).write_all(text.as_bytes()))?,
-                Some(path) if unpack::peek(path, 4).is_ok_and(|head| head == elf::MAGIC) => {
-                    return Err(Error::in_file(
-                        path,
-                        "is a dump or a program and is never overwritten; give --output another name",
-                    ));
-                }
                 Some(path) => {
                     let written =
                         fs::File::create(path).and_then(|file| AutoStream::new(file, color).write_all(text.as_bytes()));
@@ -81,6 +110,26 @@ impl Output {
             }
         }
         Ok(())
+    }
+
+    /// Leaves standard output to another program, unless `--output -` asks for it.
+    pub fn write_aside(&self, render: impl Fn(F) -> String) -> Result<()> {
+        if !self.output.is_empty() {
+            return self.write(render);
+        }
+        let format = self.format.unwrap_or_default();
+        drop(AutoStream::new(io::stderr().lock(), self.color_of(format)).write_all(render(format).as_bytes()));
+        Ok(())
+    }
+
+    fn color_of(&self, format: F) -> anstream::ColorChoice {
+        match self.color {
+            // Only text has styles, so the others pass through as they are.
+            _ if format != F::default() => anstream::ColorChoice::Always,
+            ColorChoice::Always => anstream::ColorChoice::Always,
+            ColorChoice::Auto => anstream::ColorChoice::Auto,
+            ColorChoice::Never => anstream::ColorChoice::Never,
+        }
     }
 }
 
@@ -92,8 +141,4 @@ pub fn to_standard_output(outcome: io::Result<()>) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-pub fn json(value: &impl Serialize) -> String {
-    serde_json::to_string_pretty(value).expect("reports are plain data") + "\n"
 }

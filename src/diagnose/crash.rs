@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// What failed, and where.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Crash {
     /// The kind of stop.
@@ -76,6 +77,7 @@ pub struct Trap {
 
 /// A failed assertion. What the dump cannot tell is null.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Assert {
     /// The condition, as written.
@@ -101,6 +103,7 @@ pub struct Exception {
 
 /// A place in the program. What is not known is null.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Place {
     /// The qualified name, without parameters.
@@ -125,6 +128,7 @@ pub struct Excerpt {
 
 /// A GPU's side of a crash. AMD's workgroups and work-items are called blocks and threads here.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Gpu {
     /// The device's name and architecture.

@@ -1,4 +1,9 @@
 //! One file per output format. All of them work from a report's plain data.
 
+pub mod html;
+pub mod json;
+pub mod junit;
+pub mod markdown;
+pub mod summary;
 pub mod text;
 pub mod words;

@@ -59,6 +59,12 @@ impl Page {
         warnings.iter().for_each(|warning| self.line(WARNING, &format!("warning: {}", warning.message)));
     }
 
+    /// One line in several styles.
+    pub fn spans(&mut self, spans: &[(Style, &str)]) {
+        spans.iter().for_each(|(style, text)| self.0 += &format!("{style}{}{style:#}", visible(text)));
+        self.0.push('\n');
+    }
+
     pub fn finish(self) -> String {
         self.0.trim_end_matches('\n').to_owned() + if self.0.is_empty() { "" } else { "\n" }
     }
@@ -81,7 +87,14 @@ pub fn report(report: &Report, detail: Detail) -> String {
     words::verdict_details(report).iter().for_each(|line| page.line(PLAIN, &format!("  {line}")));
     page.gap();
     source(&mut page, crash);
+    threads(&mut page, report, detail);
+    page.gap();
+    page.warnings(&report.warnings);
+    page.finish()
+}
 
+pub fn threads(page: &mut Page, report: &Report, detail: Detail) {
+    let crash = &report.crash;
     // In a hang the few threads that differ matter, and the report lists them first.
     let is_hang =
         crash.kind == Kind::Snapshot && report.threads.first().is_some_and(|thread| thread.shown && thread.is_gpu());
@@ -99,20 +112,17 @@ pub fn report(report: &Report, detail: Detail) -> String {
     for (index, group) in shown.into_iter().map(|thread| vec![thread]).chain(rest).enumerate() {
         page.gap();
         page.line(HEADING, &words::thread_heading(crash, &group));
-        stack(&mut page, &group[0].frames, Detail { frame: detail.frame.filter(|_| index == 0), ..detail });
-        values(&mut page, report, group[0], detail);
+        stack(page, &group[0].frames, Detail { frame: detail.frame.filter(|_| index == 0), ..detail });
+        values(page, report, group[0], detail);
     }
     page.gap();
     let others = words::other_threads(others.into_iter().map(|(_, thread)| thread));
     for (index, line) in others.iter().enumerate() {
         page.line(PLAIN, &format!("{line}{}", if index + 1 == others.len() { " (--all-threads)" } else { "" }));
     }
-    page.gap();
-    page.warnings(&report.warnings);
-    page.finish()
 }
 
-fn source(page: &mut Page, crash: &Crash) {
+pub fn source(page: &mut Page, crash: &Crash) {
     let (Some(excerpt), Some(place)) = (&crash.source, &crash.location) else { return };
     let width = (u64::from(excerpt.first_line) + excerpt.lines.len().saturating_sub(1) as u64).to_string().len();
     for (number, text) in (u64::from(excerpt.first_line)..).zip(&excerpt.lines) {
@@ -172,7 +182,7 @@ fn values(page: &mut Page, report: &Report, thread: &Thread, detail: Detail) {
     }
 }
 
-fn frame_number(value: &FoundValue) -> String {
+pub fn frame_number(value: &FoundValue) -> String {
     value.frame.map_or("-".to_owned(), |frame| format!("#{frame}"))
 }
 

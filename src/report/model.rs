@@ -10,6 +10,7 @@ pub const SCHEMA: u32 = 1;
 
 /// The report of one crash.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Report {
     /// The version of the format.
@@ -34,6 +35,7 @@ pub struct Report {
 
 /// The process that a host core is of.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct HostProcess {
     /// The process ID.
@@ -46,6 +48,7 @@ pub struct HostProcess {
 
 /// A host thread, or a GPU thread that stands for all with the same stack.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Thread {
     /// What `--thread` takes: a host TID, or `gpu:BLOCK/THREAD`.
@@ -85,8 +88,10 @@ pub struct Frame {
     /// `pc` as an address in that file, in hex.
     pub offset: Option<String>,
     /// Whether it was inlined into the next frame.
+    #[serde(default)]
     pub inlined: bool,
     /// Whether it is the program's own code, and not a runtime's or a system header's.
+    #[serde(default)]
     pub own: bool,
     /// How it was found.
     pub trust: Trust,
@@ -94,8 +99,10 @@ pub struct Frame {
     pub repeats: Option<u32>,
     /// Arguments and CUDA-typed locals, or with `--locals` every variable.
     /// They are filled in for threads that are `shown`, or with `--all-threads` for all.
+    #[serde(default)]
     pub variables: Vec<Variable>,
     /// With `--registers`, those that are known in the chosen frame.
+    #[serde(default)]
     pub registers: Vec<Register>,
 }
 
@@ -111,6 +118,7 @@ pub struct Variable {
     /// Its value on one line.
     pub value: String,
     /// Whether it is an argument.
+    #[serde(default)]
     pub argument: bool,
 }
 
@@ -138,6 +146,7 @@ pub struct FoundValue {
     #[serde(rename = "type")]
     pub type_name: String,
     /// Its type without references, typedefs and qualifiers.
+    #[serde(default)]
     pub plain_type: String,
     /// Its value on one line.
     pub value: String,

@@ -51,6 +51,7 @@ pub struct LinuxCore {
     pub machine: u16,
     pub cpu: &'static Cpu,
     pub pid: Option<u32>,
+    pub parent_pid: Option<u32>,
     /// The first 80 bytes of the command line.
     pub command: String,
     /// The thread that took the signal comes first.
@@ -78,6 +79,7 @@ impl LinuxCore {
             machine,
             cpu,
             pid: None,
+            parent_pid: None,
             command: String::new(),
             threads: Vec::new(),
             signal: None,
@@ -115,6 +117,7 @@ impl LinuxCore {
             }
             (NT_PRPSINFO, _) => {
                 self.pid = data.u32_at(24);
+                self.parent_pid = data.u32_at(28);
                 self.command = text(data.get(56..136)?.c_string_at(0)?.trim_ascii_end());
             }
             (NT_AUXV, _) => self.auxiliary = data.to_vec(),

@@ -1,0 +1,93 @@
+//! The `batch` command, and what `run` shares with it.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::args::FileArgs;
+use super::output::{BatchFormat, Output};
+use crate::error::Result;
+use crate::parallel;
+use crate::render::{html, json::json, junit, markdown, summary};
+use crate::report::{Inspector, View};
+use crate::triage::{Baseline, Batch, Triage};
+
+#[derive(Args)]
+pub struct BatchArgs {
+    /// Dumps, saved JSON reports, or folders to search for them
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    triage: TriageArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Triage")]
+pub struct TriageArgs {
+    /// An earlier JSON report: its groups are known, and all others new
+    #[arg(long, value_name = "REPORT")]
+    baseline: Option<PathBuf>,
+    /// Exit with 1 if there is any crash, or a new one; an unreadable dump counts as both
+    #[arg(long, value_name = "WHICH")]
+    fail_on: Option<FailOn>,
+    /// Read N dumps at once [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    files: FileArgs,
+    #[command(flatten)]
+    pub output: Output<BatchFormat>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FailOn {
+    Any,
+    New,
+}
+
+impl TriageArgs {
+    /// Finds every mistake in the arguments that can be found before the work.
+    pub fn triage(&self) -> Result<Triage> {
+        self.output.check()?;
+        let inspector = Inspector::new(self.files.files())?;
+        let baseline = self.baseline.as_ref().map(|path| Baseline::read(path, inspector.unpack)).transpose()?;
+        let style =
+            ProgressStyle::with_template("reading dumps {wide_bar} {pos}/{len}").expect("the template is valid");
+        Ok(Triage {
+            inspector,
+            // As in the JSON of `show`.
+            view: View { all_threads: true, ..View::default() },
+            baseline: baseline.unwrap_or_default(),
+            jobs: self.jobs.map_or_else(parallel::cores, usize::from),
+            progress: ProgressBar::no_length().with_style(style),
+        })
+    }
+
+    pub fn status(&self, batch: &Batch) -> u8 {
+        let matching = match self.fail_on {
+            None => return 0,
+            Some(FailOn::Any) => batch.groups.len(),
+            Some(FailOn::New) => batch.new_groups(),
+        };
+        u8::from(matching > 0 || !batch.unreadable.is_empty())
+    }
+}
+
+pub fn render(batch: &Batch, format: BatchFormat) -> String {
+    match format {
+        BatchFormat::Text => summary::text(batch),
+        BatchFormat::Json => json(batch),
+        BatchFormat::Markdown => markdown::batch(batch),
+        BatchFormat::Junit => junit::batch(batch),
+        BatchFormat::Html => html::batch(batch),
+    }
+}
+
+pub fn batch(BatchArgs { paths, triage: args }: &BatchArgs) -> Result<ExitCode> {
+    let batch = args.triage()?.group(paths, args.output.files())?;
+    args.output.write(|format| render(&batch, format))?;
+    Ok(args.status(&batch).into())
+}

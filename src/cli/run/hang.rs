@@ -1,0 +1,84 @@
+//! Gets dumps out of a job that has run out of time, and then ends it.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+
+use super::job::Job;
+use super::pattern::Pattern;
+use super::processes::{Member, descendants};
+
+/// How long a driver may write nothing before its dump is given up.
+const GPU_PATIENCE: Duration = Duration::from_secs(20);
+/// How long a process may take to start on its core, or to die.
+const HOST_PATIENCE: Duration = Duration::from_secs(3);
+
+/// `bytes_written` tells how far the GPU dumps have got.
+pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, bytes_written: impl Fn() -> u64) {
+    let members = descendants();
+    let triggers: Vec<_> =
+        members.iter().filter_map(|&member| Some((member, open_trigger(trigger?, member)?))).collect();
+    let on_gpu: Vec<_> = triggers.iter().map(|&(member, _)| member).collect();
+    // Otherwise a launcher would kill the other ranks as soon as the first one dies.
+    members.iter().filter(|member| !on_gpu.contains(member)).for_each(|member| member.send(Signal::STOP));
+
+    for (_, mut pipe) in triggers {
+        // If the driver has gone, the process is asked for a core below.
+        let _ = pipe.write_all(b"dump\n");
+    }
+    // The driver aborts the process after its dump, which leaves the core.
+    let mut written = bytes_written();
+    let mut go_on = wait_for_end(job, &on_gpu, GPU_PATIENCE, || {
+        let before = std::mem::replace(&mut written, bytes_written());
+        written != before
+    });
+    // One at a time, since their cores may all have one name. Children go first, as they may die with their parent.
+    for &member in members.iter().rev().filter(|member| member.is_alive() && !member.is_launcher()) {
+        if go_on {
+            member.send(Signal::ABORT);
+            member.send(Signal::CONT);
+            go_on = wait_for_end(job, &[member], HOST_PATIENCE, || false);
+        }
+    }
+    // A process may have forked after it was listed.
+    let start = Instant::now();
+    while let survivors @ [_, ..] = &descendants()[..]
+        && start.elapsed() < HOST_PATIENCE
+    {
+        survivors.iter().for_each(|member| member.send(Signal::KILL));
+        sleep(Duration::from_millis(5));
+    }
+    job.reap();
+}
+
+/// The pipe on which this process's CUDA driver listens. Opening it fails at once if none does.
+fn open_trigger(trigger: &Pattern, member: Member) -> Option<std::fs::File> {
+    let paths = trigger.for_process(member.pid).files(&member.folder()?);
+    let mut pipes = paths.into_iter().filter(|path| path.metadata().is_ok_and(|file| file.file_type().is_fifo()));
+    pipes.find_map(|path| OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(path).ok())
+}
+
+/// Waits until `members` have ended or nothing has happened for `patience`. Returns false if the user will not wait.
+pub fn wait_for_end(job: &Job, members: &[Member], patience: Duration, mut progressed: impl FnMut() -> bool) -> bool {
+    let mut last_progress = Instant::now();
+    while members.iter().any(|member| member.is_alive()) && last_progress.elapsed() < patience {
+        if job.was_cancelled() {
+            return false;
+        }
+        if progressed() || members.iter().any(|member| member.is_dumping_core()) {
+            last_progress = Instant::now();
+        }
+        sleep(Duration::from_millis(10));
+    }
+    true
+}
+
+/// Waits for the cores that processes which outlive the command are still writing.
+pub fn wait_for_cores(job: &Job) {
+    let dumping: Vec<_> = descendants().into_iter().filter(|member| member.is_dumping_core()).collect();
+    wait_for_end(job, &dumping, HOST_PATIENCE, || false);
+}

@@ -1,0 +1,80 @@
+//! One HTML page that needs no other file, and reads well without its script.
+
+use askama::Template;
+
+use super::summary;
+use super::text::frame_number;
+use super::words::{self, clipped, counted};
+use crate::report::{Frame, Report, Thread};
+use crate::triage::{Batch, Group, Status};
+
+const VALUE_WIDTH: usize = 2000;
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Page<'a> {
+    batch: &'a Batch,
+    largest: u64,
+}
+
+/// A stack, for one thread or several.
+struct Stack<'a> {
+    heading: String,
+    thread: &'a Thread,
+}
+
+pub fn batch(batch: &Batch) -> String {
+    let largest = batch.groups.iter().map(|group| group.count).max().unwrap_or(0);
+    let page = Page { batch, largest }.render().expect("a string takes any write");
+    page + "\n"
+}
+
+impl Page<'_> {
+    fn share(&self, group: &Group) -> u128 {
+        u128::from(group.count) * 100 / u128::from(self.largest.max(1))
+    }
+}
+
+/// The stacks that are open from the start, or else all the others.
+fn stacks(group: &Group, open: bool) -> Vec<Stack<'_>> {
+    let is_open = |thread: &Thread| thread.shown || Some(&thread.id) == group.thread.as_ref();
+    let mut threads: Vec<_> = group.example.threads.iter().filter(|thread| is_open(thread) == open).collect();
+    threads.sort_by_key(|thread| Some(&thread.id) != group.thread.as_ref());
+    let alike = words::by_stack(threads.into_iter()).into_iter();
+    alike
+        .map(|alike| Stack { heading: words::thread_heading(&group.example.crash, &alike), thread: alike[0] })
+        .collect()
+}
+
+/// Each line's number and text, and whether it is the one that failed.
+fn source(report: &Report) -> Vec<(u64, String, bool)> {
+    let Some((excerpt, place)) = report.crash.source.as_ref().zip(report.crash.location.as_ref()) else {
+        return Vec::new();
+    };
+    let lines = (u64::from(excerpt.first_line)..).zip(&excerpt.lines);
+    lines
+        .map(|(number, text)| (number, text.replace('\t', "    "), Some(number) == place.line.map(u64::from)))
+        .collect()
+}
+
+/// A frame's function, and the rest of its line.
+fn frame_parts(frame: &Frame) -> (String, String) {
+    let (line, name) = (words::frame_line(frame), frame.function.as_deref().map_or(String::new(), words::short_name));
+    match line.strip_prefix(&name) {
+        Some(rest) => (name, rest.to_owned()),
+        None => (String::new(), line),
+    }
+}
+
+/// The template passes everything through this, and askama then escapes the markup.
+fn text(text: impl AsRef<str>) -> String {
+    words::visible(text.as_ref())
+}
+
+fn values<'a>(report: &'a Report, thread: &Thread) -> Vec<&'a crate::report::FoundValue> {
+    report.values.iter().filter(|value| value.thread.as_ref() == Some(&thread.id)).collect()
+}
+
+fn how_many<T>(items: &[T], noun: &str) -> String {
+    counted(items.len() as u64, noun)
+}

@@ -1,0 +1,57 @@
+//! JUnit XML, which CI systems show as test results: one test for each group.
+
+use anstream::adapter::strip_str;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::summary;
+use super::text::{self, Detail};
+use super::words::{counted, visible};
+use crate::triage::{Batch, Group, Status, Unreadable};
+
+const LISTED_FILES: usize = 100;
+
+pub fn batch(batch: &Batch) -> String {
+    let mut suite = TestSuite::new("crashes");
+    suite.add_test_cases(batch.groups.iter().map(group).chain(batch.unreadable.iter().map(unreadable)));
+    // Some readers take a file with no tests for a failure.
+    if suite.test_cases.is_empty() {
+        suite.add_test_case(case("no dumps", TestCaseStatus::success()));
+    }
+    let mut report = Report::new("cudacore");
+    report.add_test_suite(suite);
+    // XML cannot hold these two even as references.
+    report.to_string().expect("a string takes any write").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+fn case(name: &str, status: TestCaseStatus) -> TestCase {
+    let mut case = TestCase::new(visible(name), status);
+    case.set_classname("cudacore");
+    case
+}
+
+fn group(group: &Group) -> TestCase {
+    let mut status = match group.status {
+        Status::New => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Status::Known => TestCaseStatus::skipped(),
+    };
+    let report = text::report(&group.example_with_telling_thread(), Detail::default());
+    let files: String = group.dumps.iter().take(LISTED_FILES).map(|dump| format!("  {}\n", visible(dump))).collect();
+    let more = if group.dumps.len() > LISTED_FILES { "  …\n" } else { "" };
+    let odd = if group.odd { " (the odd one out)" } else { "" };
+    status.set_message(visible(&format!("{} in {}{odd}", summary::verdict(group), summary::place(group))));
+    status.set_description(format!(
+        "{}\n{}:\n{files}{more}",
+        strip_str(&report),
+        counted(group.dumps.len() as u64, "file")
+    ));
+    // CI systems follow a test from run to run by its name, so that has no address or line in it.
+    let function = group.example.crash.location.as_ref().and_then(|place| place.function.as_deref());
+    let function = function.map_or("crash".to_owned(), crate::report::signature::plain_name);
+    case(&format!("{function} [{}]", group.signature), status)
+}
+
+fn unreadable(file: &Unreadable) -> TestCase {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+    status.set_message(visible(&file.reason));
+    case(&file.path, status)
+}

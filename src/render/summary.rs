@@ -1,0 +1,97 @@
+//! A batch for a terminal, and the phrases about groups that all formats share.
+
+use anstyle::{AnsiColor, Style};
+
+use super::text::{DIM, HEADING, PLAIN, Page, VERDICT, WARNING};
+use super::words::{self, clipped, counted};
+use crate::triage::{Batch, Group, Status};
+
+const VERDICT_WIDTH: usize = 300;
+const ODD: Style = AnsiColor::Magenta.on_default().bold();
+
+/// `200 crashes in 8 groups, 2 new; 1 unreadable file`
+pub fn headline(batch: &Batch) -> String {
+    let count = batch.crashes();
+    let are_snapshots = batch.groups.iter().all(|group| group.example.crash.kind == crate::report::Kind::Snapshot);
+    let found = match count {
+        0 if batch.unreadable.is_empty() => "No dumps found".to_owned(),
+        0 => "No readable dumps".to_owned(),
+        _ if are_snapshots => counted(count, "snapshot"),
+        1 => "1 crash".to_owned(),
+        _ => format!("{count} crashes"),
+    };
+    let groups = (count > 1).then(|| format!(" in {}", counted(batch.groups.len() as u64, "group")));
+    let new = batch.baseline.as_ref().filter(|_| count > 0).map(|_| match batch.new_groups() {
+        0 if count == 1 => ", known".to_owned(),
+        _ if count == 1 => ", new".to_owned(),
+        0 => ", none new".to_owned(),
+        new => format!(", {new} new"),
+    });
+    let unreadable = batch.unreadable.len() as u64;
+    let unreadable = (unreadable > 0).then(|| format!("; {}", counted(unreadable, "unreadable file")));
+    [Some(found), groups, new, unreadable].into_iter().flatten().collect()
+}
+
+pub fn verdict(group: &Group) -> String {
+    clipped(&group.summary, VERDICT_WIDTH)
+}
+
+/// `check_value at solver.cpp:4`
+pub fn place(group: &Group) -> String {
+    let differing = group.telling_thread().filter(|thread| Some(&thread.id) != group.example.crash.thread.as_ref());
+    let frame = differing.and_then(|thread| thread.frames.iter().find(|frame| frame.own).or(thread.frames.last()));
+    let place = frame.map(words::frame_place).or_else(|| words::crash_place(&group.example));
+    place.unwrap_or_else(|| "unknown place".to_owned())
+}
+
+/// `odd`, and `new` or `known` if there is a baseline to make that worth saying.
+pub fn marks(batch: &Batch, group: &Group) -> Vec<&'static str> {
+    let status = batch.baseline.as_ref().map(|_| if group.status == Status::New { "new" } else { "known" });
+    group.odd.then_some("odd").into_iter().chain(status).collect()
+}
+
+/// The command that opens a group's example, ready to paste.
+pub fn command(group: &Group) -> String {
+    let differing = group.thread.as_ref().filter(|&thread| Some(thread) != group.example.crash.thread.as_ref());
+    let thread = differing.map(|thread| format!(" --thread {}", quoted(thread)));
+    let dumps: Vec<_> = group.example.dumps.iter().map(|dump| quoted(dump)).collect();
+    format!("cudacore show {}{}", dumps.join(" "), thread.unwrap_or_default())
+}
+
+fn quoted(word: &str) -> String {
+    let word = if word.starts_with('-') && word != "-" { format!("./{word}") } else { word.to_owned() };
+    let is_plain = word.chars().all(|character| character.is_alphanumeric() || "_-+.,/:@%=".contains(character));
+    if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// Each group takes three lines, so that no verdict or path has to be cut to fit a column.
+pub fn text(batch: &Batch) -> String {
+    let mut page = Page::default();
+    page.line(HEADING, &headline(batch));
+    let marks_of = |group| marks(batch, group).join(", ");
+    let widest = batch.groups.iter().map(|group| marks_of(group).len()).max().unwrap_or(0);
+    let width = if widest == 0 { 0 } else { widest.max("status".len()) + 2 };
+    let start = |count: &str, status: &str| (format!("{count:>5}  "), format!("{status:width$.width$}"));
+    for (index, group) in batch.groups.iter().enumerate() {
+        page.gap();
+        if index == 0 {
+            let (count, status) = start("count", "status");
+            page.line(DIM, &format!("{count}{status}verdict, place and example"));
+        }
+        let (mark_style, verdict_style) = match group.status {
+            _ if group.odd => (ODD, HEADING),
+            Status::New => (VERDICT, HEADING),
+            Status::Known => (DIM, PLAIN),
+        };
+        let (count, status) = start(&group.count.to_string(), &marks_of(group));
+        let indent = " ".repeat(count.len() + status.len());
+        page.spans(&[(HEADING, &count), (mark_style, &status), (verdict_style, &verdict(group))]);
+        page.spans(&[(PLAIN, &format!("{indent}{}", place(group))), (DIM, &format!("  [{}]", group.signature))]);
+        page.line(DIM, &format!("{indent}{}", command(group)));
+    }
+    page.gap();
+    for file in &batch.unreadable {
+        page.line(WARNING, &format!("unreadable: {}: {}", file.path, file.reason));
+    }
+    page.finish()
+}

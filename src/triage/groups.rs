@@ -1,0 +1,69 @@
+//! Collects crashes by signature from any thread. The result does not depend on their order.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::{Group, Status, odd};
+use crate::report::Report;
+
+/// The least is the best example: the one that tells most, and then the first by name.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Merit(Reverse<[bool; 4]>, Vec<String>);
+
+impl Merit {
+    /// It reads only what an outline has too.
+    pub fn of(report: &Report) -> Self {
+        let has_line = report.crash.location.as_ref().is_some_and(|place| place.line.is_some());
+        let whole = !report.warnings.iter().any(|warning| warning.code == "truncated");
+        Self(Reverse([!report.threads.is_empty(), has_line, whole, report.dumps.len() > 1]), report.dumps.clone())
+    }
+}
+
+#[derive(Default)]
+pub struct Groups(Mutex<BTreeMap<String, (Merit, Group)>>);
+
+impl Groups {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<String, (Merit, Group)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether this crash would become its group's example. Once it would not, it never will.
+    pub fn wants_example(&self, report: &Report) -> bool {
+        self.lock().get(&report.crash.signature).is_none_or(|(best, _)| Merit::of(report) < *best)
+    }
+
+    pub fn add(&self, mut added: Group) {
+        let merit = Merit::of(&added.example);
+        let mut groups = self.lock();
+        let Some((best, group)) = groups.get_mut(&added.signature) else {
+            groups.insert(added.signature.clone(), (merit, added));
+            return;
+        };
+        group.count = group.count.saturating_add(added.count);
+        group.dumps.append(&mut added.dumps);
+        if merit < *best {
+            (*best, group.example) = (merit, added.example);
+        }
+    }
+
+    pub fn into_vec(self) -> Vec<Group> {
+        let groups = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        groups.into_values().map(|(_, group)| group).collect()
+    }
+
+    /// The groups as a report lists them.
+    pub fn finish(self, known: &BTreeSet<String>) -> Vec<Group> {
+        let mut groups = self.into_vec();
+        for group in &mut groups {
+            group.dumps.sort();
+            group.status = if known.contains(&group.signature) { Status::Known } else { Status::New };
+            group.summary.clone_from(&group.example.crash.summary);
+            group.thread.clone_from(&group.example.crash.thread);
+            group.odd = false;
+        }
+        odd::mark(&mut groups);
+        groups.sort_by_cached_key(|group| (!group.odd, group.status, Reverse(group.count), group.summary.clone()));
+        groups
+    }
+}
