@@ -1,5 +1,17 @@
 //! Compiles programs, crashes them and reads their cores. `scripts/live-tests.sh` installs the tools.
 
+mod aarch64;
+mod damage;
+mod deaths;
+mod debug_info;
+mod gdb;
+mod hard_stacks;
 mod lab;
+mod other_machine;
+mod packing;
+mod programs;
+mod python;
 #[path = "../support/mod.rs"]
 mod support;
+mod traps;
+mod variables;

@@ -1,0 +1,95 @@
+//! AArch64 cores, from QEMU. They list no files, and hold neither `siginfo` nor the thread pointer.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::lab::Lab;
+use crate::programs::{
+    APP_STACK, assert_at_mark, assert_stack, build, build_app, frame_of, own_functions, print, show, variable,
+};
+use crate::support::list;
+use crate::{gdb, hard_stacks, traps, variables};
+
+const GCC: &str = "aarch64-linux-gnu-gcc";
+const CLANG: &str = "clang-22 --target=aarch64-linux-gnu";
+const SYSROOT: &str = "/usr/aarch64-linux-gnu";
+
+fn crash(lab: &Lab, command: &str) -> PathBuf {
+    // QEMU goes on to dump itself, which the filter keeps small.
+    lab.run(&format!(
+        "ulimit -Sc unlimited; echo 0 > /proc/self/coredump_filter
+        qemu-aarch64 -cpu max,pauth-impdef=on -s 256k -L {SYSROOT} {command} || mv qemu_*.core guest.core"
+    ));
+    lab.path("guest.core")
+}
+
+fn report_of(lab: &Lab, command: &str) -> Value {
+    show(&crash(lab, command), &[&"--sysroot", &SYSROOT, &"--locals", &"--registers"])
+}
+
+#[test]
+fn frames_registers_and_thread_locals() {
+    for script in [build_app(GCC), format!("{GCC} -g -static app.c part.c -o app")] {
+        let lab = build(&script);
+        let report = report_of(&lab, "./app");
+        assert_eq!([&report["process"]["architecture"], &report["crash"]["signal"]], ["aarch64", "SIGSEGV"]);
+        assert_stack(&report, &APP_STACK);
+        let registers = list(&frame_of(&report, "finish")["registers"]);
+        let register = |name: &str| &registers.iter().find(|register| register["name"] == name).unwrap()["value"];
+        assert_eq!([register("x0"), register("x1")], ["0x10", "0x7"]);
+        assert_eq!(register("pc"), &frame_of(&report, "finish")["pc"]);
+        for (name, value) in [("job->size", "42"), ("jobs_run", "11"), ("app_ticket", "6"), ("part_depth", "21")] {
+            assert_eq!(print(&lab.path("guest.core"), name, &[&"--sysroot", &SYSROOT]), value, "{name}");
+        }
+    }
+}
+
+#[test]
+fn optimised_code_is_as_gdb_shows_it() {
+    for compiler in [GCC, CLANG] {
+        let lab = build(&format!("{compiler} -g -O2 -static optimised.cpp -o optimised"));
+        let report = report_of(&lab, "./optimised");
+        assert_stack(&report, &variables::STACK);
+        variables::assert_kept_values(&report);
+        assert_eq!(variable(frame_of(&report, "lose"), "lost"), "<optimized out>");
+        gdb::assert_same_frames(&report, &gdb::stacks(&lab, "optimised", &lab.path("guest.core")));
+    }
+}
+
+#[test]
+fn signed_return_addresses() {
+    for key in ["pac-ret+leaf", "pac-ret+b-key"] {
+        let lab = build(&build_app(&format!("{GCC} -mbranch-protection={key}")));
+        assert_stack(&report_of(&lab, "./app"), &APP_STACK);
+    }
+}
+
+#[test]
+fn brk_traps_arrive_as_sigtrap() {
+    let lab = build(&format!(
+        "{CLANG} -g -O2 -fsanitize=undefined -fsanitize-trap=undefined -c checks.cpp; {GCC} -g traps.c checks.o -o traps"
+    ));
+    for how in ["", "thread", "raise-now", "raise-later", "abort"] {
+        traps::assert_verbose_trap(&report_of(&lab, &format!("./traps verbose {how}")), "SIGTRAP");
+    }
+    let report = report_of(&lab, "./traps overflow");
+    assert_eq!(report["crash"]["trap"]["category"], "Undefined Behavior Sanitizer");
+    assert_stack(&report, &["overflow", "run_check", "main"]);
+    assert_eq!(report_of(&lab, "./traps verbose another")["crash"]["trap"], Value::Null);
+}
+
+#[test]
+fn hard_stacks() {
+    let lab = hard_stacks::build_stacks(GCC, "");
+    for (how, functions) in [
+        ("null", &["null_call", "run", "main"][..]),
+        ("handler-now", &["raise_again", "fault", "run", "main"]),
+        ("bare", &["fault", "bare_inner", "bare", "through_bare", "run", "main"]),
+    ] {
+        assert_eq!(own_functions(&report_of(&lab, &format!("./stacks {how}"))), functions);
+    }
+    let report = report_of(&lab, "./stacks recurse");
+    assert_eq!(report["crash"]["stack_overflow"], true);
+    assert_at_mark(frame_of(&report, "recurse"), "recurse");
+}

@@ -1,0 +1,175 @@
+//! The verdict for each ordinary way to die.
+
+use serde_json::{Value, json};
+
+use crate::gdb;
+use crate::lab::Lab;
+use crate::programs::{
+    all_frames, assert_at_mark, assert_no_warnings, assert_stack, build, marked_line, own_functions, show,
+};
+use crate::support::{assert_contains, list};
+
+fn build_deaths(compiler: &str) -> Lab {
+    build(&format!("{compiler} -g -w -fstack-protector-strong deaths.c -o deaths"))
+}
+
+fn die(lab: &Lab, way: &str) -> Value {
+    show(&lab.crash(&format!("./deaths {way}"), "death.core"), &[])
+}
+
+fn summary(report: &Value) -> &str {
+    report["crash"]["summary"].as_str().unwrap()
+}
+
+#[test]
+fn faults_have_their_signal_code_and_address() {
+    let lab = build_deaths("gcc");
+    for (way, signal, code) in [
+        ("segv", "SIGSEGV", "SEGV_MAPERR"),
+        ("read_only", "SIGSEGV", "SEGV_ACCERR"),
+        ("wild", "SIGSEGV", "SI_KERNEL"),
+        ("bus", "SIGBUS", "BUS_ADRERR"),
+        ("divide", "SIGFPE", "FPE_INTDIV"),
+    ] {
+        let report = die(&lab, way);
+        let crash = &report["crash"];
+        assert_eq!([&crash["kind"], &crash["signal"], &crash["signal_code"]], ["signal", signal, code]);
+        assert_eq!(crash["stack_overflow"], false);
+        assert_stack(&report, &[way, "main"]);
+        assert_no_warnings(&report);
+        match way {
+            "segv" => assert_eq!(crash["address"], "0x1234"),
+            "wild" | "divide" => assert_eq!(crash["address"], Value::Null),
+            _ => assert_contains(summary(&report), crash["address"].as_str().unwrap()),
+        }
+    }
+}
+
+/// Whichever C library it is, and however it is linked, its frames are not the program's own.
+fn check_deaths_in_the_runtime(lab: &Lab) {
+    for (way, kind) in [("aborts", "abort"), ("asserts", "assert"), ("in_libc", "signal"), ("in_vdso", "signal")] {
+        let report = die(lab, way);
+        assert_eq!(report["crash"]["kind"], kind, "{way}");
+        assert_stack(&report, &[way, "main"]);
+    }
+    for way in ["double_free", "protector"] {
+        assert_at_mark(&die(lab, way)["crash"]["location"], way);
+    }
+    assert_stack(&die(lab, "in_thread"), &["segv", "worker"]);
+}
+
+fn check_glibc_messages(lab: &Lab) {
+    let report = die(lab, "asserts");
+    let (failed, expression) = (&report["crash"]["assert"], "zero == 1 && \"zero: it's `one'\"");
+    assert_eq!([&failed["expression"], &failed["file"]], [expression, "deaths.c"]);
+    assert_eq!(failed["line"], marked_line("deaths.c", "asserts"));
+    assert_contains(summary(&report), expression);
+    assert_contains(summary(&die(lab, "double_free")), "double free");
+    assert_contains(summary(&die(lab, "protector")), "stack smashing detected");
+}
+
+#[test]
+fn with_glibc() {
+    let lab = build_deaths("gcc");
+    check_deaths_in_the_runtime(&lab);
+    check_glibc_messages(&lab);
+}
+
+#[test]
+fn with_static_glibc() {
+    let lab = build_deaths("gcc -static");
+    check_deaths_in_the_runtime(&lab);
+    check_glibc_messages(&lab);
+}
+
+#[test]
+fn with_musl() {
+    check_deaths_in_the_runtime(&build_deaths("musl-gcc"));
+}
+
+#[test]
+fn with_static_musl() {
+    check_deaths_in_the_runtime(&build_deaths("musl-gcc -static"));
+}
+
+#[test]
+fn runtime_frames_are_gdbs() {
+    let lab = build_deaths("gcc");
+    for way in ["asserts", "double_free", "in_thread"] {
+        let core = lab.crash(&format!("./deaths {way}"), "death.core");
+        gdb::assert_same_frames(&show(&core, &[]), &gdb::stacks(&lab, "deaths", &core));
+    }
+}
+
+#[test]
+fn the_vdso_is_unwound_from_the_core() {
+    let lab = build_deaths("gcc");
+    for core in [lab.crash("./deaths in_vdso", "kernel.core"), gdb::gcore(&lab, "./deaths in_vdso", "gcore")] {
+        let report = show(&core, &[]);
+        assert_eq!(all_frames(&report)[0]["module"], "linux-vdso.so.1");
+        assert!(all_frames(&report)[1..].iter().all(|frame| frame["trust"] == "cfi"));
+        assert_stack(&report, &["in_vdso", "main"]);
+    }
+}
+
+#[test]
+fn gcore_blames_the_thread_that_faulted() {
+    let lab = build_deaths("gcc");
+    let report = show(&gdb::gcore(&lab, "./deaths in_thread", "gcore"), &[]);
+    assert_eq!([&report["crash"]["signal"], &report["crash"]["address"]], ["SIGSEGV", "0x1234"]);
+    assert_eq!(list(&report["threads"]).len(), 2);
+    assert_stack(&report, &["segv", "worker"]);
+}
+
+#[test]
+fn a_process_that_did_not_fault_is_a_snapshot() {
+    let lab = build_deaths("gcc");
+    lab.run(
+        "mkfifo ready
+        ./deaths waits > ready & waiting=$!
+        read < ready
+        gcore -o running $waiting || true
+        kill $waiting; mv running.$waiting running",
+    );
+    for (core, function) in [(lab.path("running"), "waits"), (gdb::gcore(&lab, "./deaths stops", "stopped"), "stops")] {
+        let report = show(&core, &[]);
+        assert_eq!(report["crash"]["kind"], "snapshot", "{function}");
+        assert_eq!(own_functions(&report), [function, "main"]);
+    }
+}
+
+fn check_exceptions(compiler: &str) {
+    let lab = build(&format!("{compiler} -g throws.cpp -o throws"));
+    let throw = |how: &str| show(&lab.crash(&format!("./throws {how}"), "throw.core"), &[]);
+    let report = throw("standard");
+    assert_eq!(report["crash"]["kind"], "abort");
+    assert_contains(summary(&report), "std::runtime_error");
+    assert_contains(summary(&report), "out of device memory");
+    assert_stack(&report, &["fail", "main"]);
+    for (how, exception) in [
+        ("noexcept", json!({"type": "std::runtime_error", "what": "out of device memory"})),
+        ("derived", json!({"type": "app::Derived", "what": "index 9 of 4"})),
+        ("reworded", json!({"type": "app::Reworded", "what": null})),
+        ("bad_alloc", json!({"type": "std::bad_alloc", "what": "std::bad_alloc"})),
+        ("plain", json!({"type": "app::Plain", "what": null})),
+        ("int", json!({"type": "int", "what": null})),
+        ("caught", Value::Null),
+    ] {
+        assert_eq!(throw(how)["crash"]["exception"], exception, "{how}");
+    }
+}
+
+#[test]
+fn uncaught_exceptions_with_libstdcxx() {
+    check_exceptions("g++");
+}
+
+#[test]
+fn uncaught_exceptions_in_a_static_program() {
+    check_exceptions("g++ -static");
+}
+
+#[test]
+fn uncaught_exceptions_with_libcxx() {
+    check_exceptions("clang++-22 -stdlib=libc++");
+}

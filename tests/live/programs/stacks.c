@@ -1,0 +1,78 @@
+// Leaves the hard stack that its argument names.
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+void (*volatile callback)(void);
+int bare(void (*)(void));
+
+void null_call(void) {
+    callback(); // in null_call
+}
+
+void fault(void) {
+    *(volatile int *)0x1234 = 1; // in fault
+}
+
+void raise_again(int number) {
+    signal(number, SIG_DFL);
+    raise(number); // in raise_again
+}
+
+void on_fault(int flags) {
+    static char stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, 0);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = raise_again, .sa_flags = SA_ONSTACK | flags}, 0);
+}
+
+int pong(int depth);
+
+int ping(int depth) {
+    return pong(depth + 1) + 1; // in ping
+}
+
+int pong(int depth) {
+    return ping(depth + 1) + 1; // in pong
+}
+
+void *recurse(void *unused) {
+    return (void *)(long)ping(0); // in recurse
+}
+
+void huge_frame(void) {
+    volatile char buffer[64 << 20];
+    buffer[0] = 1; // in huge_frame
+}
+
+// Overwrites its own frame record.
+void smash(int then_fault) {
+    memset(__builtin_frame_address(0), 'A', 16);
+    if (then_fault)
+        fault(); // in smash
+}
+
+void smasher(int then_fault) {
+    smash(then_fault); // in smasher
+}
+
+void through_bare(void) {
+    bare(fault); // in through_bare
+}
+
+void run(const char *how) {
+    pthread_t thread;
+    if (strstr(how, "handler-now")) on_fault(SA_NODEFER);
+    if (strstr(how, "handler-later")) on_fault(0);
+    if (strstr(how, "thread")) pthread_create(&thread, 0, recurse, 0), pthread_join(thread, 0);
+    if (strstr(how, "recurse")) recurse(0);
+    if (strstr(how, "null")) null_call();
+    if (strstr(how, "huge")) huge_frame();
+    if (strstr(how, "smash")) smasher(!strstr(how, "return"));
+    if (strstr(how, "bare")) through_bare();
+    fault(); // in run
+}
+
+int main(int argc, char **argv) {
+    run(argv[1]); // in main
+}

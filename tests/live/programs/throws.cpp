@@ -1,0 +1,40 @@
+// Ends with the exception that its argument names.
+#include <cstring>
+#include <new>
+#include <stdexcept>
+
+namespace app {
+struct Plain {
+    int code;
+};
+struct Derived : std::out_of_range {
+    using out_of_range::out_of_range;
+};
+struct Reworded : std::runtime_error {
+    using runtime_error::runtime_error;
+    const char *what() const noexcept override { return "reworded"; }
+};
+} // namespace app
+
+void fail(const char *how) {
+    if (!std::strcmp(how, "plain")) throw app::Plain{3};
+    if (!std::strcmp(how, "int")) throw 42;
+    if (!std::strcmp(how, "derived")) throw app::Derived("index 9 of 4");
+    if (!std::strcmp(how, "reworded")) throw app::Reworded("hidden");
+    if (!std::strcmp(how, "bad_alloc")) throw std::bad_alloc();
+    throw std::runtime_error("out of device memory"); // in fail
+}
+
+void sealed() noexcept { fail(""); }
+
+int main(int, char **argv) {
+    if (!std::strcmp(argv[1], "noexcept")) sealed();
+    if (!std::strcmp(argv[1], "caught")) {
+        try {
+            fail("");
+        } catch (...) {
+        }
+        std::terminate();
+    }
+    fail(argv[1]); // in main
+}

@@ -1,0 +1,124 @@
+//! Trap messages: where they count as the cause, and where they must not.
+
+use serde_json::Value;
+
+use crate::gdb;
+use crate::lab::Lab;
+use crate::programs::{
+    all_frames, assert_at_mark, assert_stack, assert_warns, build, marked_line, own_functions, show,
+};
+use crate::support::{assert_contains, list};
+
+const UBSAN: &str = "-fsanitize=undefined -fsanitize-trap=undefined";
+
+fn build_traps(flags: &str) -> Lab {
+    build(&format!("clang-22 -g {flags} {UBSAN} -c checks.cpp; gcc -g traps.c checks.o -o traps"))
+}
+
+fn crash(lab: &Lab, arguments: &str) -> Value {
+    show(&lab.crash(&format!("./traps {arguments}"), "trap.core"), &[])
+}
+
+#[track_caller]
+pub fn assert_verbose_trap(report: &Value, signal: &str) {
+    let crash = &report["crash"];
+    assert_eq!((&crash["kind"], &crash["signal"]), (&"trap".into(), &signal.into()), "{crash:#}");
+    assert_eq!(crash["summary"], "check negative: A <const long int>  (a::b) must be > 0!");
+    assert_eq!(crash["trap"]["category"], "check negative");
+    assert_eq!(crash["trap"]["message"], "A <const long int>  (a::b) must be > 0!");
+    assert_at_mark(&crash["location"], "require_positive");
+}
+
+#[track_caller]
+fn assert_no_trap(report: &Value) {
+    assert_eq!(report["crash"]["trap"], Value::Null);
+    assert_ne!(report["crash"]["kind"], "trap");
+    assert!(!report["threads"].to_string().contains("__clang_trap_msg"), "{:#}", report["threads"]);
+}
+
+fn check_both_kinds(lab: &Lab) {
+    for (how, callers) in [("", &["run_check", "main"][..]), ("thread", &["run_check"])] {
+        let report = crash(lab, &format!("verbose {how}"));
+        assert_verbose_trap(&report, "SIGILL");
+        assert_stack(&report, &[&["require_positive", "verbose"], callers].concat());
+        let first = &all_frames(&report)[0];
+        assert_eq!(first["function"], "__clang_trap_msg$check negative$A <const long int>  (a::b) must be > 0!");
+        assert_eq!(first["line"], marked_line("checks.cpp", "require_positive"));
+        assert_eq!(first["inlined"], true);
+        let is_main_thread = report["crash"]["thread"] == report["process"]["pid"].to_string();
+        assert_eq!((is_main_thread, list(&report["threads"]).len()), (how.is_empty(), 3 - callers.len()));
+
+        let report = crash(lab, &format!("overflow {how}"));
+        assert_eq!(report["crash"]["trap"]["category"], "Undefined Behavior Sanitizer");
+        assert_contains(report["crash"]["summary"].as_str().unwrap(), "signed integer addition overflow");
+        assert_stack(&report, &[&["overflow"], callers].concat());
+    }
+}
+
+#[test]
+fn in_the_program() {
+    for flags in ["-O0", "-O2", "-O2 -gdwarf-4", "-O2 -gline-tables-only", "-O2 -gsplit-dwarf"] {
+        check_both_kinds(&build_traps(flags));
+    }
+}
+
+#[test]
+fn in_a_library() {
+    check_both_kinds(&build(&format!(
+        "clang-22 -g -O2 {UBSAN} -shared -fPIC checks.cpp -o libchecks.so
+        gcc -g traps.c -o traps -L. -lchecks -Wl,-rpath,$PWD"
+    )));
+}
+
+#[test]
+fn in_a_core_from_gdb() {
+    let lab = build_traps("-O2");
+    assert_verbose_trap(&show(&gdb::gcore(&lab, "./traps verbose thread", "gcore"), &[]), "SIGILL");
+}
+
+#[test]
+fn behind_a_crash_handler() {
+    let lab = build_traps("-O2");
+    for how in ["raise-now", "raise-later", "abort"] {
+        assert_verbose_trap(&crash(&lab, &format!("verbose {how}")), "SIGILL");
+    }
+}
+
+#[test]
+fn another_signal_at_the_trap_is_not_the_trap() {
+    let lab = build_traps("-O2");
+    let (trapped, report) = (crash(&lab, "verbose"), crash(&lab, "verbose another"));
+    assert_eq!(all_frames(&report)[0]["offset"], all_frames(&trapped)[0]["offset"]);
+    assert_eq!(report["crash"]["signal"], "SIGQUIT");
+    assert_no_trap(&report);
+    assert_stack(&report, &["require_positive", "verbose", "run_check", "main"]);
+}
+
+#[test]
+fn a_return_address_just_past_a_trap_is_not_the_trap() {
+    let lab = build("clang-22 -g -O1 past_trap.cpp -o past_trap");
+    let report = show(&lab.crash("./past_trap", "past.core"), &[]);
+    assert_eq!(report["crash"]["signal"], "SIGSEGV");
+    assert_eq!(own_functions(&report)[..2], ["crash", "checked"]);
+    assert_no_trap(&report);
+}
+
+#[test]
+fn merged_traps_say_how_to_keep_the_messages() {
+    let flags = "-O2 -fno-sanitize=all";
+    let with = |flags: &str| {
+        crash(&build(&format!("clang-22 -g {flags} -c checks.cpp; gcc -g traps.c checks.o -o traps")), "merged")
+    };
+    let report = with(flags);
+    assert_eq!((&report["crash"]["kind"], &report["crash"]["trap"]), (&"trap".into(), &Value::Null));
+    assert_warns(&report, "merged_traps", &["-mllvm -enable-tail-merge=false"]);
+    assert_eq!(with(&format!("{flags} -mllvm -enable-tail-merge=false"))["crash"]["summary"], "second: is a unit");
+}
+
+#[test]
+fn a_plain_trap_has_its_line_and_no_advice() {
+    let report = crash(&build_traps("-O2"), "plain");
+    assert_eq!((&report["crash"]["kind"], &report["crash"]["trap"]), (&"trap".into(), &Value::Null));
+    assert_stack(&report, &["plain", "run_check", "main"]);
+    crate::programs::assert_no_warnings(&report);
+}

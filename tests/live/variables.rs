@@ -1,0 +1,82 @@
+//! Frames and variables of plain and optimised code, against the source and against GDB.
+
+use serde_json::Value;
+
+use crate::gdb;
+use crate::programs::{assert_no_warnings, assert_stack, build, frame_of, print, show, variable};
+
+/// The values in `optimised.cpp` that no optimiser loses.
+pub fn assert_kept_values(report: &Value) {
+    for (function, name, value) in [
+        ("crash", "code", "55"),
+        ("forget", "passed", "31"),
+        ("inner", "constant", "77"),
+        ("keep", "pieces", "{first = 105, last = 106}"),
+        ("keep", "kept", "107"),
+        ("keep", "moved", "102"),
+        ("keep", "scale", "12.5"),
+        ("keep", "calls", "1"),
+    ] {
+        assert_eq!(variable(frame_of(report, function), name), value, "{name}");
+    }
+}
+
+pub const STACK: [&str; 7] = ["crash", "forget", "lose", "jump", "inner", "keep", "main"];
+
+fn check(compiler: &str, level: &str) {
+    for version in [4, 5] {
+        let lab = build(&format!("{compiler} {level} -gdwarf-{version} optimised.cpp -o optimised"));
+        let core = match version {
+            4 => gdb::gcore(&lab, "./optimised", "gcore"),
+            _ => lab.crash("./optimised", "kernel.core"),
+        };
+        let report = show(&core, &[&"--locals"]);
+        assert_stack(&report, &STACK);
+        assert_no_warnings(&report);
+        assert_kept_values(&report);
+        let lost = if level == "-O0" { "100" } else { "<optimized out>" };
+        assert_eq!(variable(frame_of(&report, "lose"), "lost"), lost);
+        for (name, value) in [("tuning::retries", "104"), ("tuning::ratio", "25"), ("pieces.last", "106")] {
+            assert_eq!(print(&core, name, &[]), value);
+        }
+        let stacks = gdb::stacks(&lab, "optimised", &core);
+        gdb::assert_same_frames(&report, &stacks);
+        assert!(gdb::assert_same_values(&report, &stacks) >= 10);
+    }
+}
+
+#[test]
+fn gcc_unoptimised() {
+    check("g++", "-O0");
+}
+
+#[test]
+fn gcc_optimised() {
+    check("g++", "-O2");
+}
+
+#[test]
+fn clang_unoptimised() {
+    check("clang++-22", "-O0");
+}
+
+#[test]
+fn clang_optimised() {
+    check("clang++-22", "-O2");
+}
+
+/// Compilers end a register's range before a call. This debug info does not.
+#[test]
+fn a_caller_saved_register_is_dead_in_an_outer_frame() {
+    let lab = build(
+        r#"g++ -O2 -g -dA -S optimised.cpp
+        sed -i -E 's/0x5[36c-f](\s+# DW_OP_reg)/0x52\1/' optimised.s
+        g++ optimised.s -o optimised"#,
+    );
+    let core = lab.crash("./optimised", "kernel.core");
+    let report = show(&core, &[&"--locals", &"--registers"]);
+    let registers = crate::support::list(&frame_of(&report, "crash")["registers"]);
+    assert!(registers.iter().any(|register| register["name"] == "rcx" && register["value"] == "0xffffffffffffffff"));
+    assert_eq!(variable(frame_of(&report, "keep"), "kept"), "<optimized out>");
+    assert_eq!(variable(frame_of(&report, "keep"), "scale"), "12.5");
+}
