@@ -126,7 +126,9 @@ impl<'p> Evaluator<'_, 'p> {
                 None => self.in_address_class(holder, self.attribute(holder, dw::DW_AT_location, None)),
             };
         }
-        Location::Missing(Missing::OptimizedOut)
+        let offset = self.image.module().and_then(|module| module.unplaced_thread_local(variable));
+        let address = offset.ok_or(Missing::OptimizedOut).and_then(|offset| self.thread_local(offset));
+        address.map_or_else(Location::Missing, |address| Location::Memory(address.into()))
     }
 
     /// Evaluates an attribute that is an expression or a list of them.
@@ -220,8 +222,7 @@ impl<'p> Evaluator<'_, 'p> {
             }
             dw::DW_OP_call_frame_cfa => self.frame.cfa().map(Number::of_pointer).into(),
             dw::DW_OP_form_tls_address | dw::DW_OP_GNU_push_tls_address => {
-                let offset = machine.pop()?.number()?.bits as u64;
-                constant(self.thread.tls_block(self.image).ok_or(Missing::NotInDump)?.plus(offset).0)
+                constant(self.thread_local(machine.pop()?.number()?.bits as u64)?.0)
             }
             dw::DW_OP_dup => machine.peek(0)?,
             dw::DW_OP_over => machine.peek(1)?,

@@ -8,6 +8,7 @@ mod cfi;
 mod evaluate;
 mod location;
 mod nvidia;
+mod thread_local;
 
 pub use cfi::{FrameRules, Unwound};
 pub use evaluate::{EntryParameter, Evaluator, FrameState};

@@ -24,6 +24,7 @@ pub static CPU: Cpu = Cpu {
     is_trap,
     ends_with_system_call: |code| code.ends_with(&SVC_0.to_le_bytes()),
     call_before,
+    jump_target,
     stub_slot,
     // mov x8, #139; svc #0
     signal_return: &[0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4],
@@ -37,6 +38,8 @@ const FIRST_VECTOR: u64 = 64;
 const SIGCONTEXT: usize = 128 + 176;
 /// Where the tagged records of a `sigcontext` start.
 const RECORDS: usize = 288;
+/// The record of the last fault follows that of the vector registers.
+const SYNDROME: usize = RECORDS + 528;
 
 /// Reads `user_pt_regs`: the registers and the PC. The thread pointer has a note of its own.
 pub fn core_registers(saved: &[u8]) -> Option<(Registers, Address, Option<Address>)> {
@@ -57,7 +60,7 @@ fn is_trap(code: &[u8]) -> bool {
 
 fn signal_frame(stack: Address, read: ReadMemory<'_>) -> Option<SignalFrame> {
     const FPSIMD_MAGIC: u32 = 0x4650_8001;
-    let mut frame = [0; SIGCONTEXT + RECORDS + 528];
+    let mut frame = [0; SIGCONTEXT + SYNDROME + 16];
     read(stack, &mut frame).then_some(())?;
     let context = &frame[SIGCONTEXT..];
     let (mut registers, pc, _) = core_registers(&context[8..])?;
@@ -67,7 +70,8 @@ fn signal_frame(stack: Address, read: ReadMemory<'_>) -> Option<SignalFrame> {
     let fault = if read(pc, &mut instruction) && is_trap(&instruction) {
         Some(Fault { signal: SIGTRAP, code: None, address: None })
     } else {
-        fault(&frame, context.u64_at(0)?, pc)
+        let instruction = u32::from_le_bytes(instruction);
+        fault(&frame, context.u64_at(0)?, pc).or_else(|| memory_fault(context, &registers, pc, instruction))
     };
     Some(SignalFrame { pc, registers, fault })
 }
@@ -84,6 +88,27 @@ fn fault(siginfo: &[u8], accessed: u64, pc: Address) -> Option<Fault> {
     (1..=9).contains(&code).then_some(Fault { signal, code: Some(code), address })
 }
 
+/// The syndrome may be left over from an earlier fault, so the instruction must explain the address.
+fn memory_fault(context: &[u8], registers: &Registers, pc: Address, instruction: u32) -> Option<Fault> {
+    const ESR_MAGIC: u32 = 0x4553_5201;
+    const INSTRUCTION_ABORT: u32 = 0x20;
+    const DATA_ABORT: u32 = 0x24;
+    const LARGEST_OFFSET: u64 = 64 << 10;
+    (context.u32_at(SYNDROME)? == ESR_MAGIC).then_some(())?;
+    let address = Address(context.u64_at(0)?);
+    let explained = match context.u32_at(SYNDROME + 8)? >> 26 {
+        INSTRUCTION_ABORT => address == pc,
+        DATA_ABORT => {
+            let (is_access, is_indexed) =
+                (instruction & 0x0a00_0000 == 0x0800_0000, instruction & 0x3b20_0c00 == 0x3820_0800);
+            let base = registers.word(RegisterId((instruction >> 5 & 31).into()))?;
+            is_access && (is_indexed || base.abs_diff(address.0) < LARGEST_OFFSET)
+        }
+        _ => false,
+    };
+    explained.then_some(Fault { signal: SIGSEGV, code: None, address: Some(address) })
+}
+
 fn call_before(code: &[u8], end: Address) -> Option<Call> {
     let word = code.u32_at(code.len().checked_sub(4)?)?;
     if word >> 26 == 0b10_0101 {
@@ -94,8 +119,17 @@ fn call_before(code: &[u8], end: Address) -> Option<Call> {
     (word & 0xfeff_f000 == 0xd63f_0000).then_some(Call::Indirect)
 }
 
+fn jump_target(code: &[u8], start: Address) -> Option<Address> {
+    let word = code.u32_at(0).filter(|word| word >> 26 == 0b00_0101)?;
+    Some(start.plus((sign_extend(word.into(), 26) * 4) as u64))
+}
+
 /// `adrp x16, page; ldr x17, [x16, #offset]`
 fn stub_slot(code: &[u8], start: Address) -> Option<Address> {
+    const BTI_C: u32 = 0xd503_245f;
+    if code.u32_at(0)? == BTI_C && code.u32_at(4)? != BTI_C {
+        return stub_slot(&code[4..], start.plus(4));
+    }
     let (adrp, load) = (code.u32_at(0)?, code.u32_at(4)?);
     (adrp & 0x9f00_001f == 0x9000_0010 && load & 0xffc0_03ff == 0xf940_0211).then_some(())?;
     let pages = sign_extend((adrp >> 3 & 0x1f_fffc | adrp >> 29 & 3).into(), 21);

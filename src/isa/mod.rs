@@ -65,6 +65,8 @@ pub struct Cpu {
     pub ends_with_system_call: fn(&[u8]) -> bool,
     /// The call that ends the code, which stops at the given address.
     pub call_before: fn(&[u8], Address) -> Option<Call>,
+    /// If the code at the given address is a direct jump, where it leads.
+    pub jump_target: fn(&[u8], Address) -> Option<Address>,
     /// If the code at the given address is a PLT stub, the pointer that it jumps through.
     pub stub_slot: fn(&[u8], Address) -> Option<Address>,
     /// The code of the stub that signal handlers return to.

@@ -25,6 +25,7 @@ pub static CPU: Cpu = Cpu {
     is_trap: |code| matches!(code, [0x0f, 0x0b | 0xb9, ..] | [0x67, 0x0f, 0xb9, ..]),
     ends_with_system_call: |code| code.ends_with(&[0x0f, 0x05]),
     call_before,
+    jump_target,
     stub_slot,
     signal_return: &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05],
     signal_frame,
@@ -83,11 +84,12 @@ fn signal_frame(stack: Address, read: ReadMemory<'_>) -> Option<SignalFrame> {
         add_float_registers(&mut registers, &fxsave);
     }
     let pc = Address(context.u64_at(16 * 8)?);
-    // An interrupted `rep` instruction sets the resume flag too. It can only fault on memory.
-    let mut opcode = [0];
-    let repeats = read(pc, &mut opcode) && matches!(opcode, [0xf2 | 0xf3]);
+    // A page fault that the kernel served sets the resume flag too, as does an interrupted `rep`.
+    // The trap number is then still 0, which stands for a division.
+    let mut code = [0; 5];
+    let may_divide = read(pc, &mut code) && is_division(&code);
     let fault = fault(context, &frame[SIGINFO..]);
-    let fault = fault.filter(|fault| !(repeats && fault.signal == SIGFPE && fault.code.is_none()));
+    let fault = fault.filter(|fault| may_divide || fault.code.is_some() || context.u64_at(20 * 8) != Some(0));
     Some(SignalFrame { pc, registers, fault })
 }
 
@@ -112,6 +114,19 @@ fn fault(context: &[u8], siginfo: &[u8]) -> Option<Fault> {
         return Some(Fault { signal, code: Some(code), address });
     }
     Some(Fault { signal: signals[0], code: None, address })
+}
+
+fn is_division(code: &[u8]) -> bool {
+    let prefixes = code.iter().take_while(|byte| matches!(byte, 0x40..=0x4f | 0x64..=0x67)).count();
+    matches!(code[prefixes..], [0xf6 | 0xf7, modrm, ..] if modrm >> 3 & 7 >= 6)
+}
+
+fn jump_target(code: &[u8], start: Address) -> Option<Address> {
+    match code {
+        [0xe9, ..] => Some(start.plus(5).plus(code.u32_at(1)? as i32 as u64)),
+        [0xeb, distance, ..] => Some(start.plus(2).plus(*distance as i8 as u64)),
+        _ => None,
+    }
 }
 
 fn call_before(code: &[u8], end: Address) -> Option<Call> {

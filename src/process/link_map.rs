@@ -46,11 +46,15 @@ fn dynamic_section(image: &Image) -> Option<Address> {
 /// The dynamic loader's list, which the program's `DT_DEBUG` points to.
 pub fn host_entries(process: &Process, program: &Image) -> Vec<Entry> {
     const DT_DEBUG: u64 = 21;
+    const NAMESPACES: usize = 16;
     let debug = dynamic_section(program).and_then(|section| {
         let tags = (0..1024).map_while(|index| process.read_array::<16>(section.plus(index * 16)));
         tags.take_while(|tag| tag.u64_at(0) != Some(0)).find(|tag| tag.u64_at(0) == Some(DT_DEBUG))?.u64_at(8)
     });
-    debug.map_or(Vec::new(), |debug| entries(process, Address(debug)))
+    // From version 2 on, it leads to the lists of the namespaces that `dlmopen` made.
+    let next = |debug: &Address| process.read_address(debug.plus(40)).filter(|_| process.read_u32(*debug) == Some(2));
+    let namespaces = std::iter::successors(debug.map(Address), next).take(NAMESPACES);
+    namespaces.flat_map(|debug| entries(process, debug)).collect()
 }
 
 pub fn images(process: &Process, core: &LinuxCore) -> Vec<Image> {

@@ -4,9 +4,12 @@ use super::{Call, Trust, locate};
 use crate::address::{Address, CodeAddress};
 use crate::isa::{self, Cpu, Registers, SignalFrame};
 use crate::process::{Image, Process};
+use crate::symbols::demangle;
 
 /// Stack slots that one scan looks at.
 const SCAN_SLOTS: u64 = 16 << 10;
+/// Bytes of a function that are searched for a tail call.
+const SEARCHED_CODE: u64 = 512;
 
 /// What the instruction before a possible return address says of it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +23,25 @@ enum Evidence {
     IndirectCall,
     /// It calls the function or library that we are leaving.
     CallsCallee,
+}
+
+/// The function that was called from just before a return address, even if its file is missing.
+pub fn called_function(process: &Process, cpu: &Cpu, return_address: Address) -> Option<String> {
+    let imported = |slot: Address| {
+        let image = process.image_at(slot)?;
+        image.module()?.imported_symbol(image.linked(slot))
+    };
+    let symbol = match (cpu.call_before)(&process.read_array::<7>(return_address.minus(7))?, return_address)? {
+        isa::Call::Indirect => None,
+        isa::Call::ThroughSlot(slot) => imported(slot),
+        isa::Call::Direct(target) => {
+            (cpu.stub_slot)(process.bytes_from(target)?, target).and_then(imported).or_else(|| {
+                let (image, address) = locate(process, CodeAddress::Pc(target))?;
+                image.module()?.function_symbol(address)
+            })
+        }
+    };
+    Some(demangle::function(&symbol?))
 }
 
 /// What is known of the function whose caller is wanted.
@@ -179,6 +201,16 @@ impl<'p> Guesser<'p> {
         Some(Call::new(CodeAddress::Return(address), Trust::Scan, registers))
     }
 
+    /// Whether the function at `start` seems to end with a tail call to `target`.
+    fn jumps_to(&self, start: Address, target: Address) -> bool {
+        let code = locate(self.process, CodeAddress::Pc(start)).and_then(|(image, address)| {
+            let size = image.module()?.symbols().at(address)?.size().min(SEARCHED_CODE);
+            self.process.bytes_from(start)?.get(..size as usize)
+        });
+        let code = code.unwrap_or_default();
+        (0..code.len()).any(|at| (self.cpu.jump_target)(&code[at..], start.plus(at as u64)) == Some(target))
+    }
+
     fn evidence(&self, address: Address, callee: Callee<'_>) -> Evidence {
         if !self.process.is_code(address.minus(1)) {
             return Evidence::None;
@@ -205,7 +237,7 @@ impl<'p> Guesser<'p> {
             inside(target) && !inside(address)
         };
         match callee.start {
-            Some(start) if start == target => Evidence::CallsCallee,
+            Some(start) if start == target || self.jumps_to(target, start) => Evidence::CallsCallee,
             None if callee.image.is_some_and(enters) => Evidence::CallsCallee,
             _ => Evidence::CallsAnother,
         }

@@ -87,7 +87,9 @@ impl<'p> Walker<'p> {
         if guess.is_none() && !self.guesser.stack_is_saved() {
             self.lose_stack();
         } else if guess.is_none() && !may_be_outermost(self.thread.process, call) {
-            self.break_off(&format!("no caller was found for the code at {}", call.pc.address()));
+            let message =
+                format!("the code at {} has no unwind information, and no caller was found", call.pc.address());
+            self.broke_off.get_or_insert((Code::CallersLost, message));
         }
         guess
     }

@@ -206,6 +206,12 @@ impl<'p> Stack<'p> {
         let process = self.thread.process;
         let image = process.image_at(call.pc.for_lookup());
         let code = match call.kind {
+            // One frame is enough for glibc's wrappers, and it is the one that GDB shows.
+            CallKind::Tail if image.is_some_and(Image::is_c_runtime) => code_frames(process, call.pc)
+                .into_iter()
+                .take(1)
+                .map(|code| CodeFrame { inlined: false, ..code })
+                .collect(),
             CallKind::SignalHandlerReturn => {
                 vec![CodeFrame { function: Some(SIGNAL_FRAME.to_owned()), ..CodeFrame::default() }]
             }
@@ -236,6 +242,16 @@ impl<'p> Stack<'p> {
     /// The innermost frame, from `start` outward, that is the program's own.
     pub fn own_frame(&self, start: usize) -> Option<usize> {
         (start..self.frames.len()).find(|&index| self.frames[index].own)
+    }
+
+    /// The name that a host frame's code called. It is known even where the callee's frame is not.
+    pub fn function_called_by(&self, frame: usize) -> Option<String> {
+        match (self.thread.state, self.call_of(&self.frames[frame]).pc) {
+            (ThreadState::Host(_, cpu), CodeAddress::Return(address)) => {
+                guess::called_function(self.thread.process, cpu, address)
+            }
+            _ => None,
+        }
     }
 
     /// Empty unless the call is that of a GPU kernel.

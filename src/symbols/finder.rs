@@ -333,7 +333,7 @@ fn missing(wanted: &Wanted) -> Warning {
 
 fn unverified(file: &File) -> Warning {
     let why = match file.build_id {
-        Some(_) => "the dump lacks its build ID; keep bit 4 of coredump_filter set",
+        Some(_) => "the dump lacks its build ID, which the kernel saves if bit 4 of coredump_filter is set",
         None => "it has no build ID; link with -Wl,--build-id",
     };
     Code::UnverifiedFile.warning(format!("{} is used unchecked, since {why}", file.path.display()))

@@ -3,13 +3,16 @@
 use std::io::Read;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use gimli::constants as dw;
+
 use super::cubin::CubinInfo;
-use super::dwarf::{DwarfFile, FunctionScope, SourceLine, SplitFiles};
+use super::dwarf::{Die, DwarfFile, FunctionScope, SourceLine, SplitFiles};
 use super::frame_tables::FrameTables;
 use super::symtab::Symbols;
 use super::{demangle, sections};
 use crate::address::Linked;
-use crate::dump::elf::{EM_CUDA, Elf, PT_LOAD, Segment};
+use crate::bytes::{Fields, text};
+use crate::dump::elf::{EM_AARCH64, EM_CUDA, Elf, PT_LOAD, Segment};
 use crate::limits;
 use crate::warning::{Code, Warning, Warnings};
 
@@ -124,6 +127,15 @@ impl Module {
         file[..file.len().min(segment.file_size as usize)].get((address.0 - segment.address) as usize..)
     }
 
+    /// Compilers for AArch64 give a thread-local variable no location, so its symbol must.
+    pub fn unplaced_thread_local(&self, variable: Die<'_>) -> Option<u64> {
+        let is_static = || {
+            variable.parent().is_some_and(|scope| matches!(scope.tag(), dw::DW_TAG_compile_unit | dw::DW_TAG_namespace))
+        };
+        (self.debug.machine() == EM_AARCH64 && !variable.has_value() && is_static()).then_some(())?;
+        self.symbols().thread_local(variable.qualified_name(), !variable.inherited_flag(dw::DW_AT_external))
+    }
+
     /// The functions at `address`, innermost first. There is always one, perhaps with no name.
     pub fn frames_at(&self, address: Linked, warnings: &Warnings) -> Vec<CodeFrame<'_>> {
         let mut frames = self.dwarf_frames(address, warnings).unwrap_or_default();
@@ -137,6 +149,17 @@ impl Module {
             outermost.function = self.function_symbol(address).map(|name| demangle::function(&name));
         }
         frames
+    }
+
+    /// The symbol whose address the dynamic loader writes to `slot`.
+    pub fn imported_symbol(&self, slot: Linked) -> Option<String> {
+        const ENTRY_SIZE: usize = 24;
+        let elf = self.loaded.as_ref()?;
+        let index = [".rela.plt", ".rela.dyn"].into_iter().find_map(|name| {
+            elf.contents_of(name)?.chunks_exact(ENTRY_SIZE).find(|entry| entry.u64_at(0) == Some(slot.0))?.u32_at(12)
+        })?;
+        let name = elf.contents_of(".dynsym")?.u32_at(index as usize * ENTRY_SIZE).filter(|&name| name != 0)?;
+        Some(text(elf.contents_of(".dynstr")?.c_string_at(name as usize)?))
     }
 
     /// The mangled name of the function at `address`.

@@ -1,11 +1,13 @@
 //! ELF symbol tables.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use object::LittleEndian as LE;
 use object::elf::Sym64;
 
+use super::demangle;
 use crate::address::Linked;
 use crate::bytes::{Bytes, Fields, text};
 use crate::dump::elf::{Elf, SHT_DYNSYM, SHT_SYMTAB, whole_entries};
@@ -14,6 +16,7 @@ use crate::range_map::RangeMap;
 
 const STT_OBJECT: u8 = 1;
 const STT_FUNC: u8 = 2;
+const STT_TLS: u8 = 6;
 const STT_GNU_IFUNC: u8 = 10;
 
 #[derive(Clone, Copy)]
@@ -92,6 +95,8 @@ pub struct Symbols {
     /// Of aliases, a global one is preferred, and then the one with the plainer name.
     by_address: OnceLock<RangeMap<(bool, bool, Position)>>,
     by_name: Memo<String, Option<Position>>,
+    /// Offsets by demangled name and by whether the symbol is local. A name that several have has none.
+    thread_locals: OnceLock<HashMap<(String, bool), Option<u64>>>,
 }
 
 impl Symbols {
@@ -142,6 +147,22 @@ impl Symbols {
             ranked.collect()
         });
         map.all_at(address.0).filter_map(|(_, rank)| self.get(rank.2))
+    }
+
+    /// Where a thread-local variable lies in its image's block.
+    pub fn thread_local(&self, qualified_name: &str, is_local: bool) -> Option<u64> {
+        let offsets = self.thread_locals.get_or_init(|| {
+            let mut offsets = HashMap::new();
+            for symbol in self.all().filter(|symbol| symbol.entry.st_info.0 & 0xf == STT_TLS && symbol.section() != 0) {
+                let offset = Some(symbol.address().0);
+                let known = offsets.entry((demangle::symbol(&symbol.name()), symbol.is_local())).or_insert(offset);
+                *known = offset.filter(|_| *known == offset);
+            }
+            offsets
+        });
+        // The linker makes hidden symbols local.
+        let with = |is_local: bool| offsets.get(&(qualified_name.to_owned(), is_local)).copied();
+        with(is_local).or_else(|| with(true))?
     }
 
     pub fn at(&self, address: Linked) -> Option<Symbol<'_>> {

@@ -42,8 +42,7 @@ pub fn frame_variables<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>>
             value: value_of(&state.evaluator(image, &steps), die),
         })
     };
-    let scopes = [scope.function].into_iter().chain(scope.blocks.iter().copied());
-    let mut variables: Vec<_> = scopes.flat_map(Die::variables).filter_map(variable).collect();
+    let mut variables: Vec<_> = scope.variables().into_iter().filter_map(variable).collect();
     variables.sort_by_key(|variable| !variable.is_argument);
     let mut uses: HashMap<String, usize> = HashMap::new();
     for variable in variables.iter_mut().rev() {
@@ -123,6 +122,7 @@ impl<'p> StaticVariable<'p> {
         let code = self.die.expression_at(dw::DW_AT_location, None);
         let last = code.and_then(|code| code.last().copied().filter(|_| code[0] != dw::DW_OP_addr.0));
         matches!(last.map(gimli::DwOp), Some(dw::DW_OP_form_tls_address | dw::DW_OP_GNU_push_tls_address))
+            || self.image.module().is_some_and(|module| module.unplaced_thread_local(self.die).is_some())
     }
 
     pub fn is_on_gpu(&self) -> bool {
@@ -144,7 +144,10 @@ pub fn static_variables<'p, F: FnMut(Type<'p>) -> bool>(
     let of_image = |image: &'p Image| {
         let of_unit = |unit: UnitRef<'p>| {
             let mut wanted = wanted();
-            let placed = unit.static_variables().filter(|die| die.has(dw::DW_AT_location));
+            let placed = unit.static_variables().filter(|&die| {
+                die.has(dw::DW_AT_location)
+                    || image.module().is_some_and(|module| module.unplaced_thread_local(die).is_some())
+            });
             let found = placed.filter(|die| wanted(Type::new(process, image, die.type_die())));
             found.map(|die| StaticVariable { image, die }).collect::<Vec<_>>()
         };

@@ -30,7 +30,7 @@ fn report_of(lab: &Lab, command: &str) -> Value {
 
 #[test]
 fn frames_registers_and_thread_locals() {
-    for script in [build_app(GCC), format!("{GCC} -g -static app.c part.c -o app")] {
+    for script in [build_app(GCC), format!("{GCC} -g -static -u pthread_create app.c part.c -o app")] {
         let lab = build(&script);
         let report = report_of(&lab, "./app");
         assert_eq!([&report["process"]["architecture"], &report["crash"]["signal"]], ["aarch64", "SIGSEGV"]);
@@ -49,10 +49,13 @@ fn frames_registers_and_thread_locals() {
 fn optimised_code_is_as_gdb_shows_it() {
     for compiler in [GCC, CLANG] {
         let lab = build(&format!("{compiler} -g -O2 -static optimised.cpp -o optimised"));
-        let report = report_of(&lab, "./optimised");
+        let mut report = report_of(&lab, "./optimised");
         assert_stack(&report, &variables::STACK);
         variables::assert_kept_values(&report);
         assert_eq!(variable(frame_of(&report, "lose"), "lost"), "<optimized out>");
+        if compiler == CLANG {
+            variables::forget_tail_call(&mut report);
+        }
         gdb::assert_same_frames(&report, &gdb::stacks(&lab, "optimised", &lab.path("guest.core")));
     }
 }

@@ -1,7 +1,5 @@
 //! Cores that the kernel cut short or filtered.
 
-use std::fs;
-
 use crate::programs::{
     all_frames, assert_app, assert_at_mark, assert_stack, assert_warns, build, build_app, print, show,
 };
@@ -14,8 +12,7 @@ fn filtered(filter: u32) -> String {
 #[test]
 fn a_size_limit_leaves_the_fault_and_says_what_is_missing() {
     let lab = build(&build_app("gcc"));
-    let whole = fs::metadata(lab.crash("./app", "whole.core")).unwrap().len();
-    lab.run(&format!("(ulimit -c {}; ./app) || mv core* cut.core", whole / 1024 / 2));
+    lab.run("(ulimit -c 48; ./app) || mv core* cut.core");
     let report = show(&lab.path("cut.core"), &[]);
     assert_warns(&report, "truncated", &["missing", "ulimit -c"]);
     assert_at_mark(&report["crash"]["location"], "finish");

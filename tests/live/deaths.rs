@@ -55,6 +55,7 @@ fn check_deaths_in_the_runtime(lab: &Lab) {
     for way in ["double_free", "protector"] {
         assert_at_mark(&die(lab, way)["crash"]["location"], way);
     }
+    assert_contains(summary(&die(lab, "protector")), "stack smashing detected");
     assert_stack(&die(lab, "in_thread"), &["segv", "worker"]);
 }
 
@@ -65,7 +66,6 @@ fn check_glibc_messages(lab: &Lab) {
     assert_eq!(failed["line"], marked_line("deaths.c", "asserts"));
     assert_contains(summary(&report), expression);
     assert_contains(summary(&die(lab, "double_free")), "double free");
-    assert_contains(summary(&die(lab, "protector")), "stack smashing detected");
 }
 
 #[test]

@@ -49,6 +49,7 @@ fn an_overflow_is_named_and_folded_with_both_ends_kept() {
         ("thread", &["recurse"]),
         ("recurse,handler-now", &["recurse", "run", "main"]),
         ("recurse,handler-later", &["recurse", "run", "main"]),
+        ("recurse,no-room", &["recurse", "run", "main"]),
     ] {
         let report = crash(&lab, how);
         assert_eq!(report["crash"]["stack_overflow"], true, "{how}");

@@ -1,5 +1,6 @@
 //! The sources in `programs/`, and what a report of them must say.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -20,12 +21,16 @@ pub fn build(script: &str) -> Lab {
     lab
 }
 
+fn joined<'a>(first: &Args<'a>, rest: &Args<'a>) -> Vec<&'a dyn AsRef<OsStr>> {
+    [first, rest].concat()
+}
+
 pub fn show(core: &Path, flags: &Args<'_>) -> Value {
-    json(&[&[&"show", &core] as &Args<'_>, flags].concat())
+    json(&joined(&[&"show", &core], flags))
 }
 
 pub fn print(core: &Path, expression: &str, flags: &Args<'_>) -> String {
-    stdout(&[&[&"print", &core, &expression] as &Args<'_>, flags].concat())
+    stdout(&joined(&[&"print", &core, &expression], flags))
 }
 
 /// The line of a source that ends with `// in FUNCTION`.
@@ -106,7 +111,7 @@ pub const APP_STACK: [&str; 4] = ["finish", "step_job", "run_job", "main"];
 /// Checks all that the source of `app` says of its core, and returns the report.
 #[track_caller]
 pub fn assert_app(core: &Path, flags: &Args<'_>) -> Value {
-    let report = show(core, &[&[&"--locals"] as &Args<'_>, flags].concat());
+    let report = show(core, &joined(&[&"--locals"], flags));
     assert_eq!((&report["crash"]["signal"], &report["crash"]["address"]), (&"SIGSEGV".into(), &"0x10".into()));
     assert_stack(&report, &APP_STACK);
     assert_eq!(variable(frame_of(&report, "step_job"), "step"), "7");

@@ -11,7 +11,6 @@ pub fn assert_kept_values(report: &Value) {
         ("crash", "code", "55"),
         ("forget", "passed", "31"),
         ("inner", "constant", "77"),
-        ("keep", "pieces", "{first = 105, last = 106}"),
         ("keep", "kept", "107"),
         ("keep", "moved", "102"),
         ("keep", "scale", "12.5"),
@@ -19,9 +18,17 @@ pub fn assert_kept_values(report: &Value) {
     ] {
         assert_eq!(variable(frame_of(report, function), name), value, "{name}");
     }
+    // clang describes the second piece only from after the call on.
+    let pieces = variable(frame_of(report, "keep"), "pieces");
+    assert!(["{first = 105, last = 106}", "{first = 105, last = <optimized out>}"].contains(&pieces), "{pieces}");
 }
 
 pub const STACK: [&str; 7] = ["crash", "forget", "lose", "jump", "inner", "keep", "main"];
+
+/// GDB 13 does not read the tail calls of clang's DWARF 5.
+pub fn forget_tail_call(report: &mut Value) {
+    report["threads"][0]["frames"].as_array_mut().unwrap().retain(|frame| frame["function"] != "jump");
+}
 
 fn check(compiler: &str, level: &str) {
     for version in [4, 5] {
@@ -30,14 +37,17 @@ fn check(compiler: &str, level: &str) {
             4 => gdb::gcore(&lab, "./optimised", "gcore"),
             _ => lab.crash("./optimised", "kernel.core"),
         };
-        let report = show(&core, &[&"--locals"]);
+        let mut report = show(&core, &[&"--locals"]);
         assert_stack(&report, &STACK);
         assert_no_warnings(&report);
         assert_kept_values(&report);
         let lost = if level == "-O0" { "100" } else { "<optimized out>" };
         assert_eq!(variable(frame_of(&report, "lose"), "lost"), lost);
-        for (name, value) in [("tuning::retries", "104"), ("tuning::ratio", "25"), ("pieces.last", "106")] {
+        for (name, value) in [("tuning::retries", "104"), ("tuning::ratio", "25"), ("pieces.first", "105")] {
             assert_eq!(print(&core, name, &[]), value);
+        }
+        if (compiler, level, version) == ("clang++-22", "-O2", 5) {
+            forget_tail_call(&mut report);
         }
         let stacks = gdb::stacks(&lab, "optimised", &core);
         gdb::assert_same_frames(&report, &stacks);

@@ -7,30 +7,64 @@ use crate::process::{ImageKind, Process};
 use crate::stack::Stack;
 
 const PAGE: usize = 4096;
-/// Pages that are looked at for an assert's text when the C library's file is missing.
+/// Pages that are looked at for the C library's message when its file is missing.
 const SEARCHED_PAGES: usize = 16 << 10;
 
+/// What the presence of a function says, by the start of its name. The first that applies counts.
+const CAUSES: [(&str, &str); 10] = [
+    ("__stack_chk_fail", "stack smashing detected"),
+    ("__cxa_pure_virtual", "a pure virtual function was called"),
+    ("__asan", "AddressSanitizer found an error; its report is in the program's output"),
+    ("__tsan", "ThreadSanitizer found an error; its report is in the program's output"),
+    ("__msan", "MemorySanitizer found an error; its report is in the program's output"),
+    ("__ubsan_handle", "UndefinedBehaviorSanitizer found an error; its report is in the program's output"),
+    ("std::thread::~thread", "a std::thread was destroyed before it was joined"),
+    ("__cxa_throw", "uncaught exception of an unknown type"),
+    ("std::__throw_", "uncaught exception of an unknown type"),
+    ("std::terminate", "std::terminate was called"),
+];
+const ASSERTS: [&str; 4] =
+    ["__assert_fail", "__assert_perror_fail", "std::__glibcxx_assert_fail", "std::__replacement_assert"];
+
+/// The functions between the stop and the program's own code.
+pub struct RuntimeCalls(Vec<String>);
+
+impl RuntimeCalls {
+    pub fn of(stack: &Stack<'_>, first_frame: usize) -> Self {
+        let own = stack.own_frame(first_frame);
+        let frames = &stack.frames[first_frame..own.unwrap_or(stack.frames.len())];
+        let names = frames.iter().filter_map(|frame| frame.function.clone());
+        Self(names.chain(own.and_then(|own| stack.function_called_by(own))).collect())
+    }
+
+    pub fn include(&self, prefix: &str) -> bool {
+        self.0.iter().any(|name| name.trim_start_matches("__GI_").starts_with(prefix))
+    }
+
+    fn cause(&self) -> Option<&'static str> {
+        CAUSES.into_iter().find(|(prefix, _)| self.include(prefix)).map(|(_, cause)| cause)
+    }
+}
+
 pub fn describe(stack: &Stack<'_>, first_frame: usize, crash: &mut Crash) {
-    let process = stack.thread.process;
-    let runtime = &stack.frames[first_frame..stack.own_frame(first_frame).unwrap_or(stack.frames.len())];
-    let message = message(process);
-    let in_assert =
-        runtime.iter().any(|frame| frame.is_named(&["__assert_fail", "__assert_fail_base", "__assert_perror_fail"]));
+    let (calls, message) = (RuntimeCalls::of(stack, first_frame), message(stack.thread.process));
+    let in_assert = ASSERTS.into_iter().any(|name| calls.include(name));
     crash.assert = message.as_deref().and_then(parse_assert).or_else(|| in_assert.then(Assert::default));
     crash.kind = if crash.assert.is_some() { Kind::Assert } else { Kind::Abort };
-    crash.exception = exception::uncaught(stack, first_frame).filter(|_| crash.assert.is_none() && message.is_none());
+    if crash.assert.is_none() && message.is_none() {
+        crash.exception = exception::uncaught(stack, first_frame);
+    }
     let expression = crash.assert.as_ref().and_then(|assert| assert.expression.as_ref());
+    let first_line = |text: &str| text.lines().next().unwrap_or_default().to_owned();
     crash.summary = match (expression, &crash.exception, message) {
         (Some(expression), ..) => format!("assertion failed: {expression}"),
-        (_, Some(exception), _) => match &exception.what {
-            Some(what) => {
-                format!("uncaught exception {}: {}", exception.type_name, what.lines().next().unwrap_or_default())
-            }
+        (_, Some(exception), _) => match exception.what.as_ref().filter(|&what| *what != exception.type_name) {
+            Some(what) => format!("uncaught exception {}: {}", exception.type_name, first_line(what)),
             None => format!("uncaught exception {}", exception.type_name),
         },
-        (.., Some(message)) => format!("abort: {}", message.lines().next().unwrap_or_default()),
-        _ if in_assert => "assertion failed; this C library keeps no copy of its text".to_owned(),
-        _ => "abort".to_owned(),
+        (.., Some(message)) => format!("abort: {}", first_line(&message)),
+        _ if in_assert => "assertion failed; its text is only in the program's output".to_owned(),
+        _ => calls.cause().map_or("abort".to_owned(), |cause| format!("abort: {cause}")),
     };
 }
 
@@ -39,13 +73,13 @@ fn message(process: &Process) -> Option<String> {
     let Some(pointer) =
         process.symbol_address("__abort_msg", |image| image.is_c_runtime() || image.kind == ImageKind::Program)
     else {
-        return assert_in_any_page(process);
+        return message_in_any_page(process);
     };
     let block = process.read_address(pointer).filter(|block| block.0 != 0)?;
     Some(text(process.read_c_string(block.plus(4))?.trim_ascii()))
 }
 
-fn assert_in_any_page(process: &Process) -> Option<String> {
+fn message_in_any_page(process: &Process) -> Option<String> {
     let anonymous =
         process.memory.regions().iter().filter(|region| region.writable && process.image_at(region.start).is_none());
     // The kernel joins the mapping to a neighbour, at one end of it.
@@ -53,7 +87,10 @@ fn assert_in_any_page(process: &Process) -> Option<String> {
         anonymous.flat_map(|region| region.saved.chunks(PAGE).take(16).chain(region.saved.chunks(PAGE).rev().take(4)));
     let mut messages = pages.take(SEARCHED_PAGES).filter(|page| matches!(page.u32_at(0), Some(0x1000 | 0x10000)));
     messages.find_map(|page| {
-        Some(text(page.c_string_at(4)?.trim_ascii())).filter(|message| parse_assert(message).is_some())
+        let message = page.c_string_at(4)?;
+        let is_alone = page[4 + message.len()..].iter().all(|&byte| byte == 0);
+        let message = str::from_utf8(message.strip_suffix(b"\n")?).ok()?;
+        (is_alone && message.contains(' ')).then(|| message.to_owned())
     })
 }
 

@@ -16,11 +16,11 @@ const TYPE_BEFORE_HEADER: u64 = 80;
 
 pub fn uncaught(stack: &Stack<'_>, first_frame: usize) -> Option<Exception> {
     // A `catch` block that calls `abort` has an exception too, but that one was caught.
-    let terminates = |frame: &Frame<'_>| {
-        frame.image.is_some_and(Image::is_cpp_runtime)
-            || frame.is_named(&["std::terminate", "__cxxabiv1::__terminate", "std::__terminate"])
-    };
-    stack.frames[first_frame..].iter().any(terminates).then_some(())?;
+    let frames = &stack.frames[first_frame..];
+    let terminates =
+        |frame: &Frame<'_>| frame.is_named(&["std::terminate", "__cxxabiv1::__terminate", "std::__terminate"]);
+    let aborter = frames.iter().filter_map(|frame| frame.image).find(|image| !image.is_c_runtime());
+    (frames.iter().any(terminates) || aborter.is_some_and(Image::is_cpp_runtime)).then_some(())?;
     let process = stack.thread.process;
     // The runtime's list of caught exceptions is a thread-local with no symbol in a stripped library.
     let holders = process.images.iter().filter(|image| image.is_cpp_runtime() || image.kind == ImageKind::Program);

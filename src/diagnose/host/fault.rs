@@ -1,41 +1,58 @@
 //! Faults of the processor: bad addresses, stack overflow, bad instructions.
 
+use super::abort::RuntimeCalls;
 use crate::address::Address;
 use crate::diagnose::{Crash, Kind};
 use crate::dump::linux::Signal;
-use crate::isa::{SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+use crate::isa::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use crate::process::{Process, ThreadState};
 use crate::stack::Stack;
 
 /// How far below the stack pointer a function may touch memory.
 const STACK_PROBE: u64 = 64 << 10;
+/// How far below it an ordinary function does.
+const SMALL_FRAME: u64 = 512;
 /// How far one frame may reach past the end of its stack.
 const LARGEST_FRAME: u64 = 4 << 30;
 /// Bytes that are searched for the frame of a signal handler that has returned.
 const SEARCHED_BYTES: usize = 64 << 20;
 const NULL_PAGE: u64 = 4096;
 
-pub fn describe(stack: &Stack<'_>, call: usize, signal: Signal, crash: &mut Crash) {
-    let ThreadState::Host(_, cpu) = stack.thread.state else { return };
-    let call = &stack.calls[call];
-    let stack_pointer = call.registers.word(cpu.stack_pointer).map(Address);
-    let overflowed = |(address, top)| signal.number == SIGSEGV && is_overflow(stack.thread.process, address, top);
+pub fn describe(stack: &Stack<'_>, first_frame: usize, signal: Signal, crash: &mut Crash) {
+    let (ThreadState::Host(_, cpu), process) = (stack.thread.state, stack.thread.process) else { return };
+    let call = stack.call_of(&stack.frames[first_frame]);
+    let (pc, top) = (call.pc.address(), Address(call.registers.word(cpu.stack_pointer).unwrap_or(0)));
+    let is_bad_access = matches!(signal.number, SIGSEGV | SIGBUS) && signal.sender.is_none();
+    // The address is lost where a handler found no room on the full stack, and in QEMU's cores.
+    let next_push = || stack.calls.iter().any(|call| call.repeats.is_some()).then(|| top.minus(SMALL_FRAME));
     crash.kind = Kind::Signal;
-    crash.stack_overflow = signal.address.zip(stack_pointer).is_some_and(overflowed);
+    crash.stack_overflow =
+        is_bad_access && signal.address.or_else(next_push).is_some_and(|address| is_overflow(process, address, top));
     let name = match signal.number {
         SIGSEGV => "segmentation fault".to_owned(),
         SIGBUS => "bus error".to_owned(),
         SIGFPE => "arithmetic exception".to_owned(),
         SIGILL => "illegal instruction".to_owned(),
+        SIGTRAP if signal.sender.is_none() => "breakpoint, with no debugger attached".to_owned(),
         _ => format!("killed by {}", signal.name()),
     };
     let meaning = signal.code_meaning().map(|(_, meaning)| meaning).filter(|&meaning| meaning != name);
     let meaning = if signal.sender.is_some() { Some("raised by the process itself") } else { meaning };
+    // x86-64 faults on the `ret` itself if the address is not canonical.
+    let bad_return = process.read_address(top).filter(|&target| {
+        cpu.link_register.is_none() && call.cfa == Some(top.plus(8).into()) && !process.is_code(target)
+    });
     crash.summary = match (signal.address, meaning) {
         _ if crash.stack_overflow => "stack overflow".to_owned(),
-        (Some(address), _) if address == call.pc.address() => {
-            format!("{name}: a call or jump to {address}, which is not code")
+        _ if is_bad_access && pc.0 == 0 => format!("{name}: a call through a null pointer"),
+        _ if is_bad_access && !process.is_code(pc) => {
+            format!("{name}: a call, jump or return to {pc}, which is not code")
         }
+        (None, _) if is_bad_access && let Some(target) = bad_return => {
+            format!("{name}: a return address was overwritten with {target}")
+        }
+        // musl ends with a privileged instruction.
+        _ if RuntimeCalls::of(stack, first_frame).include("__stack_chk_fail") => "stack smashing detected".to_owned(),
         (Some(address), _) if address.0 < NULL_PAGE => format!("{name} at address {address}: a null pointer"),
         (Some(address), Some(meaning)) => format!("{name} at address {address}: {meaning}"),
         (Some(address), None) => format!("{name} at address {address}"),
@@ -80,5 +97,6 @@ pub fn before_handler_returned(stack: &Stack<'_>, call: usize, signal: Signal) -
     });
     let fault =
         frames.find_map(|frame| (cpu.signal_frame)(frame, &|address, buffer| process.read(address, buffer))?.fault)?;
-    Some(fault.into())
+    // Another signal at the same instruction is a cause of its own.
+    (fault.signal == signal.number).then(|| fault.into())
 }

@@ -59,7 +59,7 @@ pub fn diagnose(process: &Process) -> Option<HostFinding<'_>> {
                 }
                 None if stack.calls[call].trapped => describe_trap(&stack.frames[first_frame], process, &mut crash),
                 None if signal.number == SIGABRT => abort::describe(&stack, first_frame, &mut crash),
-                None => fault::describe(&stack, call, signal, &mut crash),
+                None => fault::describe(&stack, first_frame, signal, &mut crash),
             }
         }
     }

@@ -13,6 +13,20 @@ pub struct FunctionScope<'a> {
     pub blocks: Vec<Die<'a>>,
 }
 
+impl<'a> FunctionScope<'a> {
+    /// The parameters and variables, from the outermost scope inward.
+    pub fn variables(&self) -> Vec<Die<'a>> {
+        let mut variables = self.function.variables();
+        for block in &self.blocks {
+            let inner = block.variables();
+            // GCC wraps an inlined function's locals in a block that the function itself lacks.
+            variables.retain(|&outer| !inner.iter().any(|die| die.lineage().any(|origin| origin == outer)));
+            variables.extend(inner);
+        }
+        variables
+    }
+}
+
 impl<'a> UnitRef<'a> {
     pub fn function_at(self, address: Linked) -> Option<Die<'a>> {
         self.die(UnitOffset(*self.functions().get(address.0)? as usize))
@@ -69,7 +83,7 @@ impl<'a> Die<'a> {
     }
 
     /// The parameters and variables of this scope, with those that only its abstract origin lists.
-    pub fn variables(self) -> Vec<Self> {
+    fn variables(self) -> Vec<Self> {
         let declared_in = |scope: Self| -> Vec<Self> {
             let spread = |child: Self| match child.tag() {
                 dw::DW_TAG_GNU_formal_parameter_pack => child.children().collect(),

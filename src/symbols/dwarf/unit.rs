@@ -82,8 +82,15 @@ impl<'a> UnitRef<'a> {
 
     pub(super) fn functions(self) -> &'a RangeMap<u32> {
         self.unit.functions.get_or_init(|| {
-            let functions = self.dies(&self.unit.outline().functions);
+            let mut functions: Vec<_> = self.dies(&self.unit.outline().functions).collect();
+            // An assembler lists every alias of a function, and the public one last.
+            let language = self.root().and_then(|root| root.unsigned(gimli::DW_AT_language));
+            if language == Some(gimli::DW_LANG_Mips_Assembler.0.into()) {
+                functions.reverse();
+                functions.dedup_by_key(|die| die.ranges());
+            }
             functions
+                .into_iter()
                 .flat_map(|die| die.ranges().into_iter().map(move |range| (range, die.offset().0 as u32)))
                 .collect()
         })

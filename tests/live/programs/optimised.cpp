@@ -25,6 +25,7 @@ int *volatile nowhere;
 
 // Overwrites every register that a caller may not rely on, and saves those that it may.
 APART void crash(int code) {
+    sink = code;
 #ifdef __x86_64__
     asm volatile("mov $-1, %%rax; mov $-1, %%rcx; mov $-1, %%rdx; mov $-1, %%rsi; mov $-1, %%rdi; mov $-1, %%rbx;"
                  "mov $-1, %%r12; mov $-1, %%r13; mov $-1, %%r14; mov $-1, %%r15; pcmpeqd %%xmm0, %%xmm0" ::

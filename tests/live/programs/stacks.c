@@ -64,6 +64,7 @@ void run(const char *how) {
     pthread_t thread;
     if (strstr(how, "handler-now")) on_fault(SA_NODEFER);
     if (strstr(how, "handler-later")) on_fault(0);
+    if (strstr(how, "no-room")) signal(SIGSEGV, raise_again);
     if (strstr(how, "thread")) pthread_create(&thread, 0, recurse, 0), pthread_join(thread, 0);
     if (strstr(how, "recurse")) recurse(0);
     if (strstr(how, "null")) null_call();
