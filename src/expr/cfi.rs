@@ -88,6 +88,11 @@ impl FrameRules {
         }
     }
 
+    /// Whether the rules say that there is no caller.
+    pub fn is_outermost(&self) -> bool {
+        matches!(self.row.rule(self.return_register), Some(Rule::Undefined))
+    }
+
     /// The register that the CFA is counted from.
     pub fn cfa_register(&self) -> Option<RegisterId> {
         self.row.cfa_register.filter(|_| self.row.cfa_expression.is_none())

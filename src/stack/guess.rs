@@ -122,14 +122,15 @@ impl<'p> Guesser<'p> {
     }
 
     pub fn caller_of(&mut self, call: &Call, function: Option<Address>) -> Option<Call> {
-        let located = locate(self.process, call.pc);
-        let symbol =
-            located.and_then(|(image, address)| Some(image.loaded(image.module()?.symbols().at(address)?.address())));
-        let callee = Callee { image: located.map(|located| located.0), start: function.or(symbol) };
-        if let Some(caller) = self.before_prologue(call, callee) {
+        let start = function.or_else(|| self.function_start(call.pc));
+        let callee = Callee { image: self.process.image_at(call.pc.for_lookup()), start };
+        let record = self.frame_pointer.and_then(|record| self.frame_record_at(record, callee));
+        if let Some(caller) = self.before_prologue(call, callee, record.map(|record| record.1)) {
             return Some(caller);
         }
-        let record = self.frame_pointer.and_then(|record| self.frame_record_at(record, callee));
+        if record.is_none() && !self.process.is_code(call.pc.for_lookup()) {
+            return self.any_caller();
+        }
         // GPU drivers keep frame pointers. Elsewhere the record may be an outer function's, and
         // following it would skip the caller.
         let trusted = record.is_some() && callee.image.is_some_and(Image::is_gpu_runtime);
@@ -144,8 +145,9 @@ impl<'p> Guesser<'p> {
         self.scan(Callee { image: None, start: None }, Evidence::CallsAnother, Address(u64::MAX))
     }
 
-    /// A call through a bad pointer faults before the callee has changed anything.
-    fn before_prologue(&mut self, call: &Call, callee: Callee<'_>) -> Option<Call> {
+    /// The caller of a function that has stored nothing: a leaf, or the target of a bad pointer.
+    /// `recorded` is the return address in the current frame record.
+    fn before_prologue(&mut self, call: &Call, callee: Callee<'_>, recorded: Option<Address>) -> Option<Call> {
         let CodeAddress::Pc(pc) = call.pc else { return None };
         let untouched = !self.process.is_code(pc) || callee.start == Some(pc);
         let (word, stack) = match self.cpu.link_register {
@@ -153,14 +155,25 @@ impl<'p> Guesser<'p> {
             None => (self.process.read_address(self.floor)?.0, self.floor.plus(8)),
         };
         let address = self.strip(word);
-        let needed = if untouched { Evidence::CallsAnother } else { Evidence::CallsCallee };
-        (self.evidence(address, callee) >= needed).then_some(())?;
+        // After a call of the callee's own, the link register would point into the callee.
+        let is_leaf = self.cpu.link_register.is_some()
+            && callee.start.is_some()
+            && self.function_start(CodeAddress::Return(address)) != callee.start;
+        let needed = if untouched || is_leaf { Evidence::CallsAnother } else { Evidence::CallsCallee };
+        (self.evidence(address, callee) >= needed && (untouched || recorded != Some(address))).then_some(())?;
         let mut registers = if untouched { self.cpu.preserved(&call.registers) } else { Registers::default() };
         if untouched || self.cpu.link_register.is_none() {
             registers.set_word(self.cpu.stack_pointer, stack.0);
+        } else {
+            registers.set_word(self.cpu.frame_pointer, self.frame_pointer?.0);
         }
         self.floor = stack;
         Some(Call::new(CodeAddress::Return(address), Trust::Scan, registers))
+    }
+
+    fn function_start(&self, pc: CodeAddress) -> Option<Address> {
+        let (image, address) = locate(self.process, pc)?;
+        Some(image.loaded(image.module()?.symbols().at(address)?.address()))
     }
 
     /// The saved frame pointer's address and the return address beside it, if they look right.

@@ -77,6 +77,7 @@ impl<'p> Walker<'p> {
             Some((image, Rc::new(FrameRules::at(&image.module()?.frame_tables().program_at(address)?, address)?)))
         });
         match rules.clone() {
+            Some((_, rules)) if rules.is_outermost() => None,
             Some((image, rules)) => self.caller_by_rules(call, image, &rules),
             None => self.guess(call, None),
         }

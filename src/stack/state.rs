@@ -2,8 +2,10 @@
 
 use std::cell::Cell;
 
+use gimli::constants as dw;
+
 use super::{Stack, call_sites, function_at, locate, nvidia};
-use crate::address::{Linked, Pointer};
+use crate::address::{CodeAddress, Linked, Pointer};
 use crate::expr::{EntryParameter, Evaluator, FrameState, Location, Missing};
 use crate::isa::{RegisterId, Registers};
 use crate::process::{Image, ThreadState};
@@ -28,6 +30,24 @@ impl<'p> CallState<'_, 'p> {
     pub fn evaluator<'a>(&'a self, image: &'p Image, steps: &'a Cell<usize>) -> Evaluator<'a, 'p> {
         Evaluator { thread: self.stack.thread, image, frame: self, owner: None, steps }
     }
+
+    /// A host function that was stopped in its prologue or epilogue has other calls' leftovers
+    /// where its variables are said to be.
+    fn lacks_its_frame(&self, function: Die<'_>) -> bool {
+        let call = &self.stack.calls[self.call];
+        let (ThreadState::Host(_, cpu), CodeAddress::Pc(_)) = (self.stack.thread.state, call.pc) else { return false };
+        let prologue_end = match &function.ranges()[..] {
+            [code] => function.unit.lines().prologue_end(code.clone()),
+            _ => None,
+        };
+        let base = function.expression_at(dw::DW_AT_frame_base, None);
+        let by_frame_pointer = base.is_some_and(|code| code.bytes() == [dw::DW_OP_reg0.0 + cpu.frame_pointer.0 as u8]);
+        let outside = |(pointer, cfa): (u64, Pointer)| {
+            !(call.registers.word(cpu.stack_pointer).unwrap_or(0)..cfa.address.0).contains(&pointer)
+        };
+        self.pc() < prologue_end
+            || by_frame_pointer && call.registers.word(cpu.frame_pointer).zip(call.cfa).is_some_and(outside)
+    }
 }
 
 impl<'p> FrameState<'p> for CallState<'_, 'p> {
@@ -49,6 +69,7 @@ impl<'p> FrameState<'p> for CallState<'_, 'p> {
 
     fn function(&self) -> Option<Die<'p>> {
         Some(function_at(self.stack.thread.process, self.stack.calls[self.call].register_pc?)?.1)
+            .filter(|&function| !self.lacks_its_frame(function))
     }
 
     fn entry_value(&self, parameter: EntryParameter<'p>, steps: &Cell<usize>) -> Result<u128, Missing> {

@@ -35,4 +35,5 @@ fn a_fault_that_was_raised_again_keeps_its_address() {
     let report = show("handler.core.zst");
     assert_eq!([&report["crash"]["signal"], &report["crash"]["address"]], ["SIGSEGV", "0x1234"]);
     assert_eq!(own_functions(&report), ["fault", "run", "main"]);
+    assert_eq!(list(&report["warnings"]).len(), 0);
 }

@@ -8,7 +8,7 @@ use crate::lab::Lab;
 use crate::programs::{
     APP_STACK, assert_at_mark, assert_stack, build, build_app, frame_of, own_functions, print, show, variable,
 };
-use crate::support::list;
+use crate::support::{list, warnings};
 use crate::{gdb, hard_stacks, traps, variables};
 
 const GCC: &str = "aarch64-linux-gnu-gcc";
@@ -74,7 +74,9 @@ fn brk_traps_arrive_as_sigtrap() {
         "{CLANG} -g -O2 -fsanitize=undefined -fsanitize-trap=undefined -c checks.cpp; {GCC} -g traps.c checks.o -o traps"
     ));
     for how in ["", "thread", "raise-now", "raise-later", "abort"] {
-        traps::assert_verbose_trap(&report_of(&lab, &format!("./traps verbose {how}")), "SIGTRAP");
+        let report = report_of(&lab, &format!("./traps verbose {how}"));
+        traps::assert_verbose_trap(&report, "SIGTRAP");
+        assert_eq!(warnings(&report, "broken_stack"), [""; 0]);
     }
     let report = report_of(&lab, "./traps overflow");
     assert_eq!(report["crash"]["trap"]["category"], "Undefined Behavior Sanitizer");
@@ -88,6 +90,7 @@ fn hard_stacks() {
     for (how, functions) in [
         ("null", &["null_call", "run", "main"][..]),
         ("handler-now", &["raise_again", "fault", "run", "main"]),
+        ("smash,return", &["run", "main"]),
         ("bare", &["fault", "bare_inner", "bare", "through_bare", "run", "main"]),
     ] {
         assert_eq!(own_functions(&report_of(&lab, &format!("./stacks {how}"))), functions);

@@ -12,7 +12,11 @@ const GDB: &str = "gdb-multiarch -nx -batch -iex 'set auto-load off' -iex 'set d
 
 /// Runs a program until a signal stops it, and saves its core from GDB.
 pub fn gcore(lab: &Lab, command: &str, name: &str) -> PathBuf {
-    lab.run(&format!("{GDB} -ex run -ex 'gcore {name}' --args {command}"));
+    gcore_after(lab, "-ex run", command, name)
+}
+
+pub fn gcore_after(lab: &Lab, steps: &str, command: &str, name: &str) -> PathBuf {
+    lab.run(&format!("{GDB} {steps} -ex 'gcore {name}' --args {command}"));
     lab.path(name)
 }
 

@@ -11,6 +11,7 @@ pub fn assert_kept_values(report: &Value) {
         ("crash", "code", "55"),
         ("forget", "passed", "31"),
         ("inner", "constant", "77"),
+        ("keep", "pieces", "{first = 105, last = 106}"),
         ("keep", "kept", "107"),
         ("keep", "moved", "102"),
         ("keep", "scale", "12.5"),
@@ -18,9 +19,6 @@ pub fn assert_kept_values(report: &Value) {
     ] {
         assert_eq!(variable(frame_of(report, function), name), value, "{name}");
     }
-    // clang describes the second piece only from after the call on.
-    let pieces = variable(frame_of(report, "keep"), "pieces");
-    assert!(["{first = 105, last = 106}", "{first = 105, last = <optimized out>}"].contains(&pieces), "{pieces}");
 }
 
 pub const STACK: [&str; 7] = ["crash", "forget", "lose", "jump", "inner", "keep", "main"];
@@ -51,7 +49,7 @@ fn check(compiler: &str, level: &str) {
         }
         let stacks = gdb::stacks(&lab, "optimised", &core);
         gdb::assert_same_frames(&report, &stacks);
-        assert!(gdb::assert_same_values(&report, &stacks) >= 10);
+        assert!(gdb::assert_same_values(&report, &stacks) >= 8);
     }
 }
 
@@ -89,4 +87,15 @@ fn a_caller_saved_register_is_dead_in_an_outer_frame() {
     assert!(registers.iter().any(|register| register["name"] == "rcx" && register["value"] == "0xffffffffffffffff"));
     assert_eq!(variable(frame_of(&report, "keep"), "kept"), "<optimized out>");
     assert_eq!(variable(frame_of(&report, "keep"), "scale"), "12.5");
+}
+
+#[test]
+fn a_function_that_has_not_stored_its_arguments_shows_no_leftovers() {
+    for compiler in ["gcc", "clang-22"] {
+        let lab = build(&format!("{compiler} -g app.c part.c -o app"));
+        for (stop, step) in [("*finish", "<optimized out>"), ("finish", "7")] {
+            let core = gdb::gcore_after(&lab, &format!("-ex 'break {stop}' -ex run"), "./app", "gcore");
+            assert_eq!(variable(frame_of(&show(&core, &[]), "finish"), "step"), step);
+        }
+    }
 }

@@ -28,6 +28,7 @@ struct Row {
     address: u64,
     file: u32,
     line: u32,
+    ends_prologue: bool,
 }
 
 struct Rows {
@@ -67,11 +68,23 @@ impl LineTable {
         self.files.get(index as usize)?.as_deref()
     }
 
-    pub fn line_at(&self, address: Linked) -> Option<SourceLine> {
+    fn sequence_at(&self, address: Linked) -> Option<&[Row]> {
         let program = self.program.as_ref()?;
         let table = self.rows.get_or_init(|| run(program.clone()));
         let &(first, end) = table.sequences.get(address.0)?;
-        let rows = &table.rows[first..end];
+        Some(&table.rows[first..end])
+    }
+
+    /// Where a function has stored its arguments. clang marks the row, and with GCC it is the second.
+    pub fn prologue_end(&self, function: Range<u64>) -> Option<Linked> {
+        let rows = self.sequence_at(Linked(function.start))?;
+        let rows = rows[rows.partition_point(|row| row.address < function.start)..].iter();
+        let mut rows = rows.take_while(|row| row.address < function.end);
+        rows.clone().find(|row| row.ends_prologue).or_else(|| rows.nth(1)).map(|row| Linked(row.address))
+    }
+
+    pub fn line_at(&self, address: Linked) -> Option<SourceLine> {
+        let rows = self.sequence_at(address)?;
         let row = rows[..rows.partition_point(|row| row.address <= address.0)].last()?;
         Some(SourceLine::new(self.file(row.file.into())?, row.line.into()))
     }
@@ -85,7 +98,12 @@ fn run(program: IncompleteLineProgram<Reader>) -> Rows {
     while let Ok(Some((_, row))) = machine.next_row() {
         if !row.end_sequence() {
             let line = row.line().map_or(0, |line| line.get() as u32);
-            rows.push(Row { address: row.address(), file: row.file_index() as u32, line });
+            rows.push(Row {
+                address: row.address(),
+                file: row.file_index() as u32,
+                line,
+                ends_prologue: row.prologue_end(),
+            });
             continue;
         }
         match rows.get(first).map(|start| start.address).filter(|&start| !is_discarded(start)) {

@@ -83,7 +83,7 @@ impl<'a> Die<'a> {
     }
 
     /// The parameters and variables of this scope, with those that only its abstract origin lists.
-    fn variables(self) -> Vec<Self> {
+    pub fn variables(self) -> Vec<Self> {
         let declared_in = |scope: Self| -> Vec<Self> {
             let spread = |child: Self| match child.tag() {
                 dw::DW_TAG_GNU_formal_parameter_pack => child.children().collect(),

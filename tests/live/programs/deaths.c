@@ -60,7 +60,12 @@ void in_vdso(void) {
     clock_gettime(CLOCK_MONOTONIC_COARSE, (struct timespec *)0x1230); // in in_vdso
 }
 
+// glibc has no unwind information for the moment when it starts a thread.
+volatile int started;
+
 void *worker(void *unused) {
+    while (!started)
+        usleep(1000);
     segv(); // in worker
     return 0;
 }
@@ -68,6 +73,7 @@ void *worker(void *unused) {
 void in_thread(void) {
     pthread_t thread;
     pthread_create(&thread, 0, worker, 0);
+    started = 1;
     pthread_join(thread, 0); // in in_thread
 }
 

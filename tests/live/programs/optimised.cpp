@@ -56,6 +56,8 @@ APART void jump(int hop) {
     lose(seed); // in jump
 }
 
+APART void settle() { sink = 2; }
+
 INLINE void inner(int doubled) {
     const int constant = 77;
     {
@@ -71,6 +73,7 @@ APART void keep(Span pieces, int kept, double scale) {
     int moved = seed + 1;
     sink = moved;
     moved = seed + 2;
+    settle();
     inner(kept * 2); // in keep
     sink = pieces.first;
     sink = pieces.last;

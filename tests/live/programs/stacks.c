@@ -36,7 +36,12 @@ int pong(int depth) {
     return ping(depth + 1) + 1; // in pong
 }
 
-void *recurse(void *unused) {
+// glibc has no unwind information for the moment when it starts a thread.
+volatile int started;
+
+void *recurse(void *in_thread) {
+    while (in_thread && !started)
+        sched_yield();
     return (void *)(long)ping(0); // in recurse
 }
 
@@ -65,7 +70,7 @@ void run(const char *how) {
     if (strstr(how, "handler-now")) on_fault(SA_NODEFER);
     if (strstr(how, "handler-later")) on_fault(0);
     if (strstr(how, "no-room")) signal(SIGSEGV, raise_again);
-    if (strstr(how, "thread")) pthread_create(&thread, 0, recurse, 0), pthread_join(thread, 0);
+    if (strstr(how, "thread")) pthread_create(&thread, 0, recurse, &thread), started = 1, pthread_join(thread, 0);
     if (strstr(how, "recurse")) recurse(0);
     if (strstr(how, "null")) null_call();
     if (strstr(how, "huge")) huge_frame();
