@@ -29,6 +29,15 @@ impl Bytes {
         Ok(Self { start: 0, end: map.len(), backing: Arc::new(Backing::Mapped(map)) })
     }
 
+    /// Lets a mapped file's pages leave this process's memory until they are next read.
+    #[allow(unsafe_code)]
+    pub fn release(&self) {
+        if let Backing::Mapped(map) = &*self.backing {
+            // SAFETY: the mapping is of a file and is never written, so its pages read back the same.
+            drop(unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) });
+        }
+    }
+
     /// The part at `offset`, if all of it is there.
     pub fn part(&self, offset: u64, size: u64) -> Option<Self> {
         let part = self.part_up_to(offset, size);

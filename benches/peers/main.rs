@@ -45,24 +45,28 @@ fn large(growth: bool) {
     let set_aranges = |present: bool| {
         [&folder].into_iter().chain(&tenfold).for_each(|folder| workloads::set_aranges(folder, present))
     };
-    set_aranges(true);
-    // Without the section eu-stack finds no lines, so both rows stand beside this run.
-    let peer = ("eu-stack", eu_stack(&folder, "crash", ("unit.cpp:", 128)));
-    for (present, workload) in
-        [(false, "900 units, 64 threads, no `.debug_aranges`"), (true, "The same, with `.debug_aranges`")]
-    {
-        set_aranges(present);
-        let time = |folder: &Path| show(folder, "crash", &[("bench: all threads arrived", 1), ("::step (job=", 128)]);
-        row(workload, time(&folder), peer, "15×, under 150 MB", tenfold.as_deref().map(time));
+    for (core, steps, threads) in [("pool", 64 * 12, "a pool in the same 12"), ("spread", 64 * 2, "spread over 128")] {
+        set_aranges(true);
+        // Without the section eu-stack finds no lines, so both rows stand beside this run.
+        let peer = ("eu-stack", eu_stack(&folder, core, ("unit.cpp:", steps)));
+        for (present, workload) in
+            [(false, format!("900 units, 64 threads {threads}")), (true, "The same, with `.debug_aranges`".to_owned())]
+        {
+            set_aranges(present);
+            let expected =
+                [("bench: all threads arrived", 1), ("::step (job=", if core == "pool" { 24 } else { steps })];
+            let time = |folder: &Path| show(folder, core, &expected);
+            row(&workload, time(&folder), peer, "15×, under 150 MB", tenfold.as_deref().map(time));
+        }
     }
     let vars = |folder: &Path, units: usize| {
         measure(
             folder,
-            &[CUDACORE, "vars", "crash"],
+            &[CUDACORE, "vars", "pool"],
             &[("cuda::std::array<int, 3> = {[0] = 4, [1] = 5, [2] = 6}", units)],
         )
     };
-    let gdb = measure(&folder, &["gdb", "-batch", "-nx", "program", "crash"], &[("SIGILL", 1)]);
+    let gdb = measure(&folder, &["gdb", "-batch", "-nx", "program", "pool"], &[("SIGILL", 1)]);
     row(
         "`vars` over its globals",
         vars(&folder, 900),
@@ -74,7 +78,7 @@ fn large(growth: bool) {
 
 fn gpu(growth: bool) {
     let cuda_gdb = env::var("CUDACORE_TOOLS").unwrap() + "/cuda/bin/cuda-gdb";
-    let time = |folder: &Path| show(folder, "dump", &[("crowd.cu:12", 1), ("block 7, thread 5", 1)]);
+    let time = |folder: &Path| show(folder, "dump", &[("crowd.cu:12", 1), ("block 7, threads 0-31", 1)]);
     let peer = |folder: &Path| {
         measure(folder, &[&cuda_gdb, "-batch", "-nx", "-ex", "target cudacore dump", "-ex", "bt"], &[("crowd.cu:", 1)])
     };

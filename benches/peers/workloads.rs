@@ -35,7 +35,7 @@ pub fn small(threads: usize, gigabytes: usize, count: usize) -> PathBuf {
     })
 }
 
-/// `program` and `crash`. Each unit has about 440 kB of `.debug_info`.
+/// `program`, with the cores `pool` and `spread`. Each unit has about 400 kB of `.debug_info`.
 pub fn large(units: usize) -> PathBuf {
     prepared(&format!("large-{units}"), |folder| {
         shell(
@@ -53,7 +53,7 @@ pub fn large(units: usize) -> PathBuf {
         }
         shell(
             folder,
-            "clang++-22 -fuse-ld=lld -Wl,--build-id=fast large.o units/*.o -o program; rm -r units; crash crash ./program",
+            "clang++-22 -fuse-ld=lld -Wl,--build-id=fast large.o units/*.o -o program; rm -r units; crash pool ./program; crash spread ./program spread",
         );
     })
 }

@@ -1,11 +1,13 @@
-// The large program: 64 threads each call through two units of their own, then the first of them traps.
+// The large program: 64 threads call through its units, and then the first of them traps.
+// As a pool they all pass through the same 12 units. With an argument, each has two units of its own.
 #include "large.h"
 
 #include <pthread.h>
 #include <unistd.h>
 
-constexpr int threads = 64, depth_of_calls = 2;
+constexpr int threads = 64;
 
+static bool spread;
 static Step steps[100000];
 static int step_count;
 static pthread_barrier_t all_arrived;
@@ -16,7 +18,8 @@ bool add_step(Step step) {
 }
 
 void proceed(Job& job, int depth) {
-  if (depth < depth_of_calls) return steps[(depth * threads + job.number) * step_count / (depth_of_calls * threads)](job, depth);
+  int calls = spread ? 2 : 12, turn = depth * threads + (spread ? job.number : 0);
+  if (depth < calls) return steps[turn * step_count / (calls * threads)](job, depth);
   pthread_barrier_wait(&all_arrived);
   if (job.number == 0) {
     usleep(200000);
@@ -31,7 +34,8 @@ static void* work(void* number) {
   return nullptr;
 }
 
-int main() {
+int main(int argc, char**) {
+  spread = argc > 1;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, 1 << 16);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "large.h"
@@ -30,19 +31,23 @@ template <int N> struct Table {
 
 namespace unit00000 {
 
-struct Tables : Table<0>, Table<1>, Table<2>, Table<3>, Table<4> {};
+struct Tables : Table<0>, Table<1>, Table<2>, Table<3> {};
 
 cuda::std::array<int, 3> shape = {4, 5, 6};
 int calls;
 Tables* tables;
 
+// A program of this size has some hundred thousand functions of its own.
+template <int N> [[gnu::noinline]] int stage(int input) { return input * N + calls++; }
+template <int... N> int run_stages(std::integer_sequence<int, N...>) { return (stage<N>(calls) + ...); }
+
 void fill() {
+  calls = run_stages(std::make_integer_sequence<int, 300>());
   tables = new Tables;
   tables->Table<0>::fill();
   tables->Table<1>::fill();
   tables->Table<2>::fill();
   tables->Table<3>::fill();
-  tables->Table<4>::fill();
 }
 
 void step(Job& job, int depth) {

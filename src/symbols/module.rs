@@ -183,7 +183,7 @@ impl Module {
         let first = *units.peek()?;
         let unit = units.find(|unit| unit.function_at(address).is_some()).unwrap_or(first);
 
-        let mut source = unit.lines().line_at(address);
+        let mut source = unit.lines().and_then(|lines| lines.line_at(address));
         let mut frames = Vec::new();
         for (depth, scope) in unit.scopes_at(address).into_iter().enumerate().rev() {
             let function = scope.function;

@@ -147,12 +147,12 @@ impl<'a> Die<'a> {
 
     pub fn declaration_file(self) -> Option<String> {
         let holder = self.holder_of(dw::DW_AT_decl_file)?;
-        holder.unit.lines().file(holder.unsigned(dw::DW_AT_decl_file)?).map(str::to_owned)
+        holder.unit.lines()?.file(holder.unsigned(dw::DW_AT_decl_file)?).map(str::to_owned)
     }
 
     /// Where an inlined function was called.
     pub fn call_line(self) -> Option<SourceLine> {
-        let file = self.unit.lines().file(self.unsigned(dw::DW_AT_call_file)?)?;
+        let file = self.unit.lines()?.file(self.unsigned(dw::DW_AT_call_file)?)?;
         Some(SourceLine::new(file, self.unsigned(dw::DW_AT_call_line)?))
     }
 

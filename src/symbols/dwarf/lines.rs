@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use gimli::IncompleteLineProgram;
+use gimli::{IncompleteLineProgram, LineProgramHeader, LineRows};
 
 use super::{Reader, is_discarded};
 use crate::address::Linked;
 use crate::bytes::text;
-use crate::range_map::RangeMap;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceLine {
@@ -31,48 +30,59 @@ struct Row {
     ends_prologue: bool,
 }
 
-struct Rows {
-    rows: Vec<Row>,
-    /// Each sequence's first row and the one past its last.
-    sequences: RangeMap<(usize, usize)>,
+/// A line program that has been run only as far as was needed.
+struct Progress {
+    rest: Option<LineRows<Reader, IncompleteLineProgram<Reader>>>,
+    sequences: Vec<(Range<u64>, Arc<[Row]>)>,
 }
 
-#[derive(Default)]
 pub struct LineTable {
-    files: Vec<Option<String>>,
-    program: Option<IncompleteLineProgram<Reader>>,
-    rows: OnceLock<Rows>,
+    sections: Arc<gimli::Dwarf<Reader>>,
+    header: LineProgramHeader<Reader>,
+    compiled_in: String,
+    files: Vec<OnceLock<Option<String>>>,
+    progress: Mutex<Progress>,
 }
 
 impl LineTable {
-    pub fn read(
-        sections: &gimli::Dwarf<Reader>,
+    pub fn new(
+        sections: Arc<gimli::Dwarf<Reader>>,
         program: IncompleteLineProgram<Reader>,
         compiled_in: Option<&[u8]>,
     ) -> Self {
-        let header = program.header();
-        let string = |value| sections.attr_line_string(value).ok().map(|bytes| text(&bytes));
-        let compiled_in = text(compiled_in.unwrap_or_default());
-        let path = |index: u64| {
-            let file = header.file(index)?;
-            let folder = file.directory(header).and_then(string).unwrap_or_default();
-            // Folder 0 is the compilation folder itself.
-            let base = if file.directory_index() == 0 { "" } else { &compiled_in };
-            Some(tidy(&Path::new(base).join(folder).join(string(file.path_name())?)))
-        };
-        let files = (0..=header.file_names().len() as u64).map(path).collect();
-        Self { files, program: Some(program), rows: OnceLock::new() }
+        let header = program.header().clone();
+        let files = vec![OnceLock::new(); header.file_names().len() + 1];
+        let progress = Mutex::new(Progress { rest: Some(program.rows()), sequences: Vec::new() });
+        Self { sections, header, compiled_in: text(compiled_in.unwrap_or_default()), files, progress }
     }
 
     pub fn file(&self, index: u64) -> Option<&str> {
-        self.files.get(index as usize)?.as_deref()
+        let string = |value| self.sections.attr_line_string(value).ok().map(|bytes| text(&bytes));
+        let path = || {
+            let file = self.header.file(index)?;
+            let folder = file.directory(&self.header).and_then(string).unwrap_or_default();
+            // Folder 0 is the compilation folder itself.
+            let base = if file.directory_index() == 0 { "" } else { &self.compiled_in };
+            Some(tidy(&Path::new(base).join(folder).join(string(file.path_name())?)))
+        };
+        self.files.get(index as usize)?.get_or_init(path).as_deref()
     }
 
-    fn sequence_at(&self, address: Linked) -> Option<&[Row]> {
-        let program = self.program.as_ref()?;
-        let table = self.rows.get_or_init(|| run(program.clone()));
-        let &(first, end) = table.sequences.get(address.0)?;
-        Some(&table.rows[first..end])
+    /// The first sequence that holds the address.
+    fn sequence_at(&self, address: Linked) -> Option<Arc<[Row]>> {
+        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        for index in 0.. {
+            if index == progress.sequences.len() {
+                let mut rest = progress.rest.take()?;
+                progress.sequences.push(next_sequence(&mut rest)?);
+                progress.rest = Some(rest);
+            }
+            let (range, rows) = &progress.sequences[index];
+            if range.contains(&address.0) {
+                return Some(rows.clone());
+            }
+        }
+        None
     }
 
     /// Where a function has stored its arguments. clang marks the row, and with GCC it is the second.
@@ -90,12 +100,10 @@ impl LineTable {
     }
 }
 
-fn run(program: IncompleteLineProgram<Reader>) -> Rows {
+fn next_sequence(machine: &mut LineRows<Reader, IncompleteLineProgram<Reader>>) -> Option<(Range<u64>, Arc<[Row]>)> {
     let mut rows: Vec<Row> = Vec::new();
-    let mut sequences: Vec<(Range<u64>, (usize, usize))> = Vec::new();
-    let mut first = 0;
-    let mut machine = program.rows();
-    while let Ok(Some((_, row))) = machine.next_row() {
+    loop {
+        let (_, row) = machine.next_row().ok()??;
         if !row.end_sequence() {
             let line = row.line().map_or(0, |line| line.get() as u32);
             rows.push(Row {
@@ -106,13 +114,11 @@ fn run(program: IncompleteLineProgram<Reader>) -> Rows {
             });
             continue;
         }
-        match rows.get(first).map(|start| start.address).filter(|&start| !is_discarded(start)) {
-            Some(start) => sequences.push((start..row.address(), (first, rows.len()))),
-            None => rows.truncate(first),
+        match rows.first().map(|start| start.address).filter(|&start| !is_discarded(start)) {
+            Some(start) => return Some((start..row.address(), rows.into())),
+            None => rows.clear(),
         }
-        first = rows.len();
     }
-    Rows { rows, sequences: sequences.into_iter().collect() }
 }
 
 /// Drops `.` and resolves `..`, as in clang's `/usr/bin/../include`.

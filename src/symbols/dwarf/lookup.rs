@@ -33,7 +33,7 @@ impl<'a> UnitRef<'a> {
     pub fn type_named(self, qualified: &str) -> Option<Die<'a>> {
         let types = self.unit.types_by_name.get_or_init(|| {
             let entry = |die: Die<'_>| Some((hash(stem(&die.name_bytes()?)), die.offset().0 as u32));
-            let mut types: Vec<_> = self.dies(&self.unit.outline().types).filter_map(entry).collect();
+            let mut types: Vec<_> = self.dies(&self.outline().types).filter_map(entry).collect();
             types.sort_unstable();
             types
         });

@@ -5,12 +5,15 @@ mod lines;
 mod lookup;
 mod names;
 mod outline;
+mod root;
 mod scopes;
+mod skipping;
 mod split;
 mod unit;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use gimli::{DebugInfoOffset, DebugTypeSignature, SectionId, UnitType};
@@ -76,6 +79,9 @@ pub struct DwarfFile {
     /// The file into which dwz moved what several share.
     supplement: Option<Box<DwarfFile>>,
     split: SplitFiles,
+    /// The mapping that the sections lie in, unless they were compressed.
+    bytes: Bytes,
+    visits: AtomicUsize,
     /// nvcc's device DWARF: no namespaces, and no address ranges on its units.
     pub from_nvcc: bool,
     headers: OnceLock<Vec<Header>>,
@@ -97,6 +103,8 @@ impl DwarfFile {
             sections: Arc::new(sections),
             supplement: supplement.map(Box::new),
             split,
+            bytes: elf.bytes.clone(),
+            visits: AtomicUsize::new(0),
             from_nvcc: elf.machine() == EM_CUDA,
             headers: OnceLock::new(),
             units: Memo::default(),
@@ -113,8 +121,19 @@ impl DwarfFile {
         Code::BadDebugInfo.warning(format!("{name}: the unit at .debug_info+{offset:#x} is unreadable ({error})"))
     }
 
+    /// One read can map megabytes around it, and little of a unit is read twice.
+    /// So the pages are let go every few units, or a large program would become resident whole.
+    fn count_visit(&self) {
+        const LARGE_FILE: usize = 64 << 20;
+        const UNITS: usize = 8;
+        if self.bytes.len() > LARGE_FILE && self.visits.fetch_add(1, Ordering::Relaxed) % UNITS == UNITS - 1 {
+            self.bytes.release();
+        }
+    }
+
     fn headers(&self) -> &[Header] {
-        self.headers.get_or_init(|| self.sections.units().map_while(Result::ok).collect())
+        self.headers
+            .get_or_init(|| self.sections.units().map_while(Result::ok).inspect(|_| self.count_visit()).collect())
     }
 
     fn unit(&self, offset: usize) -> Result<UnitRef<'_>, Warning> {
@@ -190,7 +209,9 @@ impl DwarfFile {
                 );
             }
             matches!(header.type_(), UnitType::Compilation | UnitType::Skeleton(_)).then_some(())?;
-            let unit = self.sections.unit((*header).clone()).ok()?;
+            self.count_visit();
+            let unit =
+                root::root_only(&self.sections, header).or_else(|| self.sections.unit((*header).clone()).ok())?;
             let mut ranges = self.sections.unit_ranges(&unit).ok()?;
             let ranges = std::iter::from_fn(|| ranges.next().ok()?).filter(|range| !is_discarded(range.begin));
             Some(ranges.map(|range| (range.begin..range.end, offset)).collect())

@@ -1,8 +1,9 @@
 //! One quick pass over a unit that notes its tree and where things of interest are.
 
-use gimli::{Abbreviation, EntriesRaw, constants as dw};
+use gimli::{Abbreviation, constants as dw};
 
 use super::Reader;
+use super::skipping::{Plan, leb128};
 
 /// An entry that has children.
 struct Parent {
@@ -29,54 +30,104 @@ fn has(abbreviation: &Abbreviation, name: gimli::DwAt) -> bool {
     abbreviation.attributes().iter().any(|attribute| attribute.name() == name)
 }
 
+/// What the entries of one abbreviation are to the outline.
+#[derive(Clone, Copy)]
+enum Interest {
+    None,
+    Function {
+        has_code: bool,
+    },
+    Type,
+    /// Outside functions, a definition with no location is a constant or was optimised out.
+    Variable {
+        is_definition: bool,
+    },
+}
+
+struct Shape {
+    plan: Plan,
+    interest: Interest,
+    has_children: bool,
+}
+
+impl Shape {
+    fn new(unit: &gimli::Unit<Reader>, code: u64) -> gimli::Result<Self> {
+        let abbreviation = unit.abbreviations.get(code).ok_or(gimli::Error::InvalidAbbreviationCode(code))?;
+        let has = |name: gimli::DwAt| has(abbreviation, name);
+        let interest = match abbreviation.tag() {
+            dw::DW_TAG_subprogram => Interest::Function { has_code: has(dw::DW_AT_low_pc) || has(dw::DW_AT_ranges) },
+            dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type | dw::DW_TAG_enumeration_type
+                if !has(dw::DW_AT_declaration) =>
+            {
+                Interest::Type
+            }
+            dw::DW_TAG_variable => Interest::Variable {
+                is_definition: has(dw::DW_AT_location) || has(dw::DW_AT_const_value) || !has(dw::DW_AT_declaration),
+            },
+            _ => Interest::None,
+        };
+        Ok(Self { plan: Plan::new(abbreviation, &unit.header)?, interest, has_children: abbreviation.has_children() })
+    }
+}
+
 impl Outline {
     pub fn scan(unit: &gimli::Unit<Reader>) -> Self {
         let mut outline = Self::default();
-        outline.error = unit.entries_raw(None).and_then(|entries| outline.read(entries)).err();
+        outline.error = outline.read(unit).err();
+        outline.parents.shrink_to_fit();
         outline
     }
 
-    fn read(&mut self, mut entries: EntriesRaw<'_, Reader>) -> gimli::Result<()> {
+    fn read(&mut self, unit: &gimli::Unit<Reader>) -> gimli::Result<()> {
+        /// Compilers number abbreviations from 1. The shape of a larger code is not kept.
+        const KEPT_CODES: u64 = 1 << 16;
+        let entries = unit.header.range_from(unit.header.root_offset()..)?;
+        let end =
+            u32::try_from(unit.header.root_offset().0 + entries.len()).map_err(|_| gimli::Error::UnsupportedOffset)?;
+        let cut_off = || gimli::Error::UnexpectedEof(gimli::Reader::offset_id(&entries));
+        let mut input = entries.bytes();
+        let mut shapes: Vec<Option<Shape>> = Vec::new();
         let mut open = NONE;
         // The outermost function that we are inside.
         let mut function = NONE;
-        while !entries.is_empty() {
-            let offset = u32::try_from(entries.next_offset().0).map_err(|_| gimli::Error::UnsupportedOffset)?;
-            let Some(abbreviation) = entries.read_abbreviation()? else {
+        while !input.is_empty() {
+            let offset = end - input.len() as u32;
+            let code = leb128(&mut input).ok_or_else(cut_off)?;
+            if code == 0 {
                 if let Some(parent) = self.parents.get_mut(open as usize) {
-                    parent.end = offset.saturating_add(1);
+                    parent.end = offset + 1;
                     function = if function == open { NONE } else { function };
                     open = parent.outer;
                 }
                 continue;
+            }
+            let slot = code.min(KEPT_CODES) as usize;
+            if shapes.len() <= slot {
+                shapes.resize_with(slot + 1, || None);
+            }
+            let shape = match &mut shapes[slot] {
+                Some(shape) if code < KEPT_CODES => shape,
+                empty => empty.insert(Shape::new(unit, code)?),
             };
-            match abbreviation.tag() {
-                dw::DW_TAG_subprogram => {
-                    if has(abbreviation, dw::DW_AT_low_pc) || has(abbreviation, dw::DW_AT_ranges) {
-                        self.functions.push(offset);
-                    }
-                    if function == NONE && abbreviation.has_children() {
+            let location = shape.plan.skip(&mut input).ok_or_else(cut_off)?;
+            match shape.interest {
+                Interest::None => {}
+                Interest::Function { has_code } => {
+                    self.functions.extend(has_code.then_some(offset));
+                    if function == NONE && shape.has_children {
                         function = self.parents.len() as u32;
                     }
                 }
-                dw::DW_TAG_structure_type
-                | dw::DW_TAG_class_type
-                | dw::DW_TAG_union_type
-                | dw::DW_TAG_enumeration_type
-                    if !has(abbreviation, dw::DW_AT_declaration) =>
-                {
-                    self.types.push(offset);
+                Interest::Type => self.types.push(offset),
+                Interest::Variable { is_definition } => {
+                    let is_static = if function == NONE { is_definition } else { is_fixed(location) };
+                    self.static_variables.extend(is_static.then_some(offset));
                 }
-                dw::DW_TAG_variable if is_static(abbreviation, &entries, function != NONE)? => {
-                    self.static_variables.push(offset);
-                }
-                _ => {}
             }
-            if abbreviation.has_children() {
+            if shape.has_children {
                 self.parents.push(Parent { start: offset, end: NONE, outer: open });
                 open = self.parents.len() as u32 - 1;
             }
-            entries.skip_attributes(abbreviation.attributes())?;
         }
         Ok(())
     }
@@ -97,28 +148,16 @@ impl Outline {
     }
 }
 
-fn is_static(abbreviation: &Abbreviation, entries: &EntriesRaw<'_, Reader>, in_function: bool) -> gimli::Result<bool> {
-    let attributes = abbreviation.attributes();
-    let Some(index) = attributes.iter().position(|attribute| attribute.name() == dw::DW_AT_location) else {
-        // Outside functions, a definition with no location is a constant or was optimised out.
-        return Ok(
-            !in_function && (has(abbreviation, dw::DW_AT_const_value) || !has(abbreviation, dw::DW_AT_declaration))
-        );
-    };
-    if !in_function {
-        return Ok(true);
-    }
-    let mut entries = entries.clone();
-    entries.skip_attributes(&attributes[..index])?;
-    let Some(expression) = entries.read_attribute(attributes[index])?.exprloc_value() else { return Ok(false) };
+/// Whether a location is the same in every call of its function.
+fn is_fixed(location: &[u8]) -> bool {
     let operation = |byte: Option<&u8>| gimli::DwOp(byte.copied().unwrap_or(0));
-    let (first, last) = (operation(expression.0.first()), operation(expression.0.last()));
-    let fixed = match first {
-        dw::DW_OP_addr => expression.0.len() == 9,
+    let last = operation(location.last());
+    match operation(location.first()) {
+        dw::DW_OP_addr => location.len() == 9,
         dw::DW_OP_addrx | dw::DW_OP_GNU_addr_index => last != dw::DW_OP_stack_value,
+        dw::DW_OP_const8u | dw::DW_OP_constx | dw::DW_OP_GNU_const_index => {
+            matches!(last, dw::DW_OP_form_tls_address | dw::DW_OP_GNU_push_tls_address)
+        }
         _ => false,
-    };
-    Ok(fixed
-        || matches!(first, dw::DW_OP_const8u | dw::DW_OP_constx | dw::DW_OP_GNU_const_index)
-            && matches!(last, dw::DW_OP_form_tls_address | dw::DW_OP_GNU_push_tls_address))
+    }
 }

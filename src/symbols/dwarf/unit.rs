@@ -20,7 +20,7 @@ pub struct Unit {
     /// Why the unit lacks its entries, if it does.
     pub warning: Option<Warning>,
     outline: OnceLock<Outline>,
-    lines: OnceLock<LineTable>,
+    lines: OnceLock<Option<LineTable>>,
     functions: OnceLock<RangeMap<u32>>,
     pub(super) types_by_name: OnceLock<Vec<(u64, u32)>>,
     pub(super) names: Memo<usize, String>,
@@ -43,15 +43,9 @@ impl Unit {
         })
     }
 
-    pub(super) fn outline(&self) -> &Outline {
-        self.outline.get_or_init(|| Outline::scan(&self.raw))
-    }
-
-    pub fn lines(&self) -> &LineTable {
-        self.lines.get_or_init(|| match &self.raw.line_program {
-            Some(program) => LineTable::read(&self.line_sections, program.clone(), self.raw.comp_dir.as_deref()),
-            None => LineTable::default(),
-        })
+    pub fn lines(&self) -> Option<&LineTable> {
+        let table = |program| LineTable::new(self.line_sections.clone(), program, self.raw.comp_dir.as_deref());
+        self.lines.get_or_init(|| self.raw.line_program.clone().map(table)).as_ref()
     }
 
     pub fn indexed_address(&self, index: u64) -> Option<u64> {
@@ -67,6 +61,13 @@ pub struct UnitRef<'a> {
 }
 
 impl<'a> UnitRef<'a> {
+    pub(super) fn outline(self) -> &'a Outline {
+        self.unit.outline.get_or_init(|| {
+            self.file.count_visit();
+            Outline::scan(&self.raw)
+        })
+    }
+
     pub fn die(self, offset: UnitOffset) -> Option<Die<'a>> {
         let abbreviation = self.unit.raw.entries_raw(Some(offset)).ok()?.read_abbreviation().ok()??;
         Some(Die::new(self, offset, abbreviation))
@@ -82,7 +83,7 @@ impl<'a> UnitRef<'a> {
 
     pub(super) fn functions(self) -> &'a RangeMap<u32> {
         self.unit.functions.get_or_init(|| {
-            let mut functions: Vec<_> = self.dies(&self.unit.outline().functions).collect();
+            let mut functions: Vec<_> = self.dies(&self.outline().functions).collect();
             // An assembler lists every alias of a function, and the public one last.
             let language = self.root().and_then(|root| root.unsigned(gimli::DW_AT_language));
             if language == Some(gimli::DW_LANG_Mips_Assembler.0.into()) {
@@ -98,7 +99,7 @@ impl<'a> UnitRef<'a> {
 
     /// Globals, class statics, function statics and thread-locals.
     pub fn static_variables(self) -> impl Iterator<Item = Die<'a>> {
-        self.dies(&self.unit.outline().static_variables)
+        self.dies(&self.outline().static_variables)
     }
 
     /// Says so if the unit's entries could not all be read.
