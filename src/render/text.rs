@@ -135,11 +135,34 @@ fn stack(page: &mut Page, frames: &[Frame], detail: Detail) {
     let is_long = !detail.all_threads && frames.len() > INNER_FRAMES + OUTER_FRAMES + 1;
     let left_out = if is_long { INNER_FRAMES..frames.len() - OUTER_FRAMES } else { 0..0 };
     let width = frames.len().saturating_sub(1).to_string().len();
-    for (index, frame) in frames.iter().enumerate() {
+    // A driver's frames with no names say nothing one by one.
+    let is_nameless = |index: usize| {
+        let frame = &frames[index];
+        frame.function.is_none() && !frame.own && frame.registers.is_empty() && detail.frame != Some(index)
+    };
+    let numbers: Vec<_> = (0..frames.len()).collect();
+    let alike = |&a: &usize, &b: &usize| {
+        !detail.all_threads
+            && is_nameless(a)
+            && is_nameless(b)
+            && frames[a].module == frames[b].module
+            && b != left_out.start
+            && b != left_out.end
+    };
+    for run in numbers.chunk_by(alike) {
+        let (index, frame) = (run[0], &frames[run[0]]);
         if is_long && index == left_out.start {
             page.line(DIM, &format!("  … {} frames (--all-threads)", left_out.len()));
         }
         if left_out.contains(&index) && detail.frame != Some(index) {
+            continue;
+        }
+        if let [first, .., last] = run {
+            let guessed = if frames[*last].trust.is_guess() { " [guessed]" } else { "" };
+            page.line(
+                DIM,
+                &format!("  #{first}-{last}  ?? in {}{guessed}", frame.module.as_deref().unwrap_or("no known file")),
+            );
             continue;
         }
         let style = if frame.own || frame.function.as_ref().is_some_and(|name| name.starts_with("__clang_trap_msg")) {

@@ -7,6 +7,7 @@ use crate::symbols::spelling::{elide_templates, split_outside_brackets};
 const NAME_WIDTH: usize = 100;
 /// Characters of an argument's value in a frame's line. A longer one is `...`.
 const ARGUMENT_WIDTH: usize = 48;
+const OWN_ARGUMENTS_WIDTH: usize = 400;
 const LISTED_RANGES: usize = 4;
 
 /// Spells out the characters that a terminal would act on, or that would reorder the text.
@@ -99,7 +100,15 @@ pub fn frame_line(frame: &Frame) -> String {
     };
     let inlined = if frame.inlined { " [inlined]" } else { "" };
     let repeats = frame.repeats.map_or(String::new(), |count| format!(" [repeats {count} times]"));
-    format!("{name} ({}){}{inlined}{guess}{repeats}", arguments.collect::<Vec<_>>().join(", "), whereabouts(frame))
+    let mut listed: Vec<_> = arguments.collect();
+    // Other people's functions have many arguments, and few that matter.
+    let (mut room, all) = (if frame.own { OWN_ARGUMENTS_WIDTH } else { ARGUMENT_WIDTH + 16 }, listed.len());
+    listed.retain(|argument| frame.own || !argument.ends_with("=<optimized out>"));
+    let fitting =
+        listed.iter().take_while(|argument| room.checked_sub(argument.len()).map(|rest| room = rest).is_some());
+    listed.truncate(fitting.count());
+    listed.extend((listed.len() < all).then(|| "…".to_owned()));
+    format!("{name} ({}){}{inlined}{guess}{repeats}", listed.join(", "), whereabouts(frame))
 }
 
 pub fn blamed(report: &Report) -> Option<&Thread> {

@@ -37,7 +37,7 @@ impl<'p> CallState<'_, 'p> {
         let call = &self.stack.calls[self.call];
         let (ThreadState::Host(_, cpu), CodeAddress::Pc(_)) = (self.stack.thread.state, call.pc) else { return false };
         let prologue_end = match &function.ranges()[..] {
-            [code] => function.unit.lines()?.prologue_end(code.clone()),
+            [code] => function.unit.lines().and_then(|lines| lines.prologue_end(code.clone())),
             _ => None,
         };
         let base = function.expression_at(dw::DW_AT_frame_base, None);

@@ -1,5 +1,7 @@
 //! The line program of a `-lineinfo` build, which holds the inline chains too.
 
+use std::sync::Arc;
+
 use gimli::{DebugLineOffset, DwLne, IncompleteLineProgram, LineInstruction, LineRow, Reader as _};
 
 use crate::address::Linked;
@@ -45,6 +47,7 @@ impl InlineLines {
         let bytes = elf.contents_of(".debug_line").unwrap_or_default();
         let section = gimli::DebugLine::from(reader(bytes.clone()));
         let Ok(no_strings) = gimli::Dwarf::load(|_| Ok::<_, std::convert::Infallible>(reader(Bytes::default())));
+        let no_strings = Arc::new(no_strings);
         let (mut files, mut sequences, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
         let mut offset = 0;
         while let Ok(program) = section.program(DebugLineOffset(offset), 8, None, None) {
@@ -60,7 +63,7 @@ impl InlineLines {
                     sequences.push(Sequence { program: files.len(), rows: rows.to_vec() });
                 }
             });
-            files.push(LineTable::read(&no_strings, program, None));
+            files.push(LineTable::new(no_strings.clone(), program, None));
         }
         let names = elf.contents_of(".debug_str").unwrap_or_default();
         Self { files, sequences, by_address: ranges.into_iter().collect(), names }
