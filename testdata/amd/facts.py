@@ -82,21 +82,39 @@ def first_number(pattern, text):
     return found and int(found[1], 0)
 
 
+FRAME_INSTRUCTION = re.compile(
+    r"s_(mov|movk|add|addk|and|andn2|and_not1)(_co)?_[ib]32 .*\bs3[234]\b"
+    r"|s_x?or_saveexec_b.* -1$|s_mov_b\d+ exec"
+    r"|v_(write|read)lane_b32 .*\b(s3[0-4]|v40, s(0|4|16)|v44, s[04]|s[04], v4[04])\b"
+    r"|(buffer|scratch)_(store|load)_(dword|b32) .*\bv4\d\b.*\bs3[23]\b"
+    r"|v_accvgpr_(write|read)_b32 .*\bv4\d\b"
+)
+
+
+def frame_code(code):
+    """The instructions that build the frame in the first block, and those that undo it before the first return."""
+    blocks = [[]]
+    for address, text in code:
+        blocks[-1].append((address, text))
+        if re.match(r"s_(c?branch|set_?pc|endpgm)", text):
+            blocks.append([])
+    returning = [block for block in blocks[1:] if block and re.match(r"s_set_?pc", block[-1][1])]
+    return [[step for step in block if FRAME_INSTRUCTION.match(step[1])] for block in (blocks[0], (returning + [[]])[0])]
+
+
 def function_facts(path, entry, code):
-    text = "\n".join(instruction for _, instruction in code)
     steps = [(instruction, address, after) for (address, instruction), (after, _) in zip(code, code[1:] + [(0, "")])]
 
     def sites(pattern, after=False, back=0):
         found = (step for step in steps if re.match(pattern, step[0]))
         return [site(path, entry, end if after else start, back) for _, start, end in found]
 
-    links = re.findall(r"v_writelane_b32 v(\d+), s3[01], (\d+)", text)
+    prologue, epilogue = frame_code(code)
     facts = {
         "entry": code[0][0],
         "frame_base": first_number(r"SGPR(\d+)", entry.get("frame_base", "")),
-        "stack_step": first_number(r"^s_(?:add|addk|mov|movk)(?:_co)?_[ib]32 s32, (?:s32, )?(\d\w*)", text),
-        "saved_s33": first_number(r"^s_mov_b32 s(\d+), s33\n(?:.*\n)??s_mov_b32 s33, s32", text),
-        "saved_link": [[int(register), int(lane)] for register, lane in links],
+        "prologue": prologue,
+        "epilogue": epilogue,
         "traps": sites(r"s_trap 2"),
         "after_halts": sites(r"s_sethalt", after=True),
         "returns": sites(r"s_swap_?pc", after=True, back=1),
@@ -119,10 +137,14 @@ def object_facts(path):
     symbols = {name: int(address, 16) for address, _, name in listing}
     notes = llvm("readelf", "--notes", path)
     code = disassemble(path)
+    if path.name.startswith("rules"):
+        return {name: {"address": address} for name, address in symbols.items()}
     facts = {name: {"address": symbols[name]} for name in ("device_counter", "limits") if name in symbols}
+    if "__assert_fail" in symbols:
+        facts["assertion"] = {"address": path.read_bytes().index(b"depth != 0\0")}
     for entry in debug_entries(path):
         if entry["tag"] == "subprogram" and "low_pc" in entry:
-            symbol = entry["linkage_name"].strip('(")')
+            symbol = entry.get("linkage_name", entry["name"]).strip('(")')
             function = function_facts(path, entry, code[symbol]) | kernel_facts(notes, symbol)
             function["descriptor"] = symbols.get(f"{symbol}.kd")
             facts[name_of(entry)] = {key: value for key, value in function.items() if value not in (None, [])}

@@ -42,6 +42,7 @@ program() {
 for target in gfx900 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1200 gfx1250; do
     for level in O0 O2; do
         object traps traps.hip "$target" "$level"
+        object calls calls.hip "$target" "$level"
         object values values.hip "$target" "$level" -isystem "$include" -isystem "$include/cccl"
     done
     # clang 22.1.8 crashes on gfx1100 when an optimised function ends in a trap.
@@ -49,6 +50,9 @@ for target in gfx900 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1200
         object merged pair.hip "$target" O2
         object adjacent pair.hip "$target" O2 -mllvm -enable-tail-merge=false
     fi
+done
+for target in gfx90a gfx1100; do
+    clang --target=amdgcn-amd-amdhsa -mcpu="$target" rules.s -o "$work/objects/rules-$target-O0.co"
 done
 program plain
 program compressed --offload-compress

@@ -160,6 +160,7 @@ fn scalar(generation: Generation, word: u32, literal: Option<u32>) -> Option<Ope
         0x100 | 0x102 => Operation::Add { to, from, amount: constant()? },
         0x101 | 0x103 => Operation::Add { to, from, amount: constant()?.wrapping_neg() },
         opcode if is(opcode, [0x10c, 0x10e, 0x116, 0x116]) => Operation::And { to, from, mask: constant()? },
+        opcode if is(opcode, [0x112, 0x114, 0x122, 0x122]) => Operation::And { to, from, mask: !constant()? },
         _ => return None,
     })
 }

@@ -1,0 +1,14 @@
+//! AMD GPU cores. No GPU wrote them: `builder` puts real code objects into the published format.
+
+mod builder;
+mod callers;
+mod code_objects;
+mod facts;
+mod files;
+mod machine;
+mod rewind;
+mod stops;
+#[path = "../support/mod.rs"]
+mod support;
+mod variables;
+mod waves;
