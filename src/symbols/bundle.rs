@@ -7,6 +7,10 @@ use crate::dump::elf::{EM_AMDGPU, Elf};
 const PLAIN: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED: &[u8] = b"CCOB";
 
+pub fn starts_like_bundle(head: &[u8]) -> bool {
+    head.starts_with(PLAIN) || head.starts_with(COMPRESSED)
+}
+
 /// The code objects in a file that is one, in a run of bundles, or in a host program's fat binary.
 /// A bundle is unpacked only when the iterator reaches it.
 pub fn code_objects(file: Bytes) -> impl Iterator<Item = Elf> {

@@ -35,6 +35,7 @@ pub fn diagnose(process: &Process) -> Option<GpuFinding<'_>> {
             .notes
             .push("Kernel arguments that the optimiser dropped are shown as they were at the launch.".to_owned());
     }
+    groups.iter().take(1).for_each(|group| warn_without_debug_info(&group.stack));
     crash.gpu = Some(side);
     Some(GpuFinding { crash, groups })
 }
@@ -74,17 +75,19 @@ fn counted(count: usize, noun: &str) -> String {
 fn blame(side: &mut Gpu, reason: Reason, waves: &Waves<'_>, group: &GpuGroup<'_>) {
     let lane = waves.first_lane();
     let (count, wave_count) = (group.count as usize, waves.members.len());
-    let active = format!("{} of {}", counted(count, "active lane"), counted(wave_count, "wave"));
+    let in_first = if wave_count > 1 { " in the first" } else { "" };
+    let (lanes, exec) = (counted(count, "lane"), lane.wave.exec);
+    let active = format!("{lanes} active in {} (EXEC {exec:#x}{in_first})", counted(wave_count, "wave"));
     let depends_on_data =
         matches!(reason, Reason::AddressError | Reason::MemoryViolation | Reason::Arithmetic(_) | Reason::Watchpoint);
     let (certainty, mut evidence) = if !lane.is_active() {
         (Certainty::Unknown, "no lane was active when the wave stopped".to_owned())
     } else if !depends_on_data {
-        (Certainty::Proven, format!("the {active} ran the instruction"))
+        (Certainty::Proven, format!("the instruction ran with {active}"))
     } else if count == wave_count {
-        (Certainty::Inferred, "the wave had just one active lane when it stopped".to_owned())
+        (Certainty::Inferred, format!("the stop came with just {active}"))
     } else {
-        (Certainty::Unknown, format!("the GPU records the wave but not the lane, which is likely among the {active}"))
+        (Certainty::Unknown, format!("the GPU records the wave but not the lane; the stop came with {active}"))
     };
     side.exception = Some(reason.words().to_owned());
     side.block = lane.wave.position.map(|position| position.group);
@@ -150,7 +153,7 @@ fn explain_trap(crash: &mut Crash, stack: &Stack<'_>) {
             .as_ref()
             .map_or("assertion failed".to_owned(), |text| format!("assertion failed: {text}"));
         crash.assert = Some(assert);
-    } else if frame.scope.is_some() && frame.source.is_none() && stack.calls[0].trapped {
+    } else if frame.scope.is_some() && frame.source.as_ref().is_none_or(|source| source.line.is_none()) && stack.calls[0].trapped {
         let message = "the compiler merged several traps into this one, so its message and line are lost; \
                        build with -mllvm -enable-tail-merge=false, or at -O0";
         stack.thread.process.warnings.add(Code::MergedTraps, message);
@@ -207,4 +210,15 @@ fn shows_launch_arguments(stack: &Stack<'_>) -> bool {
             .and_then(|scope| scope.function.variables().into_iter().find_map(is_launch_argument))
             .is_some()
     })
+}
+
+fn warn_without_debug_info(stack: &Stack<'_>) {
+    let found = stack.frames.first().and_then(|frame| frame.image).filter(|image| image.found.warning.is_none());
+    if let Some(image) = found.filter(|image| image.module().is_some_and(|module| !module.has_dwarf())) {
+        let message = format!(
+            "the GPU code {} has no debug info, so lines, variables and trap messages are missing; build it with -g",
+            image.name()
+        );
+        stack.thread.process.warnings.add(Code::NoDebugInfo, message);
+    }
 }

@@ -51,6 +51,8 @@ pub fn images(process: &Process) -> Vec<Image> {
 }
 
 fn warn_of_gaps(process: &Process, gpu: &AmdGpu) {
+    let mut pointers = gpu.snapshot.queues.iter().map(|queue| queue.save_area).chain([gpu.snapshot.debug]);
+    let is_host_memory = |address: Address| process.memory.region_at(address).is_some();
     if process.host.is_none() {
         let waves = if gpu.absent_areas > 0 { "the waves' registers, " } else { "" };
         let message = format!(
@@ -58,6 +60,9 @@ fn warn_of_gaps(process: &Process, gpu: &AmdGpu) {
              host threads, so name it too"
         );
         process.warnings.add(Code::MissingHostCore, message);
+    } else if process.dump_paths.len() > 1 && !pointers.any(is_host_memory) {
+        let message = "the host core lacks the memory that the GPU dump points to, so they may be of different processes";
+        process.warnings.add(Code::UnrelatedDumps, message);
     } else if gpu.absent_areas > 0 {
         let message = "the saved waves of some GPU queues are not in the dump; check that coredump_filter keeps \
                        anonymous memory, and that `ulimit -c` cut nothing off";
@@ -122,8 +127,11 @@ impl Search<'_> {
 
     /// With no headers, the waves just above its start are taken to be in it, so that its warning is shown.
     fn likely_extent(&self) -> Option<Range<u64>> {
-        const PAGES_OF_PADDING: u64 = 4 << 12;
-        Some(self.start.0..self.start.0.saturating_add(self.uri.as_ref()?.size?).saturating_add(PAGES_OF_PADDING))
+        const PADDING: u64 = 4 << 12;
+        const LARGE_OBJECT: u64 = 256 << 20;
+        let size = self.uri.as_ref().and_then(|uri| uri.size).unwrap_or(LARGE_OBJECT).saturating_add(PADDING);
+        let pcs = self.gpu.waves.iter().map(|wave| wave.pc.0).filter(|pc| pc.wrapping_sub(self.start.0) < size);
+        Some(self.start.0..self.thorough.then(|| pcs.max())??.saturating_add(4))
     }
 
     fn agrees(&self, candidate: &Candidate) -> Option<bool> {
