@@ -29,6 +29,8 @@ pub struct GpuFinding<'p> {
     pub crash: Crash,
     /// The first stands for the blamed thread, or in a snapshot for the smallest group.
     pub groups: Vec<GpuGroup<'p>>,
+    /// The GPU faulted, but none of the groups shows it.
+    pub unattributed: bool,
 }
 
 /// The cause of a crash, with the stacks that it rests on.
@@ -46,6 +48,7 @@ impl<'p> Verdict<'p> {
         let host = host::diagnose(process);
         let gpu = nvidia::diagnose(process).or_else(|| amdgpu::diagnose(process));
         let mut verdict = Self { crash: Crash::default(), host_stack: None, first_frame: 0, gpu_groups: Vec::new() };
+        let blames_no_group = gpu.as_ref().is_none_or(|gpu| gpu.groups.is_empty() || gpu.unattributed);
         let gpu_crash = gpu.map(|gpu| {
             verdict.gpu_groups = gpu.groups;
             gpu.crash
@@ -56,7 +59,7 @@ impl<'p> Verdict<'p> {
             (host, Some(gpu)) if host.as_ref().is_none_or(|host| !host_is_at_fault(host, &gpu)) => {
                 verdict.crash = gpu;
                 verdict.crash.host_threads = ids(&host::inside_gpu_calls(process));
-                verdict.host_stack = host.map(|host| host.stack).filter(|_| verdict.gpu_groups.is_empty());
+                verdict.host_stack = host.map(|host| host.stack).filter(|_| blames_no_group);
             }
             (Some(host), _) if host.aborted_by_gpu_runtime() => verdict.blame_for_gpu_abort(process, host),
             (Some(host), _) => {

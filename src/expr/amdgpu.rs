@@ -123,7 +123,8 @@ impl<'p> Evaluator<'_, 'p> {
 
     /// A variable's address is given as the program's own pointers to it are.
     fn generic(&self, pointer: Pointer) -> Pointer {
-        self.lane().and_then(|lane| lane.generic(pointer)).map_or(pointer, Pointer::from)
+        let read = |address, buffer: &mut [u8]| self.thread.process.read(address, buffer);
+        self.lane().and_then(|lane| lane.generic(pointer, &read)).map_or(pointer, Pointer::from)
     }
 
     /// Upstream clang's `lit1; swap; xderef` loads nothing. It follows an address, or a register's value.

@@ -7,12 +7,12 @@ use super::values::Chosen;
 use super::{PrintedValue, Report, ValueList, build, values};
 use crate::diagnose::Verdict;
 use crate::dump::Dump;
-use crate::dump::unpack::UnpackOptions;
+use crate::dump::unpack::{self, UnpackOptions};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::process::Process;
 use crate::symbols::paths::{Sysroot, open_elf};
-use crate::symbols::{Finder, SearchPaths};
+use crate::symbols::{Finder, SearchPaths, bundle};
 
 /// Where files are, other than at the paths in a dump and in the dump's own folder.
 #[derive(Clone, Debug)]
@@ -89,7 +89,8 @@ impl Inspector {
         }
         if let Some(exe) = &files.exe {
             exe.metadata().map_err(|error| Error::io(exe, &error))?;
-            if open_elf(exe).is_none_or(|elf| elf.file_type() == crate::dump::elf::ET_CORE) {
+            let is_bundle = unpack::peek(exe, 64).is_ok_and(|head| bundle::starts_like_bundle(&head));
+            if !is_bundle && open_elf(exe).is_none_or(|elf| elf.file_type() == crate::dump::elf::ET_CORE) {
                 return Err(Error::in_file(
                     exe,
                     "is not a 64-bit ELF program; for a script, give --exe its interpreter",

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::builder::{Core, SCRATCH, Stop, Wave, longs, words};
+use crate::builder::{Core, HEAP, SCRATCH, Stop, Wave, longs, words};
 use crate::facts::{Object, every_build, object};
 use crate::machine::Machine;
 use crate::support::{self, assert_contains, blamed, frames, list, warnings};
@@ -20,9 +20,17 @@ pub fn leaf_trap(object: Object) -> Core {
         "leaf_kernel.seed",
         &words(&[41]),
     );
+    set_variable(
+        &core,
+        &mut machine.wave,
+        &object.site("leaf_kernel", "returns", 0),
+        "leaf_kernel.data",
+        &longs(&[HEAP]),
+    );
     machine.call_from("leaf_kernel", 0);
     machine.run("leaf_check", "prologue", trap.pc);
     set_variable(&core, &mut machine.wave, &trap, "leaf_check.value", &words(&[-9_i32 as u32]));
+    set_variable(&core, &mut machine.wave, &trap, "leaf_check.origin", &longs(&[HEAP]));
     machine.diverge(1 << LANE);
     Core { waves: vec![machine.stopped(trap.pc + 4, Stop::Trap(2))], ..core.clone() }
 }

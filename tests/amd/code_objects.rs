@@ -121,6 +121,17 @@ fn a_file_that_cannot_be_checked_is_used_with_a_warning() {
 }
 
 #[test]
+fn a_code_object_without_debug_info_is_reported_unless_exe_has_it() {
+    let dump = loaded_from("file:///opt/app.co");
+    let mut stripped = bundled().bytes();
+    let name = memchr::memmem::find(&stripped, b".debug_info").unwrap();
+    stripped[name + 1] = b'x';
+    dump.write("app.co", stripped);
+    assert_contains(&warnings(&dump.report(), "no_debug_info")[0], "build it with -g");
+    assert_found(&with_exe(&dump, &dump.write("full.co", bundled().bytes())));
+}
+
+#[test]
 fn a_list_that_runs_in_a_circle_ends() {
     let mut dump = Core::trapped(bundled(), "verbose_kernel").dump();
     put(dump.host.get_mut(&DEBUG).unwrap(), 64 + 24, longs(&[DEBUG + 64]));

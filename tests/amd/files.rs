@@ -32,6 +32,13 @@ fn two_files_in_either_order_say_what_the_merged_one_does() {
 }
 
 #[test]
+fn the_host_core_of_another_process_is_noticed() {
+    let mut dump = trapped();
+    dump.host.clear();
+    assert_eq!(warnings(&support::json(&[&"show", &dump.host_core(), &dump.gpu_core()]), "unrelated_dumps").len(), 1);
+}
+
+#[test]
 fn a_gpu_file_alone_says_what_the_host_core_would_add() {
     let mut dump =
         Core { queue_exceptions: 1 << 4, ..Core::trapped(object("values", "gfx90a", "O2"), "values_kernel") }.dump();

@@ -3,12 +3,15 @@
 use serde_json::{Value, json};
 
 use crate::builder::{Core, RING, Stop, Wave};
-use crate::facts::{TARGETS, VERBOSE_FRAMES, object};
+use crate::facts::{Site, TARGETS, VERBOSE_FRAMES, object};
 use crate::support::{self, assert_contains, blamed, frames, warnings};
 
+fn load_site(target: &'static str) -> Site {
+    object("traps", target, "O2").site("load_kernel", "after_loads", 0)
+}
+
 fn after_load(target: &'static str, stop: Stop) -> Core {
-    let object = object("traps", target, "O2");
-    Core::new(object, "load_kernel", vec![Wave::at(object.site("load_kernel", "after_loads", 0).pc, stop)])
+    Core::new(object("traps", target, "O2"), "load_kernel", vec![Wave::at(load_site(target).pc, stop)])
 }
 
 fn trapped(target: &'static str) -> Core {
@@ -35,7 +38,7 @@ fn each_reason_has_its_words_and_signal() {
                 [kind, words, signal],
                 "{target}"
             );
-            assert_eq!(frames(blamed(&report)), ["load_kernel:43"], "{target} {stop:?}");
+            assert_eq!(frames(blamed(&report)), load_site(target).frames(), "{target} {stop:?}");
         }
     }
 }
@@ -101,7 +104,7 @@ fn garbage_in_the_temporaries_is_not_believed() {
         assert_eq!(frames(blamed(&report)), VERBOSE_FRAMES, "{target}");
         assert_eq!(
             (frames(&report["threads"][1]), &report["threads"][1]["state"]),
-            (vec!["load_kernel:43".into()], &json!("running"))
+            (load_site(target).frames(), &json!("running"))
         );
         let gpu = &report["crash"]["gpu"];
         assert_eq!([&gpu["block"], &gpu["thread"], &gpu["grid"]], [&Value::Null; 3], "{target}");
@@ -142,6 +145,7 @@ fn an_error_that_only_the_driver_saw_blames_no_wave() {
     for core in [Core { device_exceptions: 1 << 32, ..running.clone() }, Core { queue_exceptions: 1 << 4, ..running }] {
         let crash = core.report()["crash"].take();
         assert_eq!([&crash["kind"], &crash["gpu"]["exception"]], ["gpu_exception", "memory violation"]);
+        assert_eq!(crash["thread"], "4242");
         assert_eq!([&crash["gpu"]["block"], &crash["gpu"]["thread"], &crash["location"]], [&Value::Null; 3]);
     }
 }

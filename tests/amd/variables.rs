@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use crate::builder::{
-    ARGUMENTS, Core, Dump, HEAP, LDS_APERTURE, PRIVATE_APERTURE, QUEUE, Stop, Wave, longs, put, words,
-};
+use crate::builder::{ARGUMENTS, Core, Dump, HEAP, LDS_APERTURE, QUEUE, Stop, Wave, longs, put, words};
 use crate::facts::{Object, Site, TARGETS, number, object};
 use crate::support::{self, assert_contains, blamed, list, stdout};
 
@@ -53,11 +51,12 @@ fn values(object: Object) -> Core {
         put(&mut core.arguments, number(&place[0]) as usize, value);
     }
     let item = u64::from(frame) + site.variable("values_kernel.item").as_u64().unwrap_or(0);
+    let in_aperture = if object.target == "gfx1250" { (LANE as u64) << 52 | core.scratch(0, 1) } else { 0 };
     let locals = [
         ("item", words(&[12])),
         ("wide", longs(&[(1 << 40) + 12])),
         ("slot", longs(&[LDS_APERTURE + 20])),
-        ("own", longs(&[PRIVATE_APERTURE + item])),
+        ("own", longs(&[core.private_aperture()[0] + in_aperture + item])),
         ("history", words(&(100..140).collect::<Vec<_>>())),
     ];
     for (name, value) in arguments.iter().chain(&locals) {
@@ -147,13 +146,14 @@ fn each_lane_has_its_own_part_of_a_register() {
 #[test]
 fn private_memory_is_found_by_the_queue_or_by_flat_scratch() {
     for (target, without_queue) in [("gfx90a", "<not in dump>"), ("gfx942", "12"), ("gfx1200", "12")] {
-        let mut dump = values(object("values", target, "O0")).dump();
+        let core = values(object("values", target, "O0"));
+        let mut dump = core.dump();
         let item = |dump: &Dump| stdout(&[&"print", &dump.merged(), &"item"]);
         let queue = dump.host.remove_entry(&QUEUE);
         assert_eq!(item(&dump), without_queue, "{target}");
         dump.host.extend(queue);
         // FLAT_SCRATCH is the only value in the save area that points at private memory.
-        let scratch = longs(&[*dump.gpu.keys().nth(1).unwrap()]);
+        let scratch = longs(&[core.scratch(core.dies - 1, 1)]);
         for area in dump.host.values_mut() {
             if let Some(offset) = memchr::memmem::find(area, &scratch) {
                 put(area, offset, [0; 8]);

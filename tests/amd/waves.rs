@@ -34,7 +34,7 @@ fn every_wave_is_found_and_the_faulting_ones_come_first() {
         let (core, report) = (busy(target), busy(target).report());
         let expected = [
             ("stopped by an assert trap", 2, VERBOSE_FRAMES[0].to_owned()),
-            ("running", 23 * core.lanes() as u64, "load_kernel:43".to_owned()),
+            ("running", 23 * core.lanes() as u64, core.object.site("load_kernel", "after_loads", 0).frames().remove(0)),
         ];
         assert_eq!(groups(&report), expected, "{target}");
         assert_eq!(report["crash"]["thread"], format!("gpu:5,0,0/{},0,0", 3 * core.lanes() + 5));

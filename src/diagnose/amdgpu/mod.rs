@@ -37,7 +37,8 @@ pub fn diagnose(process: &Process) -> Option<GpuFinding<'_>> {
     }
     groups.iter().take(1).for_each(|group| warn_without_debug_info(&group.stack));
     crash.gpu = Some(side);
-    Some(GpuFinding { crash, groups })
+    let unattributed = crash.kind != Kind::Snapshot && waves.first().is_none_or(|waves| waves.reason.is_none());
+    Some(GpuFinding { crash, groups, unattributed })
 }
 
 /// The device that has an error, or else one that has a queue.
@@ -153,7 +154,10 @@ fn explain_trap(crash: &mut Crash, stack: &Stack<'_>) {
             .as_ref()
             .map_or("assertion failed".to_owned(), |text| format!("assertion failed: {text}"));
         crash.assert = Some(assert);
-    } else if frame.scope.is_some() && frame.source.as_ref().is_none_or(|source| source.line.is_none()) && stack.calls[0].trapped {
+    } else if frame.scope.is_some()
+        && frame.source.as_ref().is_none_or(|source| source.line.is_none())
+        && stack.calls[0].trapped
+    {
         let message = "the compiler merged several traps into this one, so its message and line are lost; \
                        build with -mllvm -enable-tail-merge=false, or at -O0";
         stack.thread.process.warnings.add(Code::MergedTraps, message);

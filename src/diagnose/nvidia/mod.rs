@@ -132,7 +132,7 @@ fn of_incident<'p>(
         crash.notes.push(format!("The access was to the shared memory of block ({x},{y},{z})."));
     }
     (gpu.certainty, gpu.evidence) = (blame.certainty, Some(blame.evidence));
-    Some(GpuFinding { crash: Crash { gpu: Some(gpu), ..crash }, groups })
+    Some(GpuFinding { crash: Crash { gpu: Some(gpu), ..crash }, groups, unattributed: false })
 }
 
 fn launch(process: &Process, device: &Device, grid: Option<&Grid>) -> Gpu {
@@ -199,7 +199,7 @@ fn without_warp<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stop
         });
         crash.gpu = Some(launch(process, warp.map_or(&dump.devices[0], Warp::device), warp.map(Warp::grid)));
         crash.summary = snapshot_summary(&groups);
-        return GpuFinding { crash, groups };
+        return GpuFinding { crash, groups, unattributed: false };
     };
     let device = &dump.devices[fault.device];
     let code = fault.pc.and_then(|pc| Code::at(process, pc, device.sm));
@@ -213,7 +213,7 @@ fn without_warp<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stop
     describe_exception(&mut crash, &mut gpu, fault.exception, &blame);
     gpu.evidence = Some(blame.evidence);
     groups.insert(0, GpuGroup { stack, count: 0, ranges: Vec::new(), state: None });
-    GpuFinding { crash: Crash { gpu: Some(gpu), ..crash }, groups }
+    GpuFinding { crash: Crash { gpu: Some(gpu), ..crash }, groups, unattributed: false }
 }
 
 fn snapshot_summary(groups: &[GpuGroup<'_>]) -> String {

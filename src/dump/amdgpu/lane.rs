@@ -6,6 +6,10 @@ use crate::address::{Address, Pointer, Space};
 use crate::isa::ReadMemory;
 use crate::isa::amdgcn::Generation;
 
+/// With `Layout::global_scratch`, a pointer's lane starts at this bit.
+const LANE_SHIFT: u32 = 52;
+const BELOW_LANE: u64 = (1 << LANE_SHIFT) - 1;
+
 #[derive(Clone, Copy)]
 pub struct Lane<'a> {
     pub gpu: &'a AmdGpu,
@@ -47,9 +51,12 @@ impl<'a> Lane<'a> {
     }
 
     /// The address that an ordinary pointer to this place holds.
-    pub fn generic(self, pointer: Pointer) -> Option<Address> {
+    pub fn generic(self, pointer: Pointer, read: ReadMemory<'_>) -> Option<Address> {
         let base = match pointer.space {
             Space::Generic => 0,
+            Space::Local if self.has_global_scratch() => {
+                self.device().private_aperture.start() | u64::from(self.index) << LANE_SHIFT | self.scratch(read)?.0.0
+            }
             Space::Local => *self.device().private_aperture.start(),
             Space::Shared => *self.device().shared_aperture.start(),
             Space::WaveLocal | Space::Constant(_) => return None,
@@ -65,6 +72,12 @@ impl<'a> Lane<'a> {
         };
         let space = match pointer.space {
             Space::Generic if device.shared_aperture.contains(&address) => Space::Shared,
+            Space::Generic if device.private_aperture.contains(&address) && self.has_global_scratch() => {
+                let owner = Self { index: (address >> LANE_SHIFT) as u32 % self.wave.lanes(), ..self };
+                let offset = self.scratch(read).and_then(|(start, _)| (address & BELOW_LANE).checked_sub(start.0));
+                let own = offset.filter(|&offset| offset <= u32::MAX.into());
+                return own.is_some_and(|offset| owner.read(Pointer::new(Space::Local, offset), buffer, read));
+            }
             Space::Generic if device.private_aperture.contains(&address) => Space::Local,
             space => space,
         };
@@ -88,11 +101,21 @@ impl<'a> Lane<'a> {
         }
     }
 
+    /// Such pointers need an aperture that is wider than an offset.
+    fn has_global_scratch(self) -> bool {
+        let aperture = &self.device().private_aperture;
+        self.wave.layout.global_scratch && aperture.end().saturating_sub(*aperture.start()) > BELOW_LANE
+    }
+
     /// The start and size of the wave's private memory.
     fn scratch(self, read: ReadMemory<'_>) -> Option<(Address, u64)> {
         bit(self.wave.record.word, self.wave.layout.scratch_bit).then_some(())?;
         let by_queue = self.scratch_by_queue(read);
-        let by_register = self.wave.flat_scratch(read).filter(|&start| read(start, &mut [0]));
+        let by_register = self
+            .wave
+            .flat_scratch(read)
+            .map(|start| Address(start.0 & BELOW_LANE))
+            .filter(|&start| read(start, &mut [0]));
         by_register.map(|start| (start, by_queue.map_or(u32::MAX.into(), |scratch| scratch.1))).or(by_queue)
     }
 

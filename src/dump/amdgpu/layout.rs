@@ -82,6 +82,8 @@ pub struct Layout {
     pub scratch_block_size: u32,
     /// The hardware sets FLAT_SCRATCH, and stack pointers count bytes per lane rather than per wave.
     pub flat_scratch: bool,
+    /// A pointer to private memory holds its lane and its wave's scratch address, not just an offset.
+    pub global_scratch: bool,
 }
 
 const GFX900: Layout = Layout {
@@ -105,6 +107,7 @@ const GFX900: Layout = Layout {
     scratch_blocks: Bits(24, 12),
     scratch_block_size: 1024,
     flat_scratch: false,
+    global_scratch: false,
 };
 
 const GFX908: Layout = Layout { vectors: Vectors::Doubled, engine: Bits(13, 11), ..GFX900 };
@@ -170,6 +173,7 @@ const GFX1250: Layout = Layout {
     ttmps_among_scalars: true,
     trap_id: (11, Bits(31, 28)),
     parking: None,
+    global_scratch: true,
     ..GFX1200
 };
 

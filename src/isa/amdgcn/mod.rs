@@ -2,6 +2,8 @@
 
 mod decode;
 mod prologue;
+#[cfg(test)]
+mod tests;
 
 pub use prologue::{Frame, Home, Lanes, VectorHome};
 

@@ -114,6 +114,12 @@ impl Frame {
         exact(FRAME_POINTER).or(exact(BASE_POINTER).filter(|_| has_frame_pointer)).or(exact(STACK_POINTER))
     }
 
+    /// What a register that points into the frame holds, unless `alloca` has moved the stack pointer.
+    pub fn expected(&self, register: u8, stack_pointer: u32) -> Option<u32> {
+        let step = self.addresses.get(&STACK_POINTER).filter(|address| !address.is_realigned())?.after;
+        Some(self.addresses.get(&register)?.given(stack_pointer.checked_sub(step)?))
+    }
+
     /// The register whose caller's value is at `home`.
     fn owner(&self, home: Home) -> Option<u8> {
         let moved = self.scalars.iter().find(|entry| *entry.1 == home).map(|entry| *entry.0);

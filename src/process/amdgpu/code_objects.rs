@@ -61,7 +61,8 @@ fn warn_of_gaps(process: &Process, gpu: &AmdGpu) {
         );
         process.warnings.add(Code::MissingHostCore, message);
     } else if process.dump_paths.len() > 1 && !pointers.any(is_host_memory) {
-        let message = "the host core lacks the memory that the GPU dump points to, so they may be of different processes";
+        let message =
+            "the host core lacks the memory that the GPU dump points to, so they may be of different processes";
         process.warnings.add(Code::UnrelatedDumps, message);
     } else if gpu.absent_areas > 0 {
         let message = "the saved waves of some GPU queues are not in the dump; check that coredump_filter keeps \

@@ -6,7 +6,7 @@ use crate::address::{Address, Pointer, Space};
 use crate::bytes::Fields;
 use crate::dump::amdgpu::Lane;
 use crate::expr::{EntryParameter, Evaluator, FrameRules, FrameState, Location, Missing};
-use crate::isa::amdgcn::{self, FRAME_POINTER, Frame, Home, LINK, Lanes, STACK_POINTER, VectorHome, scalar, vector};
+use crate::isa::amdgcn::{self, Frame, Home, LINK, Lanes, STACK_POINTER, VectorHome, scalar, vector};
 use crate::isa::{Register, RegisterId, Registers};
 use crate::process::{Image, Thread};
 
@@ -14,11 +14,29 @@ use crate::process::{Image, Thread};
 ///
 /// A callee saves most vector registers only in the lanes that were active when it was called, and
 /// that mask is gone. A lane that is inactive now therefore has two possible values.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct State {
     pub registers: Registers,
     /// The vector registers that differ if such a lane was inactive all along.
-    pub if_inactive: Registers,
+    if_inactive: Registers,
+    /// Scalar registers that were saved in such a lane, with each possible value.
+    undecided: Vec<(u8, u32)>,
+}
+
+impl State {
+    pub fn new(registers: Registers) -> Self {
+        Self { registers, ..Self::default() }
+    }
+
+    /// Of the possible values of a frame or base pointer, takes the one that the function's code leads to.
+    pub fn decide(&mut self, expected: impl Fn(u8, u32) -> Option<u32>) {
+        let stack_pointer = self.registers.word(scalar(STACK_POINTER));
+        for (register, value) in self.undecided.drain(..) {
+            if stack_pointer.and_then(|stack_pointer| expected(register, stack_pointer as u32)) == Some(value) {
+                self.registers.set(scalar(register), Some(Register::Word32(value)));
+            }
+        }
+    }
 }
 
 pub struct Caller {
@@ -97,7 +115,7 @@ impl<'p> Step<'p> {
         let stack =
             (cfa.space == Space::WaveLocal).then(|| Register::Word32((cfa.address.0 / self.stack_unit()) as u32));
         registers.set(scalar(STACK_POINTER), stack);
-        let state = State { registers, if_inactive: Registers::default() };
+        let state = State::new(registers);
         Ok((cfa, Some(Caller { state, return_address: return_address.ok_or(LINK_IS_LOST)? })))
     }
 
@@ -133,10 +151,9 @@ impl<'p> Step<'p> {
             .and_then(|(register, step)| (state.registers.word(scalar(register))? as u32).checked_sub(step));
         let mut caller = state.clone();
         for (&register, &home) in &frame.scalars {
-            // A frame starts below its callee's.
-            let fits = |&value: &u32| register != FRAME_POINTER || stack.is_none_or(|stack| value <= stack);
-            let value = only(self.candidates(state, home).into_iter().filter(fits));
-            caller.registers.set(scalar(register), value.map(Register::Word32));
+            let values = self.candidates(state, home);
+            caller.registers.set(scalar(register), only(values.iter().copied()).map(Register::Word32));
+            caller.undecided.extend(values.into_iter().map(|value| (register, value)));
         }
         caller.registers.set(scalar(STACK_POINTER), stack.map(Register::Word32));
         caller.registers.set(amdgcn::exec(self.lanes()), None);

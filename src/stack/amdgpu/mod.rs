@@ -15,8 +15,8 @@ use crate::address::{Address, CodeAddress};
 use crate::bytes::Fields;
 use crate::dump::amdgpu::Lane;
 use crate::expr::{FrameRules, Location};
+use crate::isa::Register;
 use crate::isa::amdgcn::{self, FRAME_POINTER, Frame, Generation, STACK_POINTER, scalar};
-use crate::isa::{Register, Registers};
 use crate::process::{Image, Process, Thread, ThreadState, amdgpu};
 use crate::symbols::demangle;
 use crate::symbols::dwarf::Die;
@@ -85,13 +85,19 @@ impl<'p> Unwinder<'p> {
         let process = self.process;
         let step = Step { thread: Thread { process, state: ThreadState::Amd(lane) }, lane };
         let registers = lane.wave.registers(&|address, buffer| process.read(address, buffer));
-        let mut state = State { registers, if_inactive: Registers::default() };
+        let mut state = State::new(registers);
         let (mut calls, mut next) = (Vec::new(), (pc, Trust::Context));
         let loss = loop {
             let (pc, trust) = next;
             state.registers.set(amdgcn::PC, Some(Register::Word64(pc.address().0)));
+            let plan = self.plan(lane, pc);
+            state.decide(|register, stack_pointer| match &*plan {
+                Plan::Prologue(frame) => frame.expected(register, stack_pointer),
+                Plan::Kernel => (register == FRAME_POINTER).then_some(0),
+                _ => None,
+            });
             let mut call = Call::new(pc, trust, state.registers.clone());
-            let found = match &*self.plan(lane, pc) {
+            let found = match &*plan {
                 Plan::Kernel => Ok(None),
                 Plan::Rules(image, rules) => step.by_rules(image, rules, &state).map(|(cfa, caller)| {
                     call.cfa = Some(cfa);

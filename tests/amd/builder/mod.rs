@@ -28,7 +28,6 @@ pub const DEBUG: u64 = 0x7f60_0000_0000;
 const OBJECT_COPY: u64 = 0x7f70_0000_0000;
 
 pub const LDS_APERTURE: u64 = 1 << 48;
-pub const PRIVATE_APERTURE: u64 = 2 << 48;
 pub const SAVE_AREA_SIZE: u64 = 0x80_0000;
 const ENGINES: u32 = 4;
 const WAVE_SCRATCH: u64 = 0x1_0000;
@@ -102,9 +101,14 @@ impl Core {
         Self::new(object, kernel, vec![Wave::at(object.trap(kernel).pc + 4, Stop::Trap(2))])
     }
 
+    pub fn private_aperture(&self) -> [u64; 2] {
+        if self.object.target == "gfx1250" { [1 << 57, (2 << 57) - 1] } else { [2 << 48, (2 << 48) + 0xffff_ffff] }
+    }
+
     fn note(&self) -> Vec<u8> {
         let mut device = longs(&[self.device_exceptions, LDS_APERTURE, LDS_APERTURE + 0xffff_ffff]);
-        device.extend(longs(&[PRIVATE_APERTURE, PRIVATE_APERTURE + 0xffff_ffff, 0x1000, (1 << 47) - 1]));
+        let [base, limit] = self.private_aperture();
+        device.extend(longs(&[base, limit, 0x1000, (1 << 47) - 1]));
         device.extend(words(&[0xbeef, 0x300, 0x1002, 0x74a1, 0, 0x1002, 0, 150, self.target_version, 128, 8]));
         device.extend(words(&[ENGINES * 2, 2, self.dies, 0, u32::from(self.always_sets_ttmps) << 10]));
         let queue = |id: u32, kind: u32, exceptions: u64, area: u64| {

@@ -74,6 +74,10 @@ impl Wave {
     }
 }
 
+fn engine_and_slot(index: usize) -> (u32, u32) {
+    (3 - index as u32 % ENGINES, 1 + index as u32 / ENGINES)
+}
+
 impl Core {
     pub fn generation(&self) -> u32 {
         let name = self.object.target;
@@ -110,6 +114,16 @@ impl Core {
         (1 << 31 | state, lds_size, accumulators)
     }
 
+    /// The private memory of a die's wave with this index.
+    pub fn scratch(&self, die: u32, index: usize) -> u64 {
+        let (engine, slot) = engine_and_slot(index);
+        let position = match self.generation() {
+            9 | 10 => die * SCRATCH_SLOTS + engine * (SCRATCH_SLOTS / ENGINES) + slot,
+            _ => (die * ENGINES + engine) * SCRATCH_SLOTS + slot,
+        };
+        SCRATCH + u64::from(position) * WAVE_SCRATCH
+    }
+
     pub(super) fn save_area(&self, die: u32, gpu: &mut Memory) -> Vec<u8> {
         let (state, lds_size, accumulators) = self.state();
         let waves: Vec<_> = self.waves.iter().filter(|wave| wave.die == die).collect();
@@ -121,18 +135,14 @@ impl Core {
             let joins =
                 |other: usize| waves.get(other).is_some_and(|it| (it.packet, it.group) == (wave.packet, wave.group));
             let (first, last) = (u32::from(!joins(index.wrapping_sub(1))), u32::from(!joins(index + 1)));
-            let (engine, slot) = (3 - index as u32 % ENGINES, 1 + index as u32 / ENGINES);
+            let (engine, slot) = engine_and_slot(index);
             stack.push(match self.object.target {
                 "gfx900" | "gfx908" => slot | engine << 11 | 1 << 15 | first << 17 | last << 16,
                 "gfx90a" | "gfx942" | "gfx950" => slot | engine << 9 | 1 << 15 | first << 17 | last << 16,
                 "gfx1250" => slot | engine << 24 | 1 << 11 | first << 12 | last << 13,
                 _ => slot | engine << 24 | 1 << 11 | first << 12 | last << 29,
             });
-            let position = match self.generation() {
-                9 | 10 => die * SCRATCH_SLOTS + engine * (SCRATCH_SLOTS / ENGINES) + slot,
-                _ => (die * ENGINES + engine) * SCRATCH_SLOTS + slot,
-            };
-            let scratch = SCRATCH + u64::from(position) * WAVE_SCRATCH;
+            let scratch = self.scratch(die, index);
             gpu.extend((!wave.scratch.is_empty()).then(|| (scratch, wave.scratch.clone())));
 
             blocks.push(vec![0xee; if self.generation() == 9 { 64 } else { 0 }]);
