@@ -44,9 +44,12 @@ pub fn symbol(symbol: &str) -> String {
     let Some(name) = plain.starts_with("_Z").then(|| cpp(plain)).flatten() else {
         return plain.to_owned();
     };
+    // nvcc puts what has internal linkage in a namespace that is named after a hash of the build.
+    let name =
+        name.strip_prefix("_INTERNAL_").and_then(|rest| rest.split_once("::")).map_or(&name[..], |split| split.1);
     match name.strip_prefix("{vtable(").and_then(|rest| rest.strip_suffix(")}")) {
         Some(class) => format!("vtable for {}", canonical(class)),
-        None => canonical(&name),
+        None => canonical(name),
     }
 }
 

@@ -12,9 +12,6 @@ use crate::expr::{Evaluator, Held, Location, Missing};
 use crate::limits;
 use crate::symbols::dwarf::Die;
 
-/// nvcc's device DWARF has a member of this name for each base.
-const NVCC_BASE: &str = "__b_";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Base,
@@ -50,7 +47,7 @@ impl<'p> Type<'p> {
             let role = match die.tag() {
                 dw::DW_TAG_inheritance if die.unsigned(dw::DW_AT_virtuality) > Some(0) => Role::VirtualBase,
                 dw::DW_TAG_inheritance => Role::Base,
-                _ if die.unit.file.from_nvcc && name.starts_with(NVCC_BASE) => Role::Base,
+                _ if die.unit.file.from_nvcc && name.starts_with(super::nvcc_names::BASE) => Role::Base,
                 dw::DW_TAG_member if !die.has(dw::DW_AT_declaration) => Role::Field,
                 _ => Role::Static,
             };

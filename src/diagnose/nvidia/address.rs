@@ -71,6 +71,11 @@ impl Judge {
         }
         match (self.space_of(lane, remnant), remnant) {
             (Some(address::Pointer { space, address: Address(offset) }), _) => self.flaw_in(space, lane, offset),
+            (None, Remnant::Whole(whole))
+                if lane.warp.grid().resolve(Address(whole)).space != address::Space::Generic =>
+            {
+                proven("lies in the window onto shared or local memory, which this instruction cannot use")
+            }
             (None, Remnant::Whole(0)) => proven("is null"),
             (None, Remnant::Whole(..NULL_PAGE)) => proven("is an offset from a null pointer"),
             // A negative offset takes the start of a null pointer's range to the very top.
@@ -194,17 +199,21 @@ impl Judge {
         let last_begun = self.saved[..self.saved.partition_point(|region| region.start.0 <= end)].last();
         let saved = last_begun.is_some_and(|region| start < region.end.0);
         let distance = if saved { 0 } else { nearest.unwrap_or(u64::MAX).min(to(self.code)) };
-        Placed { index, start, whole: start == end, saved, distance, past_pointer: below }
+        Placed { index, start, whole: start == end, saved, distance, nearest, past_pointer: below }
     }
 
     fn distance_words(&self, placed: &Placed) -> String {
         let least = if placed.whole { "" } else { "at least " };
-        let from = if self.pointers.iter().any(|pointer| pointer.abs_diff(self.code) < FAR) {
-            "every pointer in the kernel's parameters"
-        } else {
-            "the GPU memory that the kernel is known to use"
-        };
-        format!("is {least}{} from {from}", BinaryBytes(placed.distance))
+        // Large numbers among the parameters pass for pointers, but lie nowhere near the kernel.
+        let has_pointers = self.pointers.iter().any(|pointer| pointer.abs_diff(self.code) < FAR);
+        match placed.nearest.filter(|_| has_pointers) {
+            Some(distance) => {
+                format!("is {least}{} from the nearest pointer in the kernel's parameters", BinaryBytes(distance))
+            }
+            None => {
+                format!("is {least}{} from any memory that the kernel is known to use", BinaryBytes(placed.distance))
+            }
+        }
     }
 
     fn far_away(&self, lanes: &[Placed]) -> Option<Vec<(usize, String)>> {
@@ -251,20 +260,17 @@ impl Judge {
         let block = |placed: &Placed| placed.start / BLOCK;
         let at_pointer =
             |placed: &&Placed| placed.past_pointer.is_some_and(|distance| distance <= placed.start % BLOCK);
-        let (mut suspects, mut but) = (lanes.iter().filter(|placed| !at_pointer(placed)).collect::<Vec<_>>(), "");
-        if suspects.is_empty() {
-            suspects = lanes.iter().collect();
-        } else if suspects.len() < lanes.len() {
-            but = " that is not beside a pointer in the kernel's parameters";
-        }
-        let (lowest, highest) =
-            (suspects.iter().copied().map(block).min()?, suspects.iter().copied().map(block).max()?);
-        (exact || suspects.iter().all(|placed| placed.distance >= OUTLIER.0)).then_some(())?;
-        (lowest == highest).then_some(())?;
-        let start = Address(highest * BLOCK);
-        let why = format!(
-            "lies in the 2 MiB from {start}, as does every address in the warp{but}, so that memory is not mapped"
-        );
+        let (beside, elsewhere): (Vec<_>, Vec<_>) = lanes.iter().partition(at_pointer);
+        let (suspects, why) = match (beside.is_empty(), elsewhere.is_empty()) {
+            (_, true) => {
+                (beside, "like all in the warp; a parameter points there, so it may be freed or a host pointer")
+            }
+            (true, _) => (elsewhere, "like all in the warp, so nothing is mapped there"),
+            _ => (elsewhere, "while the rest of the warp's are beside a pointer in the kernel's parameters"),
+        };
+        let first = block(suspects.first()?);
+        suspects.iter().all(|placed| block(placed) == first && (exact || placed.distance >= OUTLIER.0)).then_some(())?;
+        let why = format!("lies in the 2 MiB from {}, {why}", Address(first * BLOCK));
         some(suspects.into_iter().map(|placed| (placed.index, why.clone())))
     }
 }
@@ -276,8 +282,10 @@ struct Placed {
     whole: bool,
     /// It lies in memory that the dump holds.
     saved: bool,
-    /// To the nearest pointer, either way.
+    /// To the nearest pointer or the kernel's code, either way.
     distance: u64,
+    /// To the nearest pointer alone.
+    nearest: Option<u64>,
     /// From the nearest pointer below.
     past_pointer: Option<u64>,
 }

@@ -6,7 +6,8 @@ use super::operand::Remnant;
 use crate::address::Space;
 use crate::diagnose::Certainty;
 use crate::dump::nvidia::{Lane, Warp};
-use crate::isa::sass::{self, AccessKind, Known, KnownValues, MemoryAccess, Passage, Paths, Ran, Register};
+use crate::isa::sass::{self, AccessKind, Known, KnownValues, LeadUp, MemoryAccess, Passage, Paths, Ran, Register};
+use crate::process::Process;
 use crate::stack::nvidia::Stops;
 
 const STACK_POINTER: Register = Register::General(1);
@@ -29,10 +30,10 @@ impl<'p> Blame<'p> {
 }
 
 /// Judges warps that raised the same exception at the same instruction. There is at least one.
-pub fn blame<'p>(warps: &[Warp<'p>], exception: u32, stops: &mut Stops<'p>) -> Option<Blame<'p>> {
+pub fn blame<'p>(process: &'p Process, warps: &[Warp<'p>], exception: u32, stops: &mut Stops<'p>) -> Option<Blame<'p>> {
     let first = warps.first()?;
     let paths = stops.paths(first.lanes().next()?).map(|found| found.1);
-    let access = paths.as_deref().and_then(|paths| Access::new(*first, paths, exception));
+    let access = paths.as_deref().and_then(|paths| Access::new(process, *first, paths, exception));
     let judge = |&warp: &Warp<'p>| {
         let all: Vec<_> = warp.lanes().map(|lane| (lane, stops.passage(lane))).collect();
         let ran: Vec<_> = all.iter().copied().filter(|(_, passage)| passage.ran != Ran::No).collect();
@@ -44,8 +45,13 @@ pub fn blame<'p>(warps: &[Warp<'p>], exception: u32, stops: &mut Stops<'p>) -> O
     };
     let (unknown, mut known): (Vec<_>, Vec<_>) =
         warps.iter().map(judge).partition(|blame| blame.certainty == Certainty::Unknown);
-    if known.is_empty() {
-        known = unknown;
+    match (known.first_mut(), unknown.len()) {
+        (None, _) => known = unknown,
+        (Some(_), 0) => {}
+        (Some(first), more) => {
+            first.evidence +=
+                &format!("; in {} that faulted here no thread can be named", super::count(more as u64, "more warp"));
+        }
     }
     known.into_iter().reduce(|mut all, next| {
         all.lanes.extend(next.lanes);
@@ -93,7 +99,9 @@ fn blame_instruction<'p>(ran: Vec<(Lane<'p>, Passage)>, exception: u32, decoded:
 }
 
 /// The load, store or atomic that faulted.
-struct Access {
+struct Access<'a> {
+    process: &'a Process,
+    lead_up: LeadUp,
     access: MemoryAccess,
     judge: Judge,
     exception: u32,
@@ -102,8 +110,8 @@ struct Access {
     witness: Option<(Register, u32)>,
 }
 
-impl Access {
-    fn new(warp: Warp<'_>, paths: &Paths, exception: u32) -> Option<Self> {
+impl<'a> Access<'a> {
+    fn new(process: &'a Process, warp: Warp<'_>, paths: &Paths, exception: u32) -> Option<Self> {
         let (code, fault) = paths.code();
         let is_about_address = matches!(exception::describe(exception).0, Class::BadAddress | Class::Misaligned);
         let access = code[fault].memory_access().filter(|_| is_about_address)?;
@@ -114,7 +122,15 @@ impl Access {
             Known::Constant { .. } => None,
         });
         let judge = Judge::new(warp.dump, warp.grid(), access, exception);
-        Some(Self { access, judge, exception, exact: !paths.may_repeat(), witness })
+        Some(Self {
+            process,
+            lead_up: LeadUp::to(code, fault),
+            access,
+            judge,
+            exception,
+            exact: !paths.may_repeat(),
+            witness,
+        })
     }
 
     /// With its predicate gone, a load still shows by its result that it ran.
@@ -130,7 +146,7 @@ impl Access {
             ran.retain(|(lane, _)| lane.number() < self.access.lanes);
         }
         let remnant = |address, &(lane, passage): &(Lane<'p>, Passage)| {
-            (lane, Remnant::of(address, lane, passage.since.union(self.access.overwrites)))
+            (lane, Remnant::of(address, &self.lead_up, self.process, lane, passage.since))
         };
         if let Some(destination) = &self.access.copies_to {
             let lanes: Vec<_> = ran.iter().map(|found| remnant(destination, found)).collect();
@@ -228,15 +244,19 @@ impl Access {
         });
         let overwritten: Vec<_> = overwritten.map(|register| register.to_string()).collect();
         let why = match overwritten.join(" and ") {
-            names if names.is_empty() => {
+            _ if lanes.iter().all(|found| found.1.whole().is_some()) => {
                 "no thread's address stands out, and the dump has no list of allocations".to_owned()
             }
+            names if names.is_empty() => "the dump lacks the registers of the address".to_owned(),
             names if lanes.iter().all(|found| found.1 == Remnant::Nothing) => {
                 format!("the address was in {names}, which may have been overwritten before the warp was stopped")
             }
-            names => format!("{names} of the address has been overwritten, and in what is left no thread stands out"),
+            _ => "part of the address has been overwritten, and in what is left no thread stands out".to_owned(),
         };
-        (Blame::new(all, Certainty::Unknown, why), Remnant::Nothing)
+        let shared_by_all = Some(lanes[0].1).filter(|&first| {
+            self.exact && matches!(first, Remnant::HighHalf(_)) && lanes.iter().all(|lane| lane.1 == first)
+        });
+        (Blame::new(all, Certainty::Unknown, why), shared_by_all.unwrap_or(Remnant::Nothing))
     }
 
     fn words(&self, lane: Lane<'_>, remnant: Remnant) -> String {

@@ -24,7 +24,7 @@ pub fn describe(code: u32) -> (Class, String) {
         4 => (Instruction, "illegal instruction"),
         OUT_OF_RANGE => (BadAddress, "out-of-range address"),
         6 | 11 => (Misaligned, "misaligned address"),
-        7 => (Other, "address in a memory space that the instruction cannot use"),
+        7 => (BadAddress, "address in a memory space that the instruction cannot use"),
         8 => (Other, "invalid PC"),
         12 => (Other, "assertion failed"),
         13 => (Other, "error in a call to the device runtime"),

@@ -7,6 +7,9 @@ mod exception;
 mod groups;
 mod operand;
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
 use super::{Certainty, Crash, Gpu, GpuFinding, GpuGroup, Kind, Trap};
 use crate::address::{Address, Linked};
 use crate::dump::nvidia::{Device, Grid, Lane, NvidiaDump, Warp};
@@ -19,21 +22,32 @@ use crate::warning::Code as WarningCode;
 use blame::Blame;
 use exception::Class;
 
-/// Why a warp stopped. One kind can set off the next, so they are listed from the likeliest cause on.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// Why a warp stopped.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Cause {
     Assert,
-    /// With whether the faulting instruction is unknown, and the exception's number.
-    Exception(bool, u32),
+    Exception(u32),
     Trap,
 }
 
 /// Warps with the same incident stopped for the same reason at the same place.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Incident {
     cause: Cause,
     grid: usize,
     at: Vec<Address>,
+}
+
+impl Incident {
+    /// A failed assert lets other warps run on into faults, so it is the likeliest cause.
+    fn rank(&self) -> u8 {
+        match self.cause {
+            Cause::Assert => 0,
+            Cause::Exception(_) if !self.at.is_empty() => 1,
+            Cause::Exception(_) => 2,
+            Cause::Trap => 3,
+        }
+    }
 }
 
 fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> Option<Incident> {
@@ -48,7 +62,7 @@ fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> 
         (None, None) => return None,
         (exception, pc) => {
             let reported = warp.dump.faults.iter().find(|fault| fault.pc == pc).map(|fault| fault.exception);
-            (Cause::Exception(pc.is_none(), exception.or(reported).unwrap_or(u32::MAX)), pc.into_iter().collect())
+            (Cause::Exception(exception.or(reported).unwrap_or(u32::MAX)), pc.into_iter().collect())
         }
     };
     Some(Incident { cause, grid: warp.block().grid, at })
@@ -63,7 +77,11 @@ pub fn diagnose(process: &Process) -> Option<GpuFinding<'_>> {
     let mut stops = Stops::new(process);
     let incidents: Vec<_> =
         dump.warps().filter_map(|warp| Some((warp, incident(process, warp, &mut stops)?))).collect();
-    let finding = match incidents.iter().map(|found| &found.1).min_by_key(|incident| incident.cause) {
+    let mut counts = HashMap::new();
+    incidents.iter().for_each(|found| *counts.entry(&found.1).or_insert(0usize) += 1);
+    let main =
+        incidents.iter().map(|found| &found.1).min_by_key(|incident| (incident.rank(), Reverse(counts[incident])));
+    let finding = match main {
         Some(first) => {
             let warps: Vec<_> = incidents.iter().filter(|found| found.1 == *first).map(|found| found.0).collect();
             let mut finding = of_incident(process, first.cause, &warps, &mut stops)?;
@@ -110,7 +128,7 @@ fn of_incident<'p>(
     let blame = match cause {
         Cause::Assert => stopped("stopped in the assert's handler"),
         Cause::Trap => stopped("stopped by the trap instruction"),
-        Cause::Exception(_, code) => blame::blame(warps, code, stops)?,
+        Cause::Exception(code) => blame::blame(process, warps, code, stops)?,
     };
     let groups = groups::group(process, warp.dump, stops, &blame.lanes);
     let stack = &groups.first()?.stack;
@@ -119,7 +137,7 @@ fn of_incident<'p>(
     match cause {
         Cause::Assert => describe_assert(&mut crash, &mut gpu, stack, warp.device()),
         Cause::Trap => describe_trap(&mut crash, &mut gpu, stack),
-        Cause::Exception(_, code) => describe_exception(&mut crash, &mut gpu, code, &blame),
+        Cause::Exception(code) => describe_exception(&mut crash, &mut gpu, code, &blame),
     }
     let first = blame.lanes.first().copied();
     gpu.block = Some(first.map_or(warp, |lane| lane.warp).block().index);

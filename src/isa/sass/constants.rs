@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     Address, DESTINATION, Flow, INSTRUCTION_SIZE, Instruction, RZ, Register, SOURCE_A, SOURCE_B, SOURCE_C, Space,
+    Writes,
 };
 
 /// The 32 bits that a register is known to hold.
@@ -98,7 +99,7 @@ impl KnownValues {
 }
 
 /// The last place, up to `end`, that control can reach other than from the instruction before.
-fn straight_line_start(code: &[Instruction], end: usize) -> usize {
+pub(super) fn straight_line_start(code: &[Instruction], end: usize) -> usize {
     let mut start = 0;
     for (index, instruction) in code.iter().enumerate() {
         let leaves = match instruction.flow() {
@@ -147,6 +148,12 @@ impl Instruction {
         Some(Move { destination, source, count })
     }
 
+    /// Like `writes`, but a move from a register to itself changes nothing. Unoptimised code is full of those.
+    pub(super) fn changes(self) -> Writes {
+        let is_idle = self.as_move().is_some_and(|copy| copy.source == Source::Register(copy.destination));
+        if is_idle { Writes::nothing() } else { self.writes() }
+    }
+
     /// The other two bits add a carry, and turn the operation into a carry-less `IMUL`.
     fn only_adds(self) -> bool {
         self.general(SOURCE_A).is_none() && !self.bit(74) && !self.bit(76)
@@ -162,7 +169,7 @@ impl Instruction {
             && !is_nan(48)
     }
 
-    fn constant_operand(self) -> Option<Source> {
+    pub(super) fn constant_operand(self) -> Option<Source> {
         let offset = self.signed(40, 14) * 4;
         // With a uniform register, the bank is chosen at run time.
         (offset >= 0 && !self.has_uniform_operand())

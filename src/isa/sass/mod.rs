@@ -4,6 +4,7 @@
 //! NVIDIA does not publish the encodings. Every field here was found and checked with `nvdisasm`
 //! (see `testdata/sass`), and a form that was not checked is reported as unknown.
 
+mod arithmetic;
 mod constants;
 mod flow;
 mod memory;
@@ -13,6 +14,7 @@ mod registers;
 mod tests;
 mod writes;
 
+pub use arithmetic::{LeadUp, Remains};
 pub use constants::{Known, KnownValues};
 pub use flow::{Barrier, Callee, Flow};
 pub use memory::{AccessKind, Address, MemoryAccess, Space};

@@ -6,8 +6,7 @@
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
 
-use super::constants::Source;
-use super::{Flow, Instruction, Predicate, Register, RegisterSet, Writes};
+use super::{Flow, Instruction, Predicate, Register, Writes};
 
 /// Instructions visited for one fault, over all its lanes.
 const STEPS: usize = 1 << 22;
@@ -107,18 +106,25 @@ impl Paths {
             (true, _) => &self.until_result,
             (false, true) if active => &self.unbounded,
             // Some faults stop a warp at once.
-            _ if stop == self.fault && active => return self.through_fault(nothing(), true, predicates),
+            _ if stop == self.fault && active => return self.through_fault(Writes::nothing(), true, predicates),
             _ if stop == self.fault && !self.unbounded.stops[stop] => return Passage::NEVER,
             _ => return elsewhere,
         };
-        let searches = self.search(stop, Some(reach), predicates).zip(self.search(stop, None, predicates));
-        let Some((after, around)) = searches else { return Passage::UNKNOWN };
+        let searches = [Some(reach), None].map(|within| self.search(stop, Writes::nothing(), within, predicates));
+        let [Some(after), Some(around)] = searches else { return Passage::UNKNOWN };
         match after.since_fault {
             _ if reach.computed_jump && around.from_elsewhere => Passage::UNKNOWN,
+            Some(since) if !self.may_arrive(since, predicates) => Passage::NEVER,
             Some(since) => self.through_fault(since, !around.from_entry && !around.from_elsewhere, predicates),
             None if reach.leaves => Passage::UNKNOWN,
             None => Passage::NEVER,
         }
+    }
+
+    /// Whether any way into the faulting instruction agrees with the predicates that are left.
+    fn may_arrive(&self, since: Writes, predicates: Predicates<'_>) -> bool {
+        let search = self.search(self.fault, since.union(self.code[self.fault].writes()), None, predicates);
+        search.is_none_or(|search| search.from_entry || search.from_elsewhere || search.since_fault.is_some())
     }
 
     fn through_fault(&self, since: Writes, no_way_around: bool, predicates: Predicates<'_>) -> Passage {
@@ -135,9 +141,15 @@ impl Paths {
     }
 
     /// Walks back from `stop`, never through the faulting instruction. `None` if it takes too long.
-    fn search(&self, stop: usize, within: Option<&Reach>, predicates: Predicates<'_>) -> Option<Search> {
+    fn search(
+        &self,
+        stop: usize,
+        written: Writes,
+        within: Option<&Reach>,
+        predicates: Predicates<'_>,
+    ) -> Option<Search> {
         let mut search = Search::default();
-        let mut written_from = HashMap::from([(stop, nothing())]);
+        let mut written_from = HashMap::from([(stop, written)]);
         let mut pending = BTreeSet::from([stop]);
         while let Some(index) = pending.pop_last() {
             self.steps.set(self.steps.get() + 1);
@@ -165,10 +177,6 @@ impl Paths {
         }
         Some(search)
     }
-}
-
-fn nothing() -> Writes {
-    Writes::Only(RegisterSet::default())
 }
 
 /// Whether a condition held, given what was written since it was tested.
@@ -225,9 +233,7 @@ impl Instruction {
 
     /// Adds this instruction to what is written after it. `None` if the lane cannot have left it that way.
     fn written_before(self, after: Writes, jumped: bool, predicates: Predicates<'_>) -> Option<Writes> {
-        // Unoptimised code is full of moves from a register to itself.
-        let is_idle = self.as_move().is_some_and(|copy| copy.source == Source::Register(copy.destination));
-        let both = if is_idle { after } else { after.union(self.writes()) };
+        let both = after.union(self.changes());
         match holds(self.guard(), both, predicates) {
             Some(false) => (!jumped).then_some(after),
             Some(true) if !jumped && self.diverts() && !self.has_second_condition() => None,

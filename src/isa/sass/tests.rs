@@ -1,6 +1,7 @@
 //! Checks the decoder against nvdisasm. `testdata/sass/README.md` describes the fixtures.
 
 mod listing;
+mod sums;
 
 use std::collections::BTreeMap;
 
@@ -189,6 +190,17 @@ fn flow_matches() {
         };
         same(line.instruction.is_conditional(), has_condition || line.guard.is_some())
     });
+}
+
+#[test]
+fn sums_match() {
+    check_all(|line, _| line.instruction.as_sum().map_or(Ok(()), |sum| same(Some(sum), line.as_sum())));
+    let decoded: Vec<_> = listing::parse(COMPILED).filter(|line| line.instruction.as_sum().is_some()).collect();
+    for (mnemonic, modifier) in
+        [("IADD3", "X"), ("IMAD", "WIDE"), ("IMAD", "X"), ("LEA", "HI"), ("SHF", "L"), ("SHF", "R")]
+    {
+        assert!(decoded.iter().any(|line| line.mnemonic == mnemonic && line.has(modifier)), "{mnemonic}.{modifier}");
+    }
 }
 
 #[test]

@@ -12,6 +12,10 @@ pub enum Writes {
 }
 
 impl Writes {
+    pub(super) fn nothing() -> Self {
+        Self::Only(RegisterSet::default())
+    }
+
     /// Whether `register` may hold another value afterwards.
     pub fn may_write(&self, register: Register) -> bool {
         match self {

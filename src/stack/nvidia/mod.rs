@@ -37,8 +37,8 @@ pub fn walk<'p>(thread: Thread<'p>, lane: Lane<'p>) -> Walk {
     calls
         .extend(recorded.map(|address| Call::new(CodeAddress::Return(address), Trust::Recorded, Registers::default())));
     if stop == Stop::Assert {
-        // The driver has used the registers that a call need not preserve.
-        calls[0].registers = calls[0].registers.filtered(variables::is_callee_saved);
+        // The driver's handler never returns, so it has not restored even the registers that calls preserve.
+        calls[0].registers = calls[0].registers.filtered(|id| id == variables::id_of(STACK_POINTER));
     }
     walker.restore_registers(thread, &mut calls);
     if let Stop::Fault(fault) = stop {

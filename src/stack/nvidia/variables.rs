@@ -1,6 +1,6 @@
 //! A call's registers, the PTX registers that DWARF names, and a kernel's parameters.
 
-use super::Code;
+use super::{ASSERT, Code};
 use crate::address::{Linked, Pointer, Space};
 use crate::dump::nvidia::Lane;
 use crate::expr::{Held, Location, Missing};
@@ -15,7 +15,7 @@ use crate::symbols::demangle;
 const CLASSES: [(u64, fn(u8) -> Register); 4] =
     [(5, Register::General), (2, Register::Predicate), (11, Register::Uniform), (9, Register::UniformPredicate)];
 
-fn id_of(register: Register) -> RegisterId {
+pub(super) fn id_of(register: Register) -> RegisterId {
     let (class, number) = match register {
         Register::General(number) => (CLASSES[0].0, number),
         Register::Predicate(number) => (CLASSES[1].0, number),
@@ -39,11 +39,6 @@ pub(super) fn registers_of(lane: Lane<'_>) -> Registers {
     registers
 }
 
-pub(super) fn is_callee_saved(id: RegisterId) -> bool {
-    let general = id.0.wrapping_sub(id_of(Register::General(0)).0);
-    matches!(general, 1 | 2 | 16..=255)
-}
-
 pub fn named_registers(lane: Lane<'_>, call: &Call) -> Vec<(String, u64)> {
     let known = |(register, _): (Register, u32)| Some((register.to_string(), call.registers.word(id_of(register))?));
     all_of(lane).filter_map(known).collect()
@@ -56,9 +51,15 @@ pub fn virtual_register(thread: Thread<'_>, call: &Call, id: RegisterId) -> Loca
     if !name.starts_with(b"%") {
         return Location::of_register(call.registers.get(id));
     }
+    // In a light dump, a register that the compiler kept may have been saved to absent memory.
+    let why_missing = match thread.state {
+        ThreadState::Nvidia(lane) if lane.local_memory().is_none() && lane.exception() != Some(ASSERT) => {
+            Missing::NotInDump
+        }
+        _ => Missing::OptimizedOut,
+    };
     let byte = |home: Option<Home>, index: u64| {
-        // The compiler kept the value, so if a register is missing it was saved to absent memory.
-        let held = |register| call.registers.word(id_of(register)).ok_or(Missing::NotInDump);
+        let held = |register| call.registers.word(id_of(register)).ok_or(why_missing);
         match home.ok_or(Missing::OptimizedOut)? {
             Home::Whole(register) => Ok((held(register)? >> (8 * index)) as u8),
             Home::Half(register, start) => Ok((held(register)? >> (8 * (index + u64::from(start)))) as u8),

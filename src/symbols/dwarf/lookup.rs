@@ -48,7 +48,7 @@ impl<'a> UnitRef<'a> {
     pub fn variable_named(self, qualified: &str) -> Option<Die<'a>> {
         let (wanted_stem, wanted) = (last_stem(qualified), as_written(qualified));
         let matches = |die: &Die<'_>| {
-            die.name_bytes().is_some_and(|name| stem(&name) == wanted_stem)
+            die.name_bytes().is_some_and(|name| stem(&name) == wanted_stem || self.file.from_nvcc)
                 && as_written(die.qualified_name()) == wanted
         };
         self.static_variables().filter(matches).min_by_key(|die| !die.has_value())

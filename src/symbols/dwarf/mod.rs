@@ -22,7 +22,7 @@ pub use die::Die;
 pub use lines::{LineTable, SourceLine};
 pub use scopes::FunctionScope;
 pub use split::SplitFiles;
-pub use unit::{Unit, UnitRef};
+pub use unit::{RebuiltNames, Unit, UnitRef};
 
 use super::sections;
 use crate::address::Linked;

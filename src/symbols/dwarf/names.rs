@@ -81,6 +81,10 @@ impl Namer {
         if name.starts_with("__clang_trap_msg") {
             return Some(name);
         }
+        // nvcc names a device variable in a namespace by its symbol.
+        if die.unit.file.from_nvcc && die.tag() == dw::DW_TAG_variable && name.starts_with("_Z") {
+            return Some(demangle::symbol(&name));
+        }
         if name.contains(['<', ' ']) {
             return Some(canonical(&name));
         }

@@ -1,5 +1,6 @@
 //! One unit, and the tables that are built from it on demand.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
@@ -12,6 +13,14 @@ use crate::memo::Memo;
 use crate::range_map::RangeMap;
 use crate::warning::Warning;
 
+/// What mangled names tell of the types in nvcc's device DWARF.
+#[derive(Default)]
+pub struct RebuiltNames {
+    pub by_offset: HashMap<usize, String>,
+    /// From a bare name to the one with its scopes, unless there are several.
+    pub paths: HashMap<String, Option<String>>,
+}
+
 pub struct Unit {
     pub sections: Arc<gimli::Dwarf<Reader>>,
     pub raw: gimli::Unit<Reader>,
@@ -23,6 +32,7 @@ pub struct Unit {
     lines: OnceLock<Option<LineTable>>,
     functions: OnceLock<RangeMap<u32>>,
     pub(super) types_by_name: OnceLock<Vec<(u64, u32)>>,
+    pub rebuilt_names: OnceLock<RebuiltNames>,
     pub(super) names: Memo<usize, String>,
     pub(super) fields: Memo<usize, Vec<u32>>,
 }
@@ -38,6 +48,7 @@ impl Unit {
             lines: OnceLock::new(),
             functions: OnceLock::new(),
             types_by_name: OnceLock::new(),
+            rebuilt_names: OnceLock::new(),
             names: Memo::default(),
             fields: Memo::default(),
         })

@@ -161,7 +161,7 @@ impl Line<'_> {
     }
 }
 
-fn source_operand(text: &str) -> Option<Source> {
+pub fn source_operand(text: &str) -> Option<Source> {
     if let Some(bank) = bank(text) {
         return Some(Source::Constant { bank, address: address(text, false) });
     }

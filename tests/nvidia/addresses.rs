@@ -1,0 +1,65 @@
+//! Addresses that are less plainly bad than the real dumps', put into a real warp's registers.
+
+use crate::blame;
+use crate::dump_file::{DumpFile, PARAMETERS, REGISTERS, put};
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+const GIB: u64 = 1 << 30;
+/// Starts a 2 MiB block, and lies near the kernel's code.
+const TABLE: u64 = 0x7f87_3be0_0000;
+
+/// The blame where the kernel's one parameter is `pointer`, and each lane loads from `address(lane)`.
+fn blame_for(pointer: u64, address: impl Fn(u64) -> u64) -> String {
+    // Its fault is `LDG.E R0, desc[UR4][R4.64]`.
+    let mut dump = DumpFile::read("global-lineinfo-light");
+    dump.all(PARAMETERS).for_each(|parameters| put(&mut parameters.contents, 0, 8, pointer));
+    dump.all(REGISTERS).zip(0..).for_each(|(registers, lane)| put(&mut registers.contents, 16, 8, address(lane)));
+    blame(&dump.show())
+}
+
+/// Lane 7 has `odd`, and the others walk along `TABLE`.
+fn one_lane_at(odd: u64) -> String {
+    blame_for(TABLE, |lane| if lane == 7 { odd } else { TABLE + 4 * lane })
+}
+
+#[test]
+fn addresses_that_can_never_be_mapped_are_proof() {
+    assert_eq!(one_lane_at(24), "proven 0/7");
+    assert_eq!(one_lane_at(0xdead_beef_dead_bee0), "proven 0/7");
+}
+
+#[test]
+fn the_one_lane_away_from_the_pointer_is_blamed() {
+    for odd in [TABLE - 4, TABLE + 2 * MIB, TABLE + 400 * MIB, TABLE + 8 * GIB, TABLE & 0xffff_ffff] {
+        assert_eq!(one_lane_at(odd), "inferred 0/7", "{odd:#x}");
+    }
+}
+
+#[test]
+fn a_warp_that_runs_off_the_end_is_blamed_from_there_on() {
+    assert_eq!(blame_for(TABLE, |lane| TABLE + 2 * MIB - 80 + 4 * lane), "inferred 0/20-31");
+}
+
+#[test]
+fn a_freed_or_host_pointer_is_bad_in_every_lane() {
+    for pointer in [TABLE, 0x5607_a1e7_d100] {
+        assert_eq!(blame_for(pointer, |lane| pointer + 4 * lane), "inferred 0/0-31");
+    }
+}
+
+#[test]
+fn a_gather_from_a_large_table_blames_only_a_clear_outlier() {
+    let spread = |odd: u64| blame_for(TABLE, move |lane| TABLE + if lane == 7 { odd } else { lane * 3 * MIB });
+    assert_eq!(spread(16 * GIB), "inferred 0/7");
+    assert_eq!(spread(200 * MIB), "unknown 0/0-31");
+    // Only lane 0 is beside the pointer, but that does not make the others bad.
+    assert_eq!(blame_for(TABLE, |lane| TABLE + lane * 2 * GIB), "unknown 0/0-31");
+}
+
+#[test]
+fn a_far_pointer_that_most_lanes_share_is_not_held_against_them() {
+    const POOL: u64 = 0x3_0200_0000;
+    assert_eq!(blame_for(TABLE, |lane| POOL + if lane == 7 { 1 << 40 } else { lane * KIB }), "inferred 0/7");
+    assert_eq!(blame_for(TABLE, |lane| POOL + if lane == 7 { 16 * GIB } else { lane * KIB }), "unknown 0/0-31");
+}

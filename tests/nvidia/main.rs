@@ -1,0 +1,46 @@
+//! NVIDIA GPU dumps. `testdata/nvidia/README.md` has the right answers.
+
+mod addresses;
+mod damage;
+mod dump_file;
+mod pair;
+#[path = "../support/mod.rs"]
+mod support;
+mod variables;
+mod verdicts;
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+fn sample(name: &str) -> PathBuf {
+    support::testdata(&format!("nvidia/{name}.nvcudmp.zst"))
+}
+
+fn show(name: &str) -> Value {
+    support::json(&[&"show", &sample(name)])
+}
+
+/// `2/5 2/7-9`, for block 2's threads 5, 7, 8 and 9. Positions with a y or z are written in full.
+fn ranges(ranges: &Value) -> String {
+    let position = |value: &Value| match support::list(value) {
+        [x, y, z] if y == 0 && z == 0 => x.to_string(),
+        _ => value.to_string(),
+    };
+    let range = |range: &Value| {
+        let last = if range["count"] == 1 { String::new() } else { format!("-{}", position(&range["last"])) };
+        format!("{}/{}{last}", position(&range["block"]), position(&range["first"]))
+    };
+    support::list(ranges).iter().map(range).collect::<Vec<_>>().join(" ")
+}
+
+/// `proven 2/5`, or `unknown 2/0-31` with the suspects.
+fn blame(report: &Value) -> String {
+    let gpu = &report["crash"]["gpu"];
+    let certainty = gpu["certainty"].as_str().unwrap();
+    let (named, empty) = if certainty == "unknown" { ("suspects", "guilty") } else { ("guilty", "suspects") };
+    assert_eq!(ranges(&gpu[empty]), "");
+    assert_eq!(gpu["thread"], gpu["guilty"][0]["first"]);
+    assert_eq!(gpu["block"], gpu[named][0]["block"]);
+    format!("{certainty} {}", ranges(&gpu[named])).trim_end().to_owned()
+}

@@ -1,0 +1,184 @@
+//! The verdict on every real dump.
+
+use serde_json::{Value, json};
+
+use crate::support::{self, assert_contains, blamed, frames, list, warnings};
+use crate::{blame, ranges, sample, show};
+
+const ILLEGAL: &str = "illegal address";
+const GATHER: &str = "load_at:10 gather_row:15 gather:23";
+const SHOWCASE: &str = "fetch:31 weigh:38 showcase:65";
+const TOKEN: &str = r#"assertion failed: id < limit && "token id past the vocabulary""#;
+const ODD: &str = r#"assertion failed: value % 2 == 0 && "odd values cannot be halved""#;
+const BAD_COLUMN: &str = r#"assertion failed: col < limit && "bad col""#;
+const THREE: &str = "proven 0/33-34 0/40";
+const NULLS: &str = "proven 0/35-36 0/50";
+
+/// The dump, the start of its summary, the end of its stack, who is blamed, and the address.
+#[rustfmt::skip]
+const VERDICTS: &[(&str, &str, &str, &str, Option<u64>)] = &[
+    ("illegal-G", "illegal address: 4-byte load", GATHER, "inferred 2/5", Some(0x7f11_97e0_0c00 + (1 << 38))),
+    ("illegal-lineinfo", ILLEGAL, GATHER, "inferred 2/5", Some(0x7f11_25e0_0c00 + (1 << 38))),
+    ("illegal-plain-light", ILLEGAL, "gather_row:? gather:?", "inferred 2/5", Some(0x7f25_53e0_0c00 + (1 << 38))),
+    ("misaligned-lineinfo", "misaligned address: 4-byte store", "misaligned:32", "proven 0/0-31", Some(0x7f96_1be0_0001)),
+    ("shared-lineinfo", "out-of-range address: 4-byte store to shared", "shared_overrun:37", "proven 0/0-31", Some(0x400 + (4 << 20))),
+    ("atom-lineinfo-light", "illegal address: 4-byte atomic", "atomicAdd:107 take_ticket:9", "inferred 0/41", Some(0x7f4e_23e0_0000)),
+    ("red-lineinfo-light", "illegal address: 4-byte atomic", "atomicAdd:107 histogram:13", "inferred 0/9", Some(0x7f86_dbe0_0000)),
+    ("null-lineinfo-light", "illegal address: 4-byte store", "scatter:18", NULLS, Some(0)),
+    ("null-G-light", "illegal address: 4-byte store", "scatter:18", NULLS, Some(0)),
+    ("skipped-lineinfo-light", ILLEGAL, "masked_load:26", "inferred 0/20", Some(0x801e_37e0_0000)),
+    ("predicated-lineinfo-light", ILLEGAL, "optional_load:34", "inferred 0/20", Some(0x7fcd_cfe0_0000)),
+    ("most-lineinfo-light", ILLEGAL, "strided:39", "inferred 0/2-31", Some(0x7fba_7be0_0000)),
+    ("high-half-lineinfo-light", ILLEGAL, "lookup:44", "unknown 0/0-31", None),
+    ("vector-lineinfo-light", "misaligned address: 16-byte load", "vector_load:53", "proven 0/13", Some(0x7fbe_ede0_00d8)),
+    ("chase-lineinfo-light", "illegal address: 8-byte load", "chase:63", "unknown 0/0-31", None),
+    ("overwritten-lineinfo-light", "illegal address: 8-byte store", "store_then_mix:69", "unknown 0/0-31", None),
+    ("returned-lineinfo-light", ILLEGAL, "put:75 put_then_work:80", "unknown 0/0-31", None),
+    ("returned-G", ILLEGAL, "put:75 put_then_work:80", "unknown 0/0-31", None),
+    ("volume-lineinfo-light", ILLEGAL, "volume:88", "inferred [2,1,1]/[3,2,1]", Some(0x7f98_bfe0_006c)),
+    ("struct-lineinfo-light", ILLEGAL, "run_job:94", "inferred 0/44", Some(0x7f6e_8fe0_0000)),
+    ("async-lineinfo-light", "illegal address: 16-byte load", "prefetch:99", "inferred 0/27", Some(0x8049_5de0_0000)),
+    ("streams-lineinfo-light", ILLEGAL, "late_update:114", "inferred 1/12", Some(0x7fd8_1fe0_1000)),
+    ("global-lineinfo-light", ILLEGAL, "through_global:121", "inferred 0/19", Some(0x7fc7_3be0_004c)),
+    ("shared-lane-lineinfo-light", "out-of-range address: 4-byte load from shared", "shared_one_lane:40", "proven 0/45", Some(0x44b4)),
+    ("cluster-range-lineinfo-light", "out-of-range address in the shared memory of another", "exchange:12", "unknown 3/0-31", None),
+    ("cluster-rank-lineinfo-light", "out-of-range address", "exchange:12", "inferred 3/9", None),
+    ("cluster-departed-lineinfo-light", "access to the shared memory of a block that has exited", "read_departed:24", "unknown 1/0-31", None),
+    ("reduce-lineinfo-light", ILLEGAL, ":269", "unknown 0/64-95", None),
+    ("types-G", ILLEGAL, SHOWCASE, "inferred 1/3", Some(0x7f95_dfe0_0400)),
+    ("types-G-light", ILLEGAL, SHOWCASE, "inferred 1/3", Some(0x7fe3_ebe0_0400 + (1 << 38))),
+    ("assert-G", TOKEN, "check_bounds:28", "proven 1/6", None),
+    ("assert-lineinfo-light", TOKEN, "check_bounds:28", "proven 1/6", None),
+    ("assert-row-lineinfo-light", r#"assertion failed: row < limit && "bad row""#, "check_cell:7", THREE, None),
+    ("assert-col-lineinfo-light", BAD_COLUMN, "check_cell:8", THREE, None),
+    ("assert-col-lineinfo", BAD_COLUMN, "check_cell:8", THREE, None),
+    ("assert-callee-lineinfo-light", ODD, "checked_half:12 halve:17", THREE, None),
+    ("assert-callee-G-light", ODD, "checked_half:12 halve:17", THREE, None),
+    ("assert-callee-rdc-light", ODD, "checked_half:12 halve:17", THREE, None),
+    ("trap-lineinfo", "trap", "give_up:43", "proven 0/37 1/37", None),
+    ("verbose-trap-O0", "check negative: Value must be non-negative!", "require_positive:3 entry:7", "proven 0/21-31", None),
+    ("stack-G", "stack overflow", "descend:8 descend:8 recurse:12", "proven 0/3", None),
+    ("stack-lineinfo-light", "stack overflow", "descend:4", "inferred 0/3", Some(0xff_f9b0)),
+    ("barrier-lineinfo-light", "illegal instruction", "wrong_barrier:24", "inferred 0/0-31", None),
+    ("call-lineinfo-light", "invalid PC", "dispatch:33", "proven 0/4", None),
+    ("hang-lineinfo", "no fault", "wait_for_peer:50", "unknown", None),
+    ("hang-G", "no fault", "wait_for_peer:50", "unknown", None),
+];
+
+#[test]
+fn every_dump_gives_its_right_answer() {
+    let mut wrong = Vec::new();
+    for &(name, summary, stack, guilty, address) in VERDICTS {
+        let report = show(name);
+        let crash = &report["crash"];
+        let (found_summary, found_stack) = (crash["summary"].as_str().unwrap(), frames(blamed(&report)).join(" "));
+        let is_right = found_summary.starts_with(summary)
+            && found_stack.ends_with(stack)
+            && blame(&report) == guilty
+            && crash["address"] == json!(address.map(|address| format!("{address:#x}")));
+        if !is_right {
+            wrong.push(format!("{name}: {found_summary} | {found_stack} | {} | {}", blame(&report), crash["address"]));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn no_dump_is_left_out_of_the_table() {
+    let files = std::fs::read_dir(support::testdata("nvidia")).unwrap().map(|entry| entry.unwrap().path());
+    let mut dumps: Vec<_> = files.filter(|path| path.extension().is_some_and(|suffix| suffix == "zst")).collect();
+    dumps.retain(|path| VERDICTS.iter().all(|verdict| sample(verdict.0) != *path));
+    assert!(dumps.is_empty(), "{dumps:?}");
+}
+
+#[test]
+fn the_launch_and_device_are_named() {
+    let report = show("volume-lineinfo-light");
+    let (crash, gpu) = (&report["crash"], &report["crash"]["gpu"]);
+    assert_eq!(json!([crash["kind"], gpu["kernel"], gpu["exception"]]), json!(["gpu_exception", "volume", ILLEGAL]));
+    assert_eq!(json!([gpu["grid"], gpu["block_size"], gpu["device"]]), json!([[3, 2, 2], [4, 4, 4], "NVIDIA H200 (sm_90)"]));
+    assert_eq!(crash["thread"], "gpu:2,1,1/3,2,1");
+    assert_eq!(blamed(&report)["frames"][0]["trust"], "error_pc");
+}
+
+#[test]
+fn the_whole_inline_chain_comes_from_the_line_table() {
+    let report = show("reduce-lineinfo-light");
+    let place = |frame: &Value| format!("{}:{}", frame["file"].as_str().unwrap().rsplit('/').next().unwrap(), frame["line"]);
+    let chain: Vec<_> = list(&blamed(&report)["frames"]).iter().map(place).collect();
+    let expected = "reduce.cu:9 transform_iterator.h:336 iterator_facade.h:204 iterator_facade.h:374 iterator_facade.h:391 \
+        agent_reduce.cuh:333 agent_reduce.cuh:366 agent_reduce.cuh:391 agent_reduce.cuh:269";
+    assert_eq!(chain.join(" "), expected);
+    assert_eq!(report["crash"]["location"]["function"], "Lookup::operator()");
+    assert_eq!(frames(blamed(&show("async-lineinfo-light"))).len(), 5);
+}
+
+#[test]
+fn asserts_and_traps_have_their_own_fields() {
+    for name in ["assert-callee-G-light", "assert-callee-rdc-light", "assert-callee-lineinfo-light"] {
+        let crash = &show(name)["crash"];
+        assert_eq!(json!([crash["kind"], crash["assert"]["file"], crash["assert"]["line"]]), json!(["assert", "asserts.cu", 12]));
+        assert_eq!(crash["location"]["function"], "checked_half");
+    }
+    let crash = &show("verbose-trap-O0")["crash"];
+    assert_eq!(crash["kind"], "trap");
+    assert_eq!(crash["trap"], json!({"category": "check negative", "message": "Value must be non-negative!"}));
+}
+
+#[test]
+fn a_stack_overflow_keeps_every_call() {
+    let report = show("stack-G");
+    let expected = [vec!["descend:4"], vec!["descend:8"; 14], vec!["recurse:12"]].concat();
+    assert_eq!(frames(blamed(&report)), expected);
+    assert_eq!(report["crash"]["stack_overflow"], true);
+}
+
+fn groups(report: &Value) -> Vec<String> {
+    let group = |thread: &Value| {
+        format!("{} {} {} {}", thread["count"], ranges(&thread["ranges"]), frames(thread).join(" "), thread["state"])
+    };
+    list(&report["threads"]).iter().map(group).collect()
+}
+
+#[test]
+fn in_a_hang_the_few_that_run_come_first() {
+    for name in ["hang-lineinfo", "hang-G"] {
+        let report = show(name);
+        assert_eq!(report["crash"]["kind"], "snapshot");
+        let expected = [r#"8 2/0-7 wait_for_peer:50 "running""#, r#"56 2/8-63 wait_for_peer:51 "waiting at a barrier""#];
+        assert_eq!(groups(&report), expected);
+    }
+}
+
+#[test]
+fn lanes_that_branched_around_the_fault_are_not_shown_at_it() {
+    let groups = groups(&show("skipped-lineinfo-light"));
+    assert_eq!(groups[1..], [r#"23 0/8-19 0/21-31 masked_load:26 "in a warp that faulted""#, r#"8 0/0-7 masked_load:27 "running""#]);
+}
+
+#[test]
+fn threads_of_several_kernels_are_told_apart() {
+    let report = show("streams-lineinfo-light");
+    let is_bystander = |thread: &&Value| frames(thread) == ["bystander:109"];
+    let bystanders: Vec<_> = list(&report["threads"]).iter().filter(is_bystander).map(|thread| &thread["id"]).collect();
+    assert_eq!(json!(bystanders), json!(["gpu:grid1/0,0,0/0,0,0", "gpu:grid2/0,0,0/0,0,0"]));
+    let chosen = support::stdout(&[&"show", &sample("streams-lineinfo-light"), &"--thread", &"gpu:grid2/0/63"]);
+    assert_contains(&chosen, "Thread gpu:grid2/0,0,0/63,0,0\n  #0  bystander (");
+}
+
+#[test]
+fn what_is_missing_is_said_once_with_its_cure() {
+    for (name, code, part) in [
+        ("illegal-plain-light", "no_debug_info", "build with -lineinfo"),
+        ("types-G-light", "light_dump", "CUDA_COREDUMP_GENERATION_FLAGS"),
+        ("returned-G", "callers_lost", "had returned from put"),
+        ("stack-lineinfo-light", "callers_lost", "callers of descend"),
+    ] {
+        let report = show(name);
+        assert_eq!(list(&report["warnings"]).len(), 1, "{name}");
+        assert_contains(&warnings(&report, code)[0], part);
+    }
+    for name in ["illegal-G", "atom-lineinfo-light", "assert-callee-lineinfo-light"] {
+        assert_eq!(show(name)["warnings"], json!([]), "{name}");
+    }
+}
