@@ -244,6 +244,9 @@ pub fn by_stack<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<Vec<&'a Th
 pub fn thread_heading(crash: &Crash, group: &[&Thread]) -> String {
     const LISTED_THREADS: usize = 8;
     let first = group[0];
+    if first.count == 0 {
+        return "The thread that faulted (exited)".to_owned();
+    }
     if first.is_gpu() {
         let mut facts = Vec::from_iter(first.state.clone());
         let places = if first.ranges.is_empty() { String::new() } else { format!(": {}", ranges(&first.ranges)) };

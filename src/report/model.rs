@@ -53,7 +53,7 @@ pub struct HostProcess {
 pub struct Thread {
     /// What `--thread` takes: a host TID, or `gpu:BLOCK/THREAD`.
     pub id: String,
-    /// The number of threads that it stands for.
+    /// The number of threads that it stands for. It is 0, with the `id` `none`, for a GPU thread that faulted and exited.
     pub count: u64,
     /// The GPU threads that it stands for, where their places are known. A long list is cut off.
     pub ranges: Vec<ThreadRange>,
@@ -67,7 +67,7 @@ pub struct Thread {
 
 impl Thread {
     pub(crate) fn is_gpu(&self) -> bool {
-        self.id.starts_with("gpu:")
+        self.id.starts_with("gpu:") || self.id == "none"
     }
 }
 

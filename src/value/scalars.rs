@@ -63,7 +63,11 @@ fn enumerator(ty: Type<'_>, number: i128) -> String {
         scopes.pop();
     }
     let prefix: String = scopes.into_iter().map(|scope| format!("{scope}::")).collect();
-    let name = |item: &(crate::symbols::dwarf::Die<'_>, i128)| format!("{prefix}{}", item.0.name().unwrap_or_default());
+    let name = |item: &(crate::symbols::dwarf::Die<'_>, i128)| match item.0.name().unwrap_or_default() {
+        // nvcc mangles an enumerator that has a scope.
+        name if die.unit.file.from_nvcc && name.starts_with("_Z") => crate::symbols::demangle::symbol(&name),
+        name => format!("{prefix}{name}"),
+    };
     if let Some(item) = items.iter().find(|item| (item.1 ^ number) as u128 & mask == 0) {
         return name(item);
     }

@@ -61,5 +61,6 @@ fn a_gather_from_a_large_table_blames_only_a_clear_outlier() {
 fn a_far_pointer_that_most_lanes_share_is_not_held_against_them() {
     const POOL: u64 = 0x3_0200_0000;
     assert_eq!(blame_for(TABLE, |lane| POOL + if lane == 7 { 1 << 40 } else { lane * KIB }), "inferred 0/7");
-    assert_eq!(blame_for(TABLE, |lane| POOL + if lane == 7 { 16 * GIB } else { lane * KIB }), "unknown 0/0-31");
+    assert_eq!(blame_for(TABLE, |lane| POOL + if lane == 7 { 16 * GIB } else { lane * KIB }), "inferred 0/7");
+    assert_eq!(blame_for(TABLE, |lane| POOL + lane * lane * MIB), "unknown 0/0-31");
 }

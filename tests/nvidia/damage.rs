@@ -14,7 +14,8 @@ fn verdict(report: &Value) -> Value {
 fn rows_of_any_drivers_size_are_read() {
     let kinds = [DEVICES, GRIDS, MULTIPROCESSORS, BLOCKS, WARPS, LANES];
     // By `cudacoredump.h`: r400, r525, r555, and one that is yet to come.
-    let drivers = [[80, 104, 8, 24, 32, 48], [80, 120, 8, 40, 40, 48], [80, 120, 24, 40, 40, 48], [104, 160, 64, 72, 96, 72]];
+    let drivers =
+        [[80, 104, 8, 24, 32, 48], [80, 120, 8, 40, 40, 48], [80, 120, 24, 40, 40, 48], [104, 160, 64, 72, 96, 72]];
     for name in ["illegal-plain-light", "assert-callee-rdc-light", "trap-lineinfo", "shared-lineinfo"] {
         let (dump, expected) = (DumpFile::read(name), verdict(&show(name)));
         for sizes in drivers {
@@ -60,7 +61,10 @@ fn without_ptx_texts_of_one_length_are_candidates() {
     let name = cubin.windows(17).position(|name| name == b".nv_debug_ptx_txt").unwrap();
     cubin[name] = b'_';
     let crash = &dump.show()["crash"];
-    assert_eq!(json!([crash["summary"], crash["assert"]["expression"], crash["assert"]["line"]]), json!(["assertion failed", null, 8]));
+    assert_eq!(
+        json!([crash["summary"], crash["assert"]["expression"], crash["assert"]["line"]]),
+        json!(["assertion failed", null, 8])
+    );
     assert_eq!(crash["assert"]["candidates"], json!([r#"col < limit && "bad col""#, r#"row < limit && "bad row""#]));
 }
 
@@ -90,7 +94,9 @@ fn damage_anywhere_gives_a_report_or_a_refusal() {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) as usize % below
     };
-    for name in ["assert-callee-G-light", "illegal-plain-light", "cluster-rank-lineinfo-light", "returned-lineinfo-light"] {
+    for name in
+        ["assert-callee-G-light", "illegal-plain-light", "cluster-rank-lineinfo-light", "returned-lineinfo-light"]
+    {
         let mut original = DumpFile::read(name);
         // The driver's own modules would soak up the damage.
         original.all(RELOCATED_IMAGE).take(9).for_each(|image| image.contents.clear());
@@ -101,8 +107,13 @@ fn damage_anywhere_gives_a_report_or_a_refusal() {
                 let (at, length) = (64 + random(bytes.len() - 72), [1, 1, 4, 8][random(4)]);
                 bytes[at..at + length].fill([0, 0xff, random(256) as u8][random(3)]);
             }
-            let output = support::command(&[&"show", &written(&bytes).path(), &"--all-threads", &"--locals"]).output().unwrap();
-            assert!(matches!(output.status.code(), Some(0 | 2)), "{name}, round {round}: {}", support::text_of(&output.stderr));
+            let output =
+                support::command(&[&"show", &written(&bytes).path(), &"--all-threads", &"--locals"]).output().unwrap();
+            assert!(
+                matches!(output.status.code(), Some(0 | 2)),
+                "{name}, round {round}: {}",
+                support::text_of(&output.stderr)
+            );
         }
     }
 }

@@ -29,7 +29,9 @@ fn two_files_give_one_report_in_either_order() {
 
 #[test]
 fn host_views_show_elements_from_the_gpu_dump() {
-    let print = |name: &str| support::json(&[&"print", &core(), &sample("pair/pair"), &name, &"--thread", &"1656"])["value"].to_string();
+    let print = |name: &str| {
+        support::json(&[&"print", &core(), &sample("pair/pair"), &name, &"--thread", &"1656"])["value"].to_string()
+    };
     assert_contains(&print("rows"), "{[0] = 3, [1] = 1, [2] = 68719476736, [3] = 0}");
     assert_contains(&print("out"), "[0,3] = 13, [1,0] = 20");
 }

@@ -10,7 +10,9 @@ fn variables(name: &str) -> Vec<(String, String)> {
     let report = support::json(&[&"show", &sample(name), &"--locals"]);
     let of_frame = |frame: &Value| {
         let text = |value: &Value| value.as_str().unwrap().to_owned();
-        let pair = |variable: &Value| (format!("{}.{}", text(&frame["function"]), text(&variable["name"])), text(&variable["value"]));
+        let pair = |variable: &Value| {
+            (format!("{}.{}", text(&frame["function"]), text(&variable["name"])), text(&variable["value"]))
+        };
         list(&frame["variables"]).iter().map(pair).collect::<Vec<_>>()
     };
     list(&blamed(&report)["frames"]).iter().flat_map(of_frame).collect()
@@ -22,7 +24,8 @@ fn assert_values(name: &str, expected: &[(&str, &str)]) {
     let found = variables(name);
     for (variable, value) in expected {
         let text = &found.iter().find(|found| found.0 == *variable).unwrap_or_else(|| panic!("no {variable}")).1;
-        let matches = value.split_once('…').map_or(text == value, |(start, end)| text.starts_with(start) && text.ends_with(end));
+        let matches =
+            value.split_once('…').map_or(text == value, |(start, end)| text.starts_with(start) && text.ends_with(end));
         assert!(matches, "{name}: {variable} is `{text}`, not `{value}`");
     }
 }
@@ -66,7 +69,10 @@ fn library_types_print_as_on_the_host() {
             ("weigh.weight", "<optimized out>"),
             ("weigh.weights", "cuda::annotated_ptr<const float, cuda::access_property::streaming> -> 0x7f55dfe00400"),
             ("showcase.rows", "cuda::std::span<long const, …[6] = 1, [7] = 68719476736}"),
-            ("showcase.out", "cuda::std::mdspan<float, …[0,3] = 1334.25, [1,0] = 20, [1,1] = 21, [1,2] = 22, [1,3] = 23}"),
+            (
+                "showcase.out",
+                "cuda::std::mdspan<float, …[0,3] = 1334.25, [1,0] = 20, [1,1] = 21, [1,2] = 22, [1,3] = 23}",
+            ),
             ("showcase.retries", "cuda::std::optional<int>…= 3}"),
             ("showcase.mixed", "cuda::std::tuple<int, float, char> = {[0] = 1, [1] = 2.5, [2] = 120 'x'}"),
             ("showcase.phase", "cuda::std::complex<float> = {real = 3, imag = -4}"),
@@ -118,7 +124,10 @@ fn any_lane_and_frame_can_be_read() {
 
 #[test]
 fn a_light_dump_has_registers_and_no_memory() {
-    assert_values("types-G-light", &[("fetch.index", "68719476736"), ("weigh.history", "<not in dump>"), ("showcase.leader", "<not in dump>")]);
+    assert_values(
+        "types-G-light",
+        &[("fetch.index", "68719476736"), ("weigh.history", "<not in dump>"), ("showcase.leader", "<not in dump>")],
+    );
 }
 
 #[test]
@@ -133,7 +142,10 @@ fn without_dwarf_a_kernel_has_its_parameters_by_position() {
     let report = show("cluster-rank-lineinfo-light");
     let described = |variable: &Value| json!([variable["name"], variable["type"], variable["value"]]);
     let parameters: Vec<_> = list(&blamed(&report)["frames"][0]["variables"]).iter().map(described).collect();
-    assert_eq!(json!(parameters), json!([["param0", "int*", "0x7fcb11e00000"], ["param1", "int", "0"], ["param2", "int", "5"]]));
+    assert_eq!(
+        json!(parameters),
+        json!([["param0", "int*", "0x7fcb11e00000"], ["param1", "int", "0"], ["param2", "int", "5"]])
+    );
     assert_contains(&variables("struct-lineinfo-light")[1].1, "32 bytes");
 }
 

@@ -58,7 +58,7 @@ const VERDICTS: &[(&str, &str, &str, &str, Option<u64>)] = &[
     ("trap-lineinfo", "trap", "give_up:43", "proven 0/37 1/37", None),
     ("verbose-trap-O0", "check negative: Value must be non-negative!", "require_positive:3 entry:7", "proven 0/21-31", None),
     ("stack-G", "stack overflow", "descend:8 descend:8 recurse:12", "proven 0/3", None),
-    ("stack-lineinfo-light", "stack overflow", "descend:4", "inferred 0/3", Some(0xff_f9b0)),
+    ("stack-lineinfo-light", "stack overflow", "descend:4", "inferred 0/3", None),
     ("barrier-lineinfo-light", "illegal instruction", "wrong_barrier:24", "inferred 0/0-31", None),
     ("call-lineinfo-light", "invalid PC", "dispatch:33", "proven 0/4", None),
     ("hang-lineinfo", "no fault", "wait_for_peer:50", "unknown", None),
@@ -96,7 +96,10 @@ fn the_launch_and_device_are_named() {
     let report = show("volume-lineinfo-light");
     let (crash, gpu) = (&report["crash"], &report["crash"]["gpu"]);
     assert_eq!(json!([crash["kind"], gpu["kernel"], gpu["exception"]]), json!(["gpu_exception", "volume", ILLEGAL]));
-    assert_eq!(json!([gpu["grid"], gpu["block_size"], gpu["device"]]), json!([[3, 2, 2], [4, 4, 4], "NVIDIA H200 (sm_90)"]));
+    assert_eq!(
+        json!([gpu["grid"], gpu["block_size"], gpu["device"]]),
+        json!([[3, 2, 2], [4, 4, 4], "NVIDIA H200 (sm_90)"])
+    );
     assert_eq!(crash["thread"], "gpu:2,1,1/3,2,1");
     assert_eq!(blamed(&report)["frames"][0]["trust"], "error_pc");
 }
@@ -104,7 +107,8 @@ fn the_launch_and_device_are_named() {
 #[test]
 fn the_whole_inline_chain_comes_from_the_line_table() {
     let report = show("reduce-lineinfo-light");
-    let place = |frame: &Value| format!("{}:{}", frame["file"].as_str().unwrap().rsplit('/').next().unwrap(), frame["line"]);
+    let place =
+        |frame: &Value| format!("{}:{}", frame["file"].as_str().unwrap().rsplit('/').next().unwrap(), frame["line"]);
     let chain: Vec<_> = list(&blamed(&report)["frames"]).iter().map(place).collect();
     let expected = "reduce.cu:9 transform_iterator.h:336 iterator_facade.h:204 iterator_facade.h:374 iterator_facade.h:391 \
         agent_reduce.cuh:333 agent_reduce.cuh:366 agent_reduce.cuh:391 agent_reduce.cuh:269";
@@ -117,7 +121,10 @@ fn the_whole_inline_chain_comes_from_the_line_table() {
 fn asserts_and_traps_have_their_own_fields() {
     for name in ["assert-callee-G-light", "assert-callee-rdc-light", "assert-callee-lineinfo-light"] {
         let crash = &show(name)["crash"];
-        assert_eq!(json!([crash["kind"], crash["assert"]["file"], crash["assert"]["line"]]), json!(["assert", "asserts.cu", 12]));
+        assert_eq!(
+            json!([crash["kind"], crash["assert"]["file"], crash["assert"]["line"]]),
+            json!(["assert", "asserts.cu", 12])
+        );
         assert_eq!(crash["location"]["function"], "checked_half");
     }
     let crash = &show("verbose-trap-O0")["crash"];
@@ -145,7 +152,8 @@ fn in_a_hang_the_few_that_run_come_first() {
     for name in ["hang-lineinfo", "hang-G"] {
         let report = show(name);
         assert_eq!(report["crash"]["kind"], "snapshot");
-        let expected = [r#"8 2/0-7 wait_for_peer:50 "running""#, r#"56 2/8-63 wait_for_peer:51 "waiting at a barrier""#];
+        let expected =
+            [r#"8 2/0-7 wait_for_peer:50 "running""#, r#"56 2/8-63 wait_for_peer:51 "waiting at a barrier""#];
         assert_eq!(groups(&report), expected);
     }
 }
@@ -153,7 +161,10 @@ fn in_a_hang_the_few_that_run_come_first() {
 #[test]
 fn lanes_that_branched_around_the_fault_are_not_shown_at_it() {
     let groups = groups(&show("skipped-lineinfo-light"));
-    assert_eq!(groups[1..], [r#"23 0/8-19 0/21-31 masked_load:26 "in a warp that faulted""#, r#"8 0/0-7 masked_load:27 "running""#]);
+    assert_eq!(
+        groups[1..],
+        [r#"23 0/8-19 0/21-31 masked_load:26 "in a warp that faulted""#, r#"8 0/0-7 masked_load:27 "running""#]
+    );
 }
 
 #[test]

@@ -72,7 +72,8 @@ impl Judge {
         match (self.space_of(lane, remnant), remnant) {
             (Some(address::Pointer { space, address: Address(offset) }), _) => self.flaw_in(space, lane, offset),
             (None, Remnant::Whole(whole))
-                if lane.warp.grid().resolve(Address(whole)).space != address::Space::Generic =>
+                if self.exception == exception::WRONG_SPACE
+                    && lane.warp.grid().resolve(Address(whole)).space != address::Space::Generic =>
             {
                 proven("lies in the window onto shared or local memory, which this instruction cannot use")
             }
@@ -219,17 +220,7 @@ impl Judge {
     fn far_away(&self, lanes: &[Placed]) -> Option<Vec<(usize, String)>> {
         let mut far: Vec<_> = lanes.iter().filter(|placed| placed.distance >= FAR).collect();
         if far.len() == lanes.len() {
-            // A pointer that was loaded from memory can lead far away and be good. Most lanes would be near it.
-            far.sort_by_key(|placed| placed.start);
-            let middle = far.get(far.len() / 2)?.start;
-            let (strays, crowd): (Vec<&Placed>, Vec<&Placed>) =
-                far.iter().partition(|placed| placed.start.abs_diff(middle) >= FAR);
-            if !strays.is_empty()
-                && crowd.len() > strays.len()
-                && crowd.iter().all(|placed| placed.start.abs_diff(middle) < OUTLIER.0)
-            {
-                far = strays;
-            }
+            far = beyond_doubt(far);
         }
         some(far.into_iter().map(|placed| (placed.index, self.distance_words(placed))))
     }
@@ -288,6 +279,22 @@ struct Placed {
     nearest: Option<u64>,
     /// From the nearest pointer below.
     past_pointer: Option<u64>,
+}
+
+/// A pointer that was loaded from memory can lead far away and be good. So where all lanes are far
+/// away, they are blamed only if they stand or fall together. Otherwise only strays are.
+fn beyond_doubt(mut lanes: Vec<&Placed>) -> Vec<&Placed> {
+    lanes.sort_by_key(|placed| placed.start);
+    let Some(middle) = lanes.get(lanes.len() / 2).map(|placed| placed.start) else { return lanes };
+    let mut offsets: Vec<_> = lanes.iter().map(|placed| placed.start.abs_diff(middle)).collect();
+    offsets.sort_unstable();
+    let (usual, largest) = (offsets[offsets.len() / 2], offsets[offsets.len() - 1]);
+    let strides: Vec<_> = lanes.windows(2).map(|pair| pair[1].start - pair[0].start).collect();
+    if largest >= BLOCK && strides.iter().any(|&stride| stride != strides[0]) && usual < FAR {
+        let limit = usual.saturating_mul(OUTLIER.1).clamp(BLOCK, FAR);
+        lanes.retain(|placed| placed.start.abs_diff(middle) >= limit);
+    }
+    lanes
 }
 
 fn some<T>(items: impl Iterator<Item = T>) -> Option<Vec<T>> {

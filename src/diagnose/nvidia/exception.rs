@@ -13,6 +13,7 @@ pub enum Class {
 }
 
 pub const OUT_OF_RANGE: u32 = 5;
+pub const WRONG_SPACE: u32 = 7;
 pub const STACK_OVERFLOW: &str = "stack overflow";
 
 pub fn describe(code: u32) -> (Class, String) {
@@ -24,7 +25,7 @@ pub fn describe(code: u32) -> (Class, String) {
         4 => (Instruction, "illegal instruction"),
         OUT_OF_RANGE => (BadAddress, "out-of-range address"),
         6 | 11 => (Misaligned, "misaligned address"),
-        7 => (BadAddress, "address in a memory space that the instruction cannot use"),
+        WRONG_SPACE => (BadAddress, "address in a memory space that the instruction cannot use"),
         8 => (Other, "invalid PC"),
         12 => (Other, "assertion failed"),
         13 => (Other, "error in a call to the device runtime"),

@@ -66,7 +66,9 @@ impl Instruction {
             (0x010, _) if !self.bit(75) && has_one_carry => (Formula::Add(operands), carry_in, carry_out),
             (0x036, 0) if self.sm >= 90 => (Formula::Add([first, second, ZERO]), None, None),
             (0x024, 0..4) => (Formula::Multiply(operands), carry_in, None),
-            (0x025, 0..2) => (Formula::MultiplyWide { operands, signed: self.bit(73) }, None, None),
+            (0x025, 0..2) if carry_out.is_none() => {
+                (Formula::MultiplyWide { operands, signed: self.bit(73) }, None, None)
+            }
             (0x011, _) => {
                 let (by, upper_half) = (self.bits(75, 5), self.bit(80));
                 let high = if upper_half { Some(third).filter(|_| !self.bit(73)) } else { Some(ZERO) };
