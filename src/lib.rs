@@ -23,6 +23,8 @@ mod diagnose;
 mod dump;
 mod error;
 mod expr;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod isa;
 mod limits;
 mod memo;

@@ -5,7 +5,7 @@ mod inputs;
 mod model;
 mod odd;
 mod pairing;
-mod saved;
+pub mod saved;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;

@@ -22,11 +22,14 @@ fn has_key(json: &[u8], key: &str) -> bool {
 
 /// A `show` report becomes a batch of one. Any other JSON gives `None`.
 pub fn read(path: &Path, options: UnpackOptions) -> Result<Option<Batch>> {
-    let bytes = unpack::open_input(path, options)?.bytes;
+    parse(path, &unpack::open_input(path, options)?.bytes)
+}
+
+pub fn parse(path: &Path, bytes: &[u8]) -> Result<Option<Batch>> {
     let damaged = |error| Error::in_file(path, format!("is a damaged report ({error}); copy or make it again"));
-    let json: Value = match serde_json::from_slice(&bytes) {
+    let json: Value = match serde_json::from_slice(bytes) {
         Ok(json) => json,
-        Err(error) if has_key(&bytes, "schema") && (has_key(&bytes, "dumps") || has_key(&bytes, "groups")) => {
+        Err(error) if has_key(bytes, "schema") && (has_key(bytes, "dumps") || has_key(bytes, "groups")) => {
             return Err(damaged(error));
         }
         Err(_) => return Ok(None),

@@ -7,6 +7,7 @@ mod debug_info;
 mod gdb;
 mod hard_stacks;
 mod lab;
+mod limits;
 mod nvidia;
 mod other_machine;
 mod packing;

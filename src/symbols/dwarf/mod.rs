@@ -188,12 +188,9 @@ impl DwarfFile {
         while let Ok(Some(header)) = headers.next() {
             let unit = header.debug_info_offset().0;
             let mut entries = header.entries();
-            while let Ok(Some(entry)) = entries.next() {
-                covered.insert(unit);
-                if !is_discarded(entry.address()) {
-                    ranges.push((entry.range().begin..entry.range().end, unit));
-                }
-            }
+            let listed = ranges.len();
+            ranges.extend(code_of(unit, std::iter::from_fn(|| Some(entries.next().ok()??.range()))));
+            covered.extend((ranges.len() > listed).then_some(unit));
         }
         (ranges.into_iter().collect(), covered)
     }
@@ -213,12 +210,24 @@ impl DwarfFile {
             let unit =
                 root::root_only(&self.sections, header).or_else(|| self.sections.unit((*header).clone()).ok())?;
             let mut ranges = self.sections.unit_ranges(&unit).ok()?;
-            let ranges = std::iter::from_fn(|| ranges.next().ok()?).filter(|range| !is_discarded(range.begin));
-            Some(ranges.map(|range| (range.begin..range.end, offset)).collect())
+            Some(code_of(offset, std::iter::from_fn(|| ranges.next().ok()?)))
         };
         let jobs = parallel::cores().min(headers.len() / 64 + 1);
         parallel::map(jobs, &headers, ranges_of).into_iter().flatten().flatten().collect()
     }
+}
+
+/// A unit's ranges, joined where only alignment parts them. It may have one for each of its functions.
+fn code_of(unit: usize, ranges: impl Iterator<Item = gimli::Range>) -> Vec<(Range<u64>, usize)> {
+    const ALIGNMENT: u64 = 16;
+    let mut joined: Vec<(Range<u64>, usize)> = Vec::new();
+    for range in ranges.filter(|range| !is_discarded(range.begin)) {
+        match joined.last_mut() {
+            Some((last, _)) if range.begin.wrapping_sub(last.end) < ALIGNMENT => last.end = range.end,
+            _ => joined.push((range.begin..range.end, unit)),
+        }
+    }
+    joined
 }
 
 fn type_of_unit(header: &Header) -> Option<(DebugTypeSignature, gimli::UnitOffset)> {

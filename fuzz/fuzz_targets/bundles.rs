@@ -1,0 +1,5 @@
+//! Offload bundles.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| cudacore::fuzzing::bundles(input));

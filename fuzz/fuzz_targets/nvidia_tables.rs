@@ -1,0 +1,5 @@
+//! NVIDIA GPU dumps.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| cudacore::fuzzing::dump(input));
