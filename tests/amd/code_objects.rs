@@ -132,6 +132,32 @@ fn a_code_object_without_debug_info_is_reported_unless_exe_has_it() {
 }
 
 #[test]
+fn the_program_is_searched_without_being_named() {
+    let mut dump = loaded_from("memory://4242#offset=0x1000&size=100");
+    let program = unpacked("amd/host/compressed.zst");
+    dump.map_program("/opt/solver", &program);
+    dump.write("solver", program);
+    assert_found(&dump.report());
+    // A code object is no rival of the host's program.
+    let report = with_exe(&dump, &dump.write("kernels.co", bundled().bytes()));
+    assert_eq!(warnings(&report, "build_id_mismatch"), [""; 0]);
+}
+
+#[test]
+fn the_host_programs_build_id_vouches_for_its_gpu_code() {
+    let (mut program, uri) = fat_binary("/opt/solver");
+    let mut dump = loaded_from(&uri);
+    dump.gpu.remove(&BIAS);
+    dump.map_program("/opt/solver", &program);
+    dump.write("solver", &program);
+    assert_found(&dump.report());
+    let id = memchr::memmem::find(&program, b"\x03\0\0\0GNU\0").unwrap() + 8;
+    program[id] ^= 1;
+    dump.write("solver", &program);
+    assert_eq!(frames(blamed(&dump.report())), ["?:?"]);
+}
+
+#[test]
 fn a_list_that_runs_in_a_circle_ends() {
     let mut dump = Core::trapped(bundled(), "verbose_kernel").dump();
     put(dump.host.get_mut(&DEBUG).unwrap(), 64 + 24, longs(&[DEBUG + 64]));

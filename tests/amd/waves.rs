@@ -30,8 +30,9 @@ fn busy(target: &'static str) -> Core {
 
 #[test]
 fn every_wave_is_found_and_the_faulting_ones_come_first() {
-    for target in TARGETS {
-        let (core, report) = (busy(target), busy(target).report());
+    let wave64 = ["gfx1030", "gfx1100", "gfx1200"].map(|target| Core { wave64: true, ..busy(target) });
+    for core in TARGETS.map(busy).into_iter().chain(wave64) {
+        let (target, report) = (core.object.target, core.report());
         let expected = [
             ("stopped by an assert trap", 2, VERBOSE_FRAMES[0].to_owned()),
             ("running", 23 * core.lanes() as u64, core.object.site("load_kernel", "after_loads", 0).frames().remove(0)),

@@ -143,6 +143,7 @@ fn fault(reason: Reason, waves: &Waves<'_>, stack: &Stack<'_>) -> Crash {
 
 fn explain_trap(crash: &mut Crash, stack: &Stack<'_>) {
     let Some(frame) = stack.frames.first() else { return };
+    crash.summary = if frame.scope.is_some() { "GPU trap, with no message" } else { "GPU trap" }.to_owned();
     if let Some((category, message)) = frame.trap_message() {
         crash.summary = format!("{category}: {message}");
         crash.trap = Some(Trap { category: category.to_owned(), message: message.to_owned() });
@@ -180,11 +181,11 @@ fn without_faulting_wave(gpu: &AmdGpu, side: &mut Gpu) -> Crash {
         .iter()
         .map(|queue| queue.exceptions)
         .chain(snapshot.devices.iter().map(|device| device.exceptions));
-    let Some((words, signal)) = recorded_error(masks.fold(0, |all, mask| all | mask)) else {
+    let Some(words) = recorded_error(masks.fold(0, |all, mask| all | mask)) else {
         let summary = match (gpu.absent_areas, gpu.waves.len()) {
             (1.., 0) => "the GPU's waves are not in this dump",
-            (_, 0) => "no GPU wave was found",
-            _ => "no GPU wave had faulted",
+            (_, 0) => "no fault: no GPU wave was found",
+            _ => "no fault: no GPU wave had stopped with an error",
         };
         return Crash { summary: summary.to_owned(), ..Crash::default() };
     };
@@ -194,12 +195,7 @@ fn without_faulting_wave(gpu: &AmdGpu, side: &mut Gpu) -> Crash {
         evidence: Some("the driver recorded the error, but no wave in the dump shows it".to_owned()),
         ..idle_device(gpu)
     };
-    Crash {
-        kind: Kind::GpuException,
-        summary: format!("GPU {words}"),
-        signal: signal.map(|number| Signal::bare(number).name()),
-        ..Crash::default()
-    }
+    Crash { kind: Kind::GpuException, summary: format!("GPU {words}"), ..Crash::default() }
 }
 
 fn shows_launch_arguments(stack: &Stack<'_>) -> bool {

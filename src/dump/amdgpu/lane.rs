@@ -130,7 +130,7 @@ impl<'a> Lane<'a> {
         let index = if layout.generation >= Generation::Gfx11 {
             (die * engines + engine) * waves + slot
         } else {
-            (waves.checked_rem(engines)? == 0).then(|| die * waves + engine * (waves / engines) + slot)?
+            waves.is_multiple_of(engines).then(|| die * waves + engine * (waves / engines) + slot)?
         };
         let start = Address(u64::from(high) << 32 | u64::from(low));
         (size != 0 && start.0 != 0).then_some((start.plus(index.checked_mul(size)?), size))

@@ -50,7 +50,8 @@ pub struct AmdGpu {
 
 impl AmdGpu {
     pub fn new(snapshot: Snapshot, read: ReadMemory<'_>, warnings: &Warnings) -> Self {
-        let abi = read_words(snapshot.debug, read).map_or(NEWEST_ABI, |[version]| version);
+        let abi =
+            read_words(snapshot.debug, read).filter(|&version| version != [0]).map_or(NEWEST_ABI, |[version]| version);
         if abi > NEWEST_ABI {
             let message = format!(
                 "the ROCm runtime's debug interface has version {abi}, and the last one known is {NEWEST_ABI}, \

@@ -95,7 +95,7 @@ impl Device {
             private_aperture: aperture(24, 2)?,
             id: entry.u32_at(56)?,
             target: entry.u32_at(88)?,
-            engines: entry.u32_at(100)?.checked_div(entry.u32_at(104)?).unwrap_or(0),
+            engines: entry.u32_at(100)?.checked_div(entry.u32_at(104)?).unwrap_or(1).max(1),
             dies: entry.u32_at(108)?.max(1),
             always_sets_ttmps: entry.u32_at(116)? & 1 << 10 != 0,
         })

@@ -72,8 +72,7 @@ impl Reason {
             Self::Arithmetic(3) => "floating-point overflow",
             Self::Arithmetic(4) => "floating-point underflow",
             Self::Arithmetic(5) => "inexact floating-point result",
-            Self::Arithmetic(6) => "integer division by zero",
-            Self::Arithmetic(_) => "arithmetic exception",
+            Self::Arithmetic(_) => "integer division by zero",
             Self::AssertTrap => "assert trap",
             Self::Trap(1) => "breakpoint",
             Self::Trap(3) => "debug trap",
@@ -85,24 +84,20 @@ impl Reason {
     }
 }
 
-/// The words and signal for the fatal error in a queue's or device's exception mask.
-pub fn recorded_error(mask: u64) -> Option<(&'static str, Option<i32>)> {
-    let has = |code: u32| mask >> (code - 1) & 1 != 0;
-    let of_waves = [
-        (6, Reason::AddressError),
-        (5, Reason::MemoryViolation),
-        (33, Reason::MemoryViolation),
-        (4, Reason::IllegalInstruction),
-        (3, Reason::Arithmetic(u32::MAX)),
-        (1, Reason::AssertTrap),
-        (2, Reason::Trap(0)),
-    ];
-    let others = [
+/// The fatal error in a queue's or device's exception mask, in words.
+pub fn recorded_error(mask: u64) -> Option<&'static str> {
+    let by_code = [
+        (6..=6, Reason::AddressError.words()),
+        (5..=5, Reason::MemoryViolation.words()),
+        (33..=33, Reason::MemoryViolation.words()),
+        (4..=4, Reason::IllegalInstruction.words()),
+        (3..=3, "arithmetic exception"),
+        (1..=1, "abort"),
+        (2..=2, "trap"),
         (16..=23, "invalid dispatch packet"),
         (30..=30, "preemption error"),
         (34..=34, "uncorrectable hardware error"),
         (35..=35, "fatal halt"),
     ];
-    let of_wave = of_waves.iter().find(|entry| has(entry.0)).map(|entry| (entry.1.words(), Some(entry.1.signal())));
-    of_wave.or_else(|| others.iter().find(|entry| entry.0.clone().any(has)).map(|entry| (entry.1, None)))
+    by_code.into_iter().find_map(|(mut codes, words)| codes.any(|code| mask >> (code - 1) & 1 != 0).then_some(words))
 }

@@ -32,7 +32,7 @@ pub fn images(process: &Process) -> Vec<Image> {
     let in_use: BTreeSet<_> = pcs.iter().filter_map(|pc| Some(*listed.range(..=pc).next_back()?.0)).collect();
     let image = |start: Address, name: Option<String>, thorough: bool| {
         let uri = name.as_deref().and_then(Uri::parse);
-        let name = name.unwrap_or_else(|| format!("code-object@{start}"));
+        let name = name.unwrap_or_else(|| format!("unlisted@{start}"));
         Search { process, gpu, start, name, uri, thorough }.image()
     };
     let few = listed.len() <= FEW_OBJECTS;
@@ -52,15 +52,16 @@ pub fn images(process: &Process) -> Vec<Image> {
 
 fn warn_of_gaps(process: &Process, gpu: &AmdGpu) {
     let mut pointers = gpu.snapshot.queues.iter().map(|queue| queue.save_area).chain([gpu.snapshot.debug]);
-    let is_host_memory = |address: Address| process.memory.region_at(address).is_some();
+    let is_mapped =
+        |address: Address| process.memory.region_at(address).is_some() || process.bytes_from(address).is_some();
     if process.host.is_none() {
         let waves = if gpu.absent_areas > 0 { "the waves' registers, " } else { "" };
+        let list = if is_mapped(gpu.snapshot.debug) { "" } else { "the list of code objects and " };
         let message = format!(
-            "this is only the GPU's part of the process; the host core has {waves}the list of code objects and the \
-             host threads, so name it too"
+            "this is only the GPU's part of the process; name the host core too, which has {waves}{list}the host threads"
         );
         process.warnings.add(Code::MissingHostCore, message);
-    } else if process.dump_paths.len() > 1 && !pointers.any(is_host_memory) {
+    } else if process.dump_paths.len() > 1 && !pointers.any(is_mapped) {
         let message =
             "the host core lacks the memory that the GPU dump points to, so they may be of different processes";
         process.warnings.add(Code::UnrelatedDumps, message);
@@ -113,10 +114,12 @@ impl Search<'_> {
             None => Some(self.failure(rejected)),
         };
         let from_memory = || loaded.as_ref().filter(|_| self.thorough)?.to_file();
+        let is_whole = chosen.is_some();
         let (elf, file) = chosen.map_or_else(|| (from_memory(), None), |chosen| (Some(chosen.elf), chosen.file));
         let segments = elf.as_ref().map(Elf::segments).or(loaded.map(|loaded| loaded.segments)).unwrap_or_default();
         let build_id = elf.as_ref().and_then(Elf::build_id);
-        let module = elf.map(|elf| Arc::new(Module::embedded(file_name(Path::new(&self.name)), elf)));
+        let module =
+            elf.map(|elf| Arc::new(Module::new(file_name(Path::new(&self.name)), is_whole.then(|| elf.clone()), elf)));
         let found = Found { module, file, warning, ..Found::default() };
         let mut image =
             Image { build_id, found, ..Image::new(self.name.clone().into(), ImageKind::Gpu, self.start.0, segments) };

@@ -58,7 +58,7 @@ fn gpu_loads(memory: &Memory) -> impl DoubleEndedIterator<Item = Segment<'_>> {
 }
 
 /// One x86-64 thread that has taken SIGABRT.
-fn host_notes() -> Vec<u8> {
+pub fn host_notes() -> Vec<u8> {
     let mut status = vec![0; 336];
     put(&mut status, 12, [6]);
     put(&mut status, 32, words(&[HOST_THREAD]));
@@ -77,16 +77,14 @@ pub fn gpu(note: &[u8], memory: &Memory, padded: bool) -> Vec<u8> {
 }
 
 /// The kernel lists the GPU's mappings but cannot save them.
-pub fn host(host: &Memory, gpu: &Memory) -> Vec<u8> {
+pub fn host(host_notes: &[u8], host: &Memory, gpu: &Memory) -> Vec<u8> {
     let unsaved = loads(gpu, 6, 4096).map(|segment| Segment { saved: &[], ..segment });
-    let host_notes = host_notes();
-    let segments = [notes(&host_notes, 4)].into_iter().chain(unsaved).chain(loads(host, 6, 4096));
+    let segments = [notes(host_notes, 4)].into_iter().chain(unsaved).chain(loads(host, 6, 4096));
     file(62, &segments.collect::<Vec<_>>(), true)
 }
 
-pub fn merged(note: &[u8], host: &Memory, gpu: &Memory) -> Vec<u8> {
-    let both = [&host_notes(), note].concat();
-    let segments = [notes(&both, 4)].into_iter().chain(loads(host, 6, 4096)).chain(gpu_loads(gpu).rev());
+pub fn merged(both_notes: &[u8], host: &Memory, gpu: &Memory) -> Vec<u8> {
+    let segments = [notes(both_notes, 4)].into_iter().chain(loads(host, 6, 4096)).chain(gpu_loads(gpu).rev());
     file(62, &segments.collect::<Vec<_>>(), true)
 }
 

@@ -63,6 +63,8 @@ pub struct Core {
     pub always_sets_ttmps: bool,
     pub target_version: u32,
     pub dies: u32,
+    /// On a GPU that can also run wave32.
+    pub wave64: bool,
     pub queue_exceptions: u64,
     pub device_exceptions: u64,
     pub group_size: [u16; 3],
@@ -86,6 +88,7 @@ impl Core {
             always_sets_ttmps: false,
             target_version: major.parse::<u32>().unwrap() * 10_000 + digit(0) * 100 + digit(1),
             dies: if matches!(object.target, "gfx942" | "gfx950") { 4 } else { 1 },
+            wave64: false,
             queue_exceptions: 0,
             device_exceptions: 0,
             group_size: [256, 1, 1],
@@ -149,7 +152,7 @@ impl Core {
             host.insert(SAVE_AREA + u64::from(die) * SAVE_AREA_SIZE, self.save_area(die, &mut gpu));
         }
         host.extend(self.uri.is_none().then_some((OBJECT_COPY, object)));
-        Dump { note: self.note(), host, gpu, folder: TempDir::new().unwrap() }
+        Dump { note: self.note(), host_notes: elf::host_notes(), host, gpu, folder: TempDir::new().unwrap() }
     }
 
     pub fn report(&self) -> Value {
@@ -160,6 +163,7 @@ impl Core {
 /// The contents of a core, which a test may still damage, and a folder for its files.
 pub struct Dump {
     pub note: Vec<u8>,
+    host_notes: Vec<u8>,
     pub host: Memory,
     pub gpu: Memory,
     folder: TempDir,
@@ -173,12 +177,20 @@ impl Dump {
         path
     }
 
+    /// Maps the first page of a host program, which has its build ID.
+    pub fn map_program(&mut self, path: &str, program: &[u8]) {
+        const PROGRAM: u64 = 0x5500_0000_0000;
+        self.host.insert(PROGRAM, program[..4096].to_vec());
+        let files = [&longs(&[1, 4096, PROGRAM, PROGRAM + 4096, 0]), path.as_bytes(), b"\0"].concat();
+        self.host_notes.extend(elf::note("CORE", 0x4649_4c45, &files));
+    }
+
     pub fn merged(&self) -> PathBuf {
-        self.write("merged.core", elf::merged(&self.note, &self.host, &self.gpu))
+        self.write("merged.core", elf::merged(&[&self.host_notes[..], &self.note].concat(), &self.host, &self.gpu))
     }
 
     pub fn host_core(&self) -> PathBuf {
-        self.write("core.4242", elf::host(&self.host, &self.gpu))
+        self.write("core.4242", elf::host(&self.host_notes, &self.host, &self.gpu))
     }
 
     pub fn gpu_core(&self) -> PathBuf {

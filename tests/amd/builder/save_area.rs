@@ -85,7 +85,7 @@ impl Core {
     }
 
     pub fn lanes(&self) -> usize {
-        if self.generation() == 9 { 64 } else { 32 }
+        if self.generation() == 9 || self.wave64 { 64 } else { 32 }
     }
 
     /// What a stack pointer counts for each byte of a lane's stack.
@@ -109,6 +109,8 @@ impl Core {
             "gfx90a" | "gfx942" => (6 | 11 << 24 | 7 << 6 | 5 << 9, 2560, 8),
             "gfx950" => (6 | 11 << 24 | 7 << 6 | 2 << 9, 2560, 8),
             "gfx1250" => (2 | 1 << 24 | 3 << 10, 3072, 0),
+            "gfx1200" if self.wave64 => (11 | 1 << 6 | 1 << 26, 128 << 10, 0),
+            _ if self.wave64 => (11 | 5 << 10 | 1 << 26, 2560, 0),
             _ => (5 | 1 << 24 | 5 << 10 | 1 << 26, 2560, 0),
         };
         (1 << 31 | state, lds_size, accumulators)
