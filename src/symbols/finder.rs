@@ -11,7 +11,7 @@ use super::dwarf::SplitFiles;
 use super::paths::{Sysroot, and_compressed, file_name, open_elf, with_suffix};
 use super::{Module, sections};
 use crate::bytes::{Bytes, Fields, hex};
-use crate::dump::elf::{ET_CORE, Elf, PT_LOAD, Segment};
+use crate::dump::elf::{EM_AMDGPU, ET_CORE, Elf, PT_LOAD, Segment};
 use crate::dump::unpack;
 use crate::memo::Memo;
 use crate::warning::{Code, Warning};
@@ -121,7 +121,9 @@ impl Finder {
     fn search(&self, wanted: &Wanted) -> Found {
         let mut rejected: Option<&File> = None;
         let by_name = self.places(&wanted.path, &wanted.dump_folder, wanted.is_program);
-        let file = by_name.iter().filter_map(|path| self.open(path)).filter(|file| file.has_code()).find(|file| {
+        // --exe may name a GPU code object, which is no other build of the program.
+        let is_candidate = |file: &&File| file.has_code() && file.elf.machine() != EM_AMDGPU;
+        let file = by_name.iter().filter_map(|path| self.open(path)).filter(is_candidate).find(|file| {
             let matches = is_the_file(file, wanted);
             rejected = rejected.or((!matches).then_some(file));
             matches

@@ -56,15 +56,17 @@ fn a_function_that_has_called_another_does_not_trust_s30() {
         machine.call_from("middle", 0);
         let after_call = machine.stopped(object.trap("middle").pc, Stop::Trap(2));
         machine.run("leaf_check", "prologue", object.trap("leaf_check").pc);
-        machine.wave.vectors[0].fill(77);
         let in_call = Wave { number: 2, ..machine.stopped(object.trap("leaf_check").pc, Stop::Trap(2)) };
 
         let dump = Core { waves: vec![after_call, in_call], ..core.clone() }.dump();
         let report = support::json(&[&"show", &dump.merged(), &"--all-threads"]);
         assert_eq!(frames(&report["threads"][0])[1..], ["middle:33", "deep_kernel:38"], "{object:?}");
         assert_eq!(frames(&report["threads"][1])[1..], ["leaf_check:21", "middle:31", "deep_kernel:38"], "{object:?}");
-        // The debug info has the argument in v0 until the call returns, but the callee has used v0.
-        assert_ne!(report["threads"][1]["frames"][2]["variables"][0]["value"], "77", "{object:?}");
+        // The debug info has the arguments in v0 to v2 until the call returns, but the callee may have used those.
+        let arguments = &report["threads"][1]["frames"][2]["variables"];
+        if object.level == "O2" {
+            assert_eq!([&arguments[0]["value"], &arguments[1]["value"]], ["<optimized out>"; 2], "{object:?}");
+        }
     }
 }
 
