@@ -1,6 +1,7 @@
 //! Compiles programs, crashes them and reads their cores. `scripts/live-tests.sh` installs the tools.
 
 mod aarch64;
+mod browser;
 mod damage;
 mod deaths;
 mod debug_info;
@@ -13,7 +14,9 @@ mod other_machine;
 mod packing;
 mod programs;
 mod python;
+mod run;
 #[path = "../support/mod.rs"]
 mod support;
 mod traps;
+mod triage;
 mod variables;

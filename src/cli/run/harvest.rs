@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File, Metadata};
-use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use std::{env, io};
 
 use walkdir::WalkDir;
 
@@ -63,7 +63,10 @@ impl Harvest {
 
     pub fn observe(&mut self, members: &[Member]) {
         self.pids.extend(members.iter().map(|member| member.pid));
-        members.iter().filter_map(|member| member.folder()).for_each(|folder| self.add_folder(folder));
+        let own = env::current_dir().unwrap_or_default();
+        for folder in members.iter().filter_map(|member| member.folder()) {
+            self.add_folder(Path::new(".").join(folder.strip_prefix(&own).unwrap_or(&folder)));
+        }
     }
 
     pub fn add_process(&mut self, pid: u32) {

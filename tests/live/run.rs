@@ -1,0 +1,125 @@
+//! `run`, on programs that really dump core.
+
+use std::fs;
+use std::process::Output;
+
+use serde_json::Value;
+
+use crate::lab::Lab;
+use crate::support::{assert_contains, command, list, testdata, text_of};
+
+/// With `driver` it plays the CUDA driver's part in a time-out: it copies a dump when asked to, and aborts.
+const PROGRAM: &str = r#"
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+void write_null(void) { *(volatile int*)0 = 1; }
+void give_up(void) { abort(); }
+void all_reduce(void) { for (;;) pause(); }
+void load_batch(void) { for (;;) pause(); }
+char* expand(const char* variable) {
+  char *pattern = getenv(variable), *field = strstr(pattern, "%p"), *path = malloc(4096);
+  sprintf(path, "%.*s%d%s", (int)(field - pattern), pattern, getpid(), field + 2);
+  return path;
+}
+void driver(const char* dump) {
+  char *pipe = expand("CUDA_COREDUMP_PIPE"), command[9000];
+  mkfifo(pipe, 0600);
+  read(open(pipe, O_RDWR), command, 1);
+  sprintf(command, "cp '%s' '%s'", dump, expand("CUDA_COREDUMP_FILE"));
+  system(command);
+  abort();
+}
+int main(int argc, char** argv) {
+  if (!strcmp(argv[1], "null")) write_null();
+  if (!strcmp(argv[1], "abort")) give_up();
+  if (!strcmp(argv[1], "odd")) load_batch();
+  if (!strcmp(argv[1], "driver")) driver(argv[2]);
+  if (!strcmp(argv[1], "stubborn")) signal(SIGABRT, SIG_IGN), signal(SIGTERM, SIG_IGN);
+  all_reduce();
+}
+"#;
+
+fn built() -> Lab {
+    let lab = Lab::new();
+    lab.write("job.c", PROGRAM);
+    lab.run("gcc -g job.c -o job");
+    lab
+}
+
+fn run(lab: &Lab, options: &str, script: &str) -> (Output, Value) {
+    let mut run = command(&[&"run", &"--dump-dir", &"dumps", &"--output", &"report.json"]);
+    run.args(options.split_whitespace()).args(["--", "sh", "-c", script]).current_dir(lab.path(""));
+    let output = run.output().unwrap();
+    (output, serde_json::from_slice(&fs::read(lab.path("report.json")).unwrap()).unwrap())
+}
+
+fn places(batch: &Value) -> Vec<String> {
+    let place =
+        |it: &Value| format!("{} {}", it["count"], it["example"]["crash"]["location"]["function"].as_str().unwrap());
+    list(&batch["groups"]).iter().map(place).collect()
+}
+
+#[test]
+fn a_crash_is_reported_on_stderr_and_its_status_passed_on() {
+    let lab = built();
+    let output = lab
+        .run(&format!("ulimit -Sc 0; {} run -- ./job null 2>&1 >/dev/null || echo $?", env!("CARGO_BIN_EXE_cudacore")));
+    assert_contains(&output, "write_null at job.c:9");
+    assert!(output.ends_with("\n139\n"), "{output}");
+}
+
+#[test]
+fn childrens_cores_are_all_kept_though_they_have_one_name() {
+    let lab = built();
+    let script = "./job null; sleep 0.2; env -i ./job null; sleep 0.2; ./job abort; mkdir -p a/b; (cd a/b; ../../job null); true";
+    let (output, batch) = run(&lab, "--fail-on any", script);
+    assert_eq!(places(&batch), ["3 write_null", "1 give_up"]);
+    assert_eq!(output.status.code(), Some(1));
+    assert_eq!(fs::read_dir(lab.path("dumps")).unwrap().count(), 4);
+    assert_eq!(lab.run("find . -name 'core*'"), "");
+
+    // The same folder again: those cores are not this run's, and their bug is known.
+    fs::copy(lab.path("report.json"), lab.path("baseline.json")).unwrap();
+    let (output, batch) = run(&lab, "--fail-on new --baseline baseline.json", "./job abort; true");
+    assert_eq!((output.status.code(), places(&batch)), (Some(0), vec!["1 give_up".to_owned()]));
+}
+
+#[test]
+fn another_jobs_core_is_left_alone() {
+    let lab = built();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            lab.run("until [ -e started ]; do sleep 0.01; done; ulimit -Sc unlimited; ./job null || touch crashed")
+        });
+        let (_, batch) = run(&lab, "", "touch started; until [ -e crashed ]; do sleep 0.01; done");
+        assert_eq!(places(&batch), [""; 0]);
+    });
+    assert_eq!(lab.run("ls core* | wc -l"), "1\n");
+}
+
+#[test]
+fn a_time_out_takes_a_core_of_each_rank_and_leaves_nothing_running() {
+    let lab = built();
+    let script = "for mode in wait wait odd stubborn; do ./job $mode & echo $! >>pids; done; (setsid ./job wait & echo $! >>pids); wait";
+    let (output, batch) = run(&lab, "--timeout 2s", script);
+    assert_eq!(output.status.code(), Some(124));
+    assert_eq!(places(&batch), ["1 load_batch", "3 all_reduce"]);
+    assert_eq!(batch["groups"][0]["odd"], true);
+    assert_eq!(lab.run("for pid in $(cat pids); do [ -e /proc/$pid ] || echo ended; done"), "ended\n".repeat(5));
+}
+
+#[test]
+fn a_time_out_asks_each_process_for_its_gpu_dump() {
+    let lab = built();
+    let rank = format!("./job driver {}", testdata("nvidia/hang-lineinfo.nvcudmp.zst").display());
+    let (output, batch) = run(&lab, "--timeout 2s", &format!("{rank} & {rank}; wait"));
+    assert_eq!(output.status.code(), Some(124), "{}", text_of(&output.stderr));
+    let mut places = places(&batch);
+    places.sort();
+    assert_eq!(places, ["2 driver", "2 wait_for_peer"]);
+}

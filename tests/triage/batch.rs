@@ -1,0 +1,116 @@
+//! Which files `batch` reads, which it pairs, and its status.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+
+use crate::support::{assert_contains, list, refusal, testdata};
+use crate::{Folder, groups};
+
+fn unpacked(name: &str) -> Vec<u8> {
+    zstd::decode_all(fs::File::open(testdata(name)).unwrap()).unwrap()
+}
+
+#[test]
+fn dumps_are_known_by_content_and_counted_once() {
+    let folder = Folder::new();
+    folder.copy("host/segv.core.zst", "a/b/notes.txt");
+    folder.write("a/no name", unpacked("host/segv.core.zst"));
+    folder.copy("host/abort.core.zst", "core.1");
+    folder.copy("host/deaths.zst", "bin/core");
+    folder.write("core.py", "print()");
+    folder.write("core.1.log", "");
+    folder.write("trace.json", r#"{"schema": "other", "groups": []}"#);
+    symlink("core.1", folder.root().join("latest")).unwrap();
+    symlink(".", folder.root().join("loop")).unwrap();
+    rustix::fs::mkfifoat(rustix::fs::CWD, folder.root().join("core.2"), 0o600.into()).unwrap();
+
+    let batch = folder.batch(&[".", "a", "core.1", "core.py"]);
+    assert_eq!(groups(&batch), ["1: core.1", "2: a/b/notes.txt a/no name"]);
+    assert_eq!(batch["unreadable"], json!([]));
+}
+
+#[test]
+fn an_unreadable_dump_is_listed_stops_nothing_and_fails_every_gate() {
+    let folder = Folder::new();
+    folder.copy("host/segv.core.zst", "dumps/good");
+    folder.write("baseline.json", folder.batch(&["dumps"]).to_string());
+    folder.write("dumps/core.7", "");
+    folder.write("dumps/cut", &unpacked("host/segv.core.zst")[..100]);
+    folder.write("dumps/gpu.nvcudmp", "no space left on device");
+
+    let batch = folder.batch(&["dumps"]);
+    assert_eq!(groups(&batch), ["1: dumps/good"]);
+    let expected =
+        [("dumps/core.7", "is empty"), ("dumps/cut", "cut short"), ("dumps/gpu.nvcudmp", "is not an ELF core")];
+    assert_eq!(list(&batch["unreadable"]).len(), expected.len());
+    for (file, (path, reason)) in list(&batch["unreadable"]).iter().zip(expected) {
+        assert_eq!(file["path"], path);
+        assert_contains(file["reason"].as_str().unwrap(), reason);
+    }
+    assert_eq!(folder.run(&["batch", "dumps/core.7", "--fail-on", "new", "--baseline", "baseline.json"]).0, 1);
+    assert_eq!(folder.run(&["batch", "dumps/core.7", "--fail-on", "any"]).0, 1);
+}
+
+#[test]
+fn a_baseline_marks_groups_and_only_new_ones_fail_its_gate() {
+    let folder = Folder::new();
+    folder.copy("host/segv.core.zst", "old");
+    folder.copy("host/segv.core.zst", "old again");
+    let status = |gate| folder.run(&["batch", ".", "--baseline", "main.json", "--fail-on", gate]).0;
+    folder.run(&["batch", ".", "--output", "main.json"]);
+    assert_eq!((status("new"), status("any")), (0, 1));
+
+    folder.copy("host/abort.core.zst", "fresh");
+    assert_eq!(status("new"), 1);
+    let (_, text, _) = folder.run(&["batch", ".", "--baseline", "main.json"]);
+    let rows: Vec<_> = text.lines().filter(|line| line.get(4..5).is_some_and(|count| count != " ")).collect();
+    assert_eq!(rows[0], "3 crashes in 2 groups, 1 new");
+    assert!(rows[2].starts_with("    1  new     abort") && rows[3].starts_with("    2  known   segm"), "{text}");
+}
+
+#[test]
+fn no_dumps_is_an_empty_report_but_a_wrong_path_is_refused() {
+    let folder = Folder::new();
+    assert_eq!(folder.run(&["batch", ".", "--fail-on", "any"]), (0, "No dumps found\n".to_owned(), String::new()));
+    assert_contains(&refusal(&[&"batch", &"no/such/folder"]), "no/such/folder: no such file");
+    assert_contains(&refusal(&[&"batch", &folder.root(), &"--baseline", &"Cargo.toml"]), "is not a report");
+}
+
+/// Each file is the pair's GPU dump or its core, by its name. They all have the same thread IDs.
+fn pairs(names: &[&str]) -> Vec<String> {
+    let folder = Folder::new();
+    for name in names {
+        let kind = if name.ends_with("core") { "core" } else { "nvcudmp" };
+        folder.copy(&format!("nvidia/pair/pair.{kind}.zst"), name);
+    }
+    groups(&folder.batch(&["."]))
+}
+
+#[test]
+fn a_core_pairs_with_the_nearest_gpu_dump_and_a_tie_pairs_nothing() {
+    assert_eq!(pairs(&["cores/core", "gpu/dump"]), ["1: cores/core gpu/dump"]);
+    assert_eq!(pairs(&["a/core", "a/gpu", "b/core", "b/gpu"]), ["2: a/core a/gpu b/core b/gpu"]);
+    assert_eq!(pairs(&["1.core", "1.gpu", "2.core", "2.gpu"]), ["2: 1.core 1.gpu 2.core 2.gpu"]);
+    assert_eq!(pairs(&["a/gpu", "b/core", "b/gpu"]), ["2: a/gpu b/core b/gpu"]);
+    assert_eq!(pairs(&["a/core", "b/core", "c/gpu"]), ["1: c/gpu", "2: a/core b/core"]);
+    assert_eq!(pairs(&["a/gpu", "b/gpu", "c/core"]), ["1: c/core", "2: a/gpu b/gpu"]);
+}
+
+#[test]
+fn a_core_that_only_shares_a_thread_id_is_a_crash_of_its_own() {
+    const DRIVER_THREAD: u32 = 1661;
+    let folder = Folder::new();
+    folder.copy("nvidia/pair/pair.nvcudmp.zst", "gpu");
+    for name in ["abort", "segv"] {
+        // The first note is the first thread's status, which has its ID at byte 32.
+        let mut core = unpacked(&format!("host/{name}.core.zst"));
+        let status = core.windows(5).position(|bytes| bytes == b"CORE\0").unwrap() + 8;
+        core[status + 32..][..4].copy_from_slice(&DRIVER_THREAD.to_le_bytes());
+        folder.write("core", core);
+        let batch = folder.batch(&["."]);
+        assert_eq!(groups(&batch), ["1: core", "1: gpu"]);
+        assert!(list(&batch["groups"]).iter().any(|group| group["thread"] == DRIVER_THREAD.to_string()));
+    }
+}

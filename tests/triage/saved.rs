@@ -1,0 +1,84 @@
+//! Saved reports as input, from this release and others.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::{assert_contains, list, testdata};
+use crate::{Folder, groups, saved_report};
+
+/// Later releases may add fields, but must keep all that `old` has.
+#[track_caller]
+fn assert_keeps(new: &Value, old: &Value, at: &str) {
+    match (new, old) {
+        (_, Value::Object(old)) => {
+            old.iter().for_each(|(key, old)| assert_keeps(&new[key], old, &format!("{at}.{key}")))
+        }
+        (Value::Array(new), Value::Array(old)) if new.len() == old.len() => {
+            new.iter().zip(old).for_each(|(new, old)| assert_keeps(new, old, at));
+        }
+        _ => assert_eq!(new, old, "{at}"),
+    }
+}
+
+#[test]
+fn reports_of_format_1_open_whole() {
+    let folder = Folder::new();
+    folder.copy("reports/show-1.json", "show");
+    assert_keeps(&folder.batch(&["show"])["groups"][0]["example"], &saved_report(), "");
+    let saved = fs::read(folder.copy("reports/batch-1.json", "batch")).unwrap();
+    assert_keeps(&folder.batch(&["batch"]), &serde_json::from_slice(&saved).unwrap(), "");
+}
+
+#[test]
+fn unknown_and_missing_fields_are_tolerated() {
+    let folder = Folder::new();
+    let mut report = saved_report();
+    let signature = report["crash"]["signature"].clone();
+    report["later"] = json!({"field": 1});
+    report["threads"][0]["frames"][0]["later"] = json!(true);
+    report.as_object_mut().unwrap().remove("modules");
+    report["crash"].as_object_mut().unwrap().retain(|key, _| key != "notes" && key != "signature");
+    report["threads"][0]["frames"][0].as_object_mut().unwrap().remove("registers");
+    folder.write("changed.json", report.to_string());
+    assert_eq!(folder.batch(&["changed.json"])["groups"][0]["signature"], signature);
+
+    folder.write("short.json", json!({"schema": 1, "groups": [{"signature": signature}]}).to_string());
+    assert_eq!(folder.batch(&["changed.json", "--baseline", "short.json"])["groups"][0]["status"], "known");
+    for format in ["text", "markdown", "junit", "html"] {
+        assert_eq!(folder.run(&["batch", "short.json", "--format", format]).0, 0);
+    }
+}
+
+#[test]
+fn a_newer_or_damaged_report_is_refused_by_name() {
+    let folder = Folder::new();
+    let mut report = saved_report();
+    report["schema"] = json!(2);
+    folder.write("newer.json", report.to_string());
+    folder.write("cut.json", &fs::read(testdata("reports/batch-1.json")).unwrap()[..2000]);
+    let batch = folder.batch(&["."]);
+    let reasons: Vec<_> = list(&batch["unreadable"]).iter().map(|file| file["reason"].as_str().unwrap()).collect();
+    assert_contains(reasons[0], "is a damaged report");
+    assert_contains(reasons[1], "format 2, and this release reads format 1; upgrade");
+    let (status, _, errors) = folder.run(&["batch", ".", "--baseline", "newer.json"]);
+    assert_eq!(status, 2);
+    assert_contains(&errors, "newer.json: is a report of format 2");
+}
+
+#[test]
+fn machines_may_use_one_name_but_a_report_beside_its_dump_is_no_second_crash() {
+    let folder = Folder::new();
+    folder.copy("host/segv.core.zst", "here/core");
+    folder.run(&["show", "here/core", "--output", "here/core.json"]);
+    for _ in 0..2 {
+        folder.run(&["batch", "here", "--output", "here/all.json"]);
+    }
+    assert_eq!(groups(&serde_json::from_str(&folder.read("here/all.json")).unwrap()), ["1: here/core"]);
+    assert_eq!(folder.run(&["batch", "here"]).1.lines().next(), Some("1 crash"));
+
+    for node in ["a", "b"] {
+        folder.write(&format!("nodes/{node}.json"), folder.read("here/all.json"));
+    }
+    assert_eq!(groups(&folder.batch(&["nodes"])), ["2: here/core here/core"]);
+}

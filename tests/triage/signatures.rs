@@ -1,0 +1,46 @@
+//! Signatures of real dumps. The right groups come from `testdata/nvidia/README.md`.
+
+use serde_json::Value;
+
+use crate::support::{json, list, testdata};
+
+#[test]
+fn gpu_dumps_group_by_bug_whatever_the_build() {
+    let batch = json(&[&"batch", &testdata("nvidia")]);
+    let name = |dump: &Value| dump.as_str().unwrap().rsplit('/').next().unwrap().replace(".nvcudmp.zst", "");
+    let shared = list(&batch["groups"]).iter().filter(|group| group["count"] != 1);
+    let mut shared: Vec<_> = shared.map(|it| Vec::from_iter(list(&it["dumps"]).iter().map(name)).join(" ")).collect();
+    shared.sort();
+    assert_eq!(
+        shared,
+        [
+            "assert-G assert-lineinfo-light",
+            "assert-callee-G-light assert-callee-lineinfo-light assert-callee-rdc-light",
+            "assert-col-lineinfo-light assert-col-lineinfo",
+            "hang-G hang-lineinfo",
+            "illegal-G illegal-lineinfo",
+            "null-G-light null-lineinfo-light",
+            "returned-G returned-lineinfo-light",
+            "stack-G stack-lineinfo-light",
+            "types-G-light types-G",
+        ]
+    );
+}
+
+/// Users' baselines hold these. If one must change, so must the recipe's version.
+#[test]
+fn signatures_of_version_1_never_change() {
+    for (dump, signature) in [
+        ("host/solver.core", "v1-78a1bdcd5fb6"),
+        ("host/assert.core", "v1-c01e36ff1b4c"),
+        ("host/abort.core", "v1-161fce878c04"),
+        ("host/segv.core", "v1-143c37403e5f"),
+        ("nvidia/illegal-G.nvcudmp", "v1-fb187a88e697"),
+        ("nvidia/assert-G.nvcudmp", "v1-e1ede7f41dd4"),
+        ("nvidia/trap-lineinfo.nvcudmp", "v1-bb7d8a255eb2"),
+        ("nvidia/stack-G.nvcudmp", "v1-65b2e24c83ff"),
+        ("nvidia/hang-G.nvcudmp", "v1-738f5e9d6d1b"),
+    ] {
+        assert_eq!(json(&[&"show", &testdata(&format!("{dump}.zst"))])["crash"]["signature"], signature, "{dump}");
+    }
+}
