@@ -4,6 +4,8 @@ use anstyle::{AnsiColor, Style};
 
 use super::text::{DIM, HEADING, PLAIN, Page, VERDICT, WARNING};
 use super::words::{self, clipped, counted};
+use crate::report::Kind;
+use crate::report::signature::{waits_in, was_interrupted};
 use crate::triage::{Batch, Group, Status};
 
 const VERDICT_WIDTH: usize = 300;
@@ -12,7 +14,7 @@ const ODD: Style = AnsiColor::Magenta.on_default().bold();
 /// `200 crashes in 8 groups, 2 new; 1 unreadable file`
 pub fn headline(batch: &Batch) -> String {
     let count = batch.crashes();
-    let are_snapshots = batch.groups.iter().all(|group| group.example.crash.kind == crate::report::Kind::Snapshot);
+    let are_snapshots = batch.groups.iter().all(|group| group.example.crash.kind == Kind::Snapshot);
     let found = match count {
         0 if batch.unreadable.is_empty() => "No dumps found".to_owned(),
         0 => "No readable dumps".to_owned(),
@@ -41,7 +43,9 @@ pub fn place(group: &Group) -> String {
     let differing = group.telling_thread().filter(|thread| Some(&thread.id) != group.example.crash.thread.as_ref());
     let frame = differing.and_then(|thread| thread.frames.iter().find(|frame| frame.own).or(thread.frames.last()));
     let place = frame.map(words::frame_place).or_else(|| words::crash_place(&group.example));
-    place.unwrap_or_else(|| "unknown place".to_owned())
+    let wait = group.telling_thread().filter(|_| was_interrupted(&group.example.crash)).and_then(waits_in);
+    let wait = wait.map_or(String::new(), |function| format!(", waiting in {}", words::short_name(function)));
+    place.unwrap_or_else(|| "unknown place".to_owned()) + &wait
 }
 
 /// `odd`, and `new` or `known` if there is a baseline to make that worth saying.

@@ -78,7 +78,7 @@ pub fn is_named_like_dump(path: &Path) -> bool {
     let last = words[words.len() - 1];
     let numbered = last == "gpu" || !last.is_empty() && last.bytes().all(|byte| byte.is_ascii_digit());
     name == "core"
-        || [".core", ".coredump", ".nvcudmp"].iter().any(|suffix| name.ends_with(suffix))
+        || [".core", ".coredump", ".gpucore", ".nvcudmp"].iter().any(|suffix| name.ends_with(suffix))
         || numbered
             && (matches!(words[0], "core" | "gpucore") || words.contains(&"coredump") || words.contains(&"nvcudmp"))
 }

@@ -17,17 +17,17 @@ const BUGS: &str = r#"
 #include <string>
 #include <thread>
 volatile int sink;
-[[noreturn]] void die() { abort(); }
+[[noreturn, gnu::noinline]] void die(int code) { sink = code; abort(); }
 namespace model {
-template <class T> T load(const volatile T* base, long index) { return base[index]; }
+template <class T> T load(const volatile T* base, long index) { T value = base[index]; sink = 0; return value; }
 void copy_row(char* to, const char* from, size_t size) { memcpy(to, from, size); sink = 1; }
 }
 void check(int row, int column) {
   assert(row < 8 && "bad row");
   assert(column < 8 && "bad column");
 }
-void open_device(int id) { if (id >= 0) die(); }
-void read_config(int id) { if (id >= 0) die(); }
+[[gnu::noinline]] void open_device(int id) { if (id >= 0) die(1); }
+void read_config(int id) { if (id >= 0) die(2); }
 void parse(int id) { if (id >= 0) throw std::out_of_range("token " + std::to_string(id)); }
 int pong(int depth);
 int ping(int depth) { volatile char pad[200]; pad[0] = 1; return depth < 0 ? 0 : pong(depth + 1) + pad[0]; }
@@ -142,7 +142,9 @@ fn trap_messages_split_groups_and_lambdas_spellings_do_not() {
     lab.write("traps.cpp", source);
     lab.run("mkdir dumps");
     for (index, build) in
-        ["clang++-22 -g -O0", "clang++-22 -g -O2", "clang++-22", "g++ -g -O2", "g++"].iter().enumerate()
+        ["clang++-22 -g -O0", "clang++-22 -g -O2 -mllvm -enable-tail-merge=false", "clang++-22", "g++ -g -O2", "g++"]
+            .iter()
+            .enumerate()
     {
         lab.run(&format!("{build} traps.cpp -o traps{index}"));
         for (mode, bug) in ["lambda", "low", "high"].iter().enumerate().take(if index < 2 { 3 } else { 1 }) {
@@ -186,6 +188,6 @@ fn the_odd_rank_of_a_hung_job_comes_first_with_the_thread_that_differs() {
     let text = stdout(&[&"batch", &lab.path("dumps")]);
     let (odd, rest) = text.split_once("dumps/rank2").unwrap();
     assert_contains(odd, "odd");
-    assert_contains(odd, "load_batch at job.c:6");
+    assert_contains(odd, "load_batch at job.c:6, waiting in ");
     assert_contains(rest, "all_reduce at job.c:5");
 }

@@ -32,7 +32,13 @@ fn input_and_signals_reach_the_command() {
     let folder = Folder::new();
     let script = "trap 'exit 9' TERM; read word; echo $word; while :; do sleep 0.05; done";
     let mut run = command(&[&"run", &"--", &"sh", &"-c", &script]);
-    let mut child = run.current_dir(folder.root()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = run
+        .current_dir(folder.root())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(b"ready\n").unwrap();
     assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "ready");
     kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
@@ -68,6 +74,7 @@ fn only_this_runs_gpu_dumps_are_reported() {
         assert_eq!((status, output.as_str()), (1, ""));
         assert_contains(&errors, "load_at at faults.cu:10");
         assert_contains(&errors, "\n1 crash\n");
+        assert_contains(&errors, "cudacore show dumps/cudacore-");
     }
     let mut run = command(&[&"run", &"--format", &"json", &"--", &"sh", &"-c", &driver]);
     let output = succeed(run.current_dir(folder.root()).env("CUDA_COREDUMP_FILE", "dumps/own-%h"));

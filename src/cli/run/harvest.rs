@@ -13,6 +13,7 @@ use super::pattern::Pattern;
 use super::processes::Member;
 use super::watch::Watch;
 use crate::address::Address;
+use crate::bytes::Bytes;
 use crate::dump::linux::Auxiliary;
 use crate::dump::unpack::{self, Unpacked};
 use crate::dump::{Dump, memory::MemoryMap};
@@ -82,8 +83,7 @@ impl Harvest {
             let folders = folders.iter().take(if pattern.is_relative() { usize::MAX } else { 1 });
             folders.flat_map(|folder| pattern.files(folder)).collect()
         };
-        let files =
-            patterns.iter().flat_map(in_folders).filter_map(|path| path.metadata().ok().map(|file| (path, file)));
+        let files = patterns.iter().flat_map(in_folders).filter_map(with_metadata);
         // A file server's clock may lag, but a name with our tag leaves no doubt.
         files.filter(|(path, file)| self.is_new(file) || self.has_tag(path) == Some(true)).collect()
     }
@@ -99,14 +99,7 @@ impl Harvest {
     }
 
     pub fn collect(&self) -> Crop {
-        let nearby = WalkDir::new(".").max_depth(SEARCHED_DEPTH).same_file_system(true).into_iter();
-        let nearby = nearby.filter_entry(|entry| entry.depth() == 0 || !entry.is_hidden());
-        let nearby = nearby.take(SEARCHED_ENTRIES).flatten().filter(|entry| entry.file_type().is_dir());
-        // Making a file stamps its folder.
-        let changed = nearby
-            .filter(|entry| entry.path().metadata().and_then(|at| at.modified()).is_ok_and(|time| time >= self.start));
-        let folders = changed.map(walkdir::DirEntry::into_path).chain(self.working_folders.iter().cloned()).collect();
-
+        let folders = self.changed_folders().chain(self.working_folders.iter().cloned()).collect();
         let (mut crop, mut seen) = (Crop::default(), HashSet::new());
         let found = self.new_files(self.cores.as_slice(), &folders).into_iter();
         let found = found.filter_map(|(path, _)| Some((unpack::open_regular(&path).ok()?, path)));
@@ -115,41 +108,49 @@ impl Harvest {
                 self.take_core(&mut crop, &file, path);
             }
         }
-        // Programs can choose their dumps' names themselves, so the dump folder is searched for any.
-        let folder = self.stem.parent().unwrap_or(Path::new("."));
-        let others = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let others = others.filter(|path| is_named_like_dump(path) && self.has_tag(path).is_none());
-        let others =
-            others.filter_map(|path| path.metadata().ok().filter(|file| self.is_new(file)).map(|file| (path, file)));
-        let gpu_dumps = self.new_files(&self.gpu_dumps, &folders).into_iter().chain(others);
-        crop.files.extend(gpu_dumps.filter(|(_, file)| seen.insert(identity(file))).map(|(path, _)| path));
+        let others = self.in_dump_folder().chain(self.new_files(&self.gpu_dumps, &folders));
+        crop.files.extend(others.filter(|(_, file)| seen.insert(identity(file))).map(|(path, _)| path));
         crop
     }
 
+    /// The folders below ours in which a file was made, since making one stamps its folder.
+    fn changed_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let entries = WalkDir::new(".").max_depth(SEARCHED_DEPTH).same_file_system(true).into_iter();
+        let entries = entries.filter_entry(|entry| entry.depth() == 0 || !entry.is_hidden());
+        let folders = entries.take(SEARCHED_ENTRIES).flatten().filter(|entry| entry.file_type().is_dir());
+        let paths = folders.map(walkdir::DirEntry::into_path);
+        paths.filter(|path| path.metadata().and_then(|folder| folder.modified()).is_ok_and(|time| time >= self.start))
+    }
+
+    /// Programs can name their dumps themselves, so any new dump here counts, unless it has another run's tag.
+    fn in_dump_folder(&self) -> impl Iterator<Item = (PathBuf, Metadata)> {
+        let entries = fs::read_dir(self.stem.parent().unwrap_or(Path::new("."))).into_iter().flatten().flatten();
+        let dumps = entries.map(|entry| entry.path()).filter(|path| is_named_like_dump(path));
+        let dumps = dumps.filter_map(with_metadata);
+        dumps.filter(|(path, file)| self.has_tag(path).unwrap_or_else(|| self.is_new(file)))
+    }
+
+    /// Moves a core of this job to the dump folder. `path` may name a later core by now.
     fn take_core(&self, crop: &mut Crop, file: &File, path: PathBuf) {
-        let still_there =
-            path.metadata().ok().zip(file.metadata().ok()).is_some_and(|(a, b)| identity(&a) == identity(&b));
-        let dump = crate::bytes::Bytes::map(file)
-            .ok()
-            .and_then(|bytes| Dump::parse(&path, Unpacked { bytes, broke_off: None }).ok());
-        let Some(dump) = dump else {
+        let is_at_path =
+            || matches!((path.metadata(), file.metadata()), (Ok(a), Ok(b)) if identity(&a) == identity(&b));
+        let parse = |bytes| Dump::parse(&path, Unpacked { bytes, broke_off: None }).ok();
+        let Some(dump) = Bytes::map(file).ok().and_then(parse) else {
             // The report will say what is wrong with it.
-            return crop.files.extend(still_there.then_some(path));
+            return crop.files.extend(is_at_path().then_some(path));
         };
         let Some(pid) = self.owner(dump) else { return };
-        crop.core_pids.push(pid);
         // PIDs come round again in a long job.
-        let again = crop.core_pids.iter().filter(|&&other| other == pid).count() - 1;
-        let target = self.stem.with_added_extension(format!("{pid}{}.core", "+".repeat(again)));
-        if still_there && fs::rename(&path, &target).is_ok() || copy(file, &target).is_ok() {
-            if still_there
-                && path.metadata().ok().zip(file.metadata().ok()).is_some_and(|(a, b)| identity(&a) == identity(&b))
-            {
+        let earlier = crop.core_pids.iter().filter(|&&other| other == pid).count();
+        crop.core_pids.push(pid);
+        let target = self.stem.with_added_extension(format!("{pid}{}.core", "+".repeat(earlier)));
+        if is_at_path() && fs::rename(&path, &target).is_ok() || copy(file, &target).is_ok() {
+            if is_at_path() {
                 let _ = fs::remove_file(&path);
             }
             crop.files.push(target);
         } else {
-            crop.files.extend(still_there.then_some(path));
+            crop.files.extend(is_at_path().then_some(path));
         }
     }
 
@@ -165,6 +166,10 @@ impl Harvest {
         let was_seen = [host.pid, host.parent_pid].iter().flatten().any(|pid| self.pids.contains(pid));
         host.pid.filter(|_| marked.is_some() || was_seen)
     }
+}
+
+fn with_metadata(path: PathBuf) -> Option<(PathBuf, Metadata)> {
+    path.metadata().ok().map(|file| (path, file))
 }
 
 fn identity(file: &Metadata) -> (u64, u64) {

@@ -152,7 +152,7 @@ pub fn resting_place(thread: &Thread) -> Option<String> {
         return Some(format!("kernel {}", kernel.map(plain_name).unwrap_or_default()));
     }
     let innermost = thread.frames.iter().position(|frame| frame.own)?;
-    let wait = thread.frames[..innermost].iter().rev().find_map(|frame| names::wait_in(frame.function.as_deref()?));
+    let wait = waits_in(thread).and_then(names::wait_in);
     let own = thread.frames.iter().enumerate().filter(|(_, frame)| frame.own);
     // Searching a stack also finds what earlier calls left on it.
     let own = own.filter(|&(index, frame)| index == innermost || frame.trust != super::Trust::Scan);
@@ -164,4 +164,12 @@ pub fn resting_place(thread: &Thread) -> Option<String> {
         .collect();
     names.dedup();
     Some(format!("{}\0{}", wait.unwrap_or_default(), names.join("\0")))
+}
+
+/// The runtime's function in which a host thread is blocked.
+pub fn waits_in(thread: &Thread) -> Option<&str> {
+    let innermost = thread.frames.iter().position(|frame| frame.own)?;
+    // Names end at a driver's private code, which polls in several ways by turns.
+    let mut called = thread.frames[..innermost].iter().rev().map_while(|frame| frame.function.as_deref());
+    called.find(|function| names::wait_in(function).is_some())
 }
