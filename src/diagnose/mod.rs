@@ -59,7 +59,10 @@ impl<'p> Verdict<'p> {
             (host, Some(gpu)) if host.as_ref().is_none_or(|host| !host_is_at_fault(host, &gpu)) => {
                 verdict.crash = gpu;
                 verdict.crash.host_threads = ids(&host::inside_gpu_calls(process));
-                verdict.host_stack = host.map(|host| host.stack).filter(|_| blames_no_group);
+                let stack = |host: HostFinding<'p>| {
+                    if verdict.crash.kind == Kind::Snapshot { programs_stack(host) } else { host.stack }
+                };
+                verdict.host_stack = host.filter(|_| blames_no_group).map(stack);
             }
             (Some(host), _) if host.aborted_by_gpu_runtime() => verdict.blame_for_gpu_abort(process, host),
             (Some(host), _) => {
@@ -90,6 +93,12 @@ impl<'p> Verdict<'p> {
             process.warnings.add(Code::MissingGpuDump, message);
         }
     }
+}
+
+/// After a dump that was asked for, the thread that aborts is the driver's.
+fn programs_stack(host: HostFinding<'_>) -> Stack<'_> {
+    let threads = host.aborted_by_gpu_runtime().then(|| host.stack.thread.process.host_threads());
+    threads.into_iter().flatten().map(Stack::of).find(|stack| stack.own_frame(0).is_some()).unwrap_or(host.stack)
 }
 
 fn ids(stacks: &[Stack<'_>]) -> Vec<String> {
