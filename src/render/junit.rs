@@ -6,6 +6,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use super::summary;
 use super::text::{self, Detail};
 use super::words::{counted, visible};
+use crate::report::signature::plain_name;
 use crate::triage::{Batch, Group, Status, Unreadable};
 
 const LISTED_FILES: usize = 100;
@@ -46,7 +47,7 @@ fn group(group: &Group) -> TestCase {
     ));
     // CI systems follow a test from run to run by its name, so that has no address or line in it.
     let function = group.example.crash.location.as_ref().and_then(|place| place.function.as_deref());
-    let function = function.map_or("crash".to_owned(), crate::report::signature::plain_name);
+    let function = function.map_or("crash".to_owned(), plain_name);
     case(&format!("{function} [{}]", group.signature), status)
 }
 

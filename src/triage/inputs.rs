@@ -21,8 +21,11 @@ pub enum Content {
 }
 
 /// Every regular file under `paths` that is not `excluded`, once, and the folders that could not be listed.
-pub fn walk(paths: &[PathBuf], excluded: &[PathBuf]) -> Result<(Vec<PathBuf>, Vec<Unreadable>)> {
-    let mut seen: HashSet<_> = excluded.iter().filter_map(|path| fs::canonicalize(path).ok()).collect();
+pub fn walk<'a>(
+    paths: &[PathBuf],
+    excluded: impl Iterator<Item = &'a PathBuf>,
+) -> Result<(Vec<PathBuf>, Vec<Unreadable>)> {
+    let mut seen: HashSet<_> = excluded.filter_map(|path| fs::canonicalize(path).ok()).collect();
     let (mut files, mut links, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
     for root in paths {
         let real_root = fs::canonicalize(root).map_err(|error| Error::io(root, &error))?;

@@ -7,8 +7,7 @@ mod odd;
 mod pairing;
 pub mod saved;
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs;
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
@@ -55,11 +54,10 @@ pub struct Triage {
 type Outcome<'a> = (&'a PathBuf, Result<String>);
 
 impl Triage {
-    /// `outputs` are passed over, since an earlier run may have left them among the dumps.
+    /// `outputs` and the baseline may lie among the dumps, and are passed over unless they are named.
     pub fn group(&self, paths: &[PathBuf], outputs: &[PathBuf]) -> Result<Batch> {
-        let excluded: Vec<_> = outputs.iter().chain(&self.baseline.path).cloned().collect();
-        let named: Vec<_> = excluded.iter().filter(|path| !paths.contains(path)).cloned().collect();
-        let (files, mut unreadable) = inputs::walk(paths, &named)?;
+        let excluded = outputs.iter().chain(&self.baseline.path).filter(|path| !paths.contains(path));
+        let (files, mut unreadable) = inputs::walk(paths, excluded)?;
         let contents = parallel::map(self.jobs, &files, |path| inputs::content_of(path));
         let with = |wanted: Content| -> Vec<_> {
             files.iter().zip(&contents).filter(|&(_, &content)| content == wanted).map(|(path, _)| path).collect()
@@ -79,8 +77,10 @@ impl Triage {
         for (path, outcome) in &outcomes {
             unreadable.extend(outcome.as_ref().err().map(|error| Unreadable::new(path, error.problem())));
         }
-        unreadable.extend(self.merge(&groups, &with(Content::Json), &outcomes));
+        let read = outcomes.iter().filter_map(|(path, outcome)| Some((*path, outcome.as_ref().ok()?)));
+        unreadable.extend(saved::merge(self, &groups, &with(Content::Json), read));
         unreadable.sort();
+        unreadable.dedup();
         Ok(Batch {
             schema: SCHEMA,
             baseline: self.baseline.path.as_ref().map(|path| path.display().to_string()),
@@ -152,39 +152,18 @@ impl Triage {
         self.progress.inc(1);
         outcome.unwrap_or_else(|_| Err(Error::new("made cudacore fail; please report this as a bug, with the dump")))
     }
+}
 
-    /// Adds saved reports, less the crashes whose dumps were just read.
-    fn merge(&self, groups: &Groups, reports: &[&PathBuf], outcomes: &[Outcome<'_>]) -> Vec<Unreadable> {
-        let outcomes = if reports.is_empty() { &[] } else { outcomes };
-        let counted: HashMap<_, _> = outcomes
-            .iter()
-            .filter_map(|(path, outcome)| Some((fs::canonicalize(path).ok()?, outcome.as_ref().ok()?)))
-            .collect();
-        let mut unreadable = Vec::new();
-        // In order, since different machines' examples can have the same name.
-        for chunk in reports.chunks(self.jobs.saturating_mul(8)) {
-            for (path, saved) in
-                parallel::map(self.jobs, chunk, |path| (path, saved::read(path, self.inspector.unpack)))
-            {
-                let batch = saved.unwrap_or_else(|error| {
-                    Some(Batch { unreadable: vec![Unreadable::new(path, error.problem())], ..Batch::default() })
-                });
-                let Some(batch) = batch else { continue };
-                unreadable.extend(batch.unreadable);
-                for group in batch.groups {
-                    let was_counted = |dump: &&String| {
-                        let beside = path.with_file_name(Path::new(dump).file_name().unwrap_or_default());
-                        let mut places =
-                            [Path::new(dump), &beside].into_iter().filter_map(|at| fs::canonicalize(at).ok());
-                        places.any(|place| counted.get(&place) == Some(&&group.signature))
-                    };
-                    if counted.is_empty() || (group.dumps.iter().filter(was_counted).count() as u64) < group.count {
-                        groups.add(group);
-                    }
-                }
-            }
-        }
-        unreadable.dedup();
-        unreadable
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::Files;
+
+    #[test]
+    fn a_panic_becomes_that_dumps_error() {
+        let (inspector, view) = (Inspector::new(Files::default()).unwrap(), View::default());
+        let triage =
+            Triage { inspector, view, baseline: Baseline::default(), jobs: 1, progress: ProgressBar::hidden() };
+        assert!(triage.guarded(|| panic!("a bug")).unwrap_err().problem().contains("report this as a bug"));
     }
 }

@@ -52,7 +52,12 @@ impl<'a> Candidate<'a> {
             }
         }
         let is_driver = |mapping: &FileMapping| file_name(&mapping.path).starts_with("libcuda.so");
-        Some(Self { path, may_use_cuda: host.files.is_empty() || host.files.iter().any(is_driver), host })
+        let may_use_cuda = host.files.is_empty() || host.files.iter().any(is_driver);
+        // Every candidate is kept at once, and pairing needs only addresses and thread IDs.
+        host.files.iter_mut().for_each(|mapping| mapping.path = PathBuf::new());
+        host.threads.iter_mut().for_each(|thread| thread.registers = Default::default());
+        host.threads.shrink_to_fit();
+        Some(Self { path, host, may_use_cuda })
     }
 }
 

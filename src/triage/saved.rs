@@ -1,13 +1,17 @@
 //! Reads the JSON that `show`, `batch` and `run` wrote, in this release or another.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Batch, Group};
+use super::groups::Groups;
+use super::{Batch, Group, Triage, Unreadable};
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::error::{Error, Result};
+use crate::parallel;
 use crate::report::signature::signature;
 use crate::report::{Report, SCHEMA};
 
@@ -60,4 +64,41 @@ fn fill_in(group: &mut Group) {
     group.example.schema = SCHEMA;
     group.example.crash.signature.clone_from(&group.signature);
     group.count = group.count.max(1);
+}
+
+/// Adds saved reports to `groups`, less the groups whose dumps were just read, each to that signature.
+pub fn merge<'a>(
+    triage: &Triage,
+    groups: &Groups,
+    reports: &[&PathBuf],
+    read_dumps: impl Iterator<Item = (&'a PathBuf, &'a String)>,
+) -> Vec<Unreadable> {
+    let counted = read_dumps.take_while(|_| !reports.is_empty());
+    let counted: HashMap<_, _> =
+        counted.filter_map(|(path, signature)| Some((fs::canonicalize(path).ok()?, signature))).collect();
+    let was_counted = |report: &Path, group: &Group| {
+        let is_counted =
+            |place: &Path| fs::canonicalize(place).is_ok_and(|place| counted.get(&place) == Some(&&group.signature));
+        let beside = |dump: &Path| report.with_file_name(dump.file_name().unwrap_or_default());
+        let dumps = group.dumps.iter().map(Path::new).filter(|dump| is_counted(dump) || is_counted(&beside(dump)));
+        !counted.is_empty() && dumps.count() as u64 >= group.count
+    };
+    let mut unreadable = Vec::new();
+    // In order, since different machines' examples can have the same name.
+    for chunk in reports.chunks(triage.jobs.saturating_mul(8)) {
+        for (path, saved) in parallel::map(triage.jobs, chunk, |path| (path, read(path, triage.inspector.unpack))) {
+            match saved.map(Option::unwrap_or_default) {
+                Ok(batch) => {
+                    unreadable.extend(batch.unreadable);
+                    batch
+                        .groups
+                        .into_iter()
+                        .filter(|group| !was_counted(path, group))
+                        .for_each(|group| groups.add(group));
+                }
+                Err(error) => unreadable.push(Unreadable::new(path, error.problem())),
+            }
+        }
+    }
+    unreadable
 }

@@ -134,7 +134,9 @@ fn missing_core(kernel: &Kernel, crop: &Crop, pid: u32, status: Option<ExitStatu
 /// With one bug, its whole report is what the reader would ask for next.
 fn report(batch: &Batch, format: BatchFormat, is_quiet: bool) -> String {
     match (format, &batch.groups[..]) {
-        (BatchFormat::Text, []) if is_quiet && batch.unreadable.is_empty() => String::new(),
+        (BatchFormat::Text, []) if batch.unreadable.is_empty() => {
+            if is_quiet { "" } else { "cudacore: the command left no dumps\n" }.to_owned()
+        }
         (BatchFormat::Text, [only]) => text::report(&only.example, Detail::default()) + "\n" + &render(batch, format),
         _ => render(batch, format),
     }

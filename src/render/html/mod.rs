@@ -5,7 +5,7 @@ use askama::Template;
 use super::summary;
 use super::text::frame_number;
 use super::words::{self, clipped, counted};
-use crate::report::{Frame, Report, Thread};
+use crate::report::{FoundValue, Frame, Report, Thread};
 use crate::triage::{Batch, Group, Status};
 
 const VALUE_WIDTH: usize = 2000;
@@ -71,7 +71,7 @@ fn text(text: impl AsRef<str>) -> String {
     words::visible(text.as_ref())
 }
 
-fn values<'a>(report: &'a Report, thread: &Thread) -> Vec<&'a crate::report::FoundValue> {
+fn values<'a>(report: &'a Report, thread: &Thread) -> Vec<&'a FoundValue> {
     report.values.iter().filter(|value| value.thread.as_ref() == Some(&thread.id)).collect()
 }
 
