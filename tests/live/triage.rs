@@ -34,7 +34,7 @@ int ping(int depth) { volatile char pad[200]; pad[0] = 1; return depth < 0 ? 0 :
 int pong(int depth) { volatile char pad[90]; pad[0] = 1; return depth < 0 ? 0 : ping(depth + 1) + pad[0]; }
 void hit(std::string bug, int rank) {
   char* bad = reinterpret_cast<char*>(64L * (rank + sink));
-  if (bug == "load") sink = rank % 2 ? model::load((int*)bad, rank) : model::load((unsigned*)bad, rank);
+  if (bug == "load") sink = rank % 2 ? model::load((int*)bad, rank) : model::load((short*)bad, rank);
   if (bug == "copy") model::copy_row(bad, bug.data(), bug.size());
   if (bug == "row") check(8 + rank, 0);
   if (bug == "column") check(0, 8 + rank);

@@ -1,13 +1,15 @@
 //! Gets dumps out of a job that has run out of time, and then ends it.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
 use std::io::Write;
+use std::mem;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
+use super::harvest::Harvest;
 use super::job::Job;
 use super::pattern::Pattern;
 use super::processes::{Member, descendants};
@@ -17,25 +19,16 @@ const GPU_PATIENCE: Duration = Duration::from_secs(20);
 /// How long a process may take to start on its core, or to die.
 const HOST_PATIENCE: Duration = Duration::from_secs(3);
 
-/// `bytes_written` tells how far the GPU dumps have got.
-pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, bytes_written: impl Fn() -> u64) {
+pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) {
     let members = descendants();
     let triggers: Vec<_> =
         members.iter().filter_map(|&member| Some((member, open_trigger(trigger?, member)?))).collect();
-    let on_gpu: Vec<_> = triggers.iter().map(|&(member, _)| member).collect();
     // Otherwise a launcher would kill the other ranks as soon as the first one dies.
-    members.iter().filter(|member| !on_gpu.contains(member)).for_each(|member| member.send(Signal::STOP));
+    members.iter().for_each(|member| member.send(Signal::STOP));
 
-    for (_, mut pipe) in triggers {
-        // If the driver has gone, the process is asked for a core below.
-        let _ = pipe.write_all(b"dump\n");
-    }
-    // The driver aborts the process after its dump, which leaves the core.
-    let mut written = bytes_written();
-    let mut go_on = wait_for_end(job, &on_gpu, GPU_PATIENCE, || {
-        let before = std::mem::replace(&mut written, bytes_written());
-        written != before
-    });
+    // The driver aborts the process after its dump, which leaves a core. Of two with one name, one would be lost.
+    let mut turns = triggers.chunks(if harvest.cores_share_a_name() { 1 } else { usize::MAX });
+    let mut go_on = turns.all(|turn| dump_gpus(job, turn, harvest));
     // One at a time, since their cores may all have one name. Children go first, as they may die with their parent.
     for &member in members.iter().rev().filter(|member| member.is_alive() && !member.is_launcher()) {
         if go_on {
@@ -55,15 +48,27 @@ pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, bytes_written: impl Fn
     job.reap();
 }
 
+/// Returns false if the user will not wait.
+fn dump_gpus(job: &Job, triggers: &[(Member, File)], harvest: &Harvest) -> bool {
+    for (member, pipe) in triggers {
+        // If the driver has gone, the process is still asked for a core.
+        let _ = (&*pipe).write_all(b"dump\n");
+        member.send(Signal::CONT);
+    }
+    let members: Vec<_> = triggers.iter().map(|&(member, _)| member).collect();
+    let mut written = harvest.gpu_bytes();
+    wait_for_end(job, &members, GPU_PATIENCE, || mem::replace(&mut written, harvest.gpu_bytes()) != written)
+}
+
 /// The pipe on which this process's CUDA driver listens. Opening it fails at once if none does.
-fn open_trigger(trigger: &Pattern, member: Member) -> Option<std::fs::File> {
+fn open_trigger(trigger: &Pattern, member: Member) -> Option<File> {
     let paths = trigger.for_process(member.pid).files(&member.folder()?);
     let mut pipes = paths.into_iter().filter(|path| path.metadata().is_ok_and(|file| file.file_type().is_fifo()));
     pipes.find_map(|path| OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(path).ok())
 }
 
 /// Waits until `members` have ended or nothing has happened for `patience`. Returns false if the user will not wait.
-pub fn wait_for_end(job: &Job, members: &[Member], patience: Duration, mut progressed: impl FnMut() -> bool) -> bool {
+fn wait_for_end(job: &Job, members: &[Member], patience: Duration, mut progressed: impl FnMut() -> bool) -> bool {
     let mut last_progress = Instant::now();
     while members.iter().any(|member| member.is_alive()) && last_progress.elapsed() < patience {
         if job.was_cancelled() {

@@ -94,6 +94,10 @@ impl Harvest {
         Some(Some(tagged) == self.stem.file_name())
     }
 
+    pub fn cores_share_a_name(&self) -> bool {
+        self.cores.as_ref().is_some_and(|cores| !cores.names_the_process())
+    }
+
     pub fn gpu_bytes(&self) -> u64 {
         self.new_files(&self.gpu_dumps, &self.working_folders).iter().map(|(_, file)| file.len()).sum()
     }

@@ -84,7 +84,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
             "the command still runs after {}; taking dumps and ending it",
             humantime::format_duration(timeout)
         ));
-        hang::dump_and_end(&job, variables.pattern("CUDA_COREDUMP_PIPE").as_ref(), || harvest.gpu_bytes());
+        hang::dump_and_end(&job, variables.pattern("CUDA_COREDUMP_PIPE").as_ref(), &harvest);
     } else {
         hang::wait_for_cores(&job);
     }
