@@ -11,7 +11,8 @@ use crate::lab::{Lab, tool};
 use crate::support::{self, list};
 use dump_file::{DumpFile, LANES, MULTIPROCESSORS, RELOCATED_IMAGE, WARPS, put};
 
-/// The inline chain of each loaded instruction, as `file:line` from the innermost on.
+/// The inline chain, as `file:line` from the innermost on, of each loaded instruction that starts a line.
+/// nvdisasm passes over a change of callers alone, as in a recursive template.
 fn chains_by_nvdisasm(listing: &str) -> BTreeMap<u64, Vec<String>> {
     let (mut chains, mut chain, mut is_complete) = (BTreeMap::new(), Vec::new(), true);
     for line in listing.lines().map(str::trim) {
@@ -21,9 +22,10 @@ fn chains_by_nvdisasm(listing: &str) -> BTreeMap<u64, Vec<String>> {
             }
             chain.push(format!("{}:{}", file.rsplit('/').next().unwrap(), rest.split(' ').next().unwrap()));
         } else if let Some((address, _)) = line.strip_prefix("/*").and_then(|rest| rest.split_once("*/")) {
-            chains.insert(u64::from_str_radix(address, 16).unwrap(), chain.clone());
+            chains.insert(u64::from_str_radix(address, 16).unwrap(), std::mem::take(&mut chain));
         }
     }
+    chains.retain(|_, chain| !chain.is_empty());
     chains.split_off(&(1 << 32))
 }
 
@@ -60,5 +62,5 @@ fn inline_chains_are_nvdisasms() {
             }
         }
     }
-    assert!(compared > addresses.len() * 9 / 10 && compared > 500, "{compared} of {}", addresses.len());
+    assert!(compared > addresses.len() * 9 / 10 && compared > 250, "{compared} of {}", addresses.len());
 }

@@ -51,8 +51,8 @@ impl Line<'_> {
             ("SHF", ["R", "S32", "HI"], &[_, Source::Immediate(31), value]) => Formula::Sign(value),
             _ => return None,
         };
-        let has_second_carry =
-            carries_out.len() > 1 || carries_in.get(1).is_some_and(|carry| carry.to_string() != "!PT");
+        let has_second_carry = carries_out.get(1).is_some_and(|carry| carry.register().is_some())
+            || carries_in.get(1).is_some_and(|carry| carry.to_string() != "!PT");
         let carry_out = carries_out.first().and_then(|carry| carry.register());
         let sum =
             Sum { destination: register(self.operands[0])?, formula, carry_in: carries_in.first().copied(), carry_out };
