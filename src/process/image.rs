@@ -49,6 +49,13 @@ impl Image {
         Linked(address.0.wrapping_sub(self.bias))
     }
 
+    /// The address that a disassembler shows for the file. In a cubin, each kernel starts at 0.
+    pub fn listed(&self, address: Address) -> u64 {
+        let linked = self.linked(address);
+        let text = self.module().and_then(|module| module.cubin()?.text_at(linked));
+        linked.0 - text.map_or(0, |text| text.start.0)
+    }
+
     pub fn loaded(&self, address: Linked) -> Address {
         Address(address.0.wrapping_add(self.bias))
     }

@@ -67,6 +67,8 @@ fn function(frame: &Frame) -> String {
 fn whereabouts(frame: &Frame) -> String {
     match (&frame.file, &frame.module, &frame.offset) {
         (Some(file), ..) => format!(" at {}", file_and_line(file, frame.line)),
+        // A cubin has no name of its own, and the offset finds the instruction in nvdisasm's listing.
+        (None, Some(module), Some(offset)) if module.ends_with(".cubin") => format!(" at offset {offset}"),
         (None, Some(module), _) if frame.function.is_some() => format!(" in {module}"),
         (None, Some(module), Some(offset)) => format!(" in {module}+{offset}"),
         _ => format!(" at {}", frame.pc),

@@ -86,7 +86,7 @@ fn frames(stack: &Stack<'_>, view: Option<&View>) -> Vec<Frame> {
             file: frame.source.as_ref().map(|source| source.file.clone()),
             line: frame.source.as_ref().and_then(|source| source.line),
             module: frame.image.map(Image::name),
-            offset: frame.image.map(|image| format!("{:#x}", image.linked(call.pc.address()).0)),
+            offset: frame.image.map(|image| format!("{:#x}", image.listed(call.pc.address()))),
             inlined: frame.inlined,
             own: frame.own,
             trust: call.trust,

@@ -85,7 +85,7 @@ pub struct Frame {
     pub line: Option<u32>,
     /// The file name of the image that holds `pc`.
     pub module: Option<String>,
-    /// `pc` as an address in that file, in hex.
+    /// `pc` as an address in that file, in hex. In a cubin it counts from the start of its code section.
     pub offset: Option<String>,
     /// Whether it was inlined into the next frame.
     #[serde(default)]

@@ -1,7 +1,7 @@
 //! Addresses that are less plainly bad than the real dumps', put into a real warp's registers.
 
 use crate::blame;
-use crate::dump_file::{DumpFile, PARAMETERS, REGISTERS, put};
+use crate::dump_file::{DumpFile, LANES, PARAMETERS, REGISTERS, WARPS, number, put};
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
@@ -55,6 +55,37 @@ fn a_gather_from_a_large_table_blames_only_a_clear_outlier() {
     assert_eq!(spread(200 * MIB), "unknown 0/0-31");
     // Only lane 0 is beside the pointer, but that does not make the others bad.
     assert_eq!(blame_for(TABLE, |lane| TABLE + lane * 2 * GIB), "unknown 0/0-31");
+}
+
+#[test]
+fn a_null_that_may_not_have_been_used_does_not_hide_the_culprit() {
+    // Lanes 0 to 7 hold null in R2 and R3, and their predicate is gone.
+    let mut dump = DumpFile::read("predicated-lineinfo-light");
+    let table = 0x7f8d_cfe0_0000;
+    for (registers, lane) in dump.all(REGISTERS).zip(0..).skip(1) {
+        put(&mut registers.contents, 8, 8, table + if lane == 20 { 8 * GIB } else { 4 * lane });
+    }
+    assert_eq!(blame(&dump.show()), "inferred 0/20");
+    // If its result does not show that lane 20 ran the load, it is one of two suspects.
+    put(&mut dump.all(REGISTERS).nth(20).unwrap().contents, 0, 4, (-1f32).to_bits().into());
+    assert_eq!(blame(&dump.show()), "unknown 0/0 0/20");
+}
+
+#[test]
+fn a_load_in_a_loop_is_judged_by_its_last_turn() {
+    // In nvdisasm's listing, `LDG.E R4, desc[UR6][R4.64]` at 0x1fd0 loads `table[R2:R3]`, and 0x2000 uses the result.
+    let (kernel, table) = (0x7f8c_7f7a_0a00, 0x7f8c_71e0_0000);
+    let mut dump = DumpFile::read("reduce-lineinfo-light");
+    dump.rows(WARPS).filter(|warp| number(warp, 24, 4) != 0).for_each(|warp| put(warp, 0, 8, kernel + 0x1fd0));
+    dump.rows(LANES).for_each(|lane| put(lane, 0, 8, kernel + 0x2000));
+    for (registers, thread) in dump.all(REGISTERS).zip(0..) {
+        let index = if thread == 70 { 100 * MIB } else { thread };
+        put(&mut registers.contents, 8, 8, index);
+        put(&mut registers.contents, 16, 8, (table + 4 * index) & !0xffff_ffff);
+    }
+    let report = dump.show();
+    assert_eq!(blame(&report), "inferred 0/70");
+    assert_eq!(report["crash"]["address"], format!("{:#x}", table + 400 * MIB));
 }
 
 #[test]

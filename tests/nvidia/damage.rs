@@ -38,6 +38,15 @@ fn a_fault_whose_warp_has_exited_still_has_its_line() {
 }
 
 #[test]
+fn an_empty_warp_tells_of_its_fault_where_the_multiprocessor_does_not() {
+    let mut dump = DumpFile::read("global-lineinfo-light");
+    dump.resize_rows(MULTIPROCESSORS, 8);
+    dump.rows(WARPS).for_each(|warp| put(warp, 12, 8, 0));
+    dump.all(LANES).for_each(|lanes| lanes.contents.clear());
+    assert_eq!(verdict(&dump.show()), json!(["unknown GPU exception", "unknown", ["through_global:121"]]));
+}
+
+#[test]
 fn an_idle_gpu_is_no_fault() {
     let mut dump = DumpFile::read("hang-lineinfo");
     dump.all(BLOCKS).for_each(|blocks| blocks.contents.clear());

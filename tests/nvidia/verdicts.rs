@@ -105,6 +105,14 @@ fn the_launch_and_device_are_named() {
 }
 
 #[test]
+fn without_lines_the_offset_is_the_one_in_nvdisasms_listing() {
+    assert_contains(
+        &support::stdout(&[&"show", &sample("illegal-plain-light")]),
+        "#0  gather_row () at offset 0x230\n",
+    );
+}
+
+#[test]
 fn the_whole_inline_chain_comes_from_the_line_table() {
     let report = show("reduce-lineinfo-light");
     let place =

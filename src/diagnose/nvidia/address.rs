@@ -163,13 +163,12 @@ impl Judge {
             .filter(|&(index, &(lane, remnant))| flaws[index].is_none() && self.space_of(lane, remnant).is_none());
         let global: Vec<_> =
             open.filter_map(|(index, (_, remnant))| Some(self.place(index, remnant.range()?))).collect();
-        // Elimination needs every lane's address, and no better explanation.
-        let complete = global.len() == lanes.len() && self.exception != exception::OUT_OF_RANGE;
-        let found = self.far_away(&global).or_else(|| {
-            let eliminated =
-                || self.unsaved(&global).or_else(|| self.outliers(&global)).or_else(|| self.one_block(&global, exact));
-            complete.then(eliminated)?
-        });
+        // Elimination needs every lane's address, and its last step that nothing else explains the fault.
+        let flawed = flaws.iter().flatten().count();
+        let complete = global.len() + flawed == lanes.len() && self.exception != exception::OUT_OF_RANGE;
+        let strays = || self.unsaved(&global).or_else(|| self.outliers(&global));
+        let eliminated = || strays().or_else(|| self.one_block(&global, exact).filter(|_| flawed == 0));
+        let found = self.far_away(&global).or_else(|| complete.then(eliminated)?);
         for (index, why) in found.into_iter().flatten() {
             flaws[index] = inferred(why);
         }

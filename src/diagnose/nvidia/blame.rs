@@ -228,10 +228,16 @@ impl<'a> Access<'a> {
         let all: Vec<_> = lanes.iter().map(|found| found.0).collect();
         let sure: Vec<_> =
             ran.iter().filter(|&&(lane, passage)| self.surely_ran(lane, passage)).map(|found| found.0).collect();
-        let same_in_all = self.access.address.base.is_none() && !sure.is_empty();
+        let is_first = |found: &(Lane<'_>, Remnant)| found.1.whole().is_some() && found.1 == lanes[0].1;
+        let same_in_all = match self.access.address.base {
+            None => Some(Certainty::Proven),
+            Some(_) => {
+                ((self.exact || self.overflows_stack()) && lanes.iter().all(is_first)).then_some(Certainty::Inferred)
+            }
+        };
         let found = only_lane(&all).or_else(|| {
-            same_in_all
-                .then(|| Blame::new(sure, Certainty::Proven, "the instruction uses one address for the whole warp"))
+            let certainty = same_in_all.filter(|_| !sure.is_empty())?;
+            Some(Blame::new(sure, certainty, "all threads that ran the instruction used the same address"))
         });
         if let Some(mut blame) = found {
             // After another turn of a loop, the registers hold another address.

@@ -1,5 +1,8 @@
 //! The driver's exception numbers (`CUDBGException_t`), in plain words.
 
+use crate::dump::nvidia::UNKNOWN_EXCEPTION;
+use crate::stack::nvidia::ASSERT;
+
 /// What an exception says about the way to find the guilty threads.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Class {
@@ -27,7 +30,7 @@ pub fn describe(code: u32) -> (Class, String) {
         6 | 11 => (Misaligned, "misaligned address"),
         WRONG_SPACE => (BadAddress, "address in a memory space that the instruction cannot use"),
         8 => (Other, "invalid PC"),
-        12 => (Other, "assertion failed"),
+        ASSERT => (Other, "assertion failed"),
         13 => (Other, "error in a call to the device runtime"),
         17 => (BadAddress, "out-of-range address in the shared memory of another block of the cluster"),
         18 | 34 => (Other, "access to the shared memory of a block that has exited or not yet started"),
@@ -44,7 +47,7 @@ pub fn describe(code: u32) -> (Class, String) {
         29 => (BadAddress, "invalid address in constant memory"),
         31 => (Other, "invalid arrival at a barrier"),
         32 => (Other, "poisoned data in the cluster's shared memory"),
-        u32::MAX => (Other, "unknown GPU exception"),
+        UNKNOWN_EXCEPTION => (Other, "unknown GPU exception"),
         _ => return (Other, format!("GPU exception {code}")),
     };
     (class, words.to_owned())

@@ -64,7 +64,13 @@ pub fn group<'p>(
 ) -> Vec<GpuGroup<'p>> {
     let blamed_lanes: HashSet<_> = blamed.iter().map(|&lane| (lane.warp.block().grid, place_of(lane))).collect();
     let blamed_blocks: HashSet<_> = blamed.iter().map(|lane| lane.warp.block().index).collect();
-    let mut sorter = Sorter { process, groups: Vec::new(), by_position: HashMap::new(), by_steps: HashMap::new() };
+    let mut sorter = Sorter {
+        process,
+        is_hang: blamed.is_empty(),
+        groups: Vec::new(),
+        by_position: HashMap::new(),
+        by_steps: HashMap::new(),
+    };
     let mut previous: Option<(Position, usize)> = None;
     for warp in dump.warps() {
         let (grid, has_blamed) = (warp.block().grid, blamed_blocks.contains(&warp.block().index));
@@ -94,6 +100,8 @@ pub fn group<'p>(
 
 struct Sorter<'p> {
     process: &'p Process,
+    /// Then it matters where the running lanes are.
+    is_hang: bool,
     groups: Vec<Group<'p>>,
     by_position: HashMap<Position, usize>,
     by_steps: HashMap<(usize, Activity, Vec<Step>), usize>,
@@ -113,7 +121,7 @@ impl<'p> Sorter<'p> {
             Stop::Waiting { barrier, .. } => (Activity::Waiting, Some(barrier)),
         };
         let callers = position.callers.iter().map(|&address| (CodeAddress::Return(address), true));
-        let places = [(position.place, activity != Activity::Running)].into_iter().chain(callers);
+        let places = [(position.place, self.is_hang || activity != Activity::Running)].into_iter().chain(callers);
         let steps = places.flat_map(|(place, matters)| {
             code_frames(self.process, place).into_iter().map(move |frame| {
                 let address = (matters && frame.source.is_none()).then_some(place.address());

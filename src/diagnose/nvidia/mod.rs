@@ -12,7 +12,7 @@ use std::collections::HashMap;
 
 use super::{Certainty, Crash, Gpu, GpuFinding, GpuGroup, Kind, Trap};
 use crate::address::{Address, Linked};
-use crate::dump::nvidia::{Device, Grid, Lane, NvidiaDump, Warp};
+use crate::dump::nvidia::{Device, Grid, Lane, NvidiaDump, UNKNOWN_EXCEPTION, Warp};
 use crate::isa::sass::{Flow, Instruction};
 use crate::process::{Process, Thread, ThreadState};
 use crate::stack::Stack;
@@ -51,6 +51,7 @@ impl Incident {
 }
 
 fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> Option<Incident> {
+    warp.lanes().next()?;
     let chain = |lane: Lane<'_>| [lane.pc()].into_iter().chain(lane.callers()).collect();
     let mut stopped_by = |stop| warp.lanes().find(|&lane| stops.of(lane) == stop).map(chain);
     let (cause, at) = match (warp.lanes().find_map(Lane::exception), warp.error_pc()) {
@@ -62,7 +63,7 @@ fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> 
         (None, None) => return None,
         (exception, pc) => {
             let reported = warp.dump.faults.iter().find(|fault| fault.pc == pc).map(|fault| fault.exception);
-            (Cause::Exception(exception.or(reported).unwrap_or(u32::MAX)), pc.into_iter().collect())
+            (Cause::Exception(exception.or(reported).unwrap_or(UNKNOWN_EXCEPTION)), pc.into_iter().collect())
         }
     };
     Some(Incident { cause, grid: warp.block().grid, at })

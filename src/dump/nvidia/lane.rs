@@ -13,8 +13,8 @@ const SHORTEST_ENTRY: usize = 48;
 pub(super) struct WarpState {
     pub block: usize,
     pub row: Row,
-    error_pc: Option<Address>,
-    valid: u32,
+    pub error_pc: Option<Address>,
+    pub valid: u32,
     active: u32,
     broken: bool,
     shared_size: Option<u32>,

@@ -18,6 +18,7 @@ use sections::{Kind, Row, Sections};
 
 /// The size of a thread's local address space, and of a block's shared one.
 pub const WINDOW: u64 = 1 << 24;
+pub const UNKNOWN_EXCEPTION: u32 = u32::MAX;
 
 pub struct Device {
     pub name: Option<String>,
@@ -254,7 +255,16 @@ impl Reader<'_> {
             let block = self.tables.blocks.len();
             self.tables.blocks.push(Block { grid, index, cluster_size, fault_target, row });
             let warps = sections.table(row, Kind::Warps);
-            self.tables.warps.extend(warps.filter_map(|(row, entry)| lane::WarpState::read(block, row, entry)));
+            for warp in warps.filter_map(|(row, entry)| lane::WarpState::read(block, row, entry)) {
+                // Before driver 555, an empty warp is the only trace of such a fault.
+                let orphan = warp.error_pc.filter(|_| warp.valid == 0);
+                self.tables.faults.extend(orphan.map(|pc| MultiprocessorFault {
+                    device,
+                    exception: UNKNOWN_EXCEPTION,
+                    pc: Some(pc),
+                }));
+                self.tables.warps.push(warp);
+            }
         }
     }
 }

@@ -196,9 +196,7 @@ fn flow_matches() {
 fn sums_match() {
     check_all(|line, _| line.instruction.as_sum().map_or(Ok(()), |sum| same(Some(sum), line.as_sum())));
     let decoded: Vec<_> = listing::parse(COMPILED).filter(|line| line.instruction.as_sum().is_some()).collect();
-    for (mnemonic, modifier) in
-        [("IADD3", "X"), ("IMAD", "WIDE"), ("IMAD", "X"), ("LEA", "HI"), ("SHF", "L")]
-    {
+    for (mnemonic, modifier) in [("IADD3", "X"), ("IMAD", "WIDE"), ("IMAD", "X"), ("LEA", "HI"), ("SHF", "L")] {
         assert!(decoded.iter().any(|line| line.mnemonic == mnemonic && line.has(modifier)), "{mnemonic}.{modifier}");
     }
 }
