@@ -12,15 +12,12 @@ use crate::symbols::cubin::Home;
 use crate::symbols::demangle;
 
 /// Call frame rules number a register by its `CUDBGRegClass`, in the top byte, and its index.
-const CLASSES: [(u64, fn(u8) -> Register); 4] =
-    [(5, Register::General), (2, Register::Predicate), (11, Register::Uniform), (9, Register::UniformPredicate)];
-
 pub(super) fn id_of(register: Register) -> RegisterId {
-    let (class, number) = match register {
-        Register::General(number) => (CLASSES[0].0, number),
-        Register::Predicate(number) => (CLASSES[1].0, number),
-        Register::Uniform(number) => (CLASSES[2].0, number),
-        Register::UniformPredicate(number) => (CLASSES[3].0, number),
+    let (class, number): (u64, _) = match register {
+        Register::General(number) => (5, number),
+        Register::Predicate(number) => (2, number),
+        Register::Uniform(number) => (11, number),
+        Register::UniformPredicate(number) => (9, number),
     };
     RegisterId(class << 24 | u64::from(number))
 }
@@ -30,7 +27,8 @@ pub(super) fn set(registers: &mut Registers, register: Register, value: u32) {
 }
 
 fn all_of(lane: Lane<'_>) -> impl Iterator<Item = (Register, u32)> {
-    CLASSES.into_iter().flat_map(move |(_, kind)| lane.register_file(kind))
+    let kinds = [Register::General, Register::Predicate, Register::Uniform, Register::UniformPredicate];
+    kinds.into_iter().flat_map(move |kind| lane.register_file(kind))
 }
 
 pub(super) fn registers_of(lane: Lane<'_>) -> Registers {
