@@ -62,9 +62,9 @@ fn a_function_that_has_called_another_does_not_trust_s30() {
         let report = support::json(&[&"show", &dump.merged(), &"--all-threads"]);
         assert_eq!(frames(&report["threads"][0])[1..], ["middle:33", "deep_kernel:38"], "{object:?}");
         assert_eq!(frames(&report["threads"][1])[1..], ["leaf_check:21", "middle:31", "deep_kernel:38"], "{object:?}");
-        // The debug info has the arguments in v0 to v2 until the call returns, but the callee may have used those.
+        // The debug info has the arguments in v0 to v2 until the call returns, but this build's callee overwrites those.
         let arguments = &report["threads"][1]["frames"][2]["variables"];
-        if object.level == "O2" {
+        if (object.target, object.level) == ("gfx90a", "O2") {
             assert_eq!([&arguments[0]["value"], &arguments[1]["value"]], ["<optimized out>"; 2], "{object:?}");
         }
     }

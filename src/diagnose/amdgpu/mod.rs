@@ -31,9 +31,8 @@ pub fn diagnose(process: &Process) -> Option<GpuFinding<'_>> {
         None => without_faulting_wave(gpu, &mut side),
     };
     if groups.first().is_some_and(|group| shows_launch_arguments(&group.stack)) {
-        crash
-            .notes
-            .push("Kernel arguments that the optimiser dropped are shown as they were at the launch.".to_owned());
+        let note = "Kernel arguments that the optimiser dropped are shown as they were at the launch.";
+        crash.notes.push(note.to_owned());
     }
     groups.iter().take(1).for_each(|group| warn_without_debug_info(&group.stack));
     crash.gpu = Some(side);
