@@ -7,7 +7,7 @@ use super::words::{self, clipped, visible};
 use crate::report::{Crash, FoundValue, Frame, Kind, Report, Thread, ValueList, Warning};
 
 /// Characters of a value in `show`. `print` and `vars` give the whole.
-const VALUE_WIDTH: usize = 160;
+const VALUE_WIDTH: usize = 240;
 const SOURCE_WIDTH: usize = 200;
 /// Without `--all-threads`: frames at each end of a long stack, stacks of a hung GPU, rows of values.
 const INNER_FRAMES: usize = 24;

@@ -2,14 +2,14 @@
 
 use super::signature::{signature, was_interrupted};
 use super::values::{self, Chosen};
-use super::{Excerpt, Frame, HostProcess, Module, Register, Report, SCHEMA, Symbols, Thread, Variable, View};
+use super::{Excerpt, Frame, HostProcess, Kind, Module, Register, Report, SCHEMA, Symbols, Thread, Variable, View};
 use crate::bytes::hex;
 use crate::diagnose::{GpuGroup, Verdict};
 use crate::process::{Image, ImageKind, Process};
 use crate::stack::Stack;
 use crate::symbols::source;
 use crate::value::{Reach, Search, frame_variables, parameter_text};
-use crate::warning::Code;
+use crate::warning::{Code, Warning};
 use crate::{limits, parallel};
 
 /// With fewer threads than this, starting workers costs more than it saves.
@@ -36,8 +36,31 @@ pub fn report<'p>(process: &'p Process, verdict: &Verdict<'p>, chosen: Option<&C
         report.modules = process.images.iter().map(module).collect();
         verdict.blamed().into_iter().for_each(warn_without_debug_info);
     }
-    report.warnings = process.warnings.to_vec();
+    report.warnings = warnings(process);
     report
+}
+
+/// A GPU's driver is seldom where its dump is read, so one line says that for all its libraries.
+pub fn warnings(process: &Process) -> Vec<Warning> {
+    let mut warnings = process.warnings.to_vec();
+    let is_absent = |image: &&Image| {
+        image.is_gpu_runtime()
+            && image
+                .found
+                .warning
+                .as_ref()
+                .is_some_and(|warning| warning.code == Code::MissingFile.name() && warnings.contains(warning))
+    };
+    let absent: Vec<_> = process.images.iter().filter(is_absent).collect();
+    if !absent.is_empty() {
+        warnings.retain(|warning| absent.iter().all(|image| image.found.warning.as_ref() != Some(warning)));
+        let names = absent.iter().map(|image| image.name()).collect::<Vec<_>>().join(", ");
+        let message = format!(
+            "the GPU runtime's files were not found ({names}), so its frames have no names; --sysroot can supply them"
+        );
+        warnings.push(Code::MissingFile.warning(message));
+    }
+    warnings
 }
 
 fn threads<'p>(process: &'p Process, verdict: &Verdict<'p>, chosen: Option<&Chosen<'_, 'p>>) -> Vec<Thread> {
@@ -49,7 +72,7 @@ fn threads<'p>(process: &'p Process, verdict: &Verdict<'p>, chosen: Option<&Chos
         let shown =
             is_chosen || view.is_some_and(|view| view.thread.is_none()) && crash.host_threads.contains(&id.to_string());
         let view = view
-            .filter(|view| shown || view.all_threads)
+            .filter(|view| shown || view.all_threads || crash.kind == Kind::Snapshot && stack.thread.is_gpu())
             .map(|view| View { frame: view.frame.filter(|_| is_chosen), ..view.clone() });
         Thread { id: id.to_string(), count: 1, shown, frames: frames(stack, view.as_ref()), ..Thread::default() }
     };

@@ -56,7 +56,7 @@ pub fn format(view: &View) -> Format {
 pub fn print(chosen: &Chosen<'_, '_>, expression: &str) -> Result<PrintedValue> {
     let (stack, format) = (chosen.stack(), format(chosen.view));
     let scope = Scope { stack, frame: chosen.view.frame, first_frame: chosen.first_frame };
-    let warnings = || stack.thread.process.warnings.to_vec();
+    let warnings = || super::build::warnings(stack.thread.process);
     let parameter = || {
         let position: usize = expression.trim().strip_prefix("param")?.parse().ok()?;
         stack.kernel_parameters(stack.calls.len().checked_sub(1)?).into_iter().nth(position)
@@ -143,7 +143,7 @@ pub fn list<'p>(verdict: &Verdict<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
         process.warnings.add(Code::LimitReached, message);
     }
     super::build::warn_without_debug_info(first);
-    ValueList { schema: SCHEMA, values, warnings: process.warnings.to_vec() }
+    ValueList { schema: SCHEMA, values, warnings: super::build::warnings(process) }
 }
 
 /// The thread-locals of `threads`, then the globals if they are wanted.

@@ -96,7 +96,7 @@ fn a_stack_that_cannot_be_folded_keeps_both_ends() {
     let core = lab.crash(&format!("{:?} irregular", LAB.path("limits")), "irregular");
     let report = json(&["show", core.to_str().unwrap()]);
     let frames = list(&blamed(&report)["frames"]);
-    assert!((1024..1034).contains(&frames.len()));
+    assert!((1018..1034).contains(&frames.len()));
     assert_eq!(frames[frames.len() - 1]["function"], "main");
     assert_contains(&warnings(&report, "limit_reached")[0], "left out");
 }

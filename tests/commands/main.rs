@@ -1,0 +1,7 @@
+//! The command line's contract, on the cores in `testdata/host`. Their README says what happened in each.
+
+mod documents;
+mod flags;
+#[path = "../support/mod.rs"]
+mod support;
+mod verdicts;
