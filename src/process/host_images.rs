@@ -103,7 +103,9 @@ fn mapped_image(process: &Process, core: &LinuxCore, mappings: &[FileMapping], k
     }
     let mut found = search(process, core, path, kind, None);
     if let Some(segments) = found.module.as_ref().map(|module| module.segments.clone()) {
-        match bias_for(&segments, start).filter(|&bias| is_loaded(process, &segments, bias, mappings)) {
+        match bias_for(&segments, start)
+            .filter(|&bias| is_loaded(process, &segments, bias, mappings) && fills(core, &segments, bias, mappings))
+        {
             Some(bias) => return Some(Image { found, ..Image::new(path.clone(), kind, bias, segments) }),
             None => found = misfit(&found),
         }
@@ -121,6 +123,16 @@ fn is_loaded(process: &Process, segments: &[Segment], bias: u64, mappings: &[Fil
         let in_place = mapping
             .is_none_or(|mapping| mapping.file_offset.wrapping_add(address.0 - mapping.range.start.0) == load.offset);
         in_place && (!load.executable() || process.memory.region_at(address).is_none_or(|region| region.executable))
+    })
+}
+
+/// Whether a file's code and data end on the pages where their mappings do. Few other builds' would.
+fn fills(core: &LinuxCore, segments: &[Segment], bias: u64, mappings: &[FileMapping]) -> bool {
+    let page = core.auxiliary(Auxiliary::PageSize).unwrap_or(4096);
+    let loads = segments.iter().filter(|load| load.kind == PT_LOAD && load.file_size > 0);
+    loads.filter(|load| load.executable() || load.writable()).all(|load| {
+        let last = Address(load.address).plus(bias).plus(load.file_size - 1);
+        mappings.iter().any(|mapping| mapping.range.contains(&last) && mapping.range.end.0 - last.0 <= page)
     })
 }
 

@@ -1,5 +1,7 @@
 //! Shortens the stacks of runaway recursion.
 
+use std::collections::HashMap;
+
 use super::Call;
 use crate::limits;
 use crate::warning::{Code, Warnings};
@@ -7,6 +9,8 @@ use crate::warning::{Code, Warnings};
 const LONGEST_CYCLE: usize = 128;
 /// Shallower recursion is shown in full, since each level has values of its own.
 const FEWEST_CALLS: usize = 64;
+/// Recursion with no fixed cycle is shown in full for longer, since its path tells something.
+const MOST_IRREGULAR_CALLS: usize = 256;
 
 /// Keeps one turn of each cycle, and both ends of a stack that is still too long.
 pub fn fold(calls: Vec<Call>, warnings: &Warnings) -> Vec<Call> {
@@ -26,11 +30,39 @@ pub fn fold(calls: Vec<Call>, warnings: &Warnings) -> Vec<Call> {
         }
         rest = &rest[length * repeats..];
     }
+    if kept.len() > MOST_IRREGULAR_CALLS {
+        kept = fold_irregular(&kept);
+    }
     if kept.len() > limits::REPORTED_FRAMES {
         let half = limits::REPORTED_FRAMES / 2;
         let left_out = kept.drain(half..kept.len() - half).count();
         kept[half - 1].callers_left_out = true;
         warnings.add(Code::LimitReached, format!("{left_out} calls in the middle of a very deep stack are left out"));
+    }
+    kept
+}
+
+/// A walk of a tree recurses through a few calls in no fixed order. Keeps the innermost of each.
+fn fold_irregular(calls: &[Call]) -> Vec<Call> {
+    let mut counts = HashMap::new();
+    for call in calls {
+        *counts.entry(call.pc).or_insert(0) += call.repeats.unwrap_or(1);
+    }
+    let recurs = |call: &Call| counts[&call.pc] > 1;
+    let mut kept: Vec<Call> = Vec::new();
+    for run in calls.chunk_by(|a, b| recurs(a) && recurs(b)) {
+        if run.len() < FEWEST_CALLS {
+            kept.extend_from_slice(run);
+            continue;
+        }
+        let mut positions = HashMap::new();
+        for call in run {
+            let position = *positions.entry(call.pc).or_insert_with(|| {
+                kept.push(Call { repeats: None, callers_left_out: true, ..call.clone() });
+                kept.len() - 1
+            });
+            *kept[position].repeats.get_or_insert(0) += call.repeats.unwrap_or(1);
+        }
     }
     kept
 }

@@ -122,13 +122,14 @@ impl<'p> Guesser<'p> {
     }
 
     pub fn caller_of(&mut self, call: &Call, function: Option<Address>) -> Option<Call> {
-        let start = function.or_else(|| self.function_start(call.pc));
+        let wild = Some(call.pc.address()).filter(|_| !self.process.is_code(call.pc.for_lookup()));
+        let start = wild.or(function).or_else(|| self.function_start(call.pc));
         let callee = Callee { image: self.process.image_at(call.pc.for_lookup()), start };
         let record = self.frame_pointer.and_then(|record| self.frame_record_at(record, callee));
         if let Some(caller) = self.before_prologue(call, callee, record.map(|record| record.1)) {
             return Some(caller);
         }
-        if record.is_none() && !self.process.is_code(call.pc.for_lookup()) {
+        if record.is_none() && wild.is_some() {
             return self.any_caller();
         }
         // GPU drivers keep frame pointers. Elsewhere the record may be an outer function's, and
@@ -149,7 +150,7 @@ impl<'p> Guesser<'p> {
     /// `recorded` is the return address in the current frame record.
     fn before_prologue(&mut self, call: &Call, callee: Callee<'_>, recorded: Option<Address>) -> Option<Call> {
         let CodeAddress::Pc(pc) = call.pc else { return None };
-        let untouched = !self.process.is_code(pc) || callee.start == Some(pc);
+        let untouched = callee.start == Some(pc);
         let (word, stack) = match self.cpu.link_register {
             Some(link) => (call.registers.word(link)?, self.floor),
             None => (self.process.read_address(self.floor)?.0, self.floor.plus(8)),
@@ -237,6 +238,7 @@ impl<'p> Guesser<'p> {
             None => return Evidence::None,
             Some(isa::Call::Indirect) => return Evidence::IndirectCall,
             Some(isa::Call::ThroughSlot(slot)) => through(slot),
+            Some(isa::Call::Direct(target)) if Some(target) == callee.start => Some(target),
             Some(isa::Call::Direct(target)) if !self.process.is_code(target) => return Evidence::None,
             Some(isa::Call::Direct(target)) => {
                 let stub = self.process.bytes_from(target).and_then(|code| (self.cpu.stub_slot)(code, target));

@@ -2,7 +2,7 @@
 
 use super::Frame;
 use crate::address::Address;
-use crate::process::Image;
+use crate::process::{Image, ImageKind};
 
 /// Where system, toolkit and CCCL headers are installed or vendored.
 const FOREIGN_FOLDERS: [&str; 16] = [
@@ -53,12 +53,18 @@ fn is_runtime_symbol(name: &str) -> bool {
         .any(|prefix| name.starts_with(prefix))
         || ["cuda", "cu", "hip"].into_iter().any(api)
         || RUNTIME_FUNCTIONS.contains(&name)
+        || is_ubsan_helper(name)
+}
+
+/// As in `handleIntegerOverflowImpl<__ubsan::Value>`.
+fn is_ubsan_helper(name: &str) -> bool {
+    name.starts_with("handle") && name.split('<').next().is_some_and(|stem| stem.ends_with("Impl"))
 }
 
 pub fn is_own(frame: &Frame<'_>, pc: Address) -> bool {
     let name = frame.function.as_deref().unwrap_or_default();
     if frame.trap_message().is_some()
-        || frame.image.is_none_or(Image::is_runtime)
+        || frame.image.is_none_or(|image| image.is_runtime() || image.kind != ImageKind::Gpu && !image.is_code(pc))
         || FOREIGN_NAMESPACES.iter().any(|prefix| name.starts_with(prefix))
     {
         return false;

@@ -65,6 +65,12 @@ impl File {
         sections::exists(&self.elf, ".debug_info")
     }
 
+    /// Linkers put the section table last.
+    fn is_cut_short(&self) -> bool {
+        let (offset, size) = self.elf.section_table_extent();
+        offset.saturating_add(size) > self.elf.bytes.len() as u64
+    }
+
     /// A debug file keeps the headers of the code that it lacks.
     fn has_code(&self) -> bool {
         self.elf.sections().len() == 0 || self.elf.section_named(".text").is_some()
@@ -151,6 +157,9 @@ impl Finder {
         let warning = match (file, rejected) {
             (_, Some(rejected)) if file.is_none() || rejected_exe => Some(mismatch(rejected, wanted)),
             (None, _) => Some(missing(wanted)),
+            _ if let Some(cut) = [file, debug].into_iter().flatten().find(|file| file.is_cut_short()) => {
+                Some(Code::Truncated.warning(format!("{} is cut short; copy it again", cut.path.display())))
+            }
             _ if stale_debug.is_some() => stale_debug.map(|stale| debug_mismatch(stale, wanted)),
             (Some(file), _) if wanted.build_id.is_none() => Some(unverified(file)),
             _ => None,
@@ -335,7 +344,7 @@ fn missing(wanted: &Wanted) -> Warning {
 
 fn unverified(file: &File) -> Warning {
     let why = match file.build_id {
-        Some(_) => "the dump lacks its build ID, which the kernel saves if bit 4 of coredump_filter is set",
+        Some(_) => "the dump lacks its build ID, as after a cut or without bit 4 of coredump_filter",
         None => "it has no build ID; link with -Wl,--build-id",
     };
     Code::UnverifiedFile.warning(format!("{} is used unchecked, since {why}", file.path.display()))

@@ -1,6 +1,7 @@
 //! Why `abort` was called: a failed `assert`, the C library's own checks, or an exception.
 
-use super::exception;
+use super::{exception, search};
+use crate::address::Address;
 use crate::bytes::{Fields, text};
 use crate::diagnose::{Assert, Crash, Kind};
 use crate::process::{ImageKind, Process};
@@ -47,7 +48,8 @@ impl RuntimeCalls {
 }
 
 pub fn describe(stack: &Stack<'_>, first_frame: usize, crash: &mut Crash) {
-    let (calls, message) = (RuntimeCalls::of(stack, first_frame), message(stack.thread.process));
+    let (process, calls) = (stack.thread.process, RuntimeCalls::of(stack, first_frame));
+    let message = message(process).or_else(|| calls.include("__asan").then(|| sanitizer_finding(process))?);
     let in_assert = ASSERTS.into_iter().any(|name| calls.include(name));
     crash.assert = message.as_deref().and_then(parse_assert).or_else(|| in_assert.then(Assert::default));
     crash.kind = if crash.assert.is_some() { Kind::Assert } else { Kind::Abort };
@@ -77,6 +79,14 @@ fn message(process: &Process) -> Option<String> {
     };
     let block = process.read_address(pointer).filter(|block| block.0 != 0)?;
     Some(text(process.read_c_string(block.plus(4))?.trim_ascii()))
+}
+
+/// Reads `==PID==ERROR: AddressSanitizer: heap-use-after-free on address ...` from the report's buffer.
+fn sanitizer_finding(process: &Process) -> Option<String> {
+    let start = format!("=={}==ERROR: ", process.host.as_ref()?.pid?);
+    let found = search(process, start.as_bytes(), Address(0)).next()?;
+    let report = text(&process.read_c_string(found.plus(start.len() as u64))?);
+    Some(report.lines().next()?.split(" on ").next()?.to_owned())
 }
 
 fn message_in_any_page(process: &Process) -> Option<String> {

@@ -1,6 +1,7 @@
 //! Faults of the processor: bad addresses, stack overflow, bad instructions.
 
 use super::abort::RuntimeCalls;
+use super::search;
 use crate::address::Address;
 use crate::diagnose::{Crash, Kind};
 use crate::dump::linux::Signal;
@@ -14,8 +15,6 @@ const STACK_PROBE: u64 = 64 << 10;
 const SMALL_FRAME: u64 = 512;
 /// How far one frame may reach past the end of its stack.
 const LARGEST_FRAME: u64 = 4 << 30;
-/// Bytes that are searched for the frame of a signal handler that has returned.
-const SEARCHED_BYTES: usize = 64 << 20;
 const NULL_PAGE: u64 = 4096;
 
 pub fn describe(stack: &Stack<'_>, first_frame: usize, signal: Signal, crash: &mut Crash) {
@@ -85,16 +84,8 @@ pub fn before_handler_returned(stack: &Stack<'_>, call: usize, signal: Signal) -
         .filter(|&sender| !in_system_call && Some(sender) == process.host.as_ref().and_then(|core| core.pid))?;
 
     let saved = [top.to_le_bytes(), pc.0.to_le_bytes()].concat();
-    let mut regions: Vec<_> = process.memory.regions().iter().filter(|region| region.writable).collect();
     // The frame is on the thread's own stack or on an alternate one, which is small.
-    regions.sort_by_key(|region| (!region.range().contains(&Address(top)), region.size));
-    let mut budget = SEARCHED_BYTES;
-    let affordable =
-        regions.into_iter().filter(|region| budget.checked_sub(region.saved.len()).map(|rest| budget = rest).is_some());
-    let mut frames = affordable.flat_map(|region| {
-        memchr::memmem::find_iter(&region.saved, &saved)
-            .map(|offset| region.start.plus(offset as u64).minus(cpu.signal_frame_stack_pointer))
-    });
+    let mut frames = search(process, &saved, Address(top)).map(|found| found.minus(cpu.signal_frame_stack_pointer));
     let fault =
         frames.find_map(|frame| (cpu.signal_frame)(frame, &|address, buffer| process.read(address, buffer))?.fault)?;
     // Another signal at the same instruction is a cause of its own.

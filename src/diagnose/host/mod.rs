@@ -5,11 +5,15 @@ mod exception;
 mod fault;
 
 use super::{Crash, Kind, Trap};
+use crate::address::Address;
 use crate::dump::linux::Signal;
 use crate::isa::{SIGABRT, SIGTRAP};
 use crate::process::{Image, Process};
 use crate::stack::{CallKind, Frame, Stack};
 use crate::warning::Code;
+
+/// Bytes of memory that one search looks at.
+const SEARCHED_BYTES: usize = 64 << 20;
 
 pub struct HostFinding<'p> {
     pub crash: Crash,
@@ -87,6 +91,19 @@ fn is_debugger_stop(process: &Process, signal: Signal, trapped: bool) -> bool {
     const STOPPING: std::ops::RangeInclusive<i32> = 17..=22;
     let by_debugger = process.host.as_ref().is_some_and(|core| core.written_by_debugger);
     signal.number == SIGINT || STOPPING.contains(&signal.number) || by_debugger && signal.number == SIGTRAP && !trapped
+}
+
+/// Where `bytes` are in writable memory: in the region of `likeliest`, and then in the smallest ones.
+fn search<'a>(process: &'a Process, bytes: &'a [u8], likeliest: Address) -> impl Iterator<Item = Address> + 'a {
+    let mut regions: Vec<_> = process.memory.regions().iter().filter(|region| region.writable).collect();
+    regions.sort_by_key(|region| (!region.range().contains(&likeliest), region.size));
+    let mut budget = SEARCHED_BYTES;
+    let affordable = regions
+        .into_iter()
+        .filter(move |region| budget.checked_sub(region.saved.len()).map(|rest| budget = rest).is_some());
+    affordable.flat_map(move |region| {
+        memchr::memmem::find_iter(&region.saved, bytes).map(|offset| region.start.plus(offset as u64))
+    })
 }
 
 fn describe_trap(frame: &Frame<'_>, process: &Process, crash: &mut Crash) {

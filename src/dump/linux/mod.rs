@@ -29,6 +29,7 @@ const NT_SIGINFO: u32 = 0x5349_4749;
 pub enum Auxiliary {
     ProgramHeaders = 3,
     ProgramHeaderCount = 5,
+    PageSize = 6,
     Entry = 9,
     ExecutableName = 31,
     Vdso = 33,
