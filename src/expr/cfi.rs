@@ -50,7 +50,6 @@ impl Row {
 pub struct FrameRules {
     row: Row,
     return_register: RegisterId,
-    pub function_start: Linked,
 }
 
 pub struct Unwound {
@@ -64,11 +63,8 @@ impl FrameRules {
         let initial = run(program, program.initial.clone(), &Row::default(), Linked(u64::MAX)).ok()?;
         let row = run(program, program.instructions.clone(), &initial, pc).ok()?;
         // Upstream clang emits entries with no rules at all for AMD GPUs.
-        (row.cfa_register.is_some() || row.cfa_expression.is_some()).then_some(Self {
-            row,
-            return_register: program.return_register,
-            function_start: program.start,
-        })
+        (row.cfa_register.is_some() || row.cfa_expression.is_some())
+            .then_some(Self { row, return_register: program.return_register })
     }
 
     /// The canonical frame address: the stack pointer as it was before the call.

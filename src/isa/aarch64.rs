@@ -25,6 +25,8 @@ pub static CPU: Cpu = Cpu {
     ends_with_system_call: |code| code.ends_with(&SVC_0.to_le_bytes()),
     call_before,
     jump_target,
+    // Every return address on a stack has its frame pointer beside it.
+    locals_size: |_| None,
     stub_slot,
     // mov x8, #139; svc #0
     signal_return: &[0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4],

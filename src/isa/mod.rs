@@ -67,6 +67,8 @@ pub struct Cpu {
     pub call_before: fn(&[u8], Address) -> Option<Call>,
     /// If the code at the given address is a direct jump, where it leads.
     pub jump_target: fn(&[u8], Address) -> Option<Address>,
+    /// How far below its frame pointer the function with this code sets its stack pointer.
+    pub locals_size: fn(&[u8]) -> Option<u64>,
     /// If the code at the given address is a PLT stub, the pointer that it jumps through.
     pub stub_slot: fn(&[u8], Address) -> Option<Address>,
     /// The code of the stub that signal handlers return to.

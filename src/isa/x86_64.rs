@@ -26,12 +26,14 @@ pub static CPU: Cpu = Cpu {
     ends_with_system_call: |code| code.ends_with(&[0x0f, 0x05]),
     call_before,
     jump_target,
+    locals_size,
     stub_slot,
     signal_return: &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05],
     signal_frame,
     signal_frame_stack_pointer: (SIGCONTEXT + 15 * 8) as u64,
 };
 
+const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
 const FIRST_XMM: u64 = 17;
 const FIRST_X87: u64 = 33;
 /// Offsets in the `ucontext` that starts a signal frame.
@@ -121,9 +123,28 @@ fn is_division(code: &[u8]) -> bool {
     matches!(code[prefixes..], [0xf6 | 0xf7, modrm, ..] if modrm >> 3 & 7 >= 6)
 }
 
+/// Reads `push rbp; mov rbp, rsp`, more pushes, and `sub rsp, SIZE`.
+fn locals_size(code: &[u8]) -> Option<u64> {
+    let mut code = code.strip_prefix(ENDBR64).unwrap_or(code).strip_prefix(&[0x55, 0x48, 0x89, 0xe5])?;
+    let mut pushed = 0;
+    // There are five more registers to save, and clang may push another for alignment.
+    while let [0x50..=0x57, rest @ ..] | [0x41, 0x50..=0x57, rest @ ..] = code
+        && pushed < 6 * 8
+    {
+        (code, pushed) = (rest, pushed + 8);
+    }
+    match code {
+        [0x48, 0x83, 0xec, size, ..] => Some(pushed + u64::from(*size)),
+        [0x48, 0x83, 0xc4, 0x80, ..] => Some(pushed + 128),
+        [0x48, 0x81, 0xec, ..] => Some(pushed + u64::from(code.u32_at(3)?)),
+        _ => Some(pushed),
+    }
+}
+
 fn jump_target(code: &[u8], start: Address) -> Option<Address> {
     match code {
         [0xe9, ..] => Some(start.plus(5).plus(code.u32_at(1)? as i32 as u64)),
+        [0x0f, 0x80..=0x8f, ..] => Some(start.plus(6).plus(code.u32_at(2)? as i32 as u64)),
         [0xeb, distance, ..] => Some(start.plus(2).plus(*distance as i8 as u64)),
         _ => None,
     }
@@ -147,7 +168,6 @@ fn call_before(code: &[u8], end: Address) -> Option<Call> {
 }
 
 fn stub_slot(code: &[u8], start: Address) -> Option<Address> {
-    const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
     const BND: &[u8] = &[0xf2];
     let jump = [ENDBR64, BND].into_iter().fold(code, |code, prefix| code.strip_prefix(prefix).unwrap_or(code));
     let displacement = jump.strip_prefix(&[0xff, 0x25])?.u32_at(0)? as i32;

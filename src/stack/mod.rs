@@ -2,6 +2,7 @@
 
 pub mod amdgpu;
 mod call_sites;
+mod evidence;
 mod fold;
 mod guess;
 mod host;
@@ -248,7 +249,7 @@ impl<'p> Stack<'p> {
     pub fn function_called_by(&self, frame: usize) -> Option<String> {
         match (self.thread.state, self.call_of(&self.frames[frame]).pc) {
             (ThreadState::Host(_, cpu), CodeAddress::Return(address)) => {
-                guess::called_function(self.thread.process, cpu, address)
+                evidence::CodeReader::new(self.thread.process, cpu).called_function(address)
             }
             _ => None,
         }

@@ -19,6 +19,7 @@ const PT_GNU_EH_FRAME: u32 = 0x6474_e550;
 /// The two programs that describe one function's frame.
 pub struct FrameProgram {
     pub start: Linked,
+    pub size: u64,
     pub code_alignment: u64,
     pub data_alignment: i64,
     pub return_register: RegisterId,
@@ -110,7 +111,7 @@ impl ExceptionTable {
         if augmented {
             skip_block(&mut instructions).ok()?;
         }
-        Some(FrameProgram { start: Linked(fde.initial_address()), instructions, ..common })
+        Some(FrameProgram { start: Linked(fde.initial_address()), size: fde.len(), instructions, ..common })
     }
 
     fn scan(&self) -> RangeMap<usize> {
@@ -154,6 +155,7 @@ fn common_entry(mut input: Reader) -> gimli::Result<(FrameProgram, bool)> {
     let instructions = input.range(0..0);
     let program = FrameProgram {
         start: Linked(0),
+        size: 0,
         code_alignment,
         data_alignment,
         return_register,
@@ -178,7 +180,6 @@ fn index_debug_frame(section: &Reader) -> RangeMap<usize> {
 fn debug_frame_program(section: &Reader, offset: usize) -> gimli::Result<FrameProgram> {
     let (_, common, mut instructions) = body(section, offset)?;
     let (common, _) = common_entry(body(section, common.unwrap_or(0))?.2)?;
-    let start = Linked(instructions.read_u64()?);
-    instructions.skip(8)?;
-    Ok(FrameProgram { start, instructions, ..common })
+    let (start, size) = (Linked(instructions.read_u64()?), instructions.read_u64()?);
+    Ok(FrameProgram { start, size, instructions, ..common })
 }

@@ -12,7 +12,7 @@ const PAGE: usize = 4096;
 const SEARCHED_PAGES: usize = 16 << 10;
 
 /// What the presence of a function says, by the start of its name. The first that applies counts.
-const CAUSES: [(&str, &str); 10] = [
+const CAUSES: [(&str, &str); 11] = [
     ("__stack_chk_fail", "stack smashing detected"),
     ("__cxa_pure_virtual", "a pure virtual function was called"),
     ("__asan", "AddressSanitizer found an error; its report is in the program's output"),
@@ -21,6 +21,7 @@ const CAUSES: [(&str, &str); 10] = [
     ("__ubsan_handle", "UndefinedBehaviorSanitizer found an error; its report is in the program's output"),
     ("std::thread::~thread", "a std::thread was destroyed before it was joined"),
     ("__cxa_throw", "uncaught exception of an unknown type"),
+    ("std::rethrow_exception", "uncaught exception of an unknown type"),
     ("std::__throw_", "uncaught exception of an unknown type"),
     ("std::terminate", "std::terminate was called"),
 ];
