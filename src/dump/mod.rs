@@ -151,6 +151,12 @@ fn why_unreadable(bytes: &[u8]) -> String {
     if bytes.starts_with(b"ProblemType:") {
         return "is an Apport report; run `apport-unpack` on it and name the CoreDump file".to_owned();
     }
+    if bytes.starts_with(b"BZh") {
+        return "is packed with bzip2; run `bzcat FILE | cudacore show -`".to_owned();
+    }
+    if bytes.starts_with(b"MDMP") {
+        return "is a minidump, not an ELF core; open it with LLDB".to_owned();
+    }
     if !bytes.starts_with(elf::MAGIC) {
         return "is not an ELF core or GPU dump; name the file that the crash left".to_owned();
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::host_images::{Headers, misfit, search};
 use super::{Image, ImageKind, Process};
@@ -89,9 +89,12 @@ pub fn images(process: &Process, core: &LinuxCore) -> Vec<Image> {
 }
 
 fn program(process: &Process, core: &LinuxCore) -> Option<Image> {
-    let name = core.auxiliary(Auxiliary::ExecutableName).and_then(|name| process.read_c_string(Address(name)));
-    let name = name.unwrap_or_else(|| core.command.split(' ').next().unwrap_or_default().into());
-    let path = PathBuf::from(OsString::from_vec(name));
+    let started = core.auxiliary(Auxiliary::ExecutableName).and_then(|name| process.read_c_string(Address(name)));
+    let started = started.map(|name| PathBuf::from(OsString::from_vec(name)));
+    // What was started may be a script, and then the command line begins with its interpreter.
+    let first_word = PathBuf::from(core.command.split(' ').next().unwrap_or_default());
+    let is_script = |started: &PathBuf| core.command.split(' ').skip(1).take(2).any(|word| Path::new(word) == started);
+    let path = started.filter(|started| !is_script(started)).unwrap_or(first_word);
     let table = Address(core.auxiliary(Auxiliary::ProgramHeaders)?);
     let start = Address(table.0 & !0xfff);
     if let Some(headers) = Headers::at(process, start) {

@@ -25,22 +25,11 @@ impl Thread<'_> {
         }
         let entries = link_map::host_entries(process, process.program()?);
         let position = entries.iter().position(|entry| entry.bias == image.bias)?;
-        let vector = |glibc: bool| {
-            process.read_address(match cpu.tls {
-                TlsLayout::Below => pointer.plus(8),
-                TlsLayout::Above if glibc => pointer,
-                TlsLayout::Above => pointer.minus(8),
-            })
-        };
         let block = if let Some(id) = glibc_field(process, entries[position].address, "l_tls_modid") {
             match glibc_field(process, entries[position].address, "l_tls_offset") {
                 Some(offset @ 1..0xffff_ffff) if cpu.tls == TlsLayout::Below => pointer.minus(offset),
                 Some(offset @ 1..0xffff_ffff) => pointer.plus(offset),
-                _ => {
-                    let vector = vector(true)?;
-                    (id <= process.read_address(vector.minus(16))?.0).then_some(())?;
-                    process.read_address(vector.plus(id.checked_mul(16)?))?
-                }
+                _ => glibc_block(process, pointer, cpu.tls, id)?,
             }
         } else {
             // musl never unloads a library, so modules are numbered in the order of its list.
@@ -48,11 +37,26 @@ impl Thread<'_> {
             let has_tls =
                 |bias: u64| process.images.iter().any(|image| image.bias == bias && image.segment(PT_TLS).is_some());
             let id = entries[..=position].iter().filter(|entry| has_tls(entry.bias)).count() as u64;
-            process.read_address(vector(false)?.plus(id * 8))?
+            let vector = if cpu.tls == TlsLayout::Below { pointer.plus(8) } else { pointer.minus(8) };
+            process.read_address(process.read_address(vector)?.plus(id * 8))?
         };
         // A thread that never used the block has none.
         (block.0 != 0 && block.0 != u64::MAX).then_some(block)
     }
+
+    /// All blocks of a glibc thread. Without the C library's file, their images are not known.
+    pub fn unnamed_tls_blocks(self) -> Vec<Address> {
+        const MOST_BLOCKS: u64 = 1024;
+        let ThreadState::Host(thread, cpu) = self.state else { return Vec::new() };
+        (1..MOST_BLOCKS).map_while(|id| glibc_block(self.process, thread.thread_pointer?, cpu.tls, id)).collect()
+    }
+}
+
+/// An entry of the thread's vector of blocks, which has its length before it.
+fn glibc_block(process: &Process, pointer: Address, layout: TlsLayout, id: u64) -> Option<Address> {
+    let vector = process.read_address(if layout == TlsLayout::Below { pointer.plus(8) } else { pointer })?;
+    (id <= process.read_address(vector.minus(16))?.0).then_some(())?;
+    process.read_address(vector.plus(id.checked_mul(16)?))
 }
 
 /// A private field of `struct link_map`.

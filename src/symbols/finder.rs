@@ -73,7 +73,7 @@ impl File {
 
     /// A debug file keeps the headers of the code that it lacks.
     fn has_code(&self) -> bool {
-        self.elf.sections().len() == 0 || self.elf.section_named(".text").is_some()
+        self.elf.sections().len() == 0 || self.is_cut_short() || self.elf.section_named(".text").is_some()
     }
 }
 

@@ -151,14 +151,16 @@ impl Module {
         frames
     }
 
-    /// The symbol whose address the dynamic loader writes to `slot`.
-    pub fn imported_symbol(&self, slot: Linked) -> Option<String> {
+    /// The first symbol that the dynamic loader fills in at a place that is `wanted`.
+    pub fn imported_symbol(&self, wanted: impl Fn(Linked) -> bool) -> Option<String> {
         const ENTRY_SIZE: usize = 24;
         let elf = self.loaded.as_ref()?;
         let index = [".rela.plt", ".rela.dyn"].into_iter().find_map(|name| {
-            elf.contents_of(name)?.chunks_exact(ENTRY_SIZE).find(|entry| entry.u64_at(0) == Some(slot.0))?.u32_at(12)
+            let table = elf.contents_of(name)?;
+            let mut entries = table.chunks_exact(ENTRY_SIZE).filter_map(|entry| entry.u64_at(0).zip(entry.u32_at(12)));
+            Some(entries.find(|&(place, symbol)| symbol != 0 && wanted(Linked(place)))?.1)
         })?;
-        let name = elf.contents_of(".dynsym")?.u32_at(index as usize * ENTRY_SIZE).filter(|&name| name != 0)?;
+        let name = elf.contents_of(".dynsym")?.u32_at(index as usize * ENTRY_SIZE)?;
         Some(text(elf.contents_of(".dynstr")?.c_string_at(name as usize)?))
     }
 

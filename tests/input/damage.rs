@@ -105,3 +105,20 @@ fn more_than_65535_segments_even_when_their_count_is_cut_off() {
     assert_same_answer(&folder.show(&large), &whole);
     assert_same_answer(&folder.show(&large[..large.len() - 64]), &whole);
 }
+
+/// Kernels with `core_sort_vma` write mappings in order of size.
+#[test]
+fn mappings_may_come_in_any_order() {
+    let (folder, mut core) = (Folder::new(), solver_core());
+    let whole = folder.show(&core);
+    let segments: Vec<u8> = segment_table(&core)[ENTRY..].chunks(ENTRY).rev().flatten().copied().collect();
+    core[HEADER + ENTRY..][..segments.len()].copy_from_slice(&segments);
+
+    let note = memchr::memmem::find(&core, b"ELIFCORE\0").unwrap() + 12;
+    let count = word(&core, note);
+    let (table, names) = core[note + 16..].split_at(count * 24);
+    let names: Vec<_> = names.split_inclusive(|&byte| byte == 0).take(count).collect();
+    let files: Vec<u8> = table.chunks(24).rev().chain(names.into_iter().rev()).flatten().copied().collect();
+    core[note + 16..][..files.len()].copy_from_slice(&files);
+    assert_same_answer(&folder.show(&core), &whole);
+}

@@ -30,6 +30,8 @@ fn files_of_other_kinds_packed_or_not() {
         (unpacked("solver.zst"), "is a program", "--exe"),
         (b"Segmentation fault (core dumped)\n".to_vec(), "is not an ELF core", "name the file"),
         ([&[0; 257][..], b"ustar"].concat(), "is an archive", "extract"),
+        (b"BZh91AY&SY".to_vec(), "bzip2", "bzcat"),
+        (b"MDMP".to_vec(), "minidump", "LLDB"),
         (solver_core()[..40].to_vec(), "cut short", "ulimit -c"),
     ] {
         assert_refused(&folder.write("plain", &contents), cause, cure);

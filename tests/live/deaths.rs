@@ -153,9 +153,16 @@ fn check_exceptions(compiler: &str) {
         ("bad_alloc", json!({"type": "std::bad_alloc", "what": "std::bad_alloc"})),
         ("plain", json!({"type": "app::Plain", "what": null})),
         ("int", json!({"type": "int", "what": null})),
-        ("caught", Value::Null),
     ] {
         assert_eq!(throw(how)["crash"]["exception"], exception, "{how}");
+    }
+    for (how, verdict) in [
+        ("caught", "abort: std::terminate was called"),
+        ("handled", "abort"),
+        ("pure", "abort: a pure virtual function was called"),
+        ("unjoined", "abort: a std::thread was destroyed before it was joined"),
+    ] {
+        assert_eq!(summary(&throw(how)), verdict);
     }
 }
 
@@ -166,10 +173,40 @@ fn uncaught_exceptions_with_libstdcxx() {
 
 #[test]
 fn uncaught_exceptions_in_a_static_program() {
-    check_exceptions("g++ -static");
+    check_exceptions("g++ -static -u __cxa_pure_virtual");
 }
 
 #[test]
 fn uncaught_exceptions_with_libcxx() {
     check_exceptions("clang++-22 -stdlib=libc++");
+}
+
+#[test]
+fn a_sanitizers_runtime_is_not_blamed() {
+    for compiler in ["gcc", "clang-22"] {
+        for (sanitizer, way, finding) in [
+            ("address", "double_free", "AddressSanitizer: attempting double-free"),
+            ("undefined", "divide", "UndefinedBehaviorSanitizer"),
+        ] {
+            let lab =
+                build(&format!("{compiler} -g -w -fsanitize={sanitizer} -fno-sanitize-recover=all deaths.c -o deaths"));
+            let options = "abort_on_error=1:disable_coredump=0:symbolize=0";
+            let report = show(
+                &lab.crash(&format!("env ASAN_OPTIONS={options} UBSAN_OPTIONS={options} ./deaths {way}"), "death.core"),
+                &[],
+            );
+            assert_contains(summary(&report), finding);
+            assert_stack(&report, &[way, "main"]);
+        }
+    }
+}
+
+/// The signal mostly arrives as the kernel returns from a page fault, which leaves a fault's marks.
+#[test]
+fn a_watchdogs_signal_is_no_fault() {
+    let lab = build_deaths("gcc");
+    for _ in 0..4 {
+        let report = die(&lab, "watchdog");
+        assert_eq!([&report["crash"]["signal"], &report["crash"]["location"]["function"]], ["SIGABRT", "time_out"]);
+    }
 }

@@ -64,6 +64,23 @@ fn an_overflow_is_named_and_folded_with_both_ends_kept() {
 }
 
 #[test]
+fn recursion_with_no_fixed_cycle_is_folded_too() {
+    let report = crash(&build_stacks("gcc", ""), "wander");
+    assert_eq!(report["crash"]["stack_overflow"], true);
+    assert!(own_functions(&report).ends_with(&["wander", "wander", "run", "main"]) && own_frames(&report).len() < 6);
+    // A call takes 16 bytes of the 1 MiB.
+    let calls: u64 = all_frames(&report).iter().filter_map(|frame| frame["repeats"].as_u64()).sum();
+    assert!((60_000..=65_536).contains(&calls), "{calls}");
+}
+
+#[test]
+fn a_call_into_data_blames_the_caller() {
+    let report = crash(&build_stacks("gcc -O1 -fno-inline", ""), "data");
+    assert_at_mark(&report["crash"]["location"], "call_data");
+    assert_contains(report["crash"]["summary"].as_str().unwrap(), "not code");
+}
+
+#[test]
 fn one_huge_frame_is_an_overflow_too() {
     let report = crash(&build_stacks("gcc", ""), "huge");
     assert_eq!(report["crash"]["stack_overflow"], true);
@@ -75,6 +92,7 @@ fn a_smashed_stack_is_named_and_what_lies_beyond_is_marked() {
     let lab = build_stacks("gcc", "");
     for (how, innermost) in [("smash", &["fault", "smash"][..]), ("smash,return", &["smash"])] {
         let report = crash(&lab, how);
+        assert_eq!(report["crash"]["summary"].to_string().contains("overwritten"), how.ends_with("return"));
         assert_warns(&report, "broken_stack", &["0x4141414141414141", "overwritten"]);
         assert_eq!(own_functions(&report), [innermost, &["run", "main"]].concat());
         assert_eq!(frame_of(&report, "run")["trust"], "scan");

@@ -9,6 +9,7 @@ mod gdb;
 mod hard_stacks;
 mod lab;
 mod limits;
+mod missing_runtime;
 mod nvidia;
 mod other_machine;
 mod packing;

@@ -115,9 +115,12 @@ fn a_library_that_was_opened_later_or_mapped_twice() {
 
 #[test]
 fn without_a_list_of_files_the_link_map_serves() {
-    for compiler in ["gcc", "gcc -no-pie", "musl-gcc -Wl,--build-id"] {
+    for (compiler, command) in
+        [("gcc", "$PWD/app"), ("gcc -no-pie", "./script"), ("musl-gcc -Wl,--build-id", "$PWD/app")]
+    {
         let lab = build(&build_app(compiler));
-        let core = crash(&lab, "$PWD/app");
+        lab.run("echo \"#!$PWD/app\" > script; chmod +x script");
+        let core = crash(&lab, command);
         let mut bytes = fs::read(&core).unwrap();
         let note_type = memchr::memmem::find(&bytes, b"ELIFCORE\0").unwrap();
         bytes[note_type] = b'?';
@@ -166,32 +169,19 @@ fn with_no_files_frames_are_modules_and_offsets() {
     assert_warns(&report, "missing_file", &["/libpart.so", "--sysroot"]);
 }
 
-/// The usual state of a core from a container: the program is at hand, and its C library is not.
 #[test]
-fn the_programs_frames_survive_a_missing_c_library() {
-    let lab = build(
-        "mkdir lib; cp /lib/x86_64-linux-gnu/libc.so.6 lib/
-        printf '\\4\\0\\0\\0\\24\\0\\0\\0\\3\\0\\0\\0GNU\\0twenty bytes of text' > note
-        objcopy --update-section .note.gnu.build-id=note lib/libc.so.6
-        for level in 0 2; do
-            flags=\"-g -w -O$level -fno-optimize-sibling-calls -fno-inline -Wl,-rpath,$PWD/lib\"
-            gcc $flags deaths.c -o deaths$level; gcc $flags stacks.c bare.c -o stacks$level
-        done",
-    );
-    let cases = [
-        ("deaths", "asserts", &["asserts", "main"][..]),
-        ("deaths", "aborts", &["aborts", "main"]),
-        ("deaths", "double_free", &["double_free", "main"]),
-        ("deaths", "in_libc", &["in_libc", "main"]),
-        ("stacks", "handler-now", &["raise_again", "fault", "run", "main"]),
-    ];
-    let runs = cases.iter().flat_map(|case| [0, 2].map(|level| (format!("./{}{level} {}", case.0, case.1), case.2)));
-    fs::create_dir(lab.path("cores")).unwrap();
-    let cores: Vec<_> = runs.map(|(run, stack)| (lab.crash(&run, &format!("cores/{run}")), stack)).collect();
-    lab.run("rm -r lib");
-    for (core, stack) in cores {
-        let report = show(&core, &[]);
-        assert_eq!(crate::programs::own_functions(&report), stack, "{}", core.display());
-        assert_warns(&report, "missing_file", &["libc.so.6", "--sysroot"]);
-    }
+fn a_program_whose_copy_did_not_finish() {
+    let (lab, core) = crashed_app();
+    lab.run("truncate -s -1000 app");
+    assert_warns(&show(&core, &[]), "truncated", &["/app is cut short", "copy it again"]);
+}
+
+#[test]
+fn another_build_is_not_used_even_if_the_core_has_no_headers() {
+    let lab = build(&build_app("gcc"));
+    let core = crash(&lab, "bash -c 'echo 3 > /proc/self/coredump_filter; exec ./app'");
+    lab.run("echo 'char more[9000] = {1};' >> part.c; gcc -g -shared -fPIC part.c -o libpart.so");
+    let report = show(&core, &[]);
+    assert_warns(&report, "build_id_mismatch", &["/libpart.so", "not used"]);
+    assert_eq!(all_frames(&report)[1]["function"], Value::Null);
 }

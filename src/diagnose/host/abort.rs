@@ -12,7 +12,7 @@ const PAGE: usize = 4096;
 const SEARCHED_PAGES: usize = 16 << 10;
 
 /// What the presence of a function says, by the start of its name. The first that applies counts.
-const CAUSES: [(&str, &str); 11] = [
+const CAUSES: [(&str, &str); 8] = [
     ("__stack_chk_fail", "stack smashing detected"),
     ("__cxa_pure_virtual", "a pure virtual function was called"),
     ("__asan", "AddressSanitizer found an error; its report is in the program's output"),
@@ -20,9 +20,6 @@ const CAUSES: [(&str, &str); 11] = [
     ("__msan", "MemorySanitizer found an error; its report is in the program's output"),
     ("__ubsan_handle", "UndefinedBehaviorSanitizer found an error; its report is in the program's output"),
     ("std::thread::~thread", "a std::thread was destroyed before it was joined"),
-    ("__cxa_throw", "uncaught exception of an unknown type"),
-    ("std::rethrow_exception", "uncaught exception of an unknown type"),
-    ("std::__throw_", "uncaught exception of an unknown type"),
     ("std::terminate", "std::terminate was called"),
 ];
 const ASSERTS: [&str; 4] =
@@ -33,14 +30,21 @@ pub struct RuntimeCalls(Vec<String>);
 
 impl RuntimeCalls {
     pub fn of(stack: &Stack<'_>, first_frame: usize) -> Self {
-        let own = stack.own_frame(first_frame);
-        let frames = &stack.frames[first_frame..own.unwrap_or(stack.frames.len())];
-        let names = frames.iter().filter_map(|frame| frame.function.clone());
-        Self(names.chain(own.and_then(|own| stack.function_called_by(own))).collect())
+        let own = stack.own_frame(first_frame).unwrap_or(stack.frames.len());
+        let names = stack.frames[first_frame..own].iter().filter_map(|frame| frame.function.clone());
+        // Where a library cannot be unwound, the call into it still has a name.
+        let called = (first_frame..stack.frames.len().min(own + 1)).filter_map(|frame| stack.function_called_by(frame));
+        Self(names.chain(called).collect())
     }
 
     pub fn include(&self, prefix: &str) -> bool {
         self.0.iter().any(|name| name.trim_start_matches("__GI_").starts_with(prefix))
+    }
+
+    pub fn throws(&self) -> bool {
+        ["__cxa_throw", "__cxa_rethrow", "std::__throw_", "std::rethrow_exception"]
+            .into_iter()
+            .any(|name| self.include(name))
     }
 
     fn cause(&self) -> Option<&'static str> {
@@ -55,7 +59,7 @@ pub fn describe(stack: &Stack<'_>, first_frame: usize, crash: &mut Crash) {
     crash.assert = message.as_deref().and_then(parse_assert).or_else(|| in_assert.then(Assert::default));
     crash.kind = if crash.assert.is_some() { Kind::Assert } else { Kind::Abort };
     if crash.assert.is_none() && message.is_none() {
-        crash.exception = exception::uncaught(stack, first_frame);
+        crash.exception = exception::uncaught(stack, first_frame, &calls);
     }
     let expression = crash.assert.as_ref().and_then(|assert| assert.expression.as_ref());
     let first_line = |text: &str| text.lines().next().unwrap_or_default().to_owned();
@@ -67,6 +71,7 @@ pub fn describe(stack: &Stack<'_>, first_frame: usize, crash: &mut Crash) {
         },
         (.., Some(message)) => format!("abort: {}", first_line(&message)),
         _ if in_assert => "assertion failed; its text is only in the program's output".to_owned(),
+        _ if calls.throws() => "uncaught exception of an unknown type".to_owned(),
         _ => calls.cause().map_or("abort".to_owned(), |cause| format!("abort: {cause}")),
     };
 }

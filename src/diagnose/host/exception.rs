@@ -1,40 +1,76 @@
 //! The C++ exception that `std::terminate` was called for, by the Itanium C++ ABI.
 
+use super::abort::RuntimeCalls;
 use crate::address::Address;
 use crate::bytes::text;
 use crate::diagnose::Exception;
 use crate::dump::elf::PT_TLS;
-use crate::process::{Image, ImageKind, Process};
+use crate::process::{Image, ImageKind, Process, Thread};
 use crate::stack::{Frame, Stack};
 use crate::symbols::demangle;
 
 /// Words of a thread-local block that are looked at.
 const TLS_WORDS: u64 = 8192;
+/// The size of a C++ runtime's own block.
+const RUNTIME_TLS_WORDS: u64 = 4;
 /// The thrown object follows the unwinder's header, and its type comes this far before it.
 const HEADER_SIZE: u64 = 32;
 const TYPE_BEFORE_HEADER: u64 = 80;
 
-pub fn uncaught(stack: &Stack<'_>, first_frame: usize) -> Option<Exception> {
+/// The classes that keep their text behind a pointer that follows the virtual table's.
+const WITH_TEXT: [&str; 10] = [
+    "std::runtime_error",
+    "std::logic_error",
+    "std::out_of_range",
+    "std::invalid_argument",
+    "std::length_error",
+    "std::domain_error",
+    "std::range_error",
+    "std::overflow_error",
+    "std::underflow_error",
+    "std::system_error",
+];
+
+pub fn uncaught(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<Exception> {
     // A `catch` block that calls `abort` has an exception too, but that one was caught.
     let frames = &stack.frames[first_frame..];
     let terminates =
         |frame: &Frame<'_>| frame.is_named(&["std::terminate", "__cxxabiv1::__terminate", "std::__terminate"]);
     let aborter = frames.iter().filter_map(|frame| frame.image).find(|image| !image.is_c_runtime());
-    (frames.iter().any(terminates) || aborter.is_some_and(Image::is_cpp_runtime)).then_some(())?;
-    let process = stack.thread.process;
-    // The runtime's list of caught exceptions is a thread-local with no symbol in a stripped library.
-    let holders = process.images.iter().filter(|image| image.is_cpp_runtime() || image.kind == ImageKind::Program);
-    let mut words = holders
-        .filter_map(|image| Some((stack.thread.tls_block(image)?, image.segment(PT_TLS)?.memory_size)))
-        .flat_map(|(block, size)| {
-            (0..(size / 8).min(TLS_WORDS)).filter_map(move |index| process.read_address(block.plus(index * 8)))
-        });
-    let object = words.find_map(|word| thrown_object(process, word))?;
+    (frames.iter().any(terminates)
+        || aborter.is_some_and(Image::is_cpp_runtime)
+        || calls.throws()
+        || calls.include("std::terminate"))
+    .then_some(())?;
+    let (process, object) = (stack.thread.process, current_exception(stack.thread)?);
     let type_info = process.read_address(object.minus(HEADER_SIZE + TYPE_BEFORE_HEADER))?;
-    let mangled = text(&process.read_c_string(process.read_address(type_info.plus(8))?)?);
+    let by_thrower =
+        || WITH_TEXT.into_iter().find(|class| calls.include(&class.replace("::", "::__throw_"))).map(str::to_owned);
+    let type_name = type_name(process, type_info).or_else(by_thrower)?;
+    Some(Exception { what: what(process, object, type_info, &type_name), type_name })
+}
+
+/// The runtime's list of caught exceptions is a thread-local with no symbol in a stripped library.
+fn current_exception(thread: Thread<'_>) -> Option<Address> {
+    let process = thread.process;
+    let holders = process.images.iter().filter(|image| image.is_cpp_runtime() || image.kind == ImageKind::Program);
+    let named = holders.filter_map(|image| Some((thread.tls_block(image)?, image.segment(PT_TLS)?.memory_size / 8)));
+    let unnamed = thread.unnamed_tls_blocks().into_iter().map(|block| (block, RUNTIME_TLS_WORDS));
+    let mut places = named
+        .chain(unnamed)
+        .flat_map(|(block, words)| (0..words.min(TLS_WORDS)).map(move |index| block.plus(index * 8)));
+    places.find_map(|place| thrown_object(process, process.read_address(place)?))
+}
+
+/// The name is in the file that defines the type. If that is missing, an image that imports it has it too.
+fn type_name(process: &Process, type_info: Address) -> Option<String> {
+    let stored = process.read_c_string(process.read_address(type_info.plus(8))?).map(|name| text(&name));
+    let imported = |image: &Image| {
+        let refers = |place: Address| place == type_info || process.read_address(place) == Some(type_info);
+        Some(image.module()?.imported_symbol(|place| refers(image.loaded(place)))?.strip_prefix("_ZTI")?.to_owned())
+    };
     // GCC marks a type that is local to its unit with a star.
-    let type_name = demangle::type_name(mangled.trim_start_matches('*'))?;
-    Some(Exception { type_name, what: what(process, object) })
+    demangle::type_name(stored.or_else(|| process.images.iter().find_map(imported))?.trim_start_matches('*'))
 }
 
 fn thrown_object(process: &Process, exception: Address) -> Option<Address> {
@@ -49,15 +85,21 @@ fn thrown_object(process: &Process, exception: Address) -> Option<Address> {
 }
 
 /// The text is known only where `what` is the standard library's own.
-fn what(process: &Process, object: Address) -> Option<String> {
+fn what(process: &Process, object: Address, type_info: Address, class: &str) -> Option<String> {
     const WHAT_SLOT: u64 = 16;
+    const FIRST_BASE: u64 = 16;
+    let stored = || Some(text(&process.read_c_string(process.read_address(object.plus(8))?)?));
     let function = process.read_address(process.read_address(object)?.plus(WHAT_SLOT))?;
     let image = process.image_at(function)?;
-    let mut symbols = image.module()?.symbols().all_at(image.linked(function));
+    let Some(module) = image.module() else {
+        let bases = std::iter::successors(Some(type_info), |derived| process.read_address(derived.plus(FIRST_BASE)));
+        let mut classes =
+            [class.to_owned()].into_iter().chain(bases.skip(1).take(8).map_while(|base| type_name(process, base)));
+        return (image.is_cpp_runtime() && classes.any(|class| WITH_TEXT.contains(&class.as_str()))).then(stored)?;
+    };
+    let mut symbols = module.symbols().all_at(image.linked(function));
     symbols.find_map(|symbol| match demangle::function(&symbol.name()).strip_suffix("::what")? {
-        "std::runtime_error" | "std::logic_error" => {
-            Some(text(&process.read_c_string(process.read_address(object.plus(8))?)?))
-        }
+        "std::runtime_error" | "std::logic_error" => stored(),
         class @ ("std::exception" | "std::bad_alloc" | "std::bad_cast" | "std::bad_typeid" | "std::bad_exception") => {
             Some(class.to_owned())
         }

@@ -156,5 +156,8 @@ fn file_mappings(note: &[u8]) -> Option<Vec<FileMapping>> {
             path: OsStr::from_bytes(name.strip_suffix(b" (deleted)").unwrap_or(name)).into(),
         })
     };
-    Some(table.chunks_exact(24).zip(names.split(|&byte| byte == 0)).filter_map(mapping).collect())
+    let mut mappings: Vec<_> = table.chunks_exact(24).zip(names.split(|&byte| byte == 0)).filter_map(mapping).collect();
+    // Since 6.12 a kernel may write them in order of size.
+    mappings.sort_by_key(|mapping| mapping.range.start);
+    Some(mappings)
 }

@@ -87,6 +87,15 @@ void waits(void) {
     pause(); // in waits
 }
 
+void time_out(int number) { abort(); }
+
+void watchdog(void) {
+    signal(SIGALRM, time_out);
+    ualarm(2000, 0);
+    for (volatile char *page = mmap(0, 1L << 30, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);; page += 4096)
+        zero = *page;
+}
+
 #define WAY(name) {#name, name}
 
 int main(int argc, char **argv) {
@@ -94,7 +103,8 @@ int main(int argc, char **argv) {
         const char *name;
         void (*die)(void);
     } ways[] = {WAY(segv),        WAY(read_only), WAY(wild),    WAY(bus),     WAY(divide),    WAY(aborts), WAY(asserts),
-                WAY(double_free), WAY(protector), WAY(in_libc), WAY(in_vdso), WAY(in_thread), WAY(stops),  WAY(waits)};
+                WAY(double_free), WAY(protector), WAY(in_libc), WAY(in_vdso), WAY(in_thread), WAY(stops),  WAY(waits),
+                WAY(watchdog)};
     signal(SIGQUIT, SIG_DFL);
     for (unsigned way = 0; way < sizeof ways / sizeof *ways; way++)
         if (!strcmp(argv[1], ways[way].name))

@@ -45,6 +45,18 @@ void *recurse(void *in_thread) {
     return (void *)(long)ping(0); // in recurse
 }
 
+int wander(void) {
+    if (rand() % 3)
+        return wander() + 1;
+    return wander() + 2;
+}
+
+char data[16];
+
+void call_data(void) {
+    ((void (*)(void))data)(); // in call_data
+}
+
 void huge_frame(void) {
     volatile char buffer[64 << 20];
     buffer[0] = 1; // in huge_frame
@@ -73,6 +85,8 @@ void run(const char *how) {
     if (strstr(how, "thread")) pthread_create(&thread, 0, recurse, &thread), started = 1, pthread_join(thread, 0);
     if (strstr(how, "recurse")) recurse(0);
     if (strstr(how, "null")) null_call();
+    if (strstr(how, "wander")) wander();
+    if (strstr(how, "data")) call_data();
     if (strstr(how, "huge")) huge_frame();
     if (strstr(how, "smash")) smasher(!strstr(how, "return"));
     if (strstr(how, "bare")) through_bare();

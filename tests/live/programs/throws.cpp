@@ -1,7 +1,10 @@
 // Ends with the exception that its argument names.
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <stdexcept>
+#include <string>
+#include <thread>
 
 namespace app {
 struct Plain {
@@ -14,6 +17,14 @@ struct Reworded : std::runtime_error {
     using runtime_error::runtime_error;
     const char *what() const noexcept override { return "reworded"; }
 };
+struct Base {
+    Base() { start(); }
+    void start() { work(); }
+    virtual void work() = 0;
+};
+struct Worker : Base {
+    void work() override {}
+};
 } // namespace app
 
 void fail(const char *how) {
@@ -22,12 +33,24 @@ void fail(const char *how) {
     if (!std::strcmp(how, "derived")) throw app::Derived("index 9 of 4");
     if (!std::strcmp(how, "reworded")) throw app::Reworded("hidden");
     if (!std::strcmp(how, "bad_alloc")) throw std::bad_alloc();
+    if (!std::strcmp(how, "library")) std::stoi(how);
     throw std::runtime_error("out of device memory"); // in fail
 }
 
 void sealed() noexcept { fail(""); }
 
+void give_up() {
+    try {
+        fail("");
+    } catch (...) {
+        std::abort();
+    }
+}
+
 int main(int, char **argv) {
+    if (!std::strcmp(argv[1], "pure")) app::Worker();
+    if (!std::strcmp(argv[1], "unjoined")) std::thread([] {});
+    if (!std::strcmp(argv[1], "handled")) std::thread(give_up).join();
     if (!std::strcmp(argv[1], "noexcept")) sealed();
     if (!std::strcmp(argv[1], "caught")) {
         try {
