@@ -8,7 +8,9 @@ pub static BUFFER: Printer = Printer::cuda(&["cuda::buffer"], view);
 fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let (name, storage) = (value.ty.name(), value.member("__buf_")?);
     let word = |path: &str| storage.member_path(path)?.word();
-    let (stream, size, alignment) = (word("__stream_.__stream")?, word("__count_")?, word("__alignment_")?);
+    let (element, stream, size) = (value.ty.template_type(0)?, word("__stream_.__stream")?, word("__count_")?);
+    // In CCCL 3.2 it cannot be chosen.
+    let alignment = storage.member("__alignment_").map_or_else(|| element.alignment(), |stored| stored.word())?;
     if !alignment.is_power_of_two() {
         return Some(View::new(name.whole).with_placeholder(Placeholder::invalid(format!("alignment {alignment}"))));
     }
@@ -27,5 +29,5 @@ fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
         name.whole,
         resource.ty.name().whole
     );
-    Some(View::new(summary).with_elements(Elements::run(&value.pointer(value.ty.template_type(0)?, data), size)?))
+    Some(View::new(summary).with_elements(Elements::run(&value.pointer(element, data), size)?))
 }

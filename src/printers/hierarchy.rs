@@ -2,7 +2,7 @@
 
 use super::extents::{Stored, length_text};
 use super::tuple::leaves;
-use crate::value::{Child, Printer, Type, Value, View};
+use crate::value::{Printer, Type, Value, View};
 
 pub static HIERARCHY: Printer = Printer::cuda(&["cuda::hierarchy"], hierarchy);
 pub static LEVEL: Printer = Printer::cuda(&["cuda::hierarchy_level_desc"], level);
@@ -16,7 +16,6 @@ fn hierarchy<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let mut view = View::new(format!("cuda::hierarchy bottom_unit={}", level_name(value.ty)?));
     let is_level = |ty: Type<'_>| ty.name().stem() == "hierarchy_level_desc";
     for leaf in leaves(&value.member("__descs_")?)? {
-        let Child::Value(leaf) = leaf else { return None };
         let description = if is_level(leaf.ty) { leaf } else { leaf.base(is_level)? };
         view = view.with(&level_name(description.ty)?, level(&description)?.summary);
     }

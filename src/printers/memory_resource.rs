@@ -1,5 +1,6 @@
 //! Type-erased and shared memory resources.
 
+use super::first_of;
 use crate::address::Address;
 use crate::value::{Printer, Value, View};
 
@@ -22,12 +23,12 @@ fn any_resource<'p>(value: &Value<'p>) -> Option<View<'p>> {
 }
 
 fn shared_resource<'p>(value: &Value<'p>) -> Option<View<'p>> {
-    let block = value.member_path("__block_.__block_")?;
+    let block = first_of(value, &["__block_.__block_", "__control_block"])?;
     let summary = format!("{} use_count={}", value.ty.name().whole, use_count(&block)?);
     if block.word()? == 0 {
         return Some(View::new(summary + ", resource=nullptr"));
     }
-    let payload = block.element(0)?.member("__payload")?;
+    let payload = first_of(&block.element(0)?, &["__payload", "__resource"])?;
     Some(View::new(summary).with("resource", value.pointer(payload.ty, payload.address()?.address)))
 }
 

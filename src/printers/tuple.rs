@@ -1,15 +1,15 @@
 //! `cuda::std::tuple` and `pair`.
 
-use crate::value::{Child, Printer, Value, View};
+use crate::value::{Printer, Value, View};
 
 pub static TUPLE: Printer = Printer::cuda(&["cuda::std::tuple"], tuple);
 pub static PAIR: Printer = Printer::cuda(&["cuda::std::pair"], |value| pair(View::new(value.ty.name().whole), value));
 
 fn tuple<'p>(value: &Value<'p>) -> Option<View<'p>> {
-    Some(numbered(View::new(value.ty.name().whole), leaves(value)?))
+    Some(numbered(View::new(value.ty.name().whole), leaves(value)?.iter().map(Value::referent).collect()))
 }
 
-pub fn numbered<'p>(view: View<'p>, children: Vec<Child<'p>>) -> View<'p> {
+pub fn numbered<'p>(view: View<'p>, children: Vec<Value<'p>>) -> View<'p> {
     children.into_iter().enumerate().fold(view, |view, (index, child)| view.with(&format!("[{index}]"), child))
 }
 
@@ -18,7 +18,7 @@ pub fn pair<'p>(view: View<'p>, value: &Value<'p>) -> Option<View<'p>> {
 }
 
 /// The elements of a tuple of libcu++ or libc++.
-pub fn leaves<'p>(tuple: &Value<'p>) -> Option<Vec<Child<'p>>> {
+pub fn leaves<'p>(tuple: &Value<'p>) -> Option<Vec<Value<'p>>> {
     let count = tuple.ty.name().arguments.len();
     if count == 0 {
         return Some(Vec::new());
@@ -28,7 +28,7 @@ pub fn leaves<'p>(tuple: &Value<'p>) -> Option<Vec<Child<'p>>> {
         let name = leaf.ty.name();
         if name.stem() == "__tuple_leaf" {
             let index: usize = name.arguments.first()?.parse().ok()?;
-            *elements.get_mut(index)? = Some(content(&leaf, "__value_")?.into());
+            *elements.get_mut(index)? = Some(content(&leaf, "__value_")?);
         }
     }
     elements.into_iter().collect()
@@ -39,5 +39,5 @@ pub fn content<'p>(leaf: &Value<'p>, name: &str) -> Option<Value<'p>> {
     let members = leaf.ty.members();
     let member =
         members.iter().find(|member| member.name == name).or_else(|| members.iter().find(|member| member.is_base()))?;
-    Some(leaf.of_member(member).referent())
+    Some(leaf.of_member(member))
 }

@@ -1,6 +1,6 @@
 //! The expressions that `print` takes: names, members, elements, `*` and `&`.
 
-use super::{Child, Children, Format, Inner, Kind, Scope, Value};
+use super::{Child, Children, Format, Inner, Kind, Scope, Value, View};
 use crate::error::{Error, Result};
 use crate::expr::Location;
 use crate::limits;
@@ -148,9 +148,13 @@ impl<'a, 'p> Parser<'a, 'p> {
         Err(syntax(""))
     }
 
+    fn view(&self, value: &Value<'p>) -> Option<View<'p>> {
+        self.format.printers.view(&self.format.printers.printed_part(value))
+    }
+
     fn dereference(&self, pointer: &Value<'p>) -> Result<Value<'p>> {
         let plain = pointer.referent().element(0).filter(|target| target.ty.kind() != Kind::Void);
-        let viewed = || match self.format.printers.view(pointer)?.inner? {
+        let viewed = || match self.view(pointer)?.inner? {
             Inner::Held(value) | Inner::Pointee(value) => Some(value),
             Inner::Array(_) => None,
         };
@@ -175,9 +179,8 @@ impl<'a, 'p> Parser<'a, 'p> {
         let base = || object.base(|ty| ty.qualified_name() == name);
         let viewed =
             || self.labelled_child(&object, name).or_else(|| self.labelled_child(&object, &format!("{name}()")));
-        let inherited = || self.labelled_child(&object.base(|ty| self.format.printers.for_type(ty).is_some())?, name);
         let dead = || self.format.printers.for_type(object.ty).and(absent(&object)).map(Child::Value);
-        stored.or_else(base).map(Child::Value).or_else(viewed).or_else(inherited).or_else(dead).ok_or_else(|| {
+        stored.or_else(base).map(Child::Value).or_else(viewed).or_else(dead).ok_or_else(|| {
             Error::new(format!(
                 "`{}` has no member `{name}`; print the whole value to see its members",
                 object.ty.text()
@@ -186,7 +189,7 @@ impl<'a, 'p> Parser<'a, 'p> {
     }
 
     fn labelled_child(&self, value: &Value<'p>, label: &str) -> Option<Child<'p>> {
-        let Children::Named(named) = self.format.printers.view(value)?.children else { return None };
+        let Children::Named(named) = self.view(value)?.children else { return None };
         named.into_iter().find(|child| child.0 == label).map(|child| child.1)
     }
 
@@ -218,8 +221,11 @@ impl<'a, 'p> Parser<'a, 'p> {
             }
             return raw.element(index).map(Child::Value).ok_or_else(|| none("; the size of its elements is not known"));
         }
-        let found = match self.format.printers.view(container).map(|view| (view.children, view.inner)) {
-            Some((_, Some(Inner::Array(array)))) => return self.subscript(&array, text),
+        let found = match self.view(container).map(|view| (view.children, view.inner)) {
+            Some((_, Some(Inner::Array(array)))) => {
+                let index = self.index(text)?;
+                array.element(index).filter(|_| Some(index) < array.ty.length()).map(Child::Value)
+            }
             Some((Children::Placeholder(placeholder), _)) => Some(Child::Text(placeholder.0)),
             Some((Children::Characters(first, length), _)) => {
                 let index = self.index(text)?;

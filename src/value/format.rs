@@ -2,6 +2,7 @@
 
 use super::characters::{REPEAT_THRESHOLD, quoted_string};
 use super::members::Member;
+use super::types::TypeIdentity;
 use super::{Child, Children, Entry, Kind, Placeholder, Printers, Role, Value, View, scalars};
 use crate::address::Pointer;
 use crate::expr::{Location, Missing};
@@ -30,7 +31,8 @@ impl Format {
             && !is_string
             && !matches!(value.absence(), Some(Missing::OptimizedOut | Missing::NotInDump))
             && (ty.kind() == Kind::Pointer || self.printers.view(value).is_none());
-        self.write(value, true, if names_type { format!("({}) ", ty.text()) } else { String::new() })
+        let is_method = ty.kind() == Kind::MemberPointer && self.one_line(value).starts_with("0x");
+        self.write(value, true, if names_type || is_method { format!("({}) ", ty.text()) } else { String::new() })
     }
 
     /// What selects an entry in an expression.
@@ -44,7 +46,7 @@ impl Format {
 
     fn write(self, value: &Value<'_>, pretty: bool, output: String) -> String {
         let budget = limits::PRINTED_NODES.max(self.max_elements.saturating_mul(2));
-        let mut writer = Writer { format: self, pretty, output, budget, statics: Vec::new() };
+        let mut writer = Writer { format: self, pretty, output, budget, statics: Vec::new(), runs: Vec::new() };
         writer.value(value, 0);
         writer.output
     }
@@ -58,6 +60,8 @@ struct Writer {
     budget: usize,
     /// The static members that are being printed, which can be of their own class's type.
     statics: Vec<Option<Pointer>>,
+    /// The start, length and type of each run of elements that is being printed.
+    runs: Vec<(Pointer, u64, TypeIdentity)>,
 }
 
 impl Writer {
@@ -139,6 +143,15 @@ impl Writer {
         self.list(fields.iter(), usize::MAX, self.pretty, depth, |writer, field| writer.field(value, field, depth + 1));
     }
 
+    /// A member or child. GDB follows one that is a reference only for a printer.
+    fn part(&mut self, value: &Value<'_>, depth: usize) {
+        let is_bare_reference = value.ty.kind() == Kind::Reference && self.format.printers.view(value).is_none();
+        match value.referent().address().filter(|_| is_bare_reference) {
+            Some(target) => self.push(&format!("@{}", target.address)),
+            None => self.value(value, depth),
+        }
+    }
+
     fn field(&mut self, object: &Value<'_>, field: &Member<'_>, depth: usize) {
         let value = object.of_member(field);
         if field.role == Role::Static {
@@ -148,7 +161,7 @@ impl Writer {
             self.push(&format!("{} = ", field.name));
         }
         if field.role != Role::Static {
-            return self.value(&value, depth);
+            return self.part(&value, depth);
         }
         if value.ty.kind() == Kind::Record && value.address().is_some() && self.statics.contains(&value.address()) {
             return self.push("<same as static member of an already seen type>");
@@ -225,7 +238,8 @@ impl Writer {
 
     fn view(&mut self, view: View<'_>, depth: usize) {
         let (limit, broken) = (self.format.max_elements, self.pretty && !view.one_line);
-        let children = checked(view.children, limit.clamp(1, limits::PRINTED_NODES));
+        let probes = limit.clamp(1, limits::PRINTED_NODES);
+        let children = checked(view.children, probes);
         self.push(&view.summary);
         if !view.summary.is_empty() && !matches!(children, Children::None) {
             self.push(" = ");
@@ -233,22 +247,39 @@ impl Writer {
         let labelled = |writer: &mut Self, (label, child): (String, Child<'_>)| {
             writer.push(&format!("{label} = "));
             match child {
-                Child::Value(value) => writer.value(&value, depth + 1),
+                Child::Value(value) => writer.part(&value, depth + 1),
                 Child::Text(text) => writer.push(&text),
             }
         };
         match children {
             Children::None => {}
-            Children::Placeholder(placeholder) => self.push(&placeholder.0),
-            Children::Characters(first, length) => self.push(&quoted_string(&first, Some(length), limit)),
+            Children::Placeholder(placeholder) => {
+                // Finding out was not free, and garbage can ask for it again and again.
+                self.budget = self.budget.saturating_sub(probes.min(limits::ELEMENTS) / 8);
+                self.push(&placeholder.0);
+            }
+            Children::Characters(first, length) => {
+                let shown = length.min(limit as u64);
+                let text = quoted_string(&first, Some(shown), limit);
+                self.push(&text);
+                self.push(if shown < length && !text.ends_with(&Missing::NotInDump.to_string()) { "..." } else { "" });
+            }
             Children::Named(named) => {
                 self.push("{");
                 self.list(named.into_iter(), usize::MAX, broken, depth, labelled);
             }
             Children::Elements(elements) => {
+                let first = (elements.at)(&vec![0; elements.shape.len()]);
+                let run = first.address().map(|start| (start, elements.count(), first.ty.plain().identity()));
+                if run.is_some_and(|run| self.runs.contains(&run)) {
+                    return self.push(&Placeholder::invalid("contains itself").0);
+                }
+                let outer_runs = self.runs.len();
+                self.runs.extend(run);
                 self.push("{");
                 let children = elements.iter().map(|(label, element)| (label, element.into()));
                 self.list(children, limit, broken, depth, labelled);
+                self.runs.truncate(outer_runs);
             }
             Children::Entries(entries) => {
                 let mut entries = entries.peekable();

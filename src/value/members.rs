@@ -58,9 +58,34 @@ impl<'p> Type<'p> {
     }
 }
 
+impl Type<'_> {
+    /// `alignof`. The DWARF states it only where it is raised, and does not say if a class is packed.
+    pub fn alignment(self) -> Option<u64> {
+        let (mut pending, mut largest) = (vec![self], 1);
+        for _ in 0..limits::SEARCH_NODES {
+            let Some(ty) = pending.pop() else { break };
+            let stated = ty.definition()?.entry().and_then(|die| die.unsigned(dw::DW_AT_alignment));
+            match (stated, ty.kind()) {
+                (Some(stated), _) => largest = largest.max(stated),
+                (_, Kind::Array) => pending.push(ty.target()),
+                (_, Kind::Record) => {
+                    pending.extend(ty.members().iter().filter(|part| part.role != Role::Static).map(|part| part.ty));
+                }
+                (_, Kind::Complex) => largest = largest.max(ty.size()? / 2),
+                _ => largest = largest.max(ty.size()?),
+            }
+        }
+        Some(1 << (largest | self.size()?).trailing_zeros())
+    }
+}
+
 impl<'p> Value<'p> {
     pub fn of_member(&self, member: &Member<'p>) -> Self {
         if member.role == Role::Static {
+            // Clang's `_vtable$` marks a place and has no value.
+            if member.die.flag(dw::DW_AT_artificial) {
+                return self.at(member.ty, Location::Missing(Missing::OptimizedOut));
+            }
             let defined = || static_named(self.thread, member.ty.image, member.die.unit, member.die.qualified_name());
             let own = || static_value(self.thread, member.ty.image, member.die);
             return if member.die.has_value() { own() } else { defined().unwrap_or_else(own) };

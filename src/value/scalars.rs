@@ -74,7 +74,7 @@ fn enumerator(ty: Type<'_>, number: i128) -> String {
     // GDB takes an enumeration for flags when each enumerator is one run of bits.
     let is_mask =
         |bits: i128| bits == 0 || bits > 0 && (bits >> bits.trailing_zeros()).trailing_ones() == bits.count_ones();
-    if number <= 0 || items.is_empty() || !items.iter().all(|item| is_mask(item.1)) {
+    if number <= 0 || !items.iter().all(|item| is_mask(item.1)) {
         return number.to_string();
     }
     let (mut names, mut rest) = (Vec::new(), number);
@@ -93,7 +93,13 @@ fn with_symbol(value: &Value<'_>, address: Address) -> String {
     let symbol = || {
         let image = value.thread.process.image_at(address).filter(|image| image.kind != ImageKind::Gpu)?;
         let symbol = image.module()?.symbols().at(image.linked(address))?;
-        let name = demangle::symbol(&symbol.name());
+        let name = match symbol.name().split_once('.') {
+            // Clang names the static `calls` of `main` so, and GCC the cold part of a function.
+            Some((owner, part)) if !owner.starts_with("_Z") && part.chars().all(|letter| !letter.is_ascii_digit()) => {
+                format!("{owner}[{part}]")
+            }
+            _ => demangle::symbol(&symbol.name()),
+        };
         Some(match image.linked(address).0 - symbol.address().0 {
             0 => format!("{address} <{name}>"),
             offset => format!("{address} <{name}+{offset}>"),

@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::types::TypeIdentity;
 use super::{Child, Children, Format, Inner, Kind, Role, Type, Value};
 use crate::address::Pointer;
+use crate::expr::Missing;
 use crate::limits;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,7 +16,7 @@ pub enum Reach {
     Distinct,
 }
 
-type TypeKey = (((usize, usize), u8, u8), usize);
+type TypeKey = (TypeIdentity, usize);
 
 pub struct Search<'p> {
     format: Format,
@@ -72,7 +74,7 @@ impl<'p> Search<'p> {
 
     /// Whether a variable of the type is worth searching.
     pub fn can_lead_to_cuda(&mut self, ty: Type<'p>) -> bool {
-        self.leads_to_cuda(ty, limits::SEARCH_POINTERS, 0)
+        self.leads_to_cuda(ty, limits::SEARCH_POINTERS)
     }
 
     /// The CUDA values in a variable, each with its path.
@@ -85,7 +87,19 @@ impl<'p> Search<'p> {
         std::mem::take(&mut self.found)
     }
 
-    fn leads_to_cuda(&mut self, ty: Type<'p>, pointers: usize, depth: usize) -> bool {
+    fn leads_to_cuda(&mut self, ty: Type<'p>, pointers: usize) -> bool {
+        let mut opened = Vec::new();
+        let leads = self.explore(ty, pointers, 0, &mut opened);
+        // A type counts as a dead end while it is open. Those that led back to one that is not must be asked again.
+        for key in opened.iter().filter(|_| leads) {
+            if !self.leads[key] {
+                self.leads.remove(key);
+            }
+        }
+        leads
+    }
+
+    fn explore(&mut self, ty: Type<'p>, pointers: usize, depth: usize, opened: &mut Vec<TypeKey>) -> bool {
         let ty = ty.plain();
         let kind = ty.kind();
         if depth > limits::NESTING
@@ -97,22 +111,20 @@ impl<'p> Search<'p> {
         if let Some(&known) = self.leads.get(&key) {
             return known;
         }
-        // A type that holds itself may seem to lead somewhere. That costs only time.
-        self.leads.insert(key, true);
+        self.leads.insert(key, false);
+        opened.push(key);
         let printer = self.format.printers.for_type(ty);
         // Looking for a definition reads every unit, and no standard class holds a user's type
         // without naming it.
         let is_opaque = || {
-            ty.is_declaration() && ty.qualified_name().starts_with(['_']) || {
-                let name = ty.qualified_name();
-                name.starts_with("std::")
-                    && (ty.is_declaration() && printer.is_none() || name.contains("basic_string<char"))
-            }
+            let name = ty.qualified_name();
+            ty.is_declaration() && (name.starts_with('_') || name.starts_with("std::") && printer.is_none())
+                || printer.is_some_and(|printer| printer.names.contains(&"std::basic_string"))
         };
         let leads = match kind {
             _ if printer.is_some_and(|printer| printer.cuda) => true,
-            Kind::Array | Kind::Reference => self.leads_to_cuda(ty.target(), pointers, depth + 1),
-            Kind::Pointer => pointers > 0 && self.leads_to_cuda(ty.target(), pointers - 1, depth + 1),
+            Kind::Array | Kind::Reference => self.explore(ty.target(), pointers, depth + 1, opened),
+            Kind::Pointer => pointers > 0 && self.explore(ty.target(), pointers - 1, depth + 1, opened),
             _ if kind == Kind::Enum || is_opaque() => false,
             _ => {
                 let arguments = if printer.is_some() { ty.template_types() } else { Vec::new() };
@@ -122,7 +134,7 @@ impl<'p> Search<'p> {
                     .into_iter()
                     .flatten()
                     .chain(members)
-                    .any(|inner| self.leads_to_cuda(inner, pointers, depth + 1))
+                    .any(|inner| self.explore(inner, pointers, depth + 1, opened))
             }
         };
         self.leads.insert(key, leads);
@@ -135,7 +147,7 @@ impl<'p> Search<'p> {
     }
 
     fn visit(&mut self, path: &Path, value: &Value<'p>, pointers: usize, depth: usize) {
-        if !self.leads_to_cuda(value.ty, pointers, 0) {
+        if !self.leads_to_cuda(value.ty, pointers) {
             return;
         }
         if self.budget == 0 || depth > limits::PRINT_DEPTH * 2 {
@@ -185,7 +197,7 @@ impl<'p> Search<'p> {
             }
             Some(_) => {}
             None => {
-                self.cut_short |= parts.len() > limit && self.leads_to_cuda(parts[limit].1.ty, pointers, 0);
+                self.cut_short |= parts.len() > limit && self.leads_to_cuda(parts[limit].1.ty, pointers);
                 for (label, part) in parts.iter().take(limit) {
                     self.visit(&path.child(label), part, pointers, depth + 1);
                 }
@@ -219,9 +231,11 @@ impl<'p> Search<'p> {
         match children {
             Children::None | Children::Characters(..) | Children::Placeholder(_) => Vec::new(),
             Children::Named(named) => named.into_iter().filter_map(as_value).collect(),
-            Children::Elements(elements) => {
-                elements.iter().take(limit).filter(|element| element.1.absence().is_none()).collect()
-            }
+            Children::Elements(elements) => elements
+                .iter()
+                .take(limit)
+                .take_while(|element| element.1.absence() != Some(Missing::NotInDump))
+                .collect(),
             Children::Entries(entries) => {
                 let entries = entries.take(limit).map_while(Result::ok).enumerate();
                 entries
@@ -234,12 +248,16 @@ impl<'p> Search<'p> {
     /// Visits the members of `part`, which is `whole` or one of its bases or anonymous members.
     fn members(&mut self, path: &Path, whole: &Value<'p>, part: &Value<'p>, pointers: usize, depth: usize) {
         for member in part.ty.members() {
-            if member.role == Role::Static || !self.leads_to_cuda(member.ty, pointers, 0) {
+            if member.role == Role::Static || !self.leads_to_cuda(member.ty, pointers) {
                 continue;
             }
             let value = part.of_member(&member);
-            if member.is_base() && self.format.printers.for_type(member.ty).is_some() {
-                self.visit(&path.child(&member.ty.qualified_name()), &value, pointers, depth + 1);
+            if let Some(printer) = self.format.printers.for_type(member.ty).filter(|_| member.is_base()) {
+                // A class that derives from a container is indexed as that container is.
+                let is_implied =
+                    !printer.cuda && self.format.printers.printed_part(whole).ty.identity() == member.ty.identity();
+                let path = if is_implied { path.clone() } else { path.child(&member.ty.qualified_name()) };
+                self.visit(&path, &value, pointers, depth + 1);
             } else if !member.name.is_empty() {
                 let is_hidden = whole.member(&member.name).is_some_and(|named| named.address() != value.address());
                 let label =

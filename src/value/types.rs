@@ -13,6 +13,8 @@ use crate::symbols::spelling::split_template;
 /// Dimensions of an array whose lengths can be set at run time.
 pub const VARIABLE_DIMENSIONS: usize = 3;
 
+pub type TypeIdentity = ((usize, usize), u8, u8);
+
 /// What a type is, behind its typedefs and qualifiers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -84,7 +86,7 @@ impl<'p> Type<'p> {
     }
 
     /// Distinguishes this type from all others that are loaded.
-    pub(super) fn identity(self) -> ((usize, usize), u8, u8) {
+    pub(super) fn identity(self) -> TypeIdentity {
         (self.die.map_or((0, 0), Die::identity), self.dimension, self.pointers)
     }
 
@@ -175,14 +177,20 @@ impl<'p> Type<'p> {
 
     /// For a character type, what its literals start with.
     pub(super) fn character_prefix(self) -> Option<&'static str> {
-        let die = self.entry().filter(|die| die.tag() == dw::DW_TAG_base_type)?;
-        match &*die.name_bytes()? {
+        self.entry().filter(|die| die.tag() == dw::DW_TAG_base_type)?;
+        // In C the wide characters are typedefs.
+        self.layers().find_map(|die| match &*die.name_bytes()? {
             b"wchar_t" => Some("L"),
             b"char16_t" => Some("u"),
             b"char32_t" => Some("U"),
             b"char" | b"signed char" | b"unsigned char" | b"char8_t" => Some(""),
             _ => None,
-        }
+        })
+    }
+
+    /// The entry and those that it refers to in turn.
+    fn layers(self) -> impl Iterator<Item = Die<'p>> {
+        std::iter::successors(self.die, |die| die.type_die()).take(limits::NESTING)
     }
 
     pub fn is_signed(self) -> bool {
@@ -307,9 +315,7 @@ impl<'p> Type<'p> {
 
     /// Like `text`, for a class or a reference to one, with typedefs seen through.
     pub fn resolved_text(self) -> String {
-        let target = self.referent();
-        let layers = std::iter::successors(target.die, |die| die.type_die()).take(limits::NESTING);
-        let tags: Vec<_> = layers.take_while(|die| !die.is_record()).map(Die::tag).collect();
+        let tags: Vec<_> = self.referent().layers().take_while(|die| !die.is_record()).map(Die::tag).collect();
         let qualifier = |tag: gimli::DwTag, word: &'static str| if tags.contains(&tag) { word } else { "" };
         let reference = match self.entry().map(Die::tag) {
             Some(dw::DW_TAG_reference_type) => " &",

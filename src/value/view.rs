@@ -53,6 +53,12 @@ impl Printers {
         (split_template(&name).0 == stem).then_some(printer)
     }
 
+    /// The value, or if it has no printer its first base that has one.
+    pub(super) fn printed_part<'p>(self, value: &Value<'p>) -> Value<'p> {
+        let has_printer = |ty: Type<'p>| self.for_type(ty).is_some();
+        (!has_printer(value.ty)).then(|| value.base(has_printer)).flatten().unwrap_or_else(|| value.clone())
+    }
+
     pub fn view<'p>(self, value: &Value<'p>) -> Option<View<'p>> {
         (self.for_type(value.ty)?.view)(value)
     }

@@ -1,4 +1,4 @@
-//! `std::array`, `vector` and `deque`.
+//! `std::array`, `span`, `vector` and `deque`, and the adaptors around them.
 
 use super::string::size_of;
 use super::with_count;
@@ -10,12 +10,29 @@ use crate::value::{Elements, Inner, Placeholder, Printer, Value, View};
 pub static ARRAY: Printer = Printer::standard(&["std::array"], array);
 pub static VECTOR: Printer = Printer::standard(&["std::vector"], vector);
 pub static DEQUE: Printer = Printer::standard(&["std::deque"], deque);
+pub static SPAN: Printer = Printer::standard(&["std::span"], span);
+pub static ADAPTOR: Printer = Printer::standard(&["std::stack", "std::queue", "std::priority_queue"], adaptor);
 
 /// GDB prints the raw struct. This adds only the indexing.
 fn array<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let (name, elements) = ["_M_elems", "__elems_"].into_iter().find_map(|name| Some((name, value.member(name)?)))?;
     let is_there = value.ty.name().arguments.get(1)? != "0" && elements.absence().is_none();
     is_there.then(|| View::default().with(name, elements.clone()).leading_to(Some(Inner::Array(elements))))
+}
+
+fn span<'p>(value: &Value<'p>) -> Option<View<'p>> {
+    let length = match first_of(value, &["_M_extent._M_extent_value", "__size_"]) {
+        Some(stored) => stored.word()?,
+        None => value.ty.name().arguments.get(1)?.parse().ok()?,
+    };
+    let elements = Elements::run(&first_of(value, &["_M_ptr", "__data_"])?, length)?;
+    Some(View::new(format!("std::span of length {length}")).with_elements(elements).on_one_line())
+}
+
+fn adaptor<'p>(value: &Value<'p>) -> Option<View<'p>> {
+    let container = value.member("c")?;
+    let inner = deque(&container).or_else(|| vector(&container))?;
+    Some(View { summary: format!("{} wrapping: {}", value.ty.name().path, inner.summary), ..inner })
 }
 
 fn indexed<'p>(length: u64, at: impl Fn(u64) -> Value<'p> + 'p) -> Elements<'p> {

@@ -35,7 +35,9 @@ fn string<'p>(value: &Value<'p>) -> Option<View<'p>> {
     if is_undefined_string(value.ty) {
         return characters(&value.part(0, word), value.part(8, word).word()?);
     }
-    if let Some(start) = value.member_path("_M_dataplus._M_p") {
+    if let Some(holder) = value.member("_M_dataplus") {
+        // Clang may only declare this class too, of which the pointer is the only data.
+        let start = holder.member("_M_p").or_else(|| Some(holder.part(0, value.ty.template_type(0)?.pointer_to())))?;
         // The ABI before C++11 keeps a header of three words in front of the characters.
         let in_header = || Some(start.element(0)?.part(24u64.wrapping_neg(), word));
         return characters(&start, value.member("_M_string_length").or_else(in_header)?.word()?);

@@ -1,13 +1,16 @@
-//! `std::pair`, `tuple`, `optional` and `variant`.
+//! `std::pair`, `tuple`, `optional`, `variant` and `atomic`.
 
+use crate::limits;
+use crate::printers::names::standalone;
 use crate::printers::optional::{flag, holding};
 use crate::printers::tuple::{content, leaves, numbered, pair};
 use crate::printers::{PRINTERS, first_of, variant};
 use crate::symbols::spelling::split_template;
-use crate::value::{Child, Children, Inner, Printer, Value, View};
+use crate::value::{Children, Format, Inner, Kind, Printer, Value, View};
 
 pub static PAIR: Printer = Printer::standard(&["std::pair"], |value| pair(View::default(), value));
 pub static TUPLE: Printer = Printer::standard(&["std::tuple"], tuple);
+pub static ATOMIC: Printer = Printer::standard(&["std::atomic"], atomic);
 pub static OPTIONAL: Printer = Printer::standard(&["std::optional"], optional);
 
 pub static VARIANT: Printer = Printer::standard(&["std::variant"], |value| {
@@ -20,7 +23,7 @@ fn tuple<'p>(value: &Value<'p>) -> Option<View<'p>> {
         // A tuple that is an empty element is a base too, with heads of its own.
         let holder = format!("std::_Tuple_impl<{index},");
         let holder = value.base(|base| base.name().whole.starts_with(&holder))?;
-        Some(Child::Value(content(&holder.base(|base| base.name().whole.starts_with(&name))?, "_M_head_impl")?))
+        content(&holder.base(|base| base.name().whole.starts_with(&name))?, "_M_head_impl")
     };
     let elements = leaves(value).or_else(|| (0..value.ty.name().arguments.len()).map(head).collect())?;
     Some(numbered(View::new(if elements.is_empty() { "empty std::tuple" } else { "std::tuple containing" }), elements))
@@ -34,6 +37,15 @@ fn optional<'p>(value: &Value<'p>) -> Option<View<'p>> {
         Ok(false) => View::new(name + " [no contained value]"),
         Err(placeholder) => View::new(name).with_placeholder(placeholder),
     })
+}
+
+fn atomic<'p>(value: &Value<'p>) -> Option<View<'p>> {
+    let held = first_of(value, &["_M_i", "_M_base._M_i", "_M_b._M_p", "_M_fp", "__a_.__a_value"])?;
+    (!matches!(held.ty.kind(), Kind::Record | Kind::Array | Kind::Reference) && held.absence().is_none())
+        .then_some(())?;
+    let text = Format { printers: PRINTERS, max_elements: limits::ELEMENTS }.one_line(&held);
+    let summary = format!("std::atomic<{}> = {{ {text} }}", standalone(value.ty.name().arguments.first()?));
+    Some(View::new(summary).leading_to(Some(Inner::Held(held))))
 }
 
 /// A content that has children of its own lends them to its holder.

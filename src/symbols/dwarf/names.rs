@@ -168,6 +168,7 @@ impl Namer {
             _ => match of_target(declarator.clone()) {
                 // GCC qualifies both an array and its elements.
                 text if text.starts_with(&format!("{qualifier} ")) => text,
+                text if text.starts_with("const ") => text.replacen("const", &format!("const {qualifier}"), 1),
                 text => format!("{qualifier} {text}"),
             },
         };
@@ -191,6 +192,9 @@ impl Namer {
             }
             dw::DW_TAG_subroutine_type | dw::DW_TAG_subprogram => {
                 let parameter = |child: Die<'a>| match child.tag() {
+                    dw::DW_TAG_formal_parameter if child.flag(dw::DW_AT_artificial) => {
+                        Some(self.declaration(child.type_die(), " const".to_owned(), resolve_typedefs, name_of))
+                    }
                     dw::DW_TAG_formal_parameter => {
                         Some(self.declaration(child.type_die(), String::new(), resolve_typedefs, name_of))
                     }
