@@ -18,7 +18,7 @@ ulimit -Sc unlimited
 
 headers() {
     for folder; do
-        echo "-isystem $folder -ffile-prefix-map=$folder=/usr/local/cuda/include${folder##*/include}"
+        printf "%s " "-isystem $folder -ffile-prefix-map=$folder=/usr/local/cuda/include${folder##*/include}"
     done
 }
 cccl3=$(headers "$tools"/cccl3/nvidia/cu13/include{,/cccl})
@@ -38,26 +38,51 @@ crash() {
     keep core "$1.core"
 }
 
-make_solver() {
-    clang++-22 -std=c++20 -g $cccl3 solver.cpp pool.cpp runtime.cpp $link -o solver
-    crash solver ./solver --steps 4
-}
-
-make_deaths() {
-    clang-22 -g -fsanitize=signed-integer-overflow -fsanitize-trap=all -Wl,--build-id deaths.c -o deaths
-    for mode in overflow segv assert abort; do
-        crash $mode ./deaths $mode
-    done
-    env -i ./deaths wait &
+# snapshot NAME COMMAND...
+snapshot() {
+    env -i "${@:2}" &
     sleep 1
     gdb -nx -q -batch -p $! -ex 'gcore core' -ex kill >/dev/null 2>&1
-    keep core snapshot.core
+    keep core "$1.core"
 }
 
-for program in ${@:-solver deaths}; do
-    "make_$program"
+# Each line is a program, then the command that builds it.
+cxx="-std=c++20 -g $link"
+programs="
+solver             clang++-22 $cxx $cccl3 solver.cpp pool.cpp runtime.cpp
+deaths             clang-22 -g -fsanitize=signed-integer-overflow -fsanitize-trap=all -Wl,--build-id deaths.c
+plain              gcc -g -Wl,--build-id plain.c
+classes            g++ $cxx classes.cpp elsewhere.cpp
+pointers           g++ $cxx $cccl3 pointers.cpp runtime.cpp
+handles            g++ $cxx $cccl3 handles.cpp runtime.cpp
+views              g++ $cxx $cccl3 views.cpp runtime.cpp
+wrappers           g++ $cxx $cccl3 wrappers.cpp
+pointers-cccl2     clang++-22 $cxx $cccl2 pointers.cpp runtime.cpp
+views-cccl2        clang++-22 $cxx $cccl2 views.cpp
+wrappers-cccl2     clang++-22 $cxx $cccl2 wrappers.cpp
+containers         g++ $cxx containers.cpp
+containers-libc++  clang++-22 $cxx -stdlib=libc++ containers.cpp -l:libc++abi.a
+garbage            g++ $cxx $cccl3 garbage.cpp
+search             g++ $cxx $cccl3 search.cpp runtime.cpp
+"
+
+while read -r program command; do
+    [[ -n $program && ($# = 0 || " $* " = *" $program "*) ]] || continue
+    $command -o "$program"
     keep "$program"
-done
+    case $program in
+    solver) crash solver ./solver --steps 4 ;;
+    handles) crash handles ./handles && crash handles-reassigned ./handles again ;;
+    deaths)
+        for mode in overflow segv assert abort; do
+            crash $mode ./deaths $mode
+        done
+        snapshot snapshot ./deaths wait
+        ;;
+    *) crash "$program" "./$program" ;;
+    esac
+done <<<"$programs"
+
 for library in libc.so.6 ld-linux-x86-64.so.2; do
     keep "/usr/lib/x86_64-linux-gnu/$library" "$library"
 done

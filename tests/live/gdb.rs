@@ -8,7 +8,7 @@ use crate::lab::Lab;
 use crate::programs::source;
 use crate::support::list;
 
-const GDB: &str = "gdb-multiarch -nx -batch -iex 'set auto-load off' -iex 'set debuginfod enabled off'";
+pub const GDB: &str = "gdb-multiarch -nx -batch -iex 'set auto-load off' -iex 'set debuginfod enabled off'";
 
 /// Runs a program until a signal stops it, and saves its core from GDB.
 pub fn gcore(lab: &Lab, command: &str, name: &str) -> PathBuf {

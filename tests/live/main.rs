@@ -20,4 +20,5 @@ mod run;
 mod support;
 mod traps;
 mod triage;
+mod types;
 mod variables;

@@ -1,6 +1,10 @@
-// The one function of the CUDA runtime that the headers link to. It only words error messages.
+// The two functions of the CUDA runtime that the headers link to. Only error paths call them.
 #include <cuda_runtime_api.h>
 
 const char* cudaGetErrorString(cudaError_t) {
   return "no GPU";
+}
+
+cudaError_t cudaGetLastError() {
+  return cudaErrorNoDevice;
 }

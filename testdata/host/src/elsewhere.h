@@ -1,0 +1,3 @@
+// A type that only elsewhere.cpp defines.
+struct widget;
+widget* make_widget();
