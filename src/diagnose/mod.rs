@@ -7,7 +7,7 @@ mod nvidia;
 
 pub use crash::{Assert, Certainty, Crash, Exception, Excerpt, Gpu, Kind, Place, ThreadRange, Trap};
 
-use crate::process::Process;
+use crate::process::{Process, ThreadId};
 use crate::stack::Stack;
 use crate::warning::Code;
 use host::HostFinding;
@@ -95,10 +95,11 @@ impl<'p> Verdict<'p> {
     }
 }
 
-/// After a dump that was asked for, the thread that aborts is the driver's.
+/// After a dump that was asked for, the thread that aborts is the driver's, so the main thread is shown.
 fn programs_stack(host: HostFinding<'_>) -> Stack<'_> {
-    let threads = host.aborted_by_gpu_runtime().then(|| host.stack.thread.process.host_threads());
-    threads.into_iter().flatten().map(Stack::of).find(|stack| stack.own_frame(0).is_some()).unwrap_or(host.stack)
+    let process = host.stack.thread.process;
+    let pid = process.host.as_ref().and_then(|core| core.pid).filter(|_| host.aborted_by_gpu_runtime());
+    pid.and_then(|pid| process.thread(ThreadId::Host(pid))).map_or(host.stack, Stack::of)
 }
 
 fn ids(stacks: &[Stack<'_>]) -> Vec<String> {

@@ -1,12 +1,16 @@
 //! Decides which host core goes with which GPU dump. Thread IDs repeat across containers, so a match is not enough.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use crate::address::Address;
 use crate::bytes::Bytes;
 use crate::dump::Dump;
+use crate::dump::amdgpu::Snapshot;
 use crate::dump::elf::{Elf, PT_NOTE};
 use crate::dump::linux::{FileMapping, LinuxCore};
+use crate::dump::memory::Region;
 use crate::dump::unpack::{self, UnpackOptions, Unpacked};
 use crate::symbols::paths::file_name;
 
@@ -19,6 +23,7 @@ pub struct Candidate<'a> {
     path: &'a PathBuf,
     host: LinuxCore,
     may_use_cuda: bool,
+    writable: Vec<Range<Address>>,
 }
 
 impl<'a> Candidate<'a> {
@@ -40,7 +45,9 @@ impl<'a> Candidate<'a> {
             None => Dump::open(path, options),
         };
         // A merged AMD core has its GPU's side already.
-        let mut host = dump.ok().filter(|dump| dump.amd.is_none())?.host?;
+        let dump = dump.ok().filter(|dump| dump.amd.is_none())?;
+        let writable = dump.regions.iter().filter(|region| region.writable).map(Region::range).collect();
+        let mut host = dump.host?;
         if let Some(signal) = host.signal.filter(|_| !host.written_by_debugger) {
             // A GPU's runtime ends the process with `abort`. A core of any fault is a crash of its own.
             if [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP].contains(&signal.number) {
@@ -57,17 +64,23 @@ impl<'a> Candidate<'a> {
         host.files.iter_mut().for_each(|mapping| mapping.path = PathBuf::new());
         host.threads.iter_mut().for_each(|thread| thread.registers = Default::default());
         host.threads.shrink_to_fit();
-        Some(Self { path, host, may_use_cuda })
+        Some(Self { path, host, may_use_cuda, writable })
+    }
+
+    fn fits(&self, gpu: &Dump) -> bool {
+        // An AMD dump names no thread. Its runtime's data may lie outside any file, and then its name must have the PID.
+        let fits_by_name = |amd: &Snapshot| {
+            self.writable.iter().any(|range| range.contains(&amd.debug))
+                && self.host.pid.is_some_and(|pid| words(&gpu.path).contains(&pid.to_string()))
+        };
+        gpu.nvidia.as_ref().is_some_and(|nvidia| self.may_use_cuda && nvidia.belongs_to(&self.host))
+            || gpu.amd.as_ref().is_some_and(|amd| amd.belongs_to(&self.host) || fits_by_name(amd))
     }
 }
 
 /// The one core that `gpu` fits, or of several the one that lies nearest.
 pub fn core_for<'a>(gpu: &Dump, candidates: &[Candidate<'a>]) -> Option<&'a PathBuf> {
-    let fits = |Candidate { host, may_use_cuda, .. }: &&Candidate<'_>| {
-        gpu.nvidia.as_ref().is_some_and(|dump| *may_use_cuda && dump.belongs_to(host))
-            || gpu.amd.as_ref().is_some_and(|dump| dump.belongs_to(host))
-    };
-    nearest(&gpu.path, candidates.iter().filter(fits).map(|candidate| candidate.path))
+    nearest(&gpu.path, candidates.iter().filter(|candidate| candidate.fits(gpu)).map(|candidate| candidate.path))
 }
 
 /// Each GPU dump's core.
@@ -89,9 +102,14 @@ fn nearest<'a>(path: &Path, others: impl Iterator<Item = &'a PathBuf>) -> Option
     }
 }
 
-/// Shared folders count most, then lying side by side, then names that start alike: `rank3.core`, `rank3.nvcudmp`.
+/// Shared folders count most, then lying side by side, then shared words: `rank3.core` and `rank3.nvcudmp`.
 fn nearness(a: &Path, b: &Path) -> (usize, bool, usize) {
     let shared_folders = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    let shared_words = file_name(a).split('.').zip(file_name(b).split('.')).take_while(|(a, b)| a == b).count();
-    (shared_folders, a.parent() == b.parent(), shared_words)
+    (shared_folders, a.parent() == b.parent(), words(a).intersection(&words(b)).count())
+}
+
+/// The parts of a file's name, less those that only say what kind of file it is.
+fn words(path: &Path) -> BTreeSet<String> {
+    const KINDS: [&str; 5] = ["core", "zst", "gz", "xz", "lz4"];
+    file_name(path).split(['.', '-', '_']).filter(|word| !KINDS.contains(word)).map(str::to_owned).collect()
 }

@@ -50,6 +50,23 @@ fn unknown_and_missing_fields_are_tolerated() {
     }
 }
 
+/// One Triton kernel has raised each of them, in different runs.
+#[test]
+fn a_wild_pointers_two_exceptions_are_one_bug() {
+    let folder = Folder::new();
+    let mut report = crate::support::json(&[&"show", &testdata("nvidia/illegal-lineinfo.nvcudmp.zst")]);
+    folder.write("as-is.json", report.to_string());
+    report["crash"]["signature"] = json!("");
+    for (name, exception) in
+        [("a", "address in a memory space that the instruction cannot use"), ("b", "misaligned address")]
+    {
+        report["crash"]["gpu"]["exception"] = json!(exception);
+        folder.write(name, report.to_string());
+    }
+    let batch = folder.batch(&["."]);
+    assert_eq!(Vec::from_iter(list(&batch["groups"]).iter().map(|group| &group["count"])), [2, 1]);
+}
+
 #[test]
 fn a_newer_or_damaged_report_is_refused_by_name() {
     let folder = Folder::new();
