@@ -181,7 +181,7 @@ fn stack(page: &mut Page, frames: &[Frame], detail: Detail) {
         }
         for row in frame.registers.chunks(4) {
             let cells: String =
-                row.iter().map(|register| format!("{:<5}{:<20}", register.name, register.value)).collect();
+                row.iter().map(|register| format!("{:<4} {:<20}", register.name, register.value)).collect();
             page.line(PLAIN, &format!("{indent}{cells}"));
         }
     }
