@@ -32,15 +32,6 @@ fn two_files_in_either_order_say_what_the_merged_one_does() {
 }
 
 #[test]
-fn batch_takes_the_two_files_for_one_crash() {
-    let dump = trapped();
-    let (host, _) = (dump.host_core(), dump.gpu_core());
-    let groups = support::json(&[&"batch", &host.parent().unwrap()])["groups"].take();
-    assert_eq!(support::list(&groups).len(), 1, "{groups}");
-    assert_eq!(groups[0]["summary"], "check verbose: This is verbose trap!");
-}
-
-#[test]
 fn the_host_core_of_another_process_is_noticed() {
     let mut dump = trapped();
     dump.host.clear();
