@@ -6,14 +6,15 @@ use crate::value::{Child, Printer, Value, View};
 pub static ATOMIC: Printer =
     Printer::cuda(&["cuda::atomic", "cuda::atomic_ref", "cuda::std::atomic", "cuda::std::atomic_ref"], view);
 
-const SCOPES: [(&str, &str); 4] = [(")0", "system"), (")1", "device"), (")2", "block"), (")10", "thread")];
+const SCOPES: [(&str, &str); 4] = [("0", "system"), ("1", "device"), ("2", "block"), ("10", "thread")];
 
 fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let name = value.ty.name();
     let summary = match &name.arguments[..] {
         [held, scope] => {
-            // GCC writes the enumerator as a cast number, and Clang by its name.
-            let (_, scope) = SCOPES.iter().find(|(number, word)| scope.ends_with(number) || scope.ends_with(word))?;
+            // GCC writes the enumerator as a cast number, nvcc as a bare one, and Clang by its name.
+            let last = scope.rsplit([')', '_']).next()?;
+            let (_, scope) = SCOPES.iter().find(|&&(number, word)| last == number || last == word)?;
             format!("{}<{}, cuda::thread_scope_{scope}>", name.path, standalone(held))
         }
         _ => name.whole.clone(),

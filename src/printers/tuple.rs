@@ -19,19 +19,24 @@ pub fn pair<'p>(view: View<'p>, value: &Value<'p>) -> Option<View<'p>> {
 
 /// The elements of a tuple of libcu++ or libc++.
 pub fn leaves<'p>(tuple: &Value<'p>) -> Option<Vec<Value<'p>>> {
-    let count = tuple.ty.name().arguments.len();
-    if count == 0 {
+    let arguments = tuple.ty.name().arguments;
+    if arguments.is_empty() {
         return Some(Vec::new());
     }
-    let mut elements: Vec<_> = (0..count).map(|_| None).collect();
-    for leaf in tuple.member("__base_")?.bases() {
+    let (storage, mut elements) = (tuple.member("__base_")?, vec![None; arguments.len()]);
+    for leaf in storage.bases() {
         let name = leaf.ty.name();
         if name.stem() == "__tuple_leaf" {
             let index: usize = name.arguments.first()?.parse().ok()?;
             *elements.get_mut(index)? = Some(content(&leaf, "__value_")?);
         }
     }
-    elements.into_iter().collect()
+    // nvcc's device DWARF has no leaf for an empty class.
+    let empty = |index: usize| {
+        let ty = tuple.ty.template_type(index).filter(|ty| ty.size() == Some(1) && ty.members().is_empty())?;
+        Some(storage.part(0, ty))
+    };
+    elements.into_iter().enumerate().map(|(index, element)| element.or_else(|| empty(index))).collect()
 }
 
 /// What a tuple's leaf holds: its own member of that name, or else the empty class that it derives from.

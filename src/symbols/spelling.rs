@@ -94,6 +94,8 @@ pub fn canonical(name: &str) -> String {
                 waiting.last_mut().into_iter().for_each(|qualifiers| qualifiers.push(token));
                 continue;
             }
+            // nvcc leaves the comma before an empty pack.
+            "," if tokens.peek() == Some(&">") => {}
             _ if BUILTIN_WORDS.contains(&token) => {
                 let mut words = vec![token];
                 words.extend(std::iter::from_fn(|| tokens.next_if(|next| BUILTIN_WORDS.contains(next))));
@@ -199,6 +201,7 @@ mod tests {
             ("span<const int, 18446744073709551615UL>", "span<int const, 18446744073709551615>"),
             ("pair<const char *, long unsigned int>", "pair<char const*, unsigned long>"),
             ("a<const b<const short int> &, char *const>", "a<b<short const> const&, char* const>"),
+            ("extents<int, >", "extents<int>"),
             ("a<b<int> >", "a<b<int>>"),
             ("cuda::std::__4::array<cuda::__version_bump_ver4_::event, 2>", "cuda::std::array<cuda::event, 2>"),
             ("f<int (*)(const int, long long int), int[3]>", "f<int (*)(int const, long long), int [3]>"),

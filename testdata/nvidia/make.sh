@@ -63,6 +63,7 @@ cluster-departed-lineinfo-light     cluster-lineinfo  departed
 reduce-lineinfo-light               reduce-lineinfo   -
 types-G                             types-G           -
 types-G-light                       types-G           -
+wrappers-G                          wrappers-G        -
 pair                                pair-host         -
 "
 
