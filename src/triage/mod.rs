@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use indicatif::ProgressBar;
+use indicatif::{ProgressBar, ProgressDrawTarget};
 
 pub use inputs::is_named_like_dump;
 pub use model::{Batch, Group, Status, Unreadable};
@@ -63,6 +63,10 @@ impl Triage {
             files.iter().zip(&contents).filter(|&(_, &content)| content == wanted).map(|(path, _)| path).collect()
         };
         let (mut cores, gpu_dumps) = (with(Content::Core), with(Content::GpuDump));
+        if cores.is_empty() && gpu_dumps.is_empty() {
+            // Drawing it would wipe a line that `run`'s command left unfinished.
+            self.progress.set_draw_target(ProgressDrawTarget::hidden());
+        }
         self.progress.set_length((cores.len() + gpu_dumps.len()) as u64);
 
         let (groups, mut outcomes, pairs) = self.read_gpu_dumps(&gpu_dumps, &cores);

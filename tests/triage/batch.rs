@@ -111,6 +111,6 @@ fn a_core_that_only_shares_a_thread_id_is_a_crash_of_its_own() {
         folder.write("core", core);
         let batch = folder.batch(&["."]);
         assert_eq!(groups(&batch), ["1: core", "1: gpu"]);
-        assert!(list(&batch["groups"]).iter().any(|group| group["thread"] == DRIVER_THREAD.to_string()));
+        assert!(list(&batch["groups"]).iter().any(|group| group["thread"] == json!(DRIVER_THREAD.to_string())));
     }
 }
