@@ -22,6 +22,8 @@ pub static CPU: Cpu = Cpu {
     code_mask: (1 << 48) - 1,
     trap_signal: SIGTRAP,
     is_trap,
+    // brk #0x55XX
+    is_sanitizer_trap: |code| code.u32_at(0).is_some_and(|word| word & 0xffff_e01f == 0xd42a_a000),
     ends_with_system_call: |code| code.ends_with(&SVC_0.to_le_bytes()),
     call_before,
     jump_target,

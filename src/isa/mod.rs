@@ -61,6 +61,8 @@ pub struct Cpu {
     pub trap_signal: i32,
     /// Whether the code starts with an instruction that compilers emit to trap.
     pub is_trap: fn(&[u8]) -> bool,
+    /// Whether that is the form which only UndefinedBehaviorSanitizer uses.
+    pub is_sanitizer_trap: fn(&[u8]) -> bool,
     /// Whether the code ends with a system call.
     pub ends_with_system_call: fn(&[u8]) -> bool,
     /// The call that ends the code, which stops at the given address.

@@ -21,8 +21,8 @@ pub static CPU: Cpu = Cpu {
     x87_long_double: true,
     code_mask: u64::MAX,
     trap_signal: SIGILL,
-    // ud2, and the ud1 that UBSan uses.
-    is_trap: |code| matches!(code, [0x0f, 0x0b | 0xb9, ..] | [0x67, 0x0f, 0xb9, ..]),
+    is_trap: |code| code.starts_with(UD2) || is_ud1(code),
+    is_sanitizer_trap: is_ud1,
     ends_with_system_call: |code| code.ends_with(&[0x0f, 0x05]),
     call_before,
     jump_target,
@@ -33,6 +33,7 @@ pub static CPU: Cpu = Cpu {
     signal_frame_stack_pointer: (SIGCONTEXT + 15 * 8) as u64,
 };
 
+const UD2: &[u8] = &[0x0f, 0x0b];
 const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
 const FIRST_XMM: u64 = 17;
 const FIRST_X87: u64 = 33;
@@ -116,6 +117,10 @@ fn fault(context: &[u8], siginfo: &[u8]) -> Option<Fault> {
         return Some(Fault { signal, code: Some(code), address });
     }
     Some(Fault { signal: signals[0], code: None, address })
+}
+
+fn is_ud1(code: &[u8]) -> bool {
+    matches!(code, [0x0f, 0xb9, ..] | [0x67, 0x0f, 0xb9, ..])
 }
 
 fn is_division(code: &[u8]) -> bool {

@@ -16,10 +16,8 @@ use crate::limits;
 use crate::process::{Image, Process, Thread};
 use crate::warning::Code;
 
-pub fn walk(thread: Thread<'_>, host: &HostThread, cpu: &'static Cpu) -> Walk {
-    let core = thread.process.host.as_ref();
-    let signal = core.filter(|core| std::ptr::eq(&raw const core.threads[0], host)).and_then(|core| core.signal);
-    let code_mask = core.map_or(cpu.code_mask, |core| core.code_mask);
+pub fn walk(thread: Thread<'_>, host: &HostThread, cpu: &'static Cpu, signal: Option<Signal>) -> Walk {
+    let code_mask = thread.process.host.as_ref().map_or(cpu.code_mask, |core| core.code_mask);
     let mut walker = Walker {
         thread,
         code: CodeReader::new(thread.process, cpu),

@@ -165,8 +165,15 @@ pub fn code_frames(process: &Process, pc: CodeAddress) -> Vec<CodeFrame<'_>> {
 
 impl<'p> Stack<'p> {
     pub fn of(thread: Thread<'p>) -> Self {
+        let is_first =
+            thread.process.host_threads().next().is_some_and(|first| !thread.is_gpu() && first.id() == thread.id());
+        Self::stopped_by(thread, thread.process.host.as_ref().and_then(|core| core.signal).filter(|_| is_first))
+    }
+
+    /// The stack of a host thread to which `signal` belongs, whichever thread took it.
+    pub fn stopped_by(thread: Thread<'p>, signal: Option<Signal>) -> Self {
         let walk = match thread.state {
-            ThreadState::Host(host, cpu) => host::walk(thread, host, cpu),
+            ThreadState::Host(host, cpu) => host::walk(thread, host, cpu, signal),
             ThreadState::Nvidia(lane) => nvidia::walk(thread, lane),
             ThreadState::Amd(lane) => amdgpu::walk(thread, lane),
             ThreadState::Absent => nvidia::walk_exited(thread.process),

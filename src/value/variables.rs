@@ -34,7 +34,9 @@ pub fn frame_variables<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>>
     let variable = |die: Die<'p>| {
         let steps = Cell::new(0);
         let is_argument = die.tag() == dw::DW_TAG_formal_parameter;
-        let is_artificial = !is_argument && die.inherited_flag(dw::DW_AT_artificial);
+        // GCC marks a lambda's captures too, but those have the user's names.
+        let is_reserved = || die.name_bytes().is_some_and(|name| name.starts_with(b"_"));
+        let is_artificial = !is_argument && die.inherited_flag(dw::DW_AT_artificial) && is_reserved();
         Some(Variable {
             name: die.name()?,
             is_argument,

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::lab::Lab;
 use crate::programs::{
-    APP_STACK, assert_at_mark, assert_stack, build, build_app, frame_of, own_functions, print, show, variable,
+    APP_STACK, assert_at_mark, assert_stack, assert_warns, build, build_app, frame_of, own_functions, print, show,
+    variable,
 };
 use crate::support::{list, warnings};
 use crate::{gdb, hard_stacks, traps, variables};
@@ -81,6 +82,7 @@ fn brk_traps_arrive_as_sigtrap() {
     let report = report_of(&lab, "./traps overflow");
     assert_eq!(report["crash"]["trap"]["category"], "Undefined Behavior Sanitizer");
     assert_stack(&report, &["overflow", "run_check", "main"]);
+    assert_warns(&report_of(&lab, "./traps sum"), "merged_traps", &["-fno-sanitize-merge"]);
     assert_eq!(report_of(&lab, "./traps verbose another")["crash"]["trap"], Value::Null);
 }
 

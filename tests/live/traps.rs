@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::gdb;
 use crate::lab::Lab;
 use crate::programs::{
-    all_frames, assert_at_mark, assert_stack, assert_warns, build, marked_line, own_functions, show,
+    all_frames, assert_at_mark, assert_no_warnings, assert_stack, assert_warns, build, marked_line, own_functions, show,
 };
 use crate::support::{assert_contains, list};
 
@@ -79,7 +79,7 @@ fn in_a_core_from_gdb() {
 #[test]
 fn behind_a_crash_handler() {
     let lab = build_traps("-O2");
-    for how in ["raise-now", "raise-later", "abort"] {
+    for how in ["raise-now", "raise-later", "abort", "thread-kill"] {
         assert_verbose_trap(&crash(&lab, &format!("verbose {how}")), "SIGILL");
     }
 }
@@ -104,15 +104,38 @@ fn a_return_address_just_past_a_trap_is_not_the_trap() {
 }
 
 #[test]
-fn merged_traps_say_how_to_keep_the_messages() {
-    let flags = "-O2 -fno-sanitize=all";
-    let with = |flags: &str| {
-        crash(&build(&format!("clang-22 -g {flags} -c checks.cpp; gcc -g traps.c checks.o -o traps")), "merged")
-    };
-    let report = with(flags);
-    assert_eq!((&report["crash"]["kind"], &report["crash"]["trap"]), (&"trap".into(), &Value::Null));
-    assert_warns(&report, "merged_traps", &["-mllvm -enable-tail-merge=false"]);
-    assert_eq!(with(&format!("{flags} -mllvm -enable-tail-merge=false"))["crash"]["summary"], "second: is a unit");
+fn merged_traps_name_the_flags_that_keep_them_apart() {
+    const APART: &str = "-mllvm -enable-tail-merge=false";
+    for (sanitizer, check, keeps_message, cure, verdict) in [
+        ("", "merged", false, APART.to_owned(), "second: is a unit"),
+        ("", "one_line", false, APART.to_owned(), "second: is a unit"),
+        ("", "twice", true, APART.to_owned(), "check negative"),
+        (UBSAN, "sum", false, format!("-fno-sanitize-merge {APART}"), "overflow in 'first + large'"),
+    ] {
+        let with = |flags: &str| {
+            crash(
+                &build(&format!("clang-22 -g -O2 {sanitizer} {flags} -c checks.cpp; gcc -g traps.c checks.o -o traps")),
+                check,
+            )
+        };
+        let report = with("");
+        assert_eq!(report["crash"]["kind"], "trap");
+        assert_eq!(report["crash"]["trap"].is_object(), keeps_message, "{check}");
+        assert_warns(&report, "merged_traps", &[&format!("build with {cure}")]);
+        let report = with(&cure);
+        assert_contains(report["crash"]["summary"].as_str().unwrap(), verdict);
+        assert_no_warnings(&report);
+    }
+}
+
+#[test]
+fn without_the_program_a_trap_is_only_suspected() {
+    let lab = build_traps("-O2");
+    let core = lab.crash("./traps verbose", "trap.core");
+    lab.run("rm traps");
+    let report = show(&core, &[]);
+    assert_no_trap(&report);
+    assert_contains(&report["crash"]["notes"].to_string(), "may be a trap");
 }
 
 #[test]
@@ -120,5 +143,5 @@ fn a_plain_trap_has_its_line_and_no_advice() {
     let report = crash(&build_traps("-O2"), "plain");
     assert_eq!((&report["crash"]["kind"], &report["crash"]["trap"]), (&"trap".into(), &Value::Null));
     assert_stack(&report, &["plain", "run_check", "main"]);
-    crate::programs::assert_no_warnings(&report);
+    assert_no_warnings(&report);
 }

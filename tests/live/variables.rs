@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::gdb;
-use crate::programs::{assert_no_warnings, assert_stack, build, frame_of, print, show, variable};
+use crate::programs::{all_frames, assert_no_warnings, assert_stack, build, frame_of, print, show, variable};
+use crate::support::list;
 
 /// The values in `optimised.cpp` that no optimiser loses.
 pub fn assert_kept_values(report: &Value) {
@@ -83,7 +84,7 @@ fn a_caller_saved_register_is_dead_in_an_outer_frame() {
     );
     let core = lab.crash("./optimised", "kernel.core");
     let report = show(&core, &[&"--locals", &"--registers"]);
-    let registers = crate::support::list(&frame_of(&report, "crash")["registers"]);
+    let registers = list(&frame_of(&report, "crash")["registers"]);
     assert!(registers.iter().any(|register| register["name"] == "rcx" && register["value"] == "0xffffffffffffffff"));
     assert_eq!(variable(frame_of(&report, "keep"), "kept"), "<optimized out>");
     assert_eq!(variable(frame_of(&report, "keep"), "scale"), "12.5");
@@ -97,5 +98,21 @@ fn a_function_that_has_not_stored_its_arguments_shows_no_leftovers() {
             let core = gdb::gcore_after(&lab, &format!("-ex 'break {stop}' -ex run"), "./app", "gcore");
             assert_eq!(variable(frame_of(&show(&core, &[]), "finish"), "step"), step);
         }
+    }
+}
+
+#[test]
+fn a_lambda_is_named_with_its_function_and_has_its_captures() {
+    for compiler in ["g++", "clang++-22"] {
+        let lab = build(&format!("{compiler} -g lambda.cpp -o lambda"));
+        let core = lab.crash("./lambda", "kernel.core");
+        let report = show(&core, &[&"--locals"]);
+        assert_eq!(report["crash"]["location"]["function"], "main::{lambda}::operator()");
+        assert_eq!(print(&core, "offset", &[&"--frame", &"0"]), "40");
+        if compiler == "g++" {
+            assert_eq!(variable(frame_of(&report, "main::{lambda}::operator()"), "offset"), "40");
+        }
+        let names = list(&all_frames(&report)[1]["variables"]).iter().map(|variable| &variable["name"]);
+        assert_eq!(names.collect::<Vec<_>>(), ["items", "work", "item"]);
     }
 }

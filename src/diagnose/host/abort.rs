@@ -100,7 +100,7 @@ fn message_in_any_page(process: &Process) -> Option<String> {
         process.memory.regions().iter().filter(|region| region.writable && process.image_at(region.start).is_none());
     // The kernel joins the mapping to a neighbour, at one end of it.
     let pages =
-        anonymous.flat_map(|region| region.saved.chunks(PAGE).take(16).chain(region.saved.chunks(PAGE).rev().take(4)));
+        anonymous.flat_map(|region| region.saved.chunks(PAGE).take(16).chain(region.saved.chunks(PAGE).rev().take(16)));
     let mut messages = pages.take(SEARCHED_PAGES).filter(|page| matches!(page.u32_at(0), Some(0x1000 | 0x10000)));
     messages.find_map(|page| {
         let message = page.c_string_at(4)?;

@@ -27,12 +27,15 @@ pub fn describe(stack: &Stack<'_>, first_frame: usize, signal: Signal, crash: &m
     crash.kind = Kind::Signal;
     crash.stack_overflow =
         is_bad_access && signal.address.or_else(next_push).is_some_and(|address| is_overflow(process, address, top));
+    if signal.number == cpu.trap_signal && signal.sender.is_none() && process.bytes_from(pc).is_none() {
+        crash.notes.push("It may be a trap with a message, which only the missing file can tell.".to_owned());
+    }
     let name = match signal.number {
         SIGSEGV => "segmentation fault".to_owned(),
         SIGBUS => "bus error".to_owned(),
         SIGFPE => "arithmetic exception".to_owned(),
         SIGILL => "illegal instruction".to_owned(),
-        SIGTRAP if signal.sender.is_none() => "breakpoint, with no debugger attached".to_owned(),
+        SIGTRAP if signal.sender.is_none() => "trap or breakpoint instruction".to_owned(),
         _ => format!("killed by {}", signal.name()),
     };
     let meaning = signal.code_meaning().map(|(_, meaning)| meaning).filter(|&meaning| meaning != name);

@@ -3,14 +3,14 @@
 mod abort;
 mod exception;
 mod fault;
+mod trap;
 
-use super::{Crash, Kind, Trap};
+use super::{Crash, Kind};
 use crate::address::Address;
 use crate::dump::linux::Signal;
 use crate::isa::{SIGABRT, SIGTRAP};
 use crate::process::{Image, Process};
 use crate::stack::{CallKind, Frame, Stack};
-use crate::warning::Code;
 
 /// Bytes of memory that one search looks at.
 const SEARCHED_BYTES: usize = 64 << 20;
@@ -38,6 +38,7 @@ impl HostFinding<'_> {
 pub fn diagnose(process: &Process) -> Option<HostFinding<'_>> {
     let stack = Stack::of(process.host_threads().next()?);
     let last_signal = stack.calls.first()?.signal;
+    let stack = last_signal.and_then(|signal| sender_of(&stack, signal)).unwrap_or(stack);
     let (call, signal) = first_stop(&stack).map_or((0, last_signal), |(call, signal)| (call, Some(signal)));
     let first_frame = stack.frames.iter().position(|frame| frame.call == call).unwrap_or(0);
     let mut crash = Crash::default();
@@ -61,7 +62,7 @@ pub fn diagnose(process: &Process) -> Option<HostFinding<'_>> {
                     let sender = if sender == 0 { "another process".to_owned() } else { format!("process {sender}") };
                     crash.summary = format!("{}, sent by {sender}", signal.name());
                 }
-                None if stack.calls[call].trapped => describe_trap(&stack.frames[first_frame], process, &mut crash),
+                None if stack.calls[call].trapped => trap::describe(&stack, first_frame, &mut crash),
                 None if signal.number == SIGABRT => abort::describe(&stack, first_frame, &mut crash),
                 None => fault::describe(&stack, first_frame, signal, &mut crash),
             }
@@ -71,6 +72,16 @@ pub fn diagnose(process: &Process) -> Option<HostFinding<'_>> {
     finding.failed_by_itself =
         finding.crash.kind != Kind::Snapshot && outsider.is_none() && !finding.aborted_by_gpu_runtime();
     Some(finding)
+}
+
+/// A crash handler that passes its signal on with `kill` has it blocked, so another thread takes it.
+fn sender_of<'p>(receiver: &Stack<'p>, signal: Signal) -> Option<Stack<'p>> {
+    let process = receiver.thread.process;
+    let by_kill = signal.code == Some(0) && signal.sender == process.host.as_ref()?.pid;
+    let has_fault =
+        |stack: &Stack<'_>| first_stop(stack).is_some() || fault::before_handler_returned(stack, 0, signal).is_some();
+    (by_kill && !has_fault(receiver)).then_some(())?;
+    process.host_threads().skip(1).map(|thread| Stack::stopped_by(thread, Some(signal))).find(has_fault)
 }
 
 /// The earliest fault or abort that a signal handler is still handling, and its call.
@@ -104,20 +115,6 @@ fn search<'a>(process: &'a Process, bytes: &'a [u8], likeliest: Address) -> impl
     affordable.flat_map(move |region| {
         memchr::memmem::find_iter(&region.saved, bytes).map(|offset| region.start.plus(offset as u64))
     })
-}
-
-fn describe_trap(frame: &Frame<'_>, process: &Process, crash: &mut Crash) {
-    crash.kind = Kind::Trap;
-    if let Some((category, message)) = frame.trap_message() {
-        crash.summary = format!("{category}: {message}");
-        crash.trap = Some(Trap { category: category.to_owned(), message: message.to_owned() });
-        return;
-    }
-    crash.summary = "trap, with no message".to_owned();
-    if frame.scope.is_some() && frame.source.as_ref().is_none_or(|source| source.line.is_none()) {
-        let message = "the optimiser merged several traps, so the message and line are lost; build with -mllvm -enable-tail-merge=false to keep them";
-        process.warnings.add(Code::MergedTraps, message);
-    }
 }
 
 /// The stacks on which the program's own code has called a GPU's runtime.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use gimli::{IncompleteLineProgram, LineProgramHeader, LineRows};
+use gimli::{ColumnType, IncompleteLineProgram, LineProgramHeader, LineRows};
 
 use super::{Reader, is_discarded};
 use crate::address::Linked;
@@ -27,6 +27,7 @@ struct Row {
     address: u64,
     file: u32,
     line: u32,
+    has_column: bool,
     ends_prologue: bool,
 }
 
@@ -93,11 +94,22 @@ impl LineTable {
         rows.clone().find(|row| row.ends_prologue).or_else(|| rows.nth(1)).map(|row| Linked(row.address))
     }
 
+    /// Whether the compiler made one instruction of several places' code. On one line, it drops the column.
+    pub fn is_merged(&self, address: Linked) -> bool {
+        let Some(rows) = self.sequence_at(address) else { return false };
+        row_at(&rows, address)
+            .is_some_and(|row| row.line == 0 || !row.has_column && rows.iter().any(|row| row.has_column))
+    }
+
     pub fn line_at(&self, address: Linked) -> Option<SourceLine> {
         let rows = self.sequence_at(address)?;
-        let row = rows[..rows.partition_point(|row| row.address <= address.0)].last()?;
+        let row = row_at(&rows, address)?;
         Some(SourceLine::new(self.file(row.file.into())?, row.line.into()))
     }
+}
+
+fn row_at(rows: &[Row], address: Linked) -> Option<&Row> {
+    rows[..rows.partition_point(|row| row.address <= address.0)].last()
 }
 
 fn next_sequence(machine: &mut LineRows<Reader, IncompleteLineProgram<Reader>>) -> Option<(Range<u64>, Arc<[Row]>)> {
@@ -110,6 +122,7 @@ fn next_sequence(machine: &mut LineRows<Reader, IncompleteLineProgram<Reader>>) 
                 address: row.address(),
                 file: row.file_index() as u32,
                 line,
+                has_column: row.column() != ColumnType::LeftEdge,
                 ends_prologue: row.prologue_end(),
             });
             continue;

@@ -26,3 +26,21 @@ extern "C" __attribute__((noinline)) int plain(int value) {
         __builtin_trap(); // in plain
     return value;
 }
+
+extern "C" __attribute__((noinline)) int one_line(int value) {
+    value == -2 ? __builtin_verbose_trap("a", "b") : value * value == 1 ? __builtin_verbose_trap("second", "is a unit") : void();
+    return value;
+}
+
+volatile int large = 2147483647;
+
+extern "C" __attribute__((noinline)) int twice(int value) {
+    require_positive(large);
+    require_positive(value);
+    return value;
+}
+
+extern "C" __attribute__((noinline)) int sum(int value) {
+    int first = value + large;
+    return first + large;
+}

@@ -3,14 +3,18 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-int verbose(int), overflow(int), merged(int), plain(int);
+int verbose(int), overflow(int), merged(int), plain(int), one_line(int), twice(int), sum(int);
 volatile int sink;
 
 __attribute__((noinline)) static void *run_check(void *name) {
     int (*check)(int) = !strcmp(name, "verbose")    ? verbose
                         : !strcmp(name, "overflow") ? overflow
                         : !strcmp(name, "merged")   ? merged
+                        : !strcmp(name, "one_line") ? one_line
+                        : !strcmp(name, "twice")    ? twice
+                        : !strcmp(name, "sum")      ? sum
                                                     : plain;
     sink = check(-1); // in run_check
     return 0;
@@ -19,6 +23,13 @@ __attribute__((noinline)) static void *run_check(void *name) {
 static void raise_again(int number) {
     signal(number, SIG_DFL);
     raise(number);
+}
+
+// As glog does. The signal is blocked in this thread, so another one takes it.
+static void kill_process(int number) {
+    signal(number, SIG_DFL);
+    kill(getpid(), number);
+    pause();
 }
 
 static void call_abort(int number) { abort(); }
@@ -38,7 +49,8 @@ static void on_trap(void (*handler)(int), int flags) {
 
 int main(int argc, char **argv) {
     const char *how = argc > 2 ? argv[2] : "";
-    if (!strcmp(how, "thread")) {
+    if (!strcmp(how, "thread-kill")) on_trap(kill_process, 0);
+    if (!strncmp(how, "thread", 6)) {
         pthread_t thread;
         pthread_create(&thread, 0, run_check, argv[1]);
         pthread_join(thread, 0);
