@@ -137,7 +137,7 @@ impl Postmortem {
     /// The value of an expression such as `job.inputs[2]`.
     pub fn print(&self, expression: &str, view: &View) -> Result<PrintedValue> {
         let verdict = Verdict::of(&self.0);
-        values::print(&Chosen::new(&self.0, &verdict, view)?, expression)
+        values::print(&verdict, &Chosen::new(&self.0, &verdict, view)?, expression)
     }
 
     /// Every CUDA-typed value, or those of the view's thread or frame.

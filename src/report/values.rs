@@ -53,15 +53,30 @@ pub fn format(view: &View) -> Format {
     Format { printers: PRINTERS, max_elements: view.max_elements }
 }
 
-pub fn print(chosen: &Chosen<'_, '_>, expression: &str) -> Result<PrintedValue> {
-    let (stack, format) = (chosen.stack(), format(chosen.view));
-    let scope = Scope { stack, frame: chosen.view.frame, first_frame: chosen.first_frame };
+pub fn print(verdict: &Verdict<'_>, chosen: &Chosen<'_, '_>, expression: &str) -> Result<PrintedValue> {
+    let (view, process) = (chosen.view, chosen.stack().thread.process);
+    let scope = Scope { stack: chosen.stack(), frame: view.frame, first_frame: chosen.first_frame };
+    print_in(&scope, format(view), expression).or_else(|error| {
+        // A GPU's crash also shows the host thread that waited for it, and that one's values.
+        let ([id], None, None) = (&verdict.crash.host_threads[..], &view.thread, view.frame) else { return Err(error) };
+        let Some(stack) = process.thread(id.parse()?).map(Stack::of) else { return Err(error) };
+        let mut printed =
+            print_in(&Scope { stack: &stack, frame: None, first_frame: 0 }, format(view), expression).or(Err(error))?;
+        printed.warnings.push(
+            Code::OtherThread.warning(format!("the GPU thread has no such value, so this is host thread {id}'s")),
+        );
+        Ok(printed)
+    })
+}
+
+fn print_in(scope: &Scope<'_, '_>, format: Format, expression: &str) -> Result<PrintedValue> {
+    let stack = scope.stack;
     let warnings = || super::build::warnings(stack.thread.process);
     let parameter = || {
         let position: usize = expression.trim().strip_prefix("param")?.parse().ok()?;
         stack.kernel_parameters(stack.calls.len().checked_sub(1)?).into_iter().nth(position)
     };
-    let (type_name, value, text) = match evaluate(expression, &scope, format) {
+    let (type_name, value, text) = match evaluate(expression, scope, format) {
         Ok(Child::Value(value)) => (value.ty.text(), format.one_line(&value), format.pretty(&value)),
         Ok(Child::Text(text)) => (String::new(), text.clone(), text),
         Err(error) => {

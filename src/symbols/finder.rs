@@ -161,7 +161,7 @@ impl Finder {
                 Some(Code::Truncated.warning(format!("{} is cut short; copy it again", cut.path.display())))
             }
             _ if stale_debug.is_some() => stale_debug.map(|stale| debug_mismatch(stale, wanted)),
-            (Some(file), _) if wanted.build_id.is_none() => Some(unverified(file)),
+            (Some(file), _) if wanted.build_id.is_none() => Some(unverified(file, wanted)),
             _ => None,
         };
         let key = [file, debug].map(|file| file.map(|file| file.path.clone()));
@@ -342,10 +342,12 @@ fn missing(wanted: &Wanted) -> Warning {
     Code::MissingFile.warning(format!("{}{id} was not found; {}", wanted.path.display(), cure(wanted)))
 }
 
-fn unverified(file: &File) -> Warning {
+fn unverified(file: &File, wanted: &Wanted) -> Warning {
     let why = match file.build_id {
+        // patchelf moves it, as in many Python wheels.
+        Some(_) if wanted.layout.is_some() => "its build ID is not on its first page, which is all that a core keeps",
         Some(_) => "the dump lacks its build ID, as after a cut or without bit 4 of coredump_filter",
-        None => "it has no build ID; link with -Wl,--build-id",
+        None => "it has no build ID; if it is yours, link it with -Wl,--build-id",
     };
     Code::UnverifiedFile.warning(format!("{} is used unchecked, since {why}", file.path.display()))
 }

@@ -37,6 +37,13 @@ fn host_views_show_elements_from_the_gpu_dump() {
 }
 
 #[test]
+fn print_falls_back_to_the_waiting_host_thread_and_says_so() {
+    let printed = support::json(&[&"print", &core(), &sample("pair/pair"), &"rows[2]"]);
+    assert_eq!(printed["value"], "68719476736");
+    assert_contains(&warnings(&printed, "other_thread")[0], "1656");
+}
+
+#[test]
 fn the_core_alone_shows_the_users_thread_and_asks_for_the_dump() {
     let report = support::json(&[&"show", &core()]);
     assert_eq!(report["crash"]["thread"], "1656");
