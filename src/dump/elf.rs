@@ -161,10 +161,6 @@ impl Elf {
         self.header.e_machine.get(LE).0
     }
 
-    pub fn flags(&self) -> u32 {
-        self.header.e_flags.get(LE).0
-    }
-
     pub fn entry_point(&self) -> u64 {
         self.header.e_entry.get(LE)
     }

@@ -11,7 +11,6 @@ pub struct Region {
     pub start: Address,
     pub size: u64,
     pub saved: Bytes,
-    pub readable: bool,
     pub writable: bool,
     pub executable: bool,
 }
@@ -20,7 +19,7 @@ impl Region {
     /// A region whose permissions the dump does not tell.
     pub fn of_data(start: Address, saved: Bytes) -> Self {
         let size = saved.len() as u64;
-        Self { start, size, saved, readable: true, writable: true, executable: false }
+        Self { start, size, saved, writable: true, executable: false }
     }
 
     pub fn range(&self) -> Range<Address> {
@@ -63,10 +62,6 @@ impl MemoryMap {
     /// Shares the bytes if one region holds them all.
     pub fn part(&self, address: Address, size: u64) -> Option<Bytes> {
         self.around(address).find_map(|region| region.saved.part(address.0 - region.start.0, size))
-    }
-
-    pub fn read(&self, address: Address, buffer: &mut [u8]) -> bool {
-        gather(address, buffer, |address| self.saved_from(address)) == buffer.len()
     }
 }
 

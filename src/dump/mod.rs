@@ -100,7 +100,6 @@ impl Dump {
             size: segment.memory_size,
             saved: contents(segment).part_up_to(0, segment.memory_size),
             // The ROCm runtime writes section flags here.
-            readable: segment.flags != 0,
             writable: gpu_only || segment.writable(),
             executable: !gpu_only && segment.executable(),
         };

@@ -70,7 +70,7 @@ impl Held {
             let length = self.bytes.len() as u64;
             self.targets.extend(inside.map(|(at, target)| (length + at - start, target.clone())));
         }
-        if self.spare_bits == 0 && bits.start % 8 == 0 && bits.end % 8 == 0 {
+        if self.spare_bits == 0 && bits.start.is_multiple_of(8) && bits.end.is_multiple_of(8) {
             self.bytes.extend((bits.start / 8..bits.end / 8).map(|index| source.byte(index, thread)));
             return;
         }

@@ -10,6 +10,6 @@ mod location;
 mod nvidia;
 mod thread_local;
 
-pub use cfi::{FrameRules, Unwound};
+pub use cfi::FrameRules;
 pub use evaluate::{EntryParameter, Evaluator, FrameState};
 pub use location::{Held, Location, Missing};

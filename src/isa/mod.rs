@@ -28,7 +28,6 @@ pub struct Fault {
     pub address: Option<Address>,
 }
 
-pub const SIGQUIT: i32 = 3;
 pub const SIGILL: i32 = 4;
 pub const SIGTRAP: i32 = 5;
 pub const SIGABRT: i32 = 6;

@@ -98,7 +98,7 @@ fn mapped_image(process: &Process, core: &LinuxCore, mappings: &[FileMapping], k
     let regions = || mappings.iter().map(|mapping| process.memory.region_at(mapping.range.start));
     let has_code = regions().any(|region| region.is_some_and(|region| region.executable));
     let named_like_code = kind == ImageKind::Program || file_name(path).contains(".so");
-    if !has_code && !(named_like_code && regions().any(|region| region.is_none())) {
+    if !(has_code || named_like_code && regions().any(|region| region.is_none())) {
         return None;
     }
     let mut found = search(process, core, path, kind, None);

@@ -129,12 +129,14 @@ pub enum Child<'p> {
     Text(String),
 }
 
+type ElementAt<'p> = Box<dyn Fn(&[u64]) -> Value<'p> + 'p>;
+
 /// `[i] = value` or `[i,j] = value`.
 pub struct Elements<'p> {
     /// The length of each dimension. The last index runs fastest.
     pub shape: Vec<u64>,
     /// The element at indices that are within `shape`.
-    pub at: Box<dyn Fn(&[u64]) -> Value<'p> + 'p>,
+    pub at: ElementAt<'p>,
 }
 
 impl<'p> Elements<'p> {
