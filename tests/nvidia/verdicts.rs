@@ -56,6 +56,7 @@ const VERDICTS: &[(&str, &str, &str, &str, Option<u64>)] = &[
     ("assert-callee-G-light", ODD, "checked_half:12 halve:17", THREE, None),
     ("assert-callee-rdc-light", ODD, "checked_half:12 halve:17", THREE, None),
     ("trap-lineinfo", "trap", "give_up:43", "proven 0/37 1/37", None),
+    ("wrappers-G", "trap", "hold:61", "proven 0/0", None),
     ("verbose-trap-O0", "check negative: Value must be non-negative!", "require_positive:3 entry:7", "proven 0/21-31", None),
     ("stack-G", "stack overflow", "descend:8 descend:8 recurse:12", "proven 0/3", None),
     ("stack-lineinfo-light", "stack overflow", "descend:4", "inferred 0/3", None),

@@ -2,7 +2,7 @@
 
 use crate::core;
 use crate::expectations::{CCCL_2_8, CCCL_3_5, check, pairs, print};
-use crate::support::{assert_contains, refusal, repository, stdout};
+use crate::support::{assert_contains, refusal, repository, stdout, testdata};
 
 macro_rules! samples {
     ($($test:ident: $core:literal from $source:literal with $cccl:expr;)*) => {$(
@@ -24,6 +24,11 @@ samples! {
     containers_of_libstdcxx: "containers" from "containers.cpp" with CCCL_3_5;
     containers_of_libcxx: "containers-libc++" from "containers.cpp" with CCCL_3_5;
     garbage_and_unknown_layouts: "garbage" from "garbage.cpp" with CCCL_3_5;
+}
+
+#[test]
+fn wrappers_on_a_gpu_print_as_on_the_host() {
+    check(&testdata("nvidia/wrappers-G.nvcudmp.zst"), &pairs("../../nvidia/src/wrappers.cu", "expect", CCCL_3_5));
 }
 
 #[test]
