@@ -62,6 +62,8 @@ pub struct Cpu {
     pub is_trap: fn(&[u8]) -> bool,
     /// Whether that is the form which only UndefinedBehaviorSanitizer uses.
     pub is_sanitizer_trap: fn(&[u8]) -> bool,
+    /// The first three.
+    pub system_call_arguments: [RegisterId; 3],
     /// Whether the code ends with a system call.
     pub ends_with_system_call: fn(&[u8]) -> bool,
     /// The call that ends the code, which stops at the given address.

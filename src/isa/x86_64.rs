@@ -23,6 +23,7 @@ pub static CPU: Cpu = Cpu {
     trap_signal: SIGILL,
     is_trap: |code| code.starts_with(UD2) || is_ud1(code),
     is_sanitizer_trap: is_ud1,
+    system_call_arguments: [RegisterId(5), RegisterId(4), RegisterId(1)],
     ends_with_system_call: |code| code.ends_with(&[0x0f, 0x05]),
     call_before,
     jump_target,

@@ -154,6 +154,8 @@ fn split_dwarf() {
         assert_warns(&report, "missing_file", &["app.dwo", "--debug-dir"]);
         assert_eq!(report["crash"]["location"]["line"], marked_line("app.c", "finish"));
         assert_complete(&core, &[&"--debug-dir", &lab.path("moved")]);
+        lab.run(&format!("{compiler} -Dlaunches=renamed -g -gsplit-dwarf -c app.c"));
+        assert_warns(&show(&core, &[]), "missing_file", &["no matching", "app.dwo"]);
         if !packer.is_empty() {
             lab.run("mv packed app.dwp");
             assert_complete(&core, &[]);

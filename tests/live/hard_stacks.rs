@@ -38,6 +38,9 @@ fn the_verdict_is_the_fault_behind_a_handler() {
             assert_at_mark(&report["crash"]["location"], "fault");
             assert_eq!(own_functions(&report), [handlers, &["fault", "run", "main"]].concat());
         }
+        let report = crash(&lab, "give-up");
+        assert_eq!(report["crash"]["kind"], "abort");
+        assert_at_mark(&report["crash"]["location"], "give_up");
     }
 }
 

@@ -29,6 +29,7 @@ fn check(lab: &Lab, command: &str) -> Value {
     let [whole, report] = with_and_without(lab, command);
     assert_warns(&report, "build_id_mismatch", &["libc.so.6", "--sysroot"]);
     assert_eq!(places(&report), places(&whole), "{command}");
+    assert_eq!(report["crash"]["location"]["line"], whole["crash"]["location"]["line"], "{command}");
     for field in ["kind", "summary", "assert", "exception"] {
         assert_eq!(report["crash"][field], whole["crash"][field], "{command}");
     }
@@ -42,7 +43,9 @@ fn deaths_in_the_c_library() {
     for level in LEVELS {
         let gcc = format!("gcc -g -w -fno-optimize-sibling-calls {level}");
         let lab = build(&format!("{gcc} deaths.c -o deaths; {gcc} stacks.c bare.c -o stacks"));
-        for command in ["./deaths asserts", "./deaths aborts", "./deaths double_free", "./stacks handler-now"] {
+        for command in
+            ["./deaths asserts", "./deaths aborts", "./deaths double_free", "./stacks handler-now", "./stacks free"]
+        {
             let report = check(&lab, command);
             if level == "-O0" {
                 assert_eq!(variable(frame_of(&report, "main"), "argc"), "2");

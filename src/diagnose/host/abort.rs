@@ -4,7 +4,8 @@ use super::{exception, search};
 use crate::address::Address;
 use crate::bytes::{Fields, text};
 use crate::diagnose::{Assert, Crash, Kind};
-use crate::process::{ImageKind, Process};
+use crate::isa::SIGABRT;
+use crate::process::{ImageKind, Process, ThreadState};
 use crate::stack::Stack;
 
 const PAGE: usize = 4096;
@@ -50,6 +51,19 @@ impl RuntimeCalls {
     fn cause(&self) -> Option<&'static str> {
         CAUSES.into_iter().find(|(prefix, _)| self.include(prefix)).map(|(_, cause)| cause)
     }
+}
+
+/// Whether the signal that interrupted a call was its own SIGABRT. glibc leaves the arguments of
+/// `tgkill` in the registers, so no symbols are needed.
+pub fn was_interrupted(stack: &Stack<'_>, call: usize) -> bool {
+    let ThreadState::Host(thread, cpu) = stack.thread.state else { return false };
+    let [_, receiver, signal] = cpu.system_call_arguments.map(|id| stack.calls[call].registers.word(id));
+    let by_name = |frame: usize| {
+        let calls = RuntimeCalls::of(stack, frame);
+        calls.include("abort") || ASSERTS.into_iter().any(|name| calls.include(name))
+    };
+    (receiver, signal) == (Some(thread.tid.into()), Some(SIGABRT as u64))
+        || stack.frames.iter().position(|frame| frame.call == call).is_some_and(by_name)
 }
 
 pub fn describe(stack: &Stack<'_>, first_frame: usize, crash: &mut Crash) {

@@ -89,8 +89,7 @@ fn first_stop(stack: &Stack<'_>) -> Option<(usize, Signal)> {
     let interrupted =
         (1..stack.calls.len()).rev().filter(|&call| stack.calls[call - 1].kind == CallKind::SignalHandlerReturn);
     let signal_of = |call: usize| {
-        let mut runtime = stack.frames.iter().skip_while(|frame| frame.call < call).take_while(|frame| !frame.own);
-        let aborted = || runtime.any(|frame| frame.is_named(&["abort"])).then(|| Signal::bare(SIGABRT));
+        let aborted = || abort::was_interrupted(stack, call).then(|| Signal::bare(SIGABRT));
         Some((call, stack.calls[call].signal.or_else(aborted)?))
     };
     interrupted.filter_map(signal_of).next()

@@ -51,6 +51,18 @@ int wander(void) {
     return wander() + 2;
 }
 
+void free_twice(void) {
+    sigaction(SIGABRT, &(struct sigaction){.sa_handler = raise_again, .sa_flags = SA_NODEFER}, 0);
+    void *volatile block = malloc(24);
+    free(block);
+    free(block); // in free_twice
+}
+
+void give_up(void) {
+    sigaction(SIGABRT, &(struct sigaction){.sa_handler = raise_again, .sa_flags = SA_NODEFER}, 0);
+    abort(); // in give_up
+}
+
 char data[16];
 
 void call_data(void) {
@@ -86,6 +98,8 @@ void run(const char *how) {
     if (strstr(how, "recurse")) recurse(0);
     if (strstr(how, "null")) null_call();
     if (strstr(how, "wander")) wander();
+    if (strstr(how, "free")) free_twice();
+    if (strstr(how, "give-up")) give_up();
     if (strstr(how, "data")) call_data();
     if (strstr(how, "huge")) huge_frame();
     if (strstr(how, "smash")) smasher(!strstr(how, "return"));
