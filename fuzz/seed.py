@@ -47,5 +47,5 @@ for name in ["plain", "compressed"]:
 for path in data.glob("host/src/*.cpp"):
     for index, expression in enumerate(re.findall(r"// expect (.*?) =>", path.read_text())):
         seed("expressions", f"{path.stem}-{index}", expression.encode())
-for path in root.glob("tests/triage/**/*.json"):
+for path in data.glob("reports/*.json"):
     seed("saved_reports", path.name, path.read_bytes())

@@ -166,7 +166,7 @@ fn add_values(report: &mut Report, chosen: &Chosen<'_, '_>) {
             .filter(|&frame| view.frame.map_or(stack.frames[frame].own, |chosen| chosen == frame));
         let mut search = Search::new(format, Reach::Distinct);
         let mut found = values::in_frames(stack, frames, &mut search, format);
-        report.values.extend(found.by_ref().take(limits::REPORTED_VALUES));
+        report.values.extend(found.by_ref().take(limits::REPORTED_VALUES).map(|(_, value)| value));
         report.values_left_out |= found.next().is_some();
     }
 }
@@ -202,7 +202,7 @@ pub fn warn_without_debug_info(stack: &Stack<'_>) {
         stack.own_frame(0).and_then(|frame| stack.frames[frame].image).filter(|image| image.kind != ImageKind::Gpu);
     if let Some(image) = image.filter(|image| image.module().is_some_and(|module| !module.has_dwarf())) {
         let message = format!(
-            "{} has no debug info, so lines and variables are missing; build it with -g, or pass its debug file's folder with --debug-dir",
+            "{} has no debug info, so lines and variables are missing; build it with -g, install its debug package, or pass --debug-dir",
             image.name()
         );
         process.warnings.add(Code::NoDebugInfo, message);

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{FoundValue, PrintedValue, SCHEMA, ValueList, View};
+use crate::address::Pointer;
 use crate::diagnose::Verdict;
 use crate::error::{Error, Result};
 use crate::printers::PRINTERS;
@@ -117,18 +118,20 @@ fn found(
     }
 }
 
-/// The CUDA values of some frames, one by one.
+/// The CUDA values of some frames, one by one, each with its address.
 pub fn in_frames<'s, 'p>(
     stack: &'s Stack<'p>,
     frames: impl Iterator<Item = usize> + 's,
     search: &'s mut Search<'p>,
     format: Format,
-) -> impl Iterator<Item = FoundValue> + 's {
+) -> impl Iterator<Item = (Option<Pointer>, FoundValue)> + 's {
     let variables =
         frames.flat_map(move |frame| frame_variables(stack, frame).into_iter().map(move |variable| (frame, variable)));
     variables.filter(|(_, variable)| !variable.is_artificial).flat_map(move |(frame, variable)| {
         let values = search.in_variable(&variable.name, &variable.value);
-        values.into_iter().map(move |value| found(format, Some(stack.thread), Some(frame), value))
+        values
+            .into_iter()
+            .map(move |value| (value.1.referent().address(), found(format, Some(stack.thread), Some(frame), value)))
     })
 }
 
@@ -142,13 +145,24 @@ pub fn list<'p>(verdict: &Verdict<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
         [first].into_iter().chain(others.filter(|stack| stack.thread.id() != first.thread.id())).collect();
 
     let mut search = Search::new(format, Reach::Everything);
-    let mut values = Vec::new();
+    let mut rows = Vec::new();
     for stack in &stacks {
         let in_runtime = |frame: usize| stack.frames[frame].image.is_some_and(crate::process::Image::is_runtime);
         let frames =
             (0..stack.frames.len()).filter(|&frame| view.frame.map_or(!in_runtime(frame), |chosen| chosen == frame));
-        values.extend(in_frames(stack, frames, &mut search, format));
+        let is_own = |value: &FoundValue| value.frame.is_some_and(|frame| stack.frames[frame].own);
+        rows.extend(
+            in_frames(stack, frames, &mut search, format).map(|(address, value)| (is_own(&value), address, value)),
+        );
     }
+    // A library's frames mostly pass the program's objects along, so they add only what is not yet listed.
+    let object = |address: &Option<Pointer>, value: &FoundValue| {
+        Some(((*address)?, value.plain_type.clone(), value.value.clone()))
+    };
+    let mut listed: HashSet<_> =
+        rows.iter().filter(|row| row.0).filter_map(|(_, address, value)| object(address, value)).collect();
+    rows.retain(|(own, address, value)| *own || object(address, value).is_none_or(|object| listed.insert(object)));
+    let mut values: Vec<_> = rows.into_iter().map(|row| row.2).collect();
     if view.frame.is_none() {
         let threads: Vec<_> = stacks.iter().map(|stack| stack.thread).collect();
         values.extend(statics(&threads, everywhere, &mut search, format));

@@ -47,7 +47,10 @@ pub fn frame_variables<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>>
     let mut variables: Vec<_> = scope.variables().into_iter().filter_map(variable).collect();
     variables.sort_by_key(|variable| !variable.is_argument);
     let mut uses: HashMap<String, usize> = HashMap::new();
-    for variable in variables.iter_mut().rev() {
+    // The innermost local has the plain name. So has the first of a pack's arguments, which share one.
+    let first_local = variables.partition_point(|variable| variable.is_argument);
+    let (arguments, locals) = variables.split_at_mut(first_local);
+    for variable in locals.iter_mut().rev().chain(arguments) {
         let count = uses.entry(variable.name.clone()).and_modify(|count| *count += 1).or_insert(1);
         if *count > 1 {
             variable.name = format!("{}#{count}", variable.name);

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::gdb;
 use crate::programs::{all_frames, assert_no_warnings, assert_stack, build, frame_of, print, show, variable};
-use crate::support::list;
+use crate::support::{json, list};
 
 /// The values in `optimised.cpp` that no optimiser loses.
 pub fn assert_kept_values(report: &Value) {
@@ -115,4 +115,14 @@ fn a_lambda_is_named_with_its_function_and_has_its_captures() {
         let names = list(&all_frames(&report)[1]["variables"]).iter().map(|variable| &variable["name"]);
         assert_eq!(names.collect::<Vec<_>>(), ["items", "work", "item"]);
     }
+}
+
+#[test]
+fn library_frames_repeat_no_value_and_a_pack_is_numbered_in_order() {
+    let lab = build("clang++-22 -g callbacks.cpp -o callbacks");
+    let core = lab.crash("./callbacks", "callbacks.core");
+    let found = json(&[&"vars", &core]);
+    let paths: Vec<_> = list(&found["values"]).iter().map(|value| &value["path"]).collect();
+    assert_eq!(paths, ["event", "done"]);
+    assert_eq!([print(&core, "sizes", &[]), print(&core, "sizes#2", &[])], ["1", "2"]);
 }
