@@ -24,7 +24,13 @@ pub static VECTOR_TYPE: Printer = Printer::cuda_number(
 );
 
 fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
-    let components: Vec<_> = COMPONENTS.iter().map_while(|&name| Some((name, value.member(name)?))).collect();
+    // In ROCm 5 `x` and the rest are accessors that each span the whole native vector.
+    let native = value.member("data").filter(|_| value.ty.name().path == "HIP_vector_type");
+    let component = |(index, &name): (usize, &&'static str)| {
+        let named = value.member(name)?;
+        Some((name, native.as_ref().and_then(|native| native.element(index as u64)).unwrap_or(named)))
+    };
+    let components: Vec<_> = COMPONENTS.iter().enumerate().map_while(component).collect();
     // A program's own `float4` may have more members, which must not be hidden.
     let size = components.first()?.1.ty.size()?.checked_mul(components.len() as u64);
     if size != value.ty.referent().size() || value.referent().absence().is_some() {
