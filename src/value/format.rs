@@ -39,7 +39,8 @@ impl Format {
     pub(super) fn key(self, position: usize, entry: &Entry<'_>) -> String {
         match &entry.key {
             Some(key) if key.ty.kind() == Kind::Character => key.integer().unwrap_or_default().to_string(),
-            Some(key) => self.one_line(key),
+            // Whatever `--max-elements` says, since `print` finds an entry by this text.
+            Some(key) => Self { max_elements: limits::STRING_BYTES, ..self }.one_line(key),
             None => position.to_string(),
         }
     }

@@ -88,6 +88,7 @@ fn an_array_of_numbers_is_one_value() {
 fn a_search_says_when_it_was_cut_short_and_only_then() {
     let listing = vars("search", &[&"--max-elements", &"1"]);
     assert!(paths(&listing).contains(&"work.inputs[0]") && !paths(&listing).contains(&"work.inputs[1]"));
+    assert!(paths(&listing).contains(&r#"work.by_name["load"].done"#), "a key is never shortened");
     assert_eq!(warnings(&listing, "limit_reached").len(), 1);
     // `bottomless` has no end, but its type can hold no CUDA value.
     assert_eq!(warnings(&vars("garbage", &[]), "limit_reached"), [""; 0]);
