@@ -61,7 +61,8 @@ pub fn expression(text: &str) {
 /// Reads a saved report and writes it in every format.
 pub fn saved_report(bytes: &[u8]) {
     let Ok(Some(batch)) = saved::parse(Path::new("report.json"), bytes) else { return };
-    for render in [summary::text, markdown::batch, junit::batch, html::batch] {
-        render(&batch);
+    summary::text(&batch);
+    for render in [markdown::batch, junit::batch, html::batch] {
+        render(&batch, Default::default());
     }
 }

@@ -18,6 +18,7 @@ use crate::report::{Files, View};
     name = "cudacore",
     version,
     max_term_width = 100,
+    args_override_self = true,
     after_help = "\
 Examples:
   cudacore show core.123                    The verdict, the stack and the CUDA values
@@ -154,6 +155,19 @@ pub struct ViewArgs {
     /// A frame of that thread, by its number
     #[arg(long, value_name = "N")]
     frame: Option<usize>,
+    #[command(flatten)]
+    detail: DetailArgs,
+}
+
+impl ViewArgs {
+    pub fn view(&self) -> View {
+        View { thread: self.thread.clone(), frame: self.frame, ..self.detail.view() }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Detail")]
+pub struct DetailArgs {
     /// Show every thread's stack, and every frame of a long one
     #[arg(long)]
     all_threads: bool,
@@ -168,17 +182,16 @@ pub struct ViewArgs {
     max_elements: usize,
 }
 
-impl ViewArgs {
+impl DetailArgs {
     pub fn view(&self) -> View {
         let max_elements =
             if self.max_elements == 0 { limits::MOST_ELEMENTS } else { self.max_elements.min(limits::MOST_ELEMENTS) };
         View {
-            thread: self.thread.clone(),
-            frame: self.frame,
             all_threads: self.all_threads,
             locals: self.locals,
             registers: self.registers,
             max_elements,
+            ..View::default()
         }
     }
 }

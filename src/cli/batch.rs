@@ -7,17 +7,18 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::args::FileArgs;
+use super::args::{DetailArgs, FileArgs};
 use super::output::{BatchFormat, Output};
 use crate::error::Result;
 use crate::parallel;
+use crate::render::text::Detail;
 use crate::render::{html, json::json, junit, markdown, summary};
 use crate::report::{Inspector, View};
 use crate::triage::{Baseline, Batch, Triage};
 
 #[derive(Args)]
 pub struct BatchArgs {
-    /// Dumps, saved JSON reports, or folders to search for them
+    /// Dumps, saved JSON reports, or folders to search for them; `-` is standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -37,6 +38,8 @@ pub struct TriageArgs {
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
+    detail: DetailArgs,
+    #[command(flatten)]
     files: FileArgs,
     #[command(flatten)]
     pub output: Output<BatchFormat>,
@@ -50,8 +53,8 @@ enum FailOn {
 
 impl TriageArgs {
     /// Finds every mistake in the arguments that can be found before the work.
-    pub fn triage(&self) -> Result<Triage> {
-        self.output.check()?;
+    pub fn triage(&self, inputs: &[PathBuf]) -> Result<Triage> {
+        self.output.check(inputs.iter().chain(&self.baseline))?;
         let inspector = Inspector::new(self.files.files())?;
         let baseline = self.baseline.as_ref().map(|path| Baseline::read(path, inspector.unpack)).transpose()?;
         let style =
@@ -59,7 +62,7 @@ impl TriageArgs {
         Ok(Triage {
             inspector,
             // As in the JSON of `show`.
-            view: View { all_threads: true, ..View::default() },
+            view: View { all_threads: true, ..self.detail.view() },
             baseline: baseline.unwrap_or_default(),
             jobs: self.jobs.map_or_else(parallel::cores, usize::from),
             progress: ProgressBar::no_length().with_style(style),
@@ -74,20 +77,24 @@ impl TriageArgs {
         };
         u8::from(matching > 0 || !batch.unreadable.is_empty())
     }
-}
 
-pub fn render(batch: &Batch, format: BatchFormat) -> String {
-    match format {
-        BatchFormat::Text => summary::text(batch),
-        BatchFormat::Json => json(batch),
-        BatchFormat::Markdown => markdown::batch(batch),
-        BatchFormat::Junit => junit::batch(batch),
-        BatchFormat::Html => html::batch(batch),
+    pub fn detail(&self) -> Detail {
+        Detail::of(&self.detail.view())
+    }
+
+    pub fn render(&self, batch: &Batch, format: BatchFormat) -> String {
+        match format {
+            BatchFormat::Text => summary::text(batch),
+            BatchFormat::Json => json(batch),
+            BatchFormat::Markdown => markdown::batch(batch, self.detail()),
+            BatchFormat::Junit => junit::batch(batch, self.detail()),
+            BatchFormat::Html => html::batch(batch, self.detail()),
+        }
     }
 }
 
 pub fn batch(BatchArgs { paths, triage: args }: &BatchArgs) -> Result<ExitCode> {
-    let batch = args.triage()?.group(paths, args.output.files())?;
-    args.output.write(|format| render(&batch, format))?;
+    let batch = args.triage(paths)?.group(paths, args.output.files())?;
+    args.output.write(|format| args.render(&batch, format))?;
     Ok(args.status(&batch).into())
 }

@@ -1,8 +1,7 @@
 //! The commands that look at one crash: `show`, `print` and `vars`.
 
-use std::io::Write;
 use std::mem::ManuallyDrop;
-use std::path::Path;
+use std::path::PathBuf;
 
 use super::args::{Common, Print, Show, Vars};
 use super::output::Format;
@@ -13,7 +12,8 @@ use crate::render::text::{self, Detail, Page};
 use crate::report::{Inspector, Postmortem};
 
 /// The process is about to end, and freeing a large program's tables would only delay that.
-fn open(dumps: &[impl AsRef<Path>], common: &Common) -> Result<ManuallyDrop<Postmortem>> {
+fn open(dumps: &[&PathBuf], common: &Common) -> Result<ManuallyDrop<Postmortem>> {
+    common.output.check(dumps.iter().copied())?;
     let mut inspector = Inspector::new(common.files.files())?;
     inspector.unpack.progress = true;
     inspector.open(dumps).map(ManuallyDrop::new)
@@ -21,7 +21,7 @@ fn open(dumps: &[impl AsRef<Path>], common: &Common) -> Result<ManuallyDrop<Post
 
 pub fn show(show: &Show) -> Result<()> {
     let (mut view, output) = (show.common.view.view(), &show.common.output);
-    let detail = Detail { all_threads: view.all_threads, locals: view.locals, frame: view.frame };
+    let detail = Detail::of(&view);
     view.all_threads |= output.has(Format::Json);
     let report = open(&show.dumps.paths(), &show.common)?.report(&view)?;
     output.write(|format| match format {
@@ -35,12 +35,13 @@ pub fn print(print: &Print) -> Result<()> {
     let Some((expression, dumps @ [_, ..])) = print.operands.split_last() else {
         return Err(Error::new("name a dump and then an expression, as in `cudacore print core.123 weights`"));
     };
-    let printed = open(dumps, &print.common)?.print(&expression.to_string_lossy(), &print.common.view.view())?;
+    let dumps = Vec::from_iter(dumps);
+    let printed = open(&dumps, &print.common)?.print(&expression.to_string_lossy(), &print.common.view.view())?;
     if print.common.output.has(Format::Text) {
         // The text is only the value, so that scripts can use it.
         let mut page = Page::default();
         page.warnings(&printed.warnings);
-        drop(anstream::stderr().write_all(page.finish().as_bytes()));
+        print.common.output.write_to_standard_error(&page.finish());
     }
     print.common.output.write(|format| match format {
         Format::Text => text::printed(&printed.text),

@@ -36,7 +36,7 @@ pub fn main() -> ExitCode {
 
 /// One line on standard error.
 fn say(message: impl ToString) {
-    drop(writeln!(io::stderr(), "cudacore: {}", visible(&message.to_string())));
+    drop(io::stderr().write_all(format!("cudacore: {}\n", visible(&message.to_string())).as_bytes()));
 }
 
 fn execute(command: &Command) -> Result<ExitCode> {

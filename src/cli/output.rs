@@ -2,13 +2,18 @@
 
 use std::fs;
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
+use anstream::adapter::strip_str;
+use anstream::stream::RawStream;
 use clap::{Args, ColorChoice, ValueEnum};
+use rustix::fs::{Access, access};
 
 use crate::dump::{elf, unpack};
 use crate::error::{Error, Result};
+use crate::triage::is_named_like_dump;
 
 /// The formats of one crash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -83,28 +88,34 @@ impl<F: Formats> Output<F> {
     }
 
     /// Refuses a file that must not or cannot be written, before any time is spent on it.
-    pub fn check(&self) -> Result<()> {
-        for path in &self.output {
-            if unpack::peek(path, 4).is_ok_and(|head| head == elf::MAGIC) {
-                let problem = "is a dump or a program and is never overwritten; give --output another name";
-                return Err(Error::in_file(path, problem));
+    pub fn check<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+        let inputs: Vec<_> = inputs.into_iter().filter_map(|path| identity(path)).collect();
+        for path in self.targets()?.into_iter().filter_map(|(_, path)| path) {
+            let refuse = |what| Err(Error::in_file(path, format!("is {what}; give --output another name")));
+            if path.is_dir() {
+                return refuse("a folder");
             }
-            if let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty()) {
-                folder.metadata().map_err(|error| Error::io(folder, &error))?;
+            let has_dumps_name = path.is_file() && is_named_like_dump(path);
+            if has_dumps_name || unpack::peek(path, 4).is_ok_and(|head| head == elf::MAGIC) {
+                return refuse("a dump or a program and is never overwritten");
             }
+            if identity(path).is_some_and(|file| inputs.contains(&file)) {
+                return refuse("an input and is never overwritten");
+            }
+            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            let changed = if path.exists() { path.to_owned() } else { folder.join(".") };
+            may_write(&changed).map_err(|error| Error::io(path, &error))?;
         }
         Ok(())
     }
 
     pub fn write(&self, render: impl Fn(F) -> String) -> Result<()> {
-        self.check()?;
         for (format, path) in self.targets()? {
             let (text, color) = (render(format), self.color_of(format));
             match path {
-                None => to_standard_output(AutoStream::new(io::stdout().lock(), color).write_all(text.as_bytes()))?,
+                None => to_standard_output(write_whole(io::stdout(), color, &text))?,
                 Some(path) => {
-                    let written =
-                        fs::File::create(path).and_then(|file| AutoStream::new(file, color).write_all(text.as_bytes()));
+                    let written = fs::File::create(path).and_then(|file| write_whole(file, color, &text));
                     written.map_err(|error| Error::io(path, &error))?;
                 }
             }
@@ -118,8 +129,12 @@ impl<F: Formats> Output<F> {
             return self.write(render);
         }
         let format = self.format.unwrap_or_default();
-        drop(AutoStream::new(io::stderr().lock(), self.color_of(format)).write_all(render(format).as_bytes()));
+        drop(write_whole(io::stderr(), self.color_of(format), &render(format)));
         Ok(())
+    }
+
+    pub fn write_to_standard_error(&self, text: &str) {
+        drop(write_whole(io::stderr(), self.color_of(F::default()), text));
     }
 
     fn color_of(&self, format: F) -> anstream::ColorChoice {
@@ -131,6 +146,25 @@ impl<F: Formats> Output<F> {
             ColorChoice::Never => anstream::ColorChoice::Never,
         }
     }
+}
+
+/// One write, so that the reports of jobs that share a log do not interleave.
+fn write_whole(mut stream: impl RawStream, color: anstream::ColorChoice, text: &str) -> io::Result<()> {
+    let color = if color == anstream::ColorChoice::Auto { AutoStream::choice(&stream) } else { color };
+    match color {
+        anstream::ColorChoice::Never => stream.write_all(strip_str(text).to_string().as_bytes()),
+        _ => stream.write_all(text.as_bytes()),
+    }
+}
+
+/// The same for every name of one regular file.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    let file = fs::metadata(if path == "-" { Path::new("/dev/stdin") } else { path }).ok()?;
+    file.is_file().then(|| (file.dev(), file.ino()))
+}
+
+pub fn may_write(path: &Path) -> io::Result<()> {
+    Ok(access(path, Access::WRITE_OK)?)
 }
 
 /// A reader that has seen enough is no error.

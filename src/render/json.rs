@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::words::visible;
+use super::words::acts;
 
 /// JSON lets some characters through that a terminal acts on. Those are escaped too, which changes no value.
 pub fn json(value: &impl Serialize) -> String {
     let text = serde_json::to_string_pretty(value).expect("reports are plain data");
     let mut output = String::with_capacity(text.len() + 1);
     for character in text.chars() {
-        if character > '~' && visible(character.encode_utf8(&mut [0; 4])).is_ascii() {
+        if character > '~' && acts(character) {
             output += &format!("\\u{:04x}", u32::from(character));
         } else {
             output.push(character);

@@ -11,9 +11,10 @@ use crate::triage::{Batch, Group, Status, Unreadable};
 
 const LISTED_FILES: usize = 100;
 
-pub fn batch(batch: &Batch) -> String {
+pub fn batch(batch: &Batch, detail: Detail) -> String {
     let mut suite = TestSuite::new("crashes");
-    suite.add_test_cases(batch.groups.iter().map(group).chain(batch.unreadable.iter().map(unreadable)));
+    let groups = batch.groups.iter().map(|each| group(each, detail));
+    suite.add_test_cases(groups.chain(batch.unreadable.iter().map(unreadable)));
     // Some readers take a file with no tests for a failure.
     if suite.test_cases.is_empty() {
         suite.add_test_case(case("no dumps", TestCaseStatus::success()));
@@ -30,12 +31,12 @@ fn case(name: &str, status: TestCaseStatus) -> TestCase {
     case
 }
 
-fn group(group: &Group) -> TestCase {
+fn group(group: &Group, detail: Detail) -> TestCase {
     let mut status = match group.status {
         Status::New => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Known => TestCaseStatus::skipped(),
     };
-    let report = text::report(&group.example_with_telling_thread(), Detail::default());
+    let report = text::report(&group.example_with_telling_thread(), detail);
     let files: String = group.dumps.iter().take(LISTED_FILES).map(|dump| format!("  {}\n", visible(dump))).collect();
     let more = if group.dumps.len() > LISTED_FILES { "  …\n" } else { "" };
     let odd = if group.odd { " (the odd one out)" } else { "" };

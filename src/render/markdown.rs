@@ -14,10 +14,11 @@ const LIST_BYTES: usize = 300_000;
 /// Text in which no character is markup.
 fn escaped(text: &str) -> String {
     let characters: Vec<_> = visible(text).chars().collect();
+    let marker_end = characters.iter().take_while(|other| other.is_ascii_digit() || **other == ' ').count();
     let mut output = String::new();
     for (index, &character) in characters.iter().enumerate() {
         let (before, after) = (&characters[..index], characters.get(index + 1));
-        let starts_list = before.iter().all(|other| other.is_ascii_digit() || *other == ' ');
+        let starts_list = index == marker_end;
         let is_markup = match character {
             '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' | '#' | '@' => true,
             '_' => ![before.last(), after].iter().all(|other| other.is_some_and(|other| other.is_alphanumeric())),
@@ -125,7 +126,7 @@ pub fn value_list(list: &ValueList) -> String {
     ))
 }
 
-pub fn batch(batch: &Batch) -> String {
+pub fn batch(batch: &Batch, detail: Detail) -> String {
     let mut output = format!("## {}\n\n", summary::headline(batch));
     let has_marks = batch.groups.iter().any(|group| !summary::marks(batch, group).is_empty());
     let group_row = |group: &Group| {
@@ -140,7 +141,7 @@ pub fn batch(batch: &Batch) -> String {
         let (status, rule) = if has_marks { (" Status |", "---|") } else { ("", "") };
         output += &format!("| Count |{status} Verdict | Place | Example |\n|--:|{rule}---|---|---|\n");
         output += &as_many_as_fit(batch.groups.iter().map(group_row));
-        output += &format!("\n{}", as_many_as_fit(batch.groups.iter().map(folded)));
+        output += &format!("\n{}", as_many_as_fit(batch.groups.iter().map(|group| folded(group, detail))));
     }
     if !batch.unreadable.is_empty() {
         let items = batch.unreadable.iter().map(|file| format!("- {}: {}\n", code(&file.path), escaped(&file.reason)));
@@ -149,7 +150,7 @@ pub fn batch(batch: &Batch) -> String {
     finish(output)
 }
 
-fn folded(group: &Group) -> String {
+fn folded(group: &Group, detail: Detail) -> String {
     let html = |text: &str| {
         let mut output = String::new();
         visible(text).chars().for_each(|character| push_for_html(&mut output, character));
@@ -157,7 +158,7 @@ fn folded(group: &Group) -> String {
     };
     let (verdict, place) = (html(&clipped(&group.summary, 100)), html(&summary::place(group)));
     let command = fenced("sh", &(visible(&summary::command(group)) + "\n"));
-    let body = report_body(&group.example_with_telling_thread(), Detail::default());
+    let body = report_body(&group.example_with_telling_thread(), detail);
     format!(
         "<details>\n<summary>{} × {verdict} in <code>{place}</code></summary>\n\n{body}{command}</details>\n\n",
         group.count

@@ -65,7 +65,20 @@ pub fn command(group: &Group) -> String {
 fn quoted(word: &str) -> String {
     let word = if word.starts_with('-') && word != "-" { format!("./{word}") } else { word.to_owned() };
     let is_plain = word.chars().all(|character| character.is_alphanumeric() || "_-+.,/:@%=".contains(character));
-    if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    if is_plain {
+        return word;
+    }
+    let inside = |character: char| match character {
+        '\'' => r"'\''".to_owned(),
+        // A byte that is not UTF-8 was lost, and the shell can find it again.
+        char::REPLACEMENT_CHARACTER => "'?'".to_owned(),
+        _ if words::acts(character) => {
+            let bytes: Vec<_> = character.to_string().bytes().map(|byte| format!(r"\x{byte:02x}")).collect();
+            format!("'$'{}''", bytes.concat())
+        }
+        _ => character.to_string(),
+    };
+    format!("'{}'", word.chars().map(inside).collect::<String>())
 }
 
 /// Each group takes three lines, so that no verdict or path has to be cut to fit a column.

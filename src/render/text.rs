@@ -1,14 +1,18 @@
 //! Reports for a terminal. The verdict comes first, and the whole should fit one screen.
 
+use std::mem;
+
 use anstyle::{AnsiColor, Style};
 use comfy_table::{Table, presets};
 
 use super::words::{self, clipped, visible};
-use crate::report::{Crash, FoundValue, Frame, Kind, Report, Thread, ValueList, Warning};
+use crate::report::{Crash, FoundValue, Frame, Kind, Report, Thread, ValueList, View, Warning};
 
 /// Characters of a value in `show`. `print` and `vars` give the whole.
 const VALUE_WIDTH: usize = 240;
 const SOURCE_WIDTH: usize = 200;
+/// Characters of a name that a table still aligns with the others.
+const NAME_WIDTH: usize = 48;
 /// Without `--all-threads`: frames at each end of a long stack, stacks of a hung GPU, rows of values.
 const INNER_FRAMES: usize = 24;
 const OUTER_FRAMES: usize = 8;
@@ -41,17 +45,23 @@ impl Page {
     pub fn table(&mut self, indent: &str, header: &[&str], rows: impl Iterator<Item = Vec<String>>) {
         let mut table = Table::new();
         table.load_style(presets::NOTHING).add_row(&header[..header.len() - 1]);
-        // The last column is not padded, since one long value would widen every row.
-        let mut tails = vec![header[header.len() - 1].to_owned()];
+        // The last column is not padded, nor a long name before it, since that would widen every row.
+        let mut tails = vec![(None, header[header.len() - 1].to_owned())];
         for mut row in rows {
-            tails.extend(row.pop());
+            let value = row.pop().unwrap_or_default();
+            tails.push((row.last_mut().filter(|name| name.chars().count() > NAME_WIDTH).map(mem::take), value));
             table.add_row(row.iter().map(|cell| visible(cell)));
         }
         for column in table.column_iter_mut() {
             column.set_padding((0, 2));
         }
-        for (index, (line, tail)) in table.lines().zip(tails).enumerate() {
-            self.line(if index == 0 { DIM } else { PLAIN }, &format!("{indent}{line}{tail}"));
+        let name_room = table.column_max_content_widths().last().map_or(0, |&width| usize::from(width) + 2);
+        for (index, (line, (long_name, value))) in table.lines().zip(tails).enumerate() {
+            let line = match long_name {
+                Some(name) => format!("{}{name}  ", line.strip_suffix(&" ".repeat(name_room)).unwrap_or(&line)),
+                None => line,
+            };
+            self.line(if index == 0 { DIM } else { PLAIN }, &format!("{indent}{line}{value}"));
         }
     }
 
@@ -76,6 +86,12 @@ pub struct Detail {
     pub all_threads: bool,
     pub locals: bool,
     pub frame: Option<usize>,
+}
+
+impl Detail {
+    pub fn of(view: &View) -> Self {
+        Self { all_threads: view.all_threads, locals: view.locals, frame: view.frame }
+    }
 }
 
 pub fn report(report: &Report, detail: Detail) -> String {
@@ -173,23 +189,17 @@ fn stack(page: &mut Page, frames: &[Frame], detail: Detail) {
         page.line(style, &format!("  #{index:<width$}  {}", words::frame_line(frame)));
         let indent = " ".repeat(width + 7);
         if detail.locals || detail.frame == Some(index) {
-            for variable in
-                frame.variables.iter().filter(|variable| !variable.argument || !words::fits_frame_line(variable))
-            {
-                page.line(style, &format!("{indent}{} = {}", variable.name, variable.value));
-            }
+            words::locals(frame).for_each(|line| page.line(style, &format!("{indent}{line}")));
         }
-        for row in frame.registers.chunks(4) {
-            let cells: String =
-                row.iter().map(|register| format!("{:<4} {:<20}", register.name, register.value)).collect();
-            page.line(PLAIN, &format!("{indent}{cells}"));
-        }
+        words::registers(frame).for_each(|line| page.line(PLAIN, &format!("{indent}{line}")));
     }
 }
 
 fn values(page: &mut Page, report: &Report, thread: &Thread, detail: Detail) {
     let listed = report.values.iter().filter(|value| value.thread.as_ref() == Some(&thread.id));
-    let row = |value: &FoundValue| vec![frame_number(value), value.path.clone(), clipped(&value.value, VALUE_WIDTH)];
+    let row = |value: &FoundValue| {
+        vec![frame_number(value), clipped(&value.path, VALUE_WIDTH), clipped(&value.value, VALUE_WIDTH)]
+    };
     let rows: Vec<_> = listed.map(row).collect();
     if rows.is_empty() {
         return;
@@ -232,4 +242,17 @@ pub fn value_list(list: &ValueList) -> String {
 /// The lines of a value, each kept as text.
 pub fn printed(text: &str) -> String {
     text.split('\n').map(|line| visible(line) + "\n").collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_name_widens_only_its_own_row() {
+        let (mut page, long) = (Page::default(), "n".repeat(70_000));
+        let rows = [["#1", &long, "1"], ["#2", "short", "2"]].map(|row| row.map(str::to_owned).to_vec());
+        page.table("", &["frame", "name", "value"], rows.into_iter());
+        assert_eq!(Vec::from_iter(page.finish().lines().skip(1)), [&format!("#1     {long}  1"), "#2     short  2"]);
+    }
 }

@@ -1,6 +1,6 @@
 //! The phrases that all formats share. They are plain text, which each format must still escape.
 
-use crate::report::{Certainty, Crash, Frame, Gpu, Kind, Report, Thread, ThreadRange, Trust, Variable};
+use crate::report::{Certainty, Crash, Frame, Gpu, Kind, Register, Report, Thread, ThreadRange, Trust, Variable};
 use crate::symbols::spelling::{elide_templates, split_outside_brackets};
 
 /// Characters of a function's name.
@@ -10,11 +10,13 @@ const ARGUMENT_WIDTH: usize = 48;
 const OWN_ARGUMENTS_WIDTH: usize = 400;
 const LISTED_RANGES: usize = 4;
 
-/// Spells out the characters that a terminal would act on, or that would reorder the text.
+/// Whether a terminal would act on the character, or it would reorder the text.
+pub fn acts(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out the characters that act.
 pub fn visible(text: &str) -> String {
-    let acts = |character: char| {
-        character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     let mut output = String::with_capacity(text.len());
     for character in text.chars() {
         if acts(character) { output.extend(character.escape_default()) } else { output.push(character) }
@@ -75,7 +77,7 @@ fn whereabouts(frame: &Frame) -> String {
     }
 }
 
-pub fn fits_frame_line(argument: &Variable) -> bool {
+fn fits_frame_line(argument: &Variable) -> bool {
     argument.value.chars().count() <= ARGUMENT_WIDTH
 }
 
@@ -111,6 +113,18 @@ pub fn frame_line(frame: &Frame) -> String {
     listed.truncate(fitting.count());
     listed.extend((listed.len() < all).then(|| "…".to_owned()));
     format!("{name} ({}){}{inlined}{guess}{repeats}", listed.join(", "), whereabouts(frame))
+}
+
+/// `name = value`, for each variable that the frame's line does not have whole.
+pub fn locals(frame: &Frame) -> impl Iterator<Item = String> {
+    let rest = frame.variables.iter().filter(|variable| !variable.argument || !fits_frame_line(variable));
+    rest.map(|variable| format!("{} = {}", variable.name, variable.value))
+}
+
+/// Four to a line.
+pub fn registers(frame: &Frame) -> impl Iterator<Item = String> {
+    let cell = |register: &Register| format!("{:<4} {:<20}", register.name, register.value);
+    frame.registers.chunks(4).map(move |row| row.iter().map(cell).collect())
 }
 
 pub fn blamed(report: &Report) -> Option<&Thread> {

@@ -47,6 +47,14 @@ impl Groups {
         }
     }
 
+    /// Whether the group with that signature has as many crashes, and every file that `other` names.
+    pub fn have_all_of(&self, other: &Group) -> bool {
+        self.lock().get(&other.signature).is_some_and(|(_, group)| {
+            let dumps: BTreeSet<_> = group.dumps.iter().collect();
+            group.count >= other.count && other.dumps.iter().all(|dump| dumps.contains(dump))
+        })
+    }
+
     pub fn into_vec(self) -> Vec<Group> {
         let groups = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         groups.into_values().map(|(_, group)| group).collect()

@@ -20,6 +20,11 @@ pub enum Content {
     Other,
 }
 
+/// Standard input, or a pipe such as the shell's `<(…)`. A named one may have no writer, and is never opened.
+pub fn is_stream(path: &Path) -> bool {
+    path == "-" || path.exists() && fs::canonicalize(path).is_err()
+}
+
 /// Every regular file under `paths` that is not `excluded`, once, and the folders that could not be listed.
 pub fn walk<'a>(
     paths: &[PathBuf],
@@ -27,7 +32,7 @@ pub fn walk<'a>(
 ) -> Result<(Vec<PathBuf>, Vec<Unreadable>)> {
     let mut seen: HashSet<_> = excluded.filter_map(|path| fs::canonicalize(path).ok()).collect();
     let (mut files, mut links, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
-    for root in paths {
+    for root in paths.iter().filter(|path| !is_stream(path)) {
         let real_root = fs::canonicalize(root).map_err(|error| Error::io(root, &error))?;
         if !real_root.is_dir() {
             if root.is_symlink() {

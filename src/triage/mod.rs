@@ -2,6 +2,7 @@
 
 mod groups;
 mod inputs;
+mod merge;
 mod model;
 mod odd;
 mod pairing;
@@ -17,12 +18,13 @@ pub use inputs::is_named_like_dump;
 pub use model::{Batch, Group, Status, Unreadable};
 
 use crate::dump::Dump;
-use crate::dump::unpack::UnpackOptions;
+use crate::dump::unpack::{self, UnpackOptions};
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::report::{Inspector, SCHEMA, View};
 use groups::Groups;
 use inputs::Content;
+use merge::Merger;
 use pairing::{Candidate, Pairs};
 
 /// The signatures of an earlier report.
@@ -54,7 +56,7 @@ pub struct Triage {
 type Outcome<'a> = (&'a PathBuf, Result<String>);
 
 impl Triage {
-    /// `outputs` and the baseline may lie among the dumps, and are passed over unless they are named.
+    /// `outputs` and the baseline may lie among the dumps, and are passed over. The baseline counts if it is named.
     pub fn group(&self, paths: &[PathBuf], outputs: &[PathBuf]) -> Result<Batch> {
         let excluded = outputs.iter().chain(&self.baseline.path).filter(|path| !paths.contains(path));
         let (files, mut unreadable) = inputs::walk(paths, excluded)?;
@@ -78,16 +80,33 @@ impl Triage {
         }));
         self.progress.finish_and_clear();
 
+        let mut piped = Vec::new();
+        for path in paths.iter().filter(|path| inputs::is_stream(path)) {
+            match unpack::open_input(path, self.inspector.unpack) {
+                Ok(input) if saved::may_be_report(&input.bytes) => piped.push((path, saved::parse(path, &input.bytes))),
+                input => outcomes.push((path, self.guarded(|| self.add(&groups, vec![Dump::parse(path, input?)?])))),
+            }
+        }
+
         for (path, outcome) in &outcomes {
             unreadable.extend(outcome.as_ref().err().map(|error| Unreadable::new(path, error.problem())));
         }
         let read = outcomes.iter().filter_map(|(path, outcome)| Some((*path, outcome.as_ref().ok()?)));
-        unreadable.extend(saved::merge(self, &groups, &with(Content::Json), read));
+        let reports = with(Content::Json);
+        let mut merger = Merger::new(&groups, read.take_while(|_| !reports.is_empty() || !piped.is_empty()));
+        // In order, since different machines' examples can have the same name.
+        for chunk in reports.chunks(self.jobs.saturating_mul(8)) {
+            let saved = parallel::map(self.jobs, chunk, |&path| (path, saved::read(path, self.inspector.unpack)));
+            saved.into_iter().for_each(|(path, report)| merger.add(path, report));
+        }
+        piped.into_iter().for_each(|(path, report)| merger.add(path, report));
+        let merged = merger.finish(&mut unreadable);
         unreadable.sort();
         unreadable.dedup();
         Ok(Batch {
             schema: SCHEMA,
             baseline: self.baseline.path.as_ref().map(|path| path.display().to_string()),
+            merged,
             groups: groups.finish(&self.baseline.signatures),
             unreadable,
         })

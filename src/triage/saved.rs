@@ -1,17 +1,13 @@
 //! Reads the JSON that `show`, `batch` and `run` wrote, in this release or another.
 
-use std::collections::HashMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::groups::Groups;
-use super::{Batch, Group, Triage, Unreadable};
+use super::{Batch, Group};
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::error::{Error, Result};
-use crate::parallel;
 use crate::report::signature::signature;
 use crate::report::{Report, SCHEMA};
 
@@ -38,7 +34,10 @@ pub fn parse(path: &Path, bytes: &[u8]) -> Result<Option<Batch>> {
         }
         Err(_) => return Ok(None),
     };
-    let (is_batch, is_show) = (json["groups"].is_array(), json["crash"].is_object());
+    // Other tools' files have a `schema` and `groups` too.
+    let is_group = |group: &Value| group["signature"].is_string() || group["example"].is_object();
+    let is_batch = json["groups"].as_array().is_some_and(|groups| groups.iter().all(is_group));
+    let is_show = json["crash"]["kind"].is_string() || json["crash"]["signature"].is_string();
     let Some(schema) = json["schema"].as_u64().filter(|_| is_batch || is_show) else { return Ok(None) };
     if schema > SCHEMA.into() {
         let problem =
@@ -64,41 +63,4 @@ fn fill_in(group: &mut Group) {
     group.example.schema = SCHEMA;
     group.example.crash.signature.clone_from(&group.signature);
     group.count = group.count.max(1);
-}
-
-/// Adds saved reports to `groups`, less the groups whose dumps were just read, each to that signature.
-pub fn merge<'a>(
-    triage: &Triage,
-    groups: &Groups,
-    reports: &[&PathBuf],
-    read_dumps: impl Iterator<Item = (&'a PathBuf, &'a String)>,
-) -> Vec<Unreadable> {
-    let counted = read_dumps.take_while(|_| !reports.is_empty());
-    let counted: HashMap<_, _> =
-        counted.filter_map(|(path, signature)| Some((fs::canonicalize(path).ok()?, signature))).collect();
-    let was_counted = |report: &Path, group: &Group| {
-        let is_counted =
-            |place: &Path| fs::canonicalize(place).is_ok_and(|place| counted.get(&place) == Some(&&group.signature));
-        let beside = |dump: &Path| report.with_file_name(dump.file_name().unwrap_or_default());
-        let dumps = group.dumps.iter().map(Path::new).filter(|dump| is_counted(dump) || is_counted(&beside(dump)));
-        !counted.is_empty() && dumps.count() as u64 >= group.count
-    };
-    let mut unreadable = Vec::new();
-    // In order, since different machines' examples can have the same name.
-    for chunk in reports.chunks(triage.jobs.saturating_mul(8)) {
-        for (path, saved) in parallel::map(triage.jobs, chunk, |path| (path, read(path, triage.inspector.unpack))) {
-            match saved.map(Option::unwrap_or_default) {
-                Ok(batch) => {
-                    unreadable.extend(batch.unreadable);
-                    batch
-                        .groups
-                        .into_iter()
-                        .filter(|group| !was_counted(path, group))
-                        .for_each(|group| groups.add(group));
-                }
-                Err(error) => unreadable.push(Unreadable::new(path, error.problem())),
-            }
-        }
-    }
-    unreadable
 }

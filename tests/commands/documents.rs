@@ -25,7 +25,11 @@ fn every_flag_is_in_the_manual() {
     let manual = document("docs/commands.md") + &document("docs/ci.md");
     for command in ["show", "print", "vars", "batch", "run"] {
         let help = stdout(&[&command, &"--help"]);
-        let words = help.split(|character: char| !character.is_alphanumeric() && character != '-');
+        let words = help
+            .split("Examples:")
+            .next()
+            .unwrap()
+            .split(|character: char| !character.is_alphanumeric() && character != '-');
         words
             .filter(|word| word.starts_with("--") && *word != "--help")
             .for_each(|flag| assert_contains(&manual, flag));

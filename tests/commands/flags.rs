@@ -1,12 +1,14 @@
 //! Choosing, output and exit statuses.
 
 use std::fs;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixDatagram;
 use std::process::Stdio;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{assert_contains, blamed, command, json, list, refusal, stdout, testdata};
+use crate::support::{assert_contains, blamed, command, json, list, refusal, stdout, testdata, text_of};
 
 const SOLVER: &str = "testdata/host/solver.core.zst";
 
@@ -81,6 +83,23 @@ fn source_is_found_by_flag() {
 fn colour_is_off_in_a_pipe_unless_asked_for() {
     assert!(!stdout(&[&"show", &SOLVER]).contains('\x1b'));
     assert!(stdout(&[&"show", &SOLVER, &"--color", &"always"]).contains("\x1b[31m"));
+}
+
+#[test]
+fn the_last_of_a_repeated_flag_wins() {
+    assert_eq!(json(&[&"print", &SOLVER, &"value", &"--format", &"text"])["value"], "-1");
+}
+
+/// Each write to a datagram socket arrives by itself.
+#[test]
+fn a_report_is_written_in_one_piece() {
+    let (reader, writer) = UnixDatagram::pair().unwrap();
+    let mut show = command(&[&"show", &SOLVER]).stdout(OwnedFd::from(writer)).spawn().unwrap();
+    let mut first = [0; 1 << 16];
+    let length = reader.recv(&mut first).unwrap();
+    drop(reader);
+    show.wait().unwrap();
+    assert_eq!(text_of(&first[..length]), stdout(&[&"show", &SOLVER]) + "\n");
 }
 
 #[test]

@@ -6,11 +6,12 @@ use std::process::Output;
 use serde_json::Value;
 
 use crate::lab::Lab;
-use crate::support::{assert_contains, command, list, testdata, text_of};
+use crate::support::{assert_contains, command, json, list, testdata, text_of};
 
 /// With `driver` it plays the CUDA driver's part in a time-out: it copies a dump when asked to, and aborts.
 const PROGRAM: &str = r#"
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,7 +35,17 @@ void driver(const char* dump) {
   system(command);
   abort();
 }
+void* helper(void* unused) { load_batch(); }
+void start_helpers(const char* then) {
+  pthread_t thread;
+  sigset_t all;
+  for (int count = 0; count < 16; count++) pthread_create(&thread, 0, helper, 0);
+  sigfillset(&all);
+  if (!strcmp(then, "block")) pthread_sigmask(SIG_BLOCK, &all, 0);
+  if (!strcmp(then, "leave")) pthread_exit(0);
+}
 int main(int argc, char** argv) {
+  if (!strcmp(argv[1], "threads")) start_helpers(argv[2]);
   if (!strcmp(argv[1], "null")) write_null();
   if (!strcmp(argv[1], "abort")) give_up();
   if (!strcmp(argv[1], "odd")) load_batch();
@@ -110,7 +121,20 @@ fn a_time_out_takes_a_core_of_each_rank_and_leaves_nothing_running() {
     assert_eq!(output.status.code(), Some(124));
     assert_eq!(places(&batch), ["1 load_batch", "3 all_reduce"]);
     assert_eq!(batch["groups"][0]["odd"], true);
+    assert_eq!(batch["groups"][0]["summary"], "timed out after 2s");
     assert_eq!(lab.run("for pid in $(cat pids); do [ -e /proc/$pid ] || echo ended; done"), "ended\n".repeat(5));
+}
+
+#[test]
+fn a_time_out_leads_with_the_first_thread_if_that_can_take_the_signal() {
+    let lab = built();
+    run(&lab, "--timeout 2s", "for then in 1 2 3 4 5 6 block leave; do ./job threads $then & done; wait");
+    let mut leads = Vec::new();
+    for core in fs::read_dir(lab.path("dumps")).unwrap() {
+        leads.push(json(&[&"show", &core.unwrap().path()])["crash"]["location"]["function"].to_string());
+    }
+    leads.sort();
+    assert_eq!(leads, [[r#""all_reduce""#; 6].as_slice(), &[r#""load_batch""#; 2]].concat());
 }
 
 #[test]

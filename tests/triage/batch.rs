@@ -1,11 +1,14 @@
 //! Which files `batch` reads, which it pairs, and its status.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
+use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{assert_contains, list, refusal, testdata};
+use crate::support::{assert_contains, list, refusal, succeed, testdata, text_of};
 use crate::{Folder, groups};
 
 fn unpacked(name: &str) -> Vec<u8> {
@@ -76,6 +79,68 @@ fn no_dumps_is_an_empty_report_but_a_wrong_path_is_refused() {
     assert_eq!(folder.run(&["batch", ".", "--fail-on", "any"]), (0, "No dumps found\n".to_owned(), String::new()));
     assert_contains(&refusal(&[&"batch", &"no/such/folder"]), "no/such/folder: no such file");
     assert_contains(&refusal(&[&"batch", &folder.root(), &"--baseline", &"Cargo.toml"]), "is not a report");
+}
+
+/// What bash prints for a script that may call `cudacore`.
+fn bash(folder: &Folder, script: &str) -> String {
+    let script = format!(r#"cudacore() {{ "$0" "$@"; }}; {script}"#);
+    let mut bash = Command::new("bash");
+    text_of(&succeed(bash.args(["-c", &script, env!("CARGO_BIN_EXE_cudacore")]).current_dir(folder.root())).stdout)
+}
+
+#[test]
+fn dumps_and_reports_can_be_piped_in() {
+    let folder = Folder::new();
+    folder.copy("host/segv.core.zst", "dump");
+    folder.copy("reports/show-1.json", "report");
+    let headline = |script| bash(&folder, script).lines().next().unwrap().to_owned();
+    assert_eq!(headline("cudacore batch - <dump"), "1 crash");
+    assert_eq!(headline("cat report | cudacore batch - <(cat dump) <(cat report)"), "3 crashes in 2 groups");
+    assert_eq!(headline("true | cudacore batch -"), "No readable dumps; 1 unreadable file");
+}
+
+#[test]
+fn an_examples_command_can_be_pasted_whatever_its_name() {
+    for name in [&b"-it's $HOME"[..], b"a\nb\x1b[2J", b"caf\xe9 *"] {
+        let folder = Folder::new();
+        fs::copy(testdata("host/segv.core.zst"), folder.root().join(OsStr::from_bytes(name))).unwrap();
+        let table = bash(&folder, "cudacore batch -- *");
+        assert_contains(&bash(&folder, table.lines().last().unwrap()), "segmentation fault");
+    }
+}
+
+#[test]
+fn no_input_is_overwritten_under_any_name() {
+    let folder = Folder::new();
+    let report = folder.copy("reports/show-1.json", "saved.json");
+    let before = folder.read("saved.json");
+    fs::hard_link(report, folder.root().join("alias.json")).unwrap();
+    folder.write("core.7", "");
+    for line in [
+        "batch saved.json -o saved.json",
+        "batch saved.json -o ./alias.json",
+        "batch . --baseline saved.json -o saved.json",
+        "run --baseline saved.json -o alias.json true",
+        "batch . -o core.7",
+    ] {
+        let (status, _, errors) = folder.run(&Vec::from_iter(line.split(' ')));
+        assert_eq!(status, 2, "{line}");
+        assert_contains(&errors, "is never overwritten");
+    }
+    assert_eq!((folder.read("saved.json"), folder.read("core.7")), (before, String::new()));
+}
+
+#[test]
+fn the_detail_flags_reach_every_format_that_has_a_stack() {
+    let (folder, core) = (Folder::new(), testdata("host/solver.core.zst"));
+    for format in ["markdown", "junit", "html"] {
+        let with =
+            |flags: &[&str]| folder.run(&[&["batch", core.to_str().unwrap(), "--format", format], flags].concat()).1;
+        let (plain, full) = (with(&[]), with(&["--locals", "--registers", "--max-elements", "2"]));
+        for part in ["steps = 4", "rdi  0xffffffff", "[1] = 1...}"] {
+            assert!(full.contains(part) && !plain.contains(part), "{part} in {full}");
+        }
+    }
 }
 
 /// Each file is the pair's GPU dump or its core, by its name. They all have the same thread IDs.

@@ -25,12 +25,20 @@ fn a_mistake_in_the_options_is_found_before_the_command_starts() {
     for option in ["--baseline", "--output", "--sysroot", "--timeout"] {
         assert_eq!(folder.run(&["run", option, "no/such.json", "--", "echo", "started"]).1, "", "{option}");
     }
+    folder.write("file", "");
+    for output in [".", "file/report.json"] {
+        assert_eq!(folder.run(&["run", "--output", output, "--", "echo", "started"]).1, "", "{output}");
+    }
 }
 
 #[test]
 fn input_and_signals_reach_the_command() {
+    [Signal::TERM, Signal::ABORT, Signal::ALARM].into_iter().for_each(assert_passes_on);
+}
+
+fn assert_passes_on(signal: Signal) {
     let folder = Folder::new();
-    let script = "trap 'exit 9' TERM; read word; echo $word; while :; do sleep 0.05; done";
+    let script = "trap 'exit 9' TERM ABRT ALRM; read word; echo $word; while :; do sleep 0.05; done";
     let mut run = command(&[&"run", &"--", &"sh", &"-c", &script]);
     let mut child = run
         .current_dir(folder.root())
@@ -41,7 +49,7 @@ fn input_and_signals_reach_the_command() {
         .unwrap();
     child.stdin.take().unwrap().write_all(b"ready\n").unwrap();
     assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "ready");
-    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    kill_process(Pid::from_child(&child), signal).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(9));
 }
 

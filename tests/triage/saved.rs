@@ -99,3 +99,26 @@ fn machines_may_use_one_name_but_a_report_beside_its_dump_is_no_second_crash() {
     }
     assert_eq!(groups(&folder.batch(&["nodes"])), ["2: here/core here/core"]);
 }
+
+#[test]
+fn a_merged_report_beside_its_parts_adds_nothing() {
+    let folder = Folder::new();
+    folder.copy("reports/show-1.json", "parts/a.json");
+    folder.copy("reports/show-1.json", "parts/b.json");
+    for name in ["parts/all.json", "parts/again.json"] {
+        assert_eq!(folder.run(&["batch", "parts", "--output", name]).0, 0);
+    }
+    let count = |paths: &[&str]| folder.batch(paths)["groups"][0]["count"].take();
+    assert_eq!(count(&["parts"]), 2);
+    // Away from their parts, two merges may be those of two clusters.
+    assert_eq!(count(&["parts/all.json", "parts/again.json"]), 4);
+}
+
+#[test]
+fn another_tools_json_is_no_crash() {
+    let folder = Folder::new();
+    folder.write("a.json", r#"{"schema": 1, "groups": [{"name": "admins"}]}"#);
+    folder.write("b.json", r#"{"schema": 1, "groups": [1]}"#);
+    folder.write("c.json", r#"{"schema": 1, "crash": {"retries": 3}}"#);
+    assert_eq!(folder.run(&["batch", ".", "--fail-on", "any"]), (0, "No dumps found\n".into(), String::new()));
+}

@@ -32,7 +32,7 @@ pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) {
     // One at a time, since their cores may all have one name. Children go first, as they may die with their parent.
     for &member in members.iter().rev().filter(|member| member.is_alive() && !member.is_launcher()) {
         if go_on {
-            member.send(Signal::ABORT);
+            member.abort();
             member.send(Signal::CONT);
             go_on = wait_for_end(job, &[member], HOST_PATIENCE, || false);
         }

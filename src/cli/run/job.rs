@@ -7,14 +7,14 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use libc::{SIGABRT, SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use rustix::process::{Signal, WaitOptions, getpid, set_child_subreaper, wait};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::processes::{self, Member};
 
-const PASSED_ON: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+const PASSED_ON: [i32; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2];
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Job {
@@ -27,8 +27,7 @@ impl Job {
     /// The command stays in this process group, so that it keeps the terminal.
     pub fn start(command: &mut Command) -> io::Result<Self> {
         // A handler here would undo what `nohup` did for the command.
-        let ignored = processes::status_field("self", "SigIgn").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
-        let wanted = PASSED_ON.into_iter().filter(|signal| ignored.unwrap_or(0) >> (signal - 1) & 1 == 0);
+        let wanted = PASSED_ON.into_iter().filter(|&signal| !processes::mask_has("self", "SigIgn", signal));
         let mut incoming = SignalsInfo::<WithRawSiginfo>::new(wanted.chain([SIGCHLD]))?;
         let (sender, signals) = mpsc::channel();
         thread::Builder::new().spawn(move || {

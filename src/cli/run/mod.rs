@@ -9,19 +9,20 @@ mod settings;
 mod watch;
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{self, Command, ExitCode, ExitStatus};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use clap::Args;
 
-use super::batch::{TriageArgs, render};
+use super::batch::TriageArgs;
 use super::output::BatchFormat;
 use super::{REFUSED, say};
 use crate::error::{Error, Result};
-use crate::render::text::{self, Detail};
+use crate::render::text;
 use crate::triage::Batch;
 use harvest::{Crop, Harvest};
 use job::Job;
@@ -58,7 +59,7 @@ fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
 
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let (tag, start) = prepare_folder(&args.dump_dir)?;
-    let triage = args.triage.triage()?;
+    let triage = args.triage.triage(&[])?;
     let stem = args.dump_dir.join(&tag);
     // The dump folder may be on a file system that has no pipes.
     let pipes = args.timeout.map(|_| tempfile::tempdir()).transpose();
@@ -79,11 +80,9 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     };
     harvest.add_process(job.pid);
     let status = job.wait(args.timeout, |members| harvest.observe(members));
-    if let Some(timeout) = args.timeout.filter(|_| status.is_none()) {
-        say(format!(
-            "the command still runs after {}; taking dumps and ending it",
-            humantime::format_duration(timeout)
-        ));
+    let overdue = args.timeout.filter(|_| status.is_none()).map(humantime::format_duration);
+    if let Some(timeout) = &overdue {
+        say(format!("the command still runs after {timeout}; taking dumps and ending it"));
         hang::dump_and_end(&job, variables.pattern("CUDA_COREDUMP_PIPE").as_ref(), &harvest);
     } else {
         hang::wait_for_cores(&job);
@@ -93,9 +92,10 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
 
     let crop = harvest.collect();
     missing_core(&kernel, &crop, pid, status).into_iter().for_each(say);
-    let reported = triage.group(&crop.files, &[]).and_then(|batch| {
+    let reported = triage.group(&crop.files, &[]).and_then(|mut batch| {
+        overdue.into_iter().for_each(|timeout| name_the_time_out(&mut batch, timeout));
         let is_quiet = code == 0 && args.triage.output.files().is_empty();
-        args.triage.output.write_aside(|format| report(&batch, format, is_quiet))?;
+        args.triage.output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
         Ok(args.triage.status(&batch))
     });
     let own_code = reported.unwrap_or_else(|error| {
@@ -131,13 +131,22 @@ fn missing_core(kernel: &Kernel, crop: &Crop, pid: u32, status: Option<ExitStatu
     })
 }
 
+/// A core tells only which process sent its signal, and a saved report is read without this run's messages.
+fn name_the_time_out(batch: &mut Batch, timeout: impl Display) {
+    let sent_by_us = format!("sent by process {}", process::id());
+    for group in batch.groups.iter_mut().filter(|group| group.summary.ends_with(&sent_by_us)) {
+        group.summary = format!("timed out after {timeout}");
+        group.example.crash.summary.clone_from(&group.summary);
+    }
+}
+
 /// With one bug, its whole report is what the reader would ask for next.
-fn report(batch: &Batch, format: BatchFormat, is_quiet: bool) -> String {
+fn report(args: &TriageArgs, batch: &Batch, format: BatchFormat, is_quiet: bool) -> String {
     match (format, &batch.groups[..]) {
         (BatchFormat::Text, []) if batch.unreadable.is_empty() => {
             if is_quiet { "" } else { "cudacore: the command left no dumps\n" }.to_owned()
         }
-        (BatchFormat::Text, [only]) => text::report(&only.example, Detail::default()) + "\n" + &render(batch, format),
-        _ => render(batch, format),
+        (BatchFormat::Text, [only]) => text::report(&only.example, args.detail()) + "\n" + &args.render(batch, format),
+        _ => args.render(batch, format),
     }
 }

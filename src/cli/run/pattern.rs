@@ -23,6 +23,10 @@ impl Pattern {
         ["%p", "%P", "%i", "%I"].iter().any(|field| self.0.to_string_lossy().contains(field))
     }
 
+    pub fn has_fields_in_folder(&self) -> bool {
+        self.0.parent().is_some_and(|folder| folder.to_string_lossy().contains('%'))
+    }
+
     pub fn for_process(&self, pid: u32) -> Self {
         Self(self.0.to_string_lossy().replace("%p", &pid.to_string()).into())
     }

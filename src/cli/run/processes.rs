@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 
-use rustix::process::{Pid, Signal, getpid, kill_process};
+use rustix::process::{Pid, Signal, getpid, getuid, kill_process};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Member {
@@ -42,10 +42,16 @@ fn live_parent(pid: u32) -> Option<u32> {
 }
 
 /// A line of `/proc/PROCESS/status`.
-pub fn status_field(process: &str, name: &str) -> Option<String> {
+fn status_field(process: &str, name: &str) -> Option<String> {
     let status = fs::read(format!("/proc/{process}/status")).ok()?;
     let status = String::from_utf8_lossy(&status);
     status.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim().to_owned()))
+}
+
+/// Whether a signal is in one of the masks there.
+pub fn mask_has(process: &str, name: &str, signal: i32) -> bool {
+    let mask = status_field(process, name).and_then(|mask| u64::from_str_radix(&mask, 16).ok());
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
 impl Member {
@@ -90,6 +96,24 @@ impl Member {
         let file = file.and_then(|file| Some(file.file_name()?.to_str()?.to_owned()));
         let names = [status_field(&self.pid.to_string(), "Name"), file];
         self.has_children && names.into_iter().flatten().any(|name| LAUNCHERS.contains(&name.as_str()))
+    }
+
+    /// The thread that takes a signal leads the report, and in a stopped process that could be any. So the first is asked.
+    #[allow(unsafe_code)]
+    pub fn abort(self) {
+        let process = self.pid.to_string();
+        let has_ended = status_field(&process, "State").is_some_and(|state| state.starts_with('Z'));
+        let (pid, sender, user) =
+            (libc::c_long::from(self.pid), getpid().as_raw_pid(), getuid().as_raw().cast_signed());
+        // `tgkill` would look like the thread's own call of `abort`.
+        let mut siginfo = [0; 32];
+        siginfo[..6].copy_from_slice(&[libc::SIGABRT, 0, libc::SI_QUEUE, 0, sender, user]);
+        let signal = libc::c_long::from(libc::SIGABRT);
+        // SAFETY: the kernel reads one `siginfo_t` of 128 bytes, and writes nothing.
+        let queue = || unsafe { libc::syscall(libc::SYS_rt_tgsigqueueinfo, pid, pid, signal, siginfo.as_ptr()) };
+        if has_ended || mask_has(&process, "SigBlk", libc::SIGABRT) || queue() != 0 {
+            self.send(Signal::ABORT);
+        }
     }
 
     pub fn send(self, signal: Signal) {

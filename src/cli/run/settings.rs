@@ -8,6 +8,7 @@ use std::path::Path;
 use rustix::process::{Resource, getrlimit, setrlimit};
 
 use super::pattern::Pattern;
+use crate::cli::output::may_write;
 
 const LIGHT: &str =
     "skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,skip_local_memory,skip_constbank_memory";
@@ -83,7 +84,13 @@ impl Kernel {
                 "the hard limit on core size is 0; raise it with `ulimit -Hc unlimited` as root, or Docker's `--ulimit core=-1`"
                     .to_owned()
             }
-            Some(_) => return None,
+            Some(cores) => {
+                // A folder whose name has fields is known only at the crash.
+                let folder = Some(cores.folder(&env::current_dir().ok()?)).filter(|_| !cores.has_fields_in_folder())?;
+                let why = may_write(&folder).err()?.kind();
+                let cure = if cores.is_relative() { "run in a folder that you can write to" } else { plain_files };
+                format!("kernel.core_pattern sends cores to {}, which cannot take them ({why}); {cure}", folder.display())
+            }
             None if handler.contains("systemd") => format!(
                 "kernel.core_pattern sends cores to systemd; get one with `coredumpctl dump PID --output core`, or {plain_files}"
             ),
@@ -110,9 +117,11 @@ mod tests {
             ("|/wsl-capture-crash %t", None, "to /wsl-capture-crash; "),
             ("", None, "is empty"),
             ("core", Some(0), "ulimit -Hc"),
+            ("/no/such/folder/core.%p", None, "to /no/such/folder, which cannot take them"),
         ] {
             assert!(obstacle(pattern, hard_limit).unwrap().contains(cure), "{pattern}");
         }
-        assert_eq!(obstacle("/var/crash/core.%p", None), None);
+        assert_eq!(obstacle("/var/crash/%u/core.%p", None), None);
+        assert_eq!(obstacle(env::temp_dir().join("core.%p").to_str().unwrap(), None), None);
     }
 }

@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::summary;
-use super::text::frame_number;
+use super::text::{Detail, frame_number};
 use super::words::{self, clipped, counted};
 use crate::report::{FoundValue, Frame, Report, Thread};
 use crate::triage::{Batch, Group, Status};
@@ -14,6 +14,7 @@ const VALUE_WIDTH: usize = 2000;
 #[template(path = "page.html")]
 struct Page<'a> {
     batch: &'a Batch,
+    detail: Detail,
     largest: u64,
 }
 
@@ -23,13 +24,19 @@ struct Stack<'a> {
     thread: &'a Thread,
 }
 
-pub fn batch(batch: &Batch) -> String {
+pub fn batch(batch: &Batch, detail: Detail) -> String {
     let largest = batch.groups.iter().map(|group| group.count).max().unwrap_or(0);
-    let page = Page { batch, largest }.render().expect("a string takes any write");
+    let page = Page { batch, detail, largest }.render().expect("a string takes any write");
     page + "\n"
 }
 
 impl Page<'_> {
+    /// What `--locals` and `--registers` add under a frame.
+    fn contents(&self, frame: &Frame) -> Vec<String> {
+        let locals = words::locals(frame).filter(|_| self.detail.locals).map(|line| clipped(&line, VALUE_WIDTH));
+        locals.chain(words::registers(frame)).collect()
+    }
+
     fn share(&self, group: &Group) -> u128 {
         u128::from(group.count) * 100 / u128::from(self.largest.max(1))
     }
