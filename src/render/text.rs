@@ -191,7 +191,7 @@ fn stack(page: &mut Page, frames: &[Frame], detail: Detail) {
         if detail.locals || detail.frame == Some(index) {
             words::locals(frame).for_each(|line| page.line(style, &format!("{indent}{line}")));
         }
-        words::registers(frame).for_each(|line| page.line(PLAIN, &format!("{indent}{line}")));
+        words::registers(frame, 4).for_each(|line| page.line(PLAIN, &format!("{indent}{line}")));
     }
 }
 

@@ -121,10 +121,9 @@ pub fn locals(frame: &Frame) -> impl Iterator<Item = String> {
     rest.map(|variable| format!("{} = {}", variable.name, variable.value))
 }
 
-/// Four to a line.
-pub fn registers(frame: &Frame) -> impl Iterator<Item = String> {
+pub fn registers(frame: &Frame, per_line: usize) -> impl Iterator<Item = String> {
     let cell = |register: &Register| format!("{:<4} {:<20}", register.name, register.value);
-    frame.registers.chunks(4).map(move |row| row.iter().map(cell).collect())
+    frame.registers.chunks(per_line).map(move |row| row.iter().map(cell).collect())
 }
 
 pub fn blamed(report: &Report) -> Option<&Thread> {

@@ -80,7 +80,7 @@ fn a_crash_is_reported_on_stderr_and_its_status_passed_on() {
     let lab = built();
     let output = lab
         .run(&format!("ulimit -Sc 0; {} run -- ./job null 2>&1 >/dev/null || echo $?", env!("CARGO_BIN_EXE_cudacore")));
-    assert_contains(&output, "write_null at job.c:9");
+    assert_contains(&output, "write_null at job.c:10");
     assert!(output.ends_with("\n139\n"), "{output}");
 }
 

@@ -34,7 +34,7 @@ impl Page<'_> {
     /// What `--locals` and `--registers` add under a frame.
     fn contents(&self, frame: &Frame) -> Vec<String> {
         let locals = words::locals(frame).filter(|_| self.detail.locals).map(|line| clipped(&line, VALUE_WIDTH));
-        locals.chain(words::registers(frame)).collect()
+        locals.chain(words::registers(frame, 3)).collect()
     }
 
     fn share(&self, group: &Group) -> u128 {
