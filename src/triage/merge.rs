@@ -1,50 +1,54 @@
 //! Adds saved reports to the groups, less the crashes that another input has already given.
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::{fs, mem};
 
 use super::groups::Groups;
 use super::{Batch, Group, Unreadable};
 use crate::error::Result;
+use crate::report::Report;
 
 pub struct Merger<'a> {
     groups: &'a Groups,
     /// The signature of each dump that was just read, by its real path.
     read_dumps: HashMap<PathBuf, &'a String>,
-    /// The groups of reports that are merges themselves, perhaps of the very reports beside them.
-    second_hand: Vec<Group>,
+    /// By their numbers of crashes, the reports that may be merges of smaller ones.
+    larger: BTreeMap<u64, Vec<Vec<Group>>>,
+    examples: HashSet<Identity>,
     unreadable: Vec<Unreadable>,
-    merged: bool,
+}
+
+/// Machines may use one name for their dumps, so a crash is also known by its thread and addresses.
+type Identity = (Vec<String>, Option<String>, Option<String>);
+
+fn identity(example: &Report) -> Identity {
+    let pc = example.threads.first().and_then(|thread| Some(thread.frames.first()?.pc.clone()));
+    (example.dumps.clone(), example.crash.thread.clone(), pc)
 }
 
 impl<'a> Merger<'a> {
     pub fn new(groups: &'a Groups, read_dumps: impl Iterator<Item = (&'a PathBuf, &'a String)>) -> Self {
         let read_dumps = read_dumps.filter_map(|(path, signature)| Some((fs::canonicalize(path).ok()?, signature)));
-        Self {
-            groups,
-            read_dumps: read_dumps.collect(),
-            second_hand: Vec::new(),
-            unreadable: Vec::new(),
-            merged: false,
-        }
+        let (larger, examples, unreadable) = Default::default();
+        Self { groups, read_dumps: read_dumps.collect(), larger, examples, unreadable }
     }
 
     pub fn add(&mut self, path: &Path, report: Result<Option<Batch>>) {
-        match report {
-            Ok(None) => {}
-            Ok(Some(batch)) => {
-                self.merged = true;
-                self.unreadable.extend(batch.unreadable);
-                for group in batch.groups {
-                    match () {
-                        () if self.dumps_were_read(path, &group) => {}
-                        () if batch.merged => self.second_hand.push(group),
-                        () => self.groups.add(group),
-                    }
-                }
-            }
-            Err(error) => self.unreadable.push(Unreadable::new(path, error.problem())),
+        let mut batch = match report {
+            Ok(batch) => batch.unwrap_or_default(),
+            Err(error) => return self.unreadable.push(Unreadable::new(path, error.problem())),
+        };
+        self.unreadable.append(&mut batch.unreadable);
+        let crashes = batch.crashes();
+        batch.groups.retain(|group| !self.dumps_were_read(path, group));
+        if crashes > 1 { self.larger.entry(crashes).or_default().push(batch.groups) } else { self.count(batch.groups) }
+    }
+
+    fn count(&mut self, groups: Vec<Group>) {
+        for group in groups {
+            self.examples.insert(identity(&group.example));
+            self.groups.add(group);
         }
     }
 
@@ -57,11 +61,14 @@ impl<'a> Merger<'a> {
         !self.read_dumps.is_empty() && dumps.count() as u64 >= group.count
     }
 
-    /// Returns whether there was any report.
-    pub fn finish(mut self, unreadable: &mut Vec<Unreadable>) -> bool {
-        self.second_hand.retain(|group| !self.groups.have_all_of(group));
-        self.second_hand.into_iter().for_each(|group| self.groups.add(group));
-        unreadable.extend(self.unreadable);
-        self.merged
+    /// Adds the reports that smaller ones do not account for, and returns the files that could not be read.
+    pub fn finish(mut self) -> Vec<Unreadable> {
+        for mut reports in mem::take(&mut self.larger).into_values() {
+            let is_counted =
+                |group: &Group| self.examples.contains(&identity(&group.example)) && self.groups.have_all_of(group);
+            reports.retain(|groups| !groups.iter().all(is_counted));
+            reports.into_iter().for_each(|groups| self.count(groups));
+        }
+        self.unreadable
     }
 }

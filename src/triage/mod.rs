@@ -100,13 +100,12 @@ impl Triage {
             saved.into_iter().for_each(|(path, report)| merger.add(path, report));
         }
         piped.into_iter().for_each(|(path, report)| merger.add(path, report));
-        let merged = merger.finish(&mut unreadable);
+        unreadable.extend(merger.finish());
         unreadable.sort();
         unreadable.dedup();
         Ok(Batch {
             schema: SCHEMA,
             baseline: self.baseline.path.as_ref().map(|path| path.display().to_string()),
-            merged,
             groups: groups.finish(&self.baseline.signatures),
             unreadable,
         })

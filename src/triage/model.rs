@@ -13,8 +13,6 @@ pub struct Batch {
     pub schema: u32,
     /// The report that `status` compares with. Where it is null, every group is new.
     pub baseline: Option<String>,
-    /// Whether saved reports were among the inputs.
-    pub merged: bool,
     /// Odd ones first, then new ones, then the largest.
     pub groups: Vec<Group>,
     /// The files that look like dumps or saved reports, and could not be read.

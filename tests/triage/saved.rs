@@ -112,6 +112,14 @@ fn a_merged_report_beside_its_parts_adds_nothing() {
     assert_eq!(count(&["parts"]), 2);
     // Away from their parts, two merges may be those of two clusters.
     assert_eq!(count(&["parts/all.json", "parts/again.json"]), 4);
+
+    // Another machine's dumps may have the same names.
+    let mut other = saved_report();
+    other["crash"]["thread"] = json!("1");
+    for name in ["other/a.json", "other/b.json"] {
+        folder.write(name, other.to_string());
+    }
+    assert_eq!(count(&["other", "parts/all.json"]), 4);
 }
 
 #[test]
