@@ -20,6 +20,12 @@ pub const MOST_ELEMENTS: usize = 10_000_000;
 pub const REPORTED_VALUES: usize = 100;
 /// Ranges of the GPU threads that share one stack, in a report.
 pub const REPORTED_RANGES: usize = 256;
+/// Distinct stacks of AMD GPU waves in a report. Each keeps a copy of one wave's registers.
+pub const WAVE_STACKS: usize = 4096;
+/// Calls of one wave. A lane has at most 128 KiB of private memory, and a function that calls another takes 16 bytes.
+pub const WAVE_CALLS: usize = 8192;
+/// Of all AMD control stacks together. Eight of the largest GPUs fill less than half.
+pub const CONTROL_STACK_BYTES: usize = 2 << 20;
 /// Members and elements in one printed value, unless `--max-elements` asks for more.
 pub const PRINTED_NODES: usize = 50_000;
 /// A container that claims more elements than this is taken for garbage.

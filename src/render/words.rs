@@ -175,8 +175,10 @@ pub fn ranges(ranges: &[ThreadRange]) -> String {
         }
         items.join(separator)
     };
-    let span = |first: [u32; 3], last: [u32; 3]| {
-        if first == last { position(first) } else { format!("{}-{}", position(first), position(last)) }
+    let span = |first: [u32; 3], last: [u32; 3]| match (first, last) {
+        _ if first == last => position(first),
+        ([from, 0, 0], [to, 0, 0]) => format!("{from}-{to}"),
+        ([x, y, z], _) => format!("({x},{y},{z})-{}", position(last)),
     };
     let of_block = |block: &[ThreadRange]| {
         let noun = if matches!(block, [only] if only.count == 1) { "thread" } else { "threads" };

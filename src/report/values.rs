@@ -33,8 +33,9 @@ impl<'a, 'p> Chosen<'a, 'p> {
         let thread =
             view.thread.as_deref().map(|id| process.thread(id.parse()?).ok_or_else(|| missing(id))).transpose()?;
         let blamed = verdict.blamed().filter(|blamed| thread.is_none_or(|thread| thread.id() == blamed.thread.id()));
-        let other =
-            Stack::of(thread.filter(|_| blamed.is_none()).unwrap_or(Thread { process, state: ThreadState::Absent }));
+        let empty =
+            || Stack { thread: Thread { process, state: ThreadState::Absent }, calls: Vec::new(), frames: Vec::new() };
+        let other = thread.filter(|_| blamed.is_none()).map_or_else(empty, Stack::of);
         let chosen = Self { view, blamed, other, first_frame: blamed.map_or(0, |_| verdict.first_frame) };
         let (id, count) = (chosen.stack().thread.id(), chosen.stack().frames.len());
         match view.frame {

@@ -24,8 +24,7 @@ pub use view::{Child, Children, Elements, Entry, Inner, Placeholder, Printer, Pr
 use crate::address::{Address, Pointer, Space};
 use crate::bytes::sign_extend;
 use crate::expr::{Location, Missing};
-use crate::isa::amdgcn;
-use crate::process::{Thread, ThreadState};
+use crate::process::Thread;
 
 /// A typed value of one thread. One that is missing still has its type.
 #[derive(Clone)]
@@ -80,12 +79,9 @@ impl<'p> Value<'p> {
 
     /// Where a pointer or reference points.
     pub fn target_location(&self) -> Location {
-        let space = match self.thread.state {
-            ThreadState::Amd(_) => self.ty.address_space().and_then(amdgcn::space),
-            _ => None,
-        };
+        let space = self.ty.address_space().unwrap_or(Space::Generic);
         let stored = || {
-            let pointer = |bits: u128| Location::Memory(Pointer::new(space.unwrap_or(Space::Generic), bits as u64));
+            let pointer = |bits: u128| Location::Memory(Pointer::new(space, bits as u64));
             self.bits().map_or_else(Location::Missing, pointer)
         };
         self.location.synthetic_target().unwrap_or_else(stored)

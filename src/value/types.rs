@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use gimli::constants as dw;
 
 use super::nvcc_names;
+use crate::address::Space;
+use crate::isa::amdgcn;
 use crate::limits;
 use crate::process::{Image, ImageKind, Process};
 use crate::symbols::dwarf::Die;
@@ -210,11 +212,12 @@ impl<'p> Type<'p> {
         self.entry().is_some_and(|die| die.tag() == dw::DW_TAG_union_type)
     }
 
-    /// The DWARF address space that a pointer points into.
-    pub(super) fn address_space(self) -> Option<u64> {
-        const LLVM_ADDRESS_SPACE: gimli::DwAt = gimli::DwAt(0x3e0e);
-        let die = self.entry()?;
-        die.unsigned(LLVM_ADDRESS_SPACE).or_else(|| die.unsigned(dw::DW_AT_address_class))
+    /// The memory that a pointer of an AMD GPU points into, if that is not the generic space.
+    pub(super) fn address_space(self) -> Option<Space> {
+        const LLVM_ADDRESS_SPACE: gimli::DwAt = gimli::DwAt(0x3e10);
+        let die = self.entry().filter(|die| self.pointers == 0 && die.unit.file.for_amdgpu)?;
+        let number = die.unsigned(LLVM_ADDRESS_SPACE).or_else(|| die.unsigned(dw::DW_AT_address_class))?;
+        amdgcn::space(number).filter(|&space| space != Space::Generic)
     }
 
     /// What a pointer or reference points to, or an array's element.
@@ -257,6 +260,7 @@ impl<'p> Type<'p> {
                     continue;
                 }
                 Kind::MemberPointer if self.target().kind() == Kind::Function => 16,
+                Kind::Pointer | Kind::Reference if self.address_space().is_some() => 4,
                 Kind::Pointer | Kind::Reference | Kind::MemberPointer => stated().unwrap_or(8),
                 _ => stated()?,
             };

@@ -54,6 +54,9 @@ done
 for target in gfx90a gfx1100; do
     clang --target=amdgcn-amd-amdhsa -mcpu="$target" rules.s -o "$work/objects/rules-$target-O0.co"
 done
+for target in gfx90a gfx1200; do
+    object pointers pointers.hip "$target" O0
+done
 program plain
 program compressed --offload-compress
 

@@ -63,6 +63,15 @@ cluster-departed-lineinfo-light     cluster-lineinfo  departed
 reduce-lineinfo-light               reduce-lineinfo   -
 types-G                             types-G           -
 types-G-light                       types-G           -
+values-G                            values-G          -
+heap-lineinfo-light                 objects-lineinfo  heap
+mixed-lineinfo                      objects-lineinfo  mixed
+negative-bin-lineinfo-light         grids-lineinfo    binsneg
+negative-bin-G                      grids-G           binsneg
+local-G                             grids-G           local
+shuffle-G                           grids-G           shuffle
+inlined-second-lineinfo-light       inlined-lineinfo  u3
+inlined-row-lineinfo-light          inlined-lineinfo  row
 wrappers-G                          wrappers-G        -
 pair                                pair-host         -
 "
@@ -82,7 +91,7 @@ compile() {
     rdc) flags=(-lineinfo -rdc=true) ;;
     host) flags=(-lineinfo -g -cudart shared) ;;
   esac
-  nvcc -std=c++17 -arch=$arch "${flags[@]}" -o "$1" "$source.cu"
+  nvcc -std=c++17 --extended-lambda -arch=$arch "${flags[@]}" -o "$1" "$source.cu"
 }
 
 dump() {

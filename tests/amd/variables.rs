@@ -105,6 +105,27 @@ fn optimised_code_has_its_frame_and_its_launch_arguments() {
 }
 
 #[test]
+fn pointers_into_private_memory_and_lds_have_four_bytes() {
+    for target in ["gfx90a", "gfx1200"] {
+        let mut core = Core::trapped(object("pointers", target, "O0"), "pointers_kernel");
+        let (site, mut wave) = (core.object.trap("pointers_kernel"), core.waves.remove(0));
+        wave.scalars[33] = 16 * core.stack_scale();
+        let items = 16 + number(site.variable("pointers_kernel.items")) as u32;
+        set_variable(&core, &mut wave, &site, "pointers_kernel.items", &words(&[11, 12, 13]));
+        set_variable(&core, &mut wave, &site, "pointers_kernel.places", &words(&[items, items + 8, 20, u32::MAX]));
+        let first = Wave { number: 0, stop: Stop::Running, scratch: Vec::new(), ..wave.clone() };
+        let expected = [
+            ("*places.own[0]", "11"),
+            ("places.own[0][1]", "12"),
+            ("*places.own[1]", "13"),
+            ("*places.slot", "55"),
+            ("places.slot", "(Local) 0x14"),
+        ];
+        assert_prints(&Core { waves: vec![first, wave], lds: words(&[0, 0, 0, 0, 0, 55]), ..core }, &expected);
+    }
+}
+
+#[test]
 fn launch_arguments_are_marked_and_never_invented() {
     let notes = |report: &Value| report["crash"]["notes"].to_string();
     assert!(!notes(&values(object("values", "gfx942", "O0")).report()).contains("at the launch"));

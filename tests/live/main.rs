@@ -1,10 +1,13 @@
 //! Compiles programs, crashes them and reads their cores. `scripts/live-tests.sh` installs the tools.
 
 mod aarch64;
+mod architectures;
 mod browser;
 mod damage;
 mod deaths;
 mod debug_info;
+#[path = "../nvidia/dump_file.rs"]
+mod dump_file;
 mod gdb;
 mod hard_stacks;
 mod lab;

@@ -1,19 +1,16 @@
 //! NVIDIA dumps against NVIDIA's own tools, which need no GPU.
 
-#[path = "../nvidia/dump_file.rs"]
-mod dump_file;
-
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::dump_file::{DumpFile, LANES, MULTIPROCESSORS, RELOCATED_IMAGE, WARPS, put};
 use crate::lab::{Lab, tool};
 use crate::support::{self, list};
-use dump_file::{DumpFile, LANES, MULTIPROCESSORS, RELOCATED_IMAGE, WARPS, put};
 
 /// The inline chain, as `file:line` from the innermost on, of each loaded instruction that starts a line.
 /// nvdisasm passes over a change of callers alone, as in a recursive template.
-fn chains_by_nvdisasm(listing: &str) -> BTreeMap<u64, Vec<String>> {
+pub fn chains_by_nvdisasm(listing: &str) -> BTreeMap<u64, Vec<String>> {
     let (mut chains, mut chain, mut is_complete) = (BTreeMap::new(), Vec::new(), true);
     for line in listing.lines().map(str::trim) {
         if let Some((file, rest)) = line.strip_prefix("//## File \"").and_then(|rest| rest.split_once("\", line ")) {

@@ -9,6 +9,9 @@ const GIB: u64 = 1 << 30;
 /// Starts a 2 MiB block, and lies near the kernel's code.
 const TABLE: u64 = 0x7f87_3be0_0000;
 
+/// Where the driver puts the first `cudaMallocAsync`.
+const POOL: u64 = 0x3_0200_0000;
+
 /// The blame where the kernel's one parameter is `pointer`, and each lane loads from `address(lane)`.
 fn blame_for(pointer: u64, address: impl Fn(u64) -> u64) -> String {
     // Its fault is `LDG.E R0, desc[UR4][R4.64]`.
@@ -39,6 +42,9 @@ fn the_one_lane_away_from_the_pointer_is_blamed() {
 #[test]
 fn a_warp_that_runs_off_the_end_is_blamed_from_there_on() {
     assert_eq!(blame_for(TABLE, |lane| TABLE + 2 * MIB - 80 + 4 * lane), "inferred 0/20-31");
+    // Far from the pointer, many lanes above the boundary can as well be the start of another allocation.
+    assert_eq!(blame_for(TABLE, |lane| TABLE + 8 * MIB - 120 + 4 * lane), "inferred 0/30-31");
+    assert_eq!(blame_for(TABLE, |lane| TABLE + 8 * MIB - 4 + 4 * lane), "unknown 0/0-31");
 }
 
 #[test]
@@ -90,8 +96,21 @@ fn a_load_in_a_loop_is_judged_by_its_last_turn() {
 
 #[test]
 fn a_far_pointer_that_most_lanes_share_is_not_held_against_them() {
-    const POOL: u64 = 0x3_0200_0000;
     assert_eq!(blame_for(TABLE, |lane| POOL + if lane == 7 { 1 << 40 } else { lane * KIB }), "inferred 0/7");
     assert_eq!(blame_for(TABLE, |lane| POOL + if lane == 7 { 16 * GIB } else { lane * KIB }), "inferred 0/7");
     assert_eq!(blame_for(TABLE, |lane| POOL + lane * lane * MIB), "unknown 0/0-31");
+}
+
+#[test]
+fn a_lane_in_a_pool_is_blamed_only_if_no_other_can_be() {
+    let with_pool = |odd: u64| {
+        blame_for(TABLE, move |lane| match lane {
+            3 => POOL,
+            7 => odd,
+            _ => TABLE,
+        })
+    };
+    assert_eq!(with_pool(0), "proven 0/7");
+    assert_eq!(with_pool(TABLE + 400 * MIB), "inferred 0/7");
+    assert_eq!(with_pool(TABLE), "inferred 0/3");
 }

@@ -98,6 +98,15 @@ fn library_types_print_as_on_the_host() {
 }
 
 #[test]
+fn each_level_of_a_recursion_has_its_own_values() {
+    for (frame, small) in [("0", "200"), ("1", "201"), ("2", "202")] {
+        assert_contains(&print("values-G", "small", &["--frame", frame]), small);
+    }
+    let expected = [("inspect.wide", "-65000000000"), ("inspect.negative", "-13"), ("inspect.shift", "-3")];
+    assert_values("values-G", &expected);
+}
+
+#[test]
 fn globals_and_generic_pointers_lead_into_their_spaces() {
     for (expression, value) in [
         ("coefficients", "{[0] = 1.5, [1] = 2.5, [2] = 3.5, [3] = 4.5}"),

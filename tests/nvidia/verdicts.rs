@@ -47,6 +47,15 @@ const VERDICTS: &[(&str, &str, &str, &str, Option<u64>)] = &[
     ("reduce-lineinfo-light", ILLEGAL, ":269", "unknown 0/64-95", None),
     ("types-G", ILLEGAL, SHOWCASE, "inferred 1/3", Some(0x7f95_dfe0_0400)),
     ("types-G-light", ILLEGAL, SHOWCASE, "inferred 1/3", Some(0x7fe3_ebe0_0400 + (1 << 38))),
+    ("heap-lineinfo-light", "illegal address: 4-byte store", "heap:64", "proven 0/5", Some(4)),
+    ("mixed-lineinfo", ILLEGAL, "batched:32", "inferred 0/20", Some(0x7f93_a8e0_0000)),
+    ("negative-bin-lineinfo-light", "illegal instruction: 4-byte atomic on shared", "bins:74", "proven 0/70", Some((1 << 32) + 0x400 - 4000)),
+    ("negative-bin-G", "illegal address: 4-byte atomic", "bins:74", "inferred 0/70", None),
+    ("local-G", ILLEGAL, "tables:109", "inferred 0/9", Some(0x7f28_9a06_17a0)),
+    ("shuffle-G", "illegal instruction: 4-byte load", "shuffled:65", "proven 0/44", Some(0x7f83_8be0_0200 + (1 << 32))),
+    ("values-G", "illegal instruction: 4-byte load", "operator():31 inspect:35", "inferred 0/[5,1,0]", None),
+    ("inlined-second-lineinfo-light", "assertion failed: i >= 0", "checked:4 uniform:23", "proven 0/0-31", None),
+    ("inlined-row-lineinfo-light", "assertion failed: i < size", "checked:5 element:11 pairs:17", "proven 0/5", None),
     ("assert-G", TOKEN, "check_bounds:28", "proven 1/6", None),
     ("assert-lineinfo-light", TOKEN, "check_bounds:28", "proven 1/6", None),
     ("assert-row-lineinfo-light", r#"assertion failed: row < limit && "bad row""#, "check_cell:7", THREE, None),
@@ -90,6 +99,17 @@ fn no_dump_is_left_out_of_the_table() {
     let mut dumps: Vec<_> = files.filter(|path| path.extension().is_some_and(|suffix| suffix == "zst")).collect();
     dumps.retain(|path| VERDICTS.iter().all(|verdict| sample(verdict.0) != *path));
     assert!(dumps.is_empty(), "{dumps:?}");
+}
+
+#[test]
+fn a_whole_stack_gets_no_warning_of_lost_callers() {
+    assert_eq!(show("values-G")["warnings"], json!([]));
+}
+
+#[test]
+fn a_range_of_threads_has_one_form_at_both_ends() {
+    let text = support::stdout(&[&"show", &sample("values-G"), &"--all-threads"]);
+    assert_contains(&text, "threads (0,0,0)-(4,1,0), (6,1,0)-(7,3,0)");
 }
 
 #[test]

@@ -4,13 +4,11 @@ use std::collections::HashMap;
 
 use crate::diagnose::{GpuGroup, ThreadRange};
 use crate::dump::amdgpu::{AmdGpu, Lane, Reason, recorded_error};
+use crate::limits;
 use crate::process::{ImageKind, Process, Thread, ThreadState};
 use crate::stack::Stack;
 use crate::stack::amdgpu::{Basis, TrapSite, Unwinder};
 use crate::warning::Code;
-
-/// Each keeps a copy of one wave's registers.
-const MOST_GROUPS: usize = 4096;
 
 /// Waves with the same stack, stopped for the same reason.
 pub struct Waves<'p> {
@@ -47,8 +45,8 @@ pub fn sorted<'p>(process: &'p Process, gpu: &'p AmdGpu) -> Vec<Waves<'p>> {
         let size = if group.reason.is_some() { 0 } else { group.lanes().count() };
         (group.reason.is_none(), group.reason, recorded_error(queue.exceptions).is_none(), size)
     });
-    if groups.len() > MOST_GROUPS {
-        let left_out = groups.drain(MOST_GROUPS..).count();
+    if groups.len() > limits::WAVE_STACKS {
+        let left_out = groups.drain(limits::WAVE_STACKS..).count();
         process.warnings.add(Code::LimitReached, format!("{left_out} further stacks of GPU waves are left out"));
     }
     groups

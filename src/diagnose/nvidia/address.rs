@@ -23,6 +23,8 @@ const CONSTANT_BANK: u64 = 1 << 16;
 const BLOCK: u64 = 2 << 20;
 /// Hardly any allocation is this large.
 const FAR: u64 = 128 << 30;
+/// The device heap and stream-ordered pools lie here, far below everything else.
+const POOLS: Range<u64> = 8 << 30..1 << 40;
 /// An outlier is at least this far from every pointer, and this many times as far as any other lane.
 const OUTLIER: (u64, u64) = (1 << 30, 64);
 
@@ -52,6 +54,8 @@ pub struct Judge {
     pointers: Vec<u64>,
     /// The kernel's code. The driver puts allocations near it.
     code: u64,
+    shared_window: Range<u64>,
+    local_window: Range<u64>,
 }
 
 impl Judge {
@@ -61,7 +65,16 @@ impl Judge {
         pointers.sort_unstable();
         let mut saved: Vec<_> = dump.global_memory().iter().map(Region::range).collect();
         saved.sort_by_key(|region| region.start);
-        Self { saved, access, exception, class: exception::describe(exception).0, pointers, code: grid.entry.0 }
+        Self {
+            saved,
+            access,
+            exception,
+            class: exception::describe(exception).0,
+            pointers,
+            code: grid.entry.0,
+            shared_window: grid.shared_window.clone(),
+            local_window: grid.local_window.clone(),
+        }
     }
 
     /// What is wrong with one lane's address, whatever the others have.
@@ -71,11 +84,12 @@ impl Judge {
         }
         match (self.space_of(lane, remnant), remnant) {
             (Some(address::Pointer { space, address: Address(offset) }), _) => self.flaw_in(space, lane, offset),
-            (None, Remnant::Whole(whole))
-                if self.exception == exception::WRONG_SPACE
-                    && lane.warp.grid().resolve(Address(whole)).space != address::Space::Generic =>
-            {
-                proven("lies in the window onto shared or local memory, which this instruction cannot use")
+            (None, _) if self.exception == exception::WRONG_SPACE && self.in_window(remnant) => {
+                let why = "lies in the window onto shared or local memory, which this instruction cannot use";
+                Some(Flaw { why: why.to_owned(), proven: remnant.whole().is_some() })
+            }
+            (None, Remnant::Whole(_)) if self.in_window(remnant) && self.access.space == Space::Generic => {
+                proven("lies in the window onto shared memory, but in no block's part of it")
             }
             (None, Remnant::Whole(0)) => proven("is null"),
             (None, Remnant::Whole(..NULL_PAGE)) => proven("is an offset from a null pointer"),
@@ -87,6 +101,16 @@ impl Judge {
                 proven("lies outside the GPU's address space")
             }
             _ => None,
+        }
+    }
+
+    /// Whether a generic address stands for shared or local memory.
+    fn in_window(&self, remnant: Remnant) -> bool {
+        let fills_high_half = self.shared_window.end - self.shared_window.start > u32::MAX.into();
+        match remnant {
+            Remnant::Whole(whole) => self.shared_window.contains(&whole) || self.local_window.contains(&whole),
+            Remnant::HighHalf(start) => fills_high_half && self.shared_window.contains(&start.wrapping_add(1 << 31)),
+            _ => false,
         }
     }
 
@@ -113,8 +137,11 @@ impl Judge {
             Space::Constant(bank) => address::Space::Constant(bank),
             Space::Global => return None,
             Space::Generic => {
-                return Some(lane.warp.grid().resolve(Address(whole)))
-                    .filter(|found| found.space != address::Space::Generic);
+                let found = lane.warp.grid().resolve(Address(whole));
+                // A global address that has strayed by a few GiB can land anywhere in the window.
+                let (rank, offset) = (found.address.0 / WINDOW, found.address.0 % WINDOW);
+                let is_stray = rank >= lane.warp.block().blocks_in_cluster() && offset >= MOST_SHARED;
+                return (found.space != address::Space::Generic && !is_stray).then_some(found);
             }
         };
         Some(address::Pointer::new(space, whole))
@@ -153,24 +180,48 @@ impl Judge {
     /// Adds the flaws that show only beside the kernel's pointers and the other lanes' addresses.
     /// `exact` says that these are the addresses of the run that faulted, and not of a later one.
     pub fn compare(&self, lanes: &[(Lane<'_>, Remnant)], flaws: &mut [Option<Flaw>], exact: bool) {
-        if self.class != Class::BadAddress {
+        if self.class == Class::Instruction {
+            return self.compare_windows(lanes, flaws);
+        } else if self.class != Class::BadAddress {
             return;
         }
         self.compare_as_shared(lanes, flaws);
-        let open = lanes
-            .iter()
-            .enumerate()
-            .filter(|&(index, &(lane, remnant))| flaws[index].is_none() && self.space_of(lane, remnant).is_none());
-        let global: Vec<_> =
-            open.filter_map(|(index, (_, remnant))| Some(self.place(index, remnant.range()?))).collect();
+        let open = lanes.iter().enumerate().filter(|&(index, _)| flaws[index].is_none());
+        let (on_chip, others): (Vec<_>, Vec<_>) = open.partition(|&(_, &(lane, remnant))| {
+            self.space_of(lane, remnant).is_some() || self.access.space == Space::Generic && self.in_window(remnant)
+        });
+        let mut global: Vec<_> =
+            others.into_iter().filter_map(|(index, (_, remnant))| Some(self.place(index, remnant.range()?))).collect();
         // Elimination needs every lane's address, and its last step that nothing else explains the fault.
         let flawed = flaws.iter().flatten().count();
-        let complete = global.len() + flawed == lanes.len() && self.exception != exception::OUT_OF_RANGE;
-        let strays = || self.unsaved(&global).or_else(|| self.outliers(&global));
-        let eliminated = || strays().or_else(|| self.one_block(&global, exact).filter(|_| flawed == 0));
+        let cleared = if exception::is_unmapped(self.exception) { on_chip.len() } else { 0 };
+        let complete = global.len() + cleared + flawed == lanes.len() && self.exception != exception::OUT_OF_RANGE;
+        // A lane that may have followed a good pointer into a pool is blamed only if no other can be.
+        if global.iter().any(|placed| !placed.in_pool() && !placed.saved && !placed.is_beside_pointer()) {
+            global.retain(|placed| !placed.in_pool());
+        }
+        let alone = || match &global[..] {
+            [only] if cleared > 0 && cleared + 1 == lanes.len() => {
+                Some(vec![(only.index, "is the only one in the warp that is not in shared or local memory".to_owned())])
+            }
+            _ => None,
+        };
+        let strays = || self.unsaved(&global).or_else(|| self.outliers(&global)).or_else(alone);
+        let by_block = || self.one_block(&global, exact).or_else(|| overrun(&global).filter(|_| exact));
+        let eliminated = || strays().or_else(|| by_block().filter(|_| flawed == 0));
         let found = self.far_away(&global).or_else(|| complete.then(eliminated)?);
         for (index, why) in found.into_iter().flatten() {
             flaws[index] = inferred(why);
+        }
+    }
+
+    /// Only an address in the shared window makes a load or store an illegal instruction.
+    fn compare_windows(&self, lanes: &[(Lane<'_>, Remnant)], flaws: &mut [Option<Flaw>]) {
+        let any_outside = lanes.iter().any(|&(_, remnant)| remnant.range().is_some() && !self.in_window(remnant));
+        for (flaw, &(_, remnant)) in flaws.iter_mut().zip(lanes) {
+            if any_outside && matches!(remnant, Remnant::HighHalf(_)) && self.in_window(remnant) {
+                *flaw = inferred("lies in the window onto shared memory, unlike the other lanes'".to_owned());
+            }
         }
     }
 
@@ -199,7 +250,10 @@ impl Judge {
         let last_begun = self.saved[..self.saved.partition_point(|region| region.start.0 <= end)].last();
         let saved = last_begun.is_some_and(|region| start < region.end.0);
         let distance = if saved { 0 } else { nearest.unwrap_or(u64::MAX).min(to(self.code)) };
-        Placed { index, start, whole: start == end, saved, distance, nearest, past_pointer: below }
+        let meets = |window: &Range<u64>| window.start <= end && start < window.end;
+        let may_be_on_chip =
+            self.access.space == Space::Generic && (meets(&self.shared_window) || meets(&self.local_window));
+        Placed { index, start, whole: start == end, saved, may_be_on_chip, distance, nearest, past_pointer: below }
     }
 
     fn distance_words(&self, placed: &Placed) -> String {
@@ -228,7 +282,8 @@ impl Judge {
     fn unsaved(&self, lanes: &[Placed]) -> Option<Vec<(usize, String)>> {
         lanes.iter().any(|placed| placed.saved).then_some(())?;
         let why = "lies in none of the memory that the dump holds, unlike the other lanes'";
-        some(lanes.iter().filter(|placed| !placed.saved).map(|placed| (placed.index, why.to_owned())))
+        let strays = lanes.iter().filter(|placed| !placed.saved && !placed.may_be_on_chip);
+        some(strays.map(|placed| (placed.index, why.to_owned())))
     }
 
     /// The few lanes that are very much farther from the kernel's pointers than all the others.
@@ -248,9 +303,7 @@ impl Judge {
     fn one_block(&self, lanes: &[Placed], exact: bool) -> Option<Vec<(usize, String)>> {
         lanes.iter().all(|placed| placed.whole && !placed.saved).then_some(())?;
         let block = |placed: &Placed| placed.start / BLOCK;
-        let at_pointer =
-            |placed: &&Placed| placed.past_pointer.is_some_and(|distance| distance <= placed.start % BLOCK);
-        let (beside, elsewhere): (Vec<_>, Vec<_>) = lanes.iter().partition(at_pointer);
+        let (beside, elsewhere): (Vec<_>, Vec<_>) = lanes.iter().partition(|placed| placed.is_beside_pointer());
         let (suspects, why) = match (beside.is_empty(), elsewhere.is_empty()) {
             (_, true) => {
                 (beside, "like all in the warp; a parameter points there, so it may be freed or a host pointer")
@@ -272,12 +325,42 @@ struct Placed {
     whole: bool,
     /// It lies in memory that the dump holds.
     saved: bool,
+    /// What is left of it fits shared or local memory too.
+    may_be_on_chip: bool,
     /// To the nearest pointer or the kernel's code, either way.
     distance: u64,
     /// To the nearest pointer alone.
     nearest: Option<u64>,
     /// From the nearest pointer below.
     past_pointer: Option<u64>,
+}
+
+impl Placed {
+    /// Whether it can lie at or after a pointer, in the same block.
+    fn is_beside_pointer(&self) -> bool {
+        self.past_pointer.is_some_and(|distance| distance <= self.start % BLOCK)
+    }
+
+    fn in_pool(&self) -> bool {
+        POOLS.contains(&self.start) && self.distance >= POOLS.end
+    }
+}
+
+/// The last few lanes of a warp have crossed into the next block, going away from a pointer.
+fn overrun(lanes: &[Placed]) -> Option<Vec<(usize, String)>> {
+    const REACH: u64 = 4096;
+    let boundary = lanes.iter().map(|placed| placed.start).max()? / BLOCK * BLOCK;
+    let fits = |placed: &Placed| {
+        let follows_pointer = placed.past_pointer.is_some_and(|distance| (BLOCK..FAR).contains(&distance));
+        placed.whole && !placed.saved && placed.start.abs_diff(boundary) < REACH && follows_pointer
+    };
+    let over: Vec<_> = lanes.iter().filter(|placed| placed.start >= boundary).collect();
+    (lanes.iter().all(fits) && over.len() <= lanes.len() / 4).then_some(())?;
+    let why = format!(
+        "is just past the 2 MiB boundary at {}, and the rest of the warp's are just before it",
+        Address(boundary)
+    );
+    some(over.into_iter().map(|placed| (placed.index, why.clone())))
 }
 
 /// A pointer that was loaded from memory can lead far away and be good. So where all lanes are far

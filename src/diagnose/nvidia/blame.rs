@@ -114,7 +114,11 @@ impl<'a> Access<'a> {
     fn new(process: &'a Process, warp: Warp<'_>, paths: &Paths, exception: u32) -> Option<Self> {
         let (code, fault) = paths.code();
         let is_about_address = matches!(exception::describe(exception).0, Class::BadAddress | Class::Misaligned);
-        let access = code[fault].memory_access().filter(|_| is_about_address)?;
+        let may_name_block = |access: &MemoryAccess| {
+            exception == exception::ILLEGAL_INSTRUCTION
+                && matches!(access.space, sass::Space::Shared | sass::Space::Generic)
+        };
+        let access = code[fault].memory_access().filter(|access| is_about_address || may_name_block(access))?;
         let before = KnownValues::before(code, fault);
         let mut results = (0..u8::MAX).map(Register::General).filter(|&register| access.overwrites.may_write(register));
         let witness = results.find_map(|register| match before.get(register)? {
@@ -183,7 +187,11 @@ impl<'a> Access<'a> {
         flaws: Vec<Option<Flaw>>,
     ) -> Option<(Blame<'p>, Remnant)> {
         let bad = flaws.into_iter().enumerate().filter_map(|(index, flaw)| Some((index, flaw?)));
-        let (sure, unsure): (Vec<_>, Vec<_>) = bad.partition(|&(index, _)| self.surely_ran(ran[index].0, ran[index].1));
+        let (mut sure, unsure): (Vec<_>, Vec<_>) =
+            bad.partition(|&(index, _)| self.surely_ran(ran[index].0, ran[index].1));
+        // An address that is certainly bad explains the fault, so those that only look bad may be good.
+        let has_proof = sure.iter().any(|(_, flaw)| flaw.proven);
+        let doubtful = sure.extract_if(.., |(_, flaw)| has_proof && !flaw.proven).count();
         let chosen = if sure.is_empty() { &unsure } else { &sure };
         let (first, flaw) = chosen.first()?;
         let (remnant, all_read) = (lanes[*first].1, lanes.iter().all(|&(_, remnant)| remnant != Remnant::Nothing));
@@ -207,13 +215,16 @@ impl<'a> Access<'a> {
                     Remnant::Nothing,
                 ));
             }
-            _ if sure.iter().all(|(_, flaw)| flaw.proven) => Certainty::Proven,
+            _ if has_proof => Certainty::Proven,
             _ => Certainty::Inferred,
         };
         match remnant {
             Remnant::HighHalf(_) => evidence += "; the address's low half has been overwritten",
             Remnant::LowHalf(_) => evidence += "; the address's high half has been overwritten",
             _ => {}
+        }
+        if doubtful > 0 {
+            evidence += &format!("; {doubtful} more in the warp may be bad too");
         }
         if !sure.is_empty() && !unsure.is_empty() {
             evidence +=

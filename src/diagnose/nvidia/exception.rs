@@ -15,17 +15,23 @@ pub enum Class {
     Other,
 }
 
+pub const ILLEGAL_INSTRUCTION: u32 = 4;
 pub const OUT_OF_RANGE: u32 = 5;
 pub const WRONG_SPACE: u32 = 7;
 pub const STACK_OVERFLOW: &str = "stack overflow";
 
+/// Such a fault is of a global address.
+pub fn is_unmapped(code: u32) -> bool {
+    matches!(code, 1 | 10 | 14 | 30)
+}
+
 pub fn describe(code: u32) -> (Class, String) {
     use Class::{BadAddress, Instruction, Misaligned, Other, StackOverflow};
     let (class, words) = match code {
-        1 | 10 | 14 | 30 => (BadAddress, "illegal address"),
+        _ if is_unmapped(code) => (BadAddress, "illegal address"),
         2 | 9 | 33 | 35 => (StackOverflow, STACK_OVERFLOW),
         3 => (StackOverflow, "hardware stack overflow"),
-        4 => (Instruction, "illegal instruction"),
+        ILLEGAL_INSTRUCTION => (Instruction, "illegal instruction"),
         OUT_OF_RANGE => (BadAddress, "out-of-range address"),
         6 | 11 => (Misaligned, "misaligned address"),
         WRONG_SPACE => (BadAddress, "address in a memory space that the instruction cannot use"),

@@ -115,7 +115,7 @@ impl<'p> Sorter<'p> {
         let (activity, barrier) = match position.stop {
             _ if position.blamed => (Activity::Blamed, None),
             Stop::Fault(_) => (Activity::Faulted, None),
-            Stop::Assert => (Activity::Asserted, None),
+            Stop::Assert(_) => (Activity::Asserted, None),
             Stop::Trap => (Activity::Trapped, None),
             Stop::Running => (Activity::Running, None),
             Stop::Waiting { barrier, .. } => (Activity::Waiting, Some(barrier)),

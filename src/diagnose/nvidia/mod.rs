@@ -52,14 +52,16 @@ impl Incident {
 
 fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> Option<Incident> {
     warp.lanes().next()?;
-    let chain = |lane: Lane<'_>| [lane.pc()].into_iter().chain(lane.callers()).collect();
-    let mut stopped_by = |stop| warp.lanes().find(|&lane| stops.of(lane) == stop).map(chain);
+    let mut stopped_by = |is_wanted: fn(Stop) -> bool| {
+        let (lane, stop) = warp.lanes().map(|lane| (lane, stops.of(lane))).find(|found| is_wanted(found.1))?;
+        Some(call_chain(lane, stop))
+    };
     let (cause, at) = match (warp.lanes().find_map(Lane::exception), warp.error_pc()) {
-        (Some(ASSERT), _) => (Cause::Assert, stopped_by(Stop::Assert)?),
+        (Some(ASSERT), _) => (Cause::Assert, stopped_by(|stop| matches!(stop, Stop::Assert(_)))?),
         (_, Some(pc)) if instruction_at(process, warp.device(), pc).is_some_and(|found| found.flow() == Flow::Trap) => {
             (Cause::Trap, vec![pc])
         }
-        (None, None) if warp.is_broken() => (Cause::Trap, stopped_by(Stop::Trap)?),
+        (None, None) if warp.is_broken() => (Cause::Trap, stopped_by(|stop| stop == Stop::Trap)?),
         (None, None) => return None,
         (exception, pc) => {
             let reported = warp.dump.faults.iter().find(|fault| fault.pc == pc).map(|fault| fault.exception);
@@ -67,6 +69,10 @@ fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> 
         }
     };
     Some(Incident { cause, grid: warp.block().grid, at })
+}
+
+fn call_chain(lane: Lane<'_>, stop: Stop) -> Vec<Address> {
+    [stop.place(lane.pc()).address()].into_iter().chain(lane.callers()).collect()
 }
 
 fn instruction_at(process: &Process, device: &Device, pc: Address) -> Option<Instruction> {
@@ -115,15 +121,14 @@ fn of_incident<'p>(
 ) -> Option<GpuFinding<'p>> {
     let warp = *warps.first()?;
     let mut stopped = |evidence: &str| {
-        let lanes = warps.iter().flat_map(|warp| warp.lanes());
-        let lanes = lanes.filter(|&lane| match stops.of(lane) {
+        let lanes = warps.iter().flat_map(|warp| warp.lanes()).map(|lane| (lane, stops.of(lane)));
+        let lanes = lanes.filter(|(lane, stop)| match stop {
             Stop::Fault(_) => lane.is_active(),
-            stop => matches!(stop, Stop::Assert | Stop::Trap),
+            stop => matches!(stop, Stop::Assert(_) | Stop::Trap),
         });
-        let lanes: Vec<_> = lanes.collect();
+        let lanes: Vec<_> = lanes.map(|(lane, stop)| (lane, call_chain(lane, stop))).collect();
         // Lanes of one warp can have failed different asserts.
-        let place = lanes.first().map(|lane| (lane.pc(), lane.callers()));
-        let lanes = lanes.into_iter().filter(|lane| Some((lane.pc(), lane.callers())) == place);
+        let lanes = lanes.iter().filter(|found| found.1 == lanes[0].1).map(|found| found.0);
         Blame::new(lanes.collect(), Certainty::Proven, evidence)
     };
     let blame = match cause {
@@ -203,6 +208,9 @@ fn describe_exception(crash: &mut Crash, gpu: &mut Gpu, code: u32, blame: &Blame
     crash.stack_overflow = blame.stack_overflow || class == Class::StackOverflow;
     if crash.stack_overflow {
         crash.notes.push("If the recursion is meant, raise cudaLimitStackSize with cudaDeviceSetLimit.".to_owned());
+    }
+    if class == Class::Instruction && blame.access.is_some() {
+        crash.notes.push("The GPU calls it an illegal instruction when a shared address names no block.".to_owned());
     }
     gpu.exception = Some(words);
 }

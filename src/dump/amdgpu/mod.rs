@@ -24,6 +24,7 @@ pub use wave::Wave;
 use super::elf::{PT_LOAD, PT_NOTE, Segment};
 use crate::address::Address;
 use crate::isa::ReadMemory;
+use crate::limits;
 use crate::memo::Memo;
 use crate::warning::{Code, Warnings};
 use layout::Layout;
@@ -33,8 +34,6 @@ use wave::{Handler, Origin};
 const NEWEST_ABI: u32 = 11;
 /// More than any device has.
 const MOST_DIES: u32 = 64;
-/// Of all control stacks together. Eight of the largest GPUs fill less than half.
-const CONTROL_STACK_BYTES: usize = 2 << 20;
 
 pub struct AmdGpu {
     pub snapshot: Snapshot,
@@ -95,7 +94,7 @@ impl AmdGpu {
                 if !seen.insert(base) {
                     continue;
                 }
-                if bytes_walked > CONTROL_STACK_BYTES {
+                if bytes_walked > limits::CONTROL_STACK_BYTES {
                     return warnings.add(Code::LimitReached, "the dump lists too many GPU waves; some are left out");
                 }
                 let Some(area) = save_area::read(layout, base, read) else {

@@ -4,6 +4,7 @@ mod lane;
 mod sections;
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use indicatif::BinaryBytes;
 
@@ -39,8 +40,10 @@ pub struct Grid {
     pub parameters_at: u64,
     pub parameters: Bytes,
     cluster_size: [u32; 3],
-    shared_window: u64,
-    local_window: u64,
+    /// The generic addresses that stand for shared memory.
+    pub shared_window: Range<u64>,
+    /// Likewise for local memory.
+    pub local_window: Range<u64>,
     row: Option<Row>,
 }
 
@@ -139,16 +142,14 @@ impl NvidiaDump {
 impl Grid {
     /// The shared or local address that a generic one stands for, or else itself.
     pub fn resolve(&self, address: Address) -> Pointer {
-        // Where there are clusters, the window fills 4 GiB and a block's rank is its top byte.
-        let shared_size = if self.shared_window.trailing_zeros() >= 32 { 1 << 32 } else { WINDOW };
-        let windows = [(Space::Local, self.local_window, WINDOW), (Space::Shared, self.shared_window, shared_size)];
-        let inside = windows.into_iter().find(|&(_, base, size)| base != 0 && address.0.wrapping_sub(base) < size);
-        inside.map_or(address.into(), |(space, base, _)| Pointer::new(space, address.0.wrapping_sub(base)))
+        let windows = [(Space::Local, &self.local_window), (Space::Shared, &self.shared_window)];
+        let inside = windows.into_iter().find(|(_, window)| window.contains(&address.0));
+        inside.map_or(address.into(), |(space, window)| Pointer::new(space, address.0 - window.start))
     }
 
     /// The shared address that a generic one with this low half would stand for.
     pub fn as_shared(&self, low_half: u32) -> u32 {
-        low_half.wrapping_sub(self.shared_window as u32)
+        low_half.wrapping_sub(self.shared_window.start as u32)
     }
 }
 
@@ -201,13 +202,18 @@ impl Reader<'_> {
     fn read_device(&mut self, row: Row, entry: &[u8]) {
         let (sections, device) = (self.sections, self.tables.devices.len());
         let version = |offset| entry.u32_at(offset).unwrap_or(0).min(1000);
-        self.tables.devices.push(Device { name: sections.string(entry, 0), sm: version(56) * 10 + version(60) });
+        let sm = version(56) * 10 + version(60);
+        self.tables.devices.push(Device { name: sections.string(entry, 0), sm });
         let contexts: HashMap<_, _> =
             sections.table(row, Kind::Contexts).map(|(_, context)| (context.u64_at(0), context)).collect();
         self.tables.host_threads.extend(contexts.values().filter_map(|context| context.u32_at(36)));
         for (row, entry) in sections.table(row, Kind::Grids) {
             let context = contexts.get(&entry.u64_at(8)).copied().unwrap_or_default();
             let parameters = sections.child(row, Kind::Parameters);
+            let [shared, local] = [8, 16].map(|offset| context.u64_at(offset).unwrap_or(0));
+            // Where there are clusters, the window fills 4 GiB and a block's rank is its top byte.
+            let shared_size = if sm >= 90 && shared.trailing_zeros() >= 32 { 1 << 32 } else { WINDOW };
+            let window = |start: u64, size| if start == 0 { 0..0 } else { start..start.saturating_add(size) };
             self.tables.host_threads.extend(entry.u32_at(100));
             *self.grid(device, entry).1 = Grid {
                 id: entry.u64_at(0).unwrap_or(0),
@@ -220,8 +226,8 @@ impl Reader<'_> {
                     .and_then(|found| sections.elf.bytes.part(found.offset, found.size))
                     .unwrap_or_default(),
                 cluster_size: entry.u32_triple_at(104).unwrap_or_default(),
-                shared_window: context.u64_at(8).unwrap_or(0),
-                local_window: context.u64_at(16).unwrap_or(0),
+                shared_window: window(shared, shared_size),
+                local_window: window(local, WINDOW),
                 row: Some(row),
             };
         }

@@ -17,14 +17,12 @@ use crate::dump::amdgpu::Lane;
 use crate::expr::{FrameRules, Location};
 use crate::isa::Register;
 use crate::isa::amdgcn::{self, FRAME_POINTER, Frame, Generation, STACK_POINTER, scalar};
+use crate::limits;
 use crate::process::{Image, Process, Thread, ThreadState, amdgpu};
 use crate::symbols::demangle;
 use crate::symbols::dwarf::Die;
 use crate::warning::Code;
 use callers::{Caller, Loss, State, Step};
-
-/// A lane has at most 128 KiB of private memory, and a function that calls another takes 16 bytes.
-const MOST_CALLS: usize = 8192;
 
 /// How the caller of the function at some address is found.
 enum Plan<'p> {
@@ -109,7 +107,7 @@ impl<'p> Unwinder<'p> {
             calls.push(call);
             match found {
                 Ok(Some((caller, _)))
-                    if calls.len() > 1 && !is_lower(&caller, &state, pc) || calls.len() == MOST_CALLS =>
+                    if calls.len() > 1 && !is_lower(&caller, &state, pc) || calls.len() == limits::WAVE_CALLS =>
                 {
                     break Some("its saved registers lead in a circle, so the stack was overwritten");
                 }

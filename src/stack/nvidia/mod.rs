@@ -31,12 +31,13 @@ pub fn walk<'p>(thread: Thread<'p>, lane: Lane<'p>) -> Walk {
     let stop = Stops::new(process).of(lane);
     let place = if let Stop::Fault(_) = stop { CodeAddress::Pc(pc) } else { stop.place(pc) };
     let innermost = Call::new(place, Trust::Context, variables::registers_of(lane));
-    let register_pc = Some(if stop == Stop::Assert { place } else { CodeAddress::Pc(pc) });
+    let asserted = matches!(stop, Stop::Assert(_));
+    let register_pc = Some(if asserted { place } else { CodeAddress::Pc(pc) });
     let mut calls = vec![Call { register_pc, trapped: stop == Stop::Trap, ..innermost }];
     let recorded = lane.callers().into_iter().take(limits::FRAMES).take_while(|&address| walker.follows_call(address));
     calls
         .extend(recorded.map(|address| Call::new(CodeAddress::Return(address), Trust::Recorded, Registers::default())));
-    if stop == Stop::Assert {
+    if asserted {
         // The driver's handler never returns, so it has not restored even the registers that calls preserve.
         calls[0].registers = calls[0].registers.filtered(|id| id == variables::id_of(STACK_POINTER));
     }

@@ -11,13 +11,14 @@ use crate::process::Process;
 
 /// `CUDBG_EXCEPTION_WARP_ASSERT`.
 pub const ASSERT: u32 = 12;
+const RETURN_ADDRESS: [Register; 2] = [Register::General(20), Register::General(21)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stop {
     /// It ran, or may have run, the instruction that faulted in its warp, and has gone on since.
     Fault(Address),
-    /// Its PC is the return address of the call that reported the failure.
-    Assert,
+    /// The call that reported the failure would have returned here.
+    Assert(Address),
     /// Its PC is just past the trap.
     Trap,
     /// Its PC is just past the barrier, or else at it.
@@ -34,7 +35,8 @@ impl Stop {
         match self {
             Self::Fault(at) => CodeAddress::Pc(at),
             Self::Trap => CodeAddress::Pc(pc.minus(INSTRUCTION_SIZE)),
-            Self::Assert | Self::Waiting { past: true, .. } => CodeAddress::Return(pc),
+            Self::Assert(after) => CodeAddress::Return(after),
+            Self::Waiting { past: true, .. } => CodeAddress::Return(pc),
             Self::Waiting { .. } | Self::Running => CodeAddress::Pc(pc),
         }
     }
@@ -61,7 +63,7 @@ impl<'p> Stops<'p> {
         let warp = lane.warp;
         // The whole warp can be marked, while the lanes that passed the assert wait further on.
         if lane.exception() == Some(ASSERT) && (lane.is_in_system_call() || lane.is_active()) {
-            return Stop::Assert;
+            return Stop::Assert(self.after_assert(lane).unwrap_or(lane.pc()));
         }
         if let Some(fault) = warp.error_pc().filter(|_| self.passage(lane).ran != Ran::No) {
             return Stop::Fault(fault);
@@ -76,6 +78,14 @@ impl<'p> Stops<'p> {
             }
             _ => Stop::Running,
         }
+    }
+
+    /// With line info, the driver moves the PC back to where an inlined function starts, which can be
+    /// just after another assert. The call's return address is still in its registers.
+    fn after_assert(&self, lane: Lane<'p>) -> Option<Address> {
+        let [low, high] = RETURN_ADDRESS.map(|register| lane.register(register).map(u64::from));
+        let address = Address(high? << 32 | low?);
+        Code::at(self.process, lane.pc(), lane.warp.device().sm)?.follows_call(address).then_some(address)
     }
 
     fn flow_around(&mut self, lane: Lane<'p>) -> [Option<Flow>; 2] {

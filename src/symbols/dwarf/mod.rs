@@ -27,7 +27,7 @@ pub use unit::{RebuiltNames, Unit, UnitRef};
 use super::sections;
 use crate::address::Linked;
 use crate::bytes::Bytes;
-use crate::dump::elf::{EM_CUDA, Elf};
+use crate::dump::elf::{EM_AMDGPU, EM_CUDA, Elf};
 use crate::memo::Memo;
 use crate::parallel;
 use crate::range_map::RangeMap;
@@ -84,6 +84,8 @@ pub struct DwarfFile {
     visits: AtomicUsize,
     /// nvcc's device DWARF: no namespaces, and no address ranges on its units.
     pub from_nvcc: bool,
+    /// There, a pointer's size depends on its address space.
+    pub for_amdgpu: bool,
     headers: OnceLock<Vec<Header>>,
     units: Memo<usize, Result<Unit, Warning>>,
     type_unit_headers: OnceLock<HashMap<DebugTypeSignature, Header>>,
@@ -106,6 +108,7 @@ impl DwarfFile {
             bytes: elf.bytes.clone(),
             visits: AtomicUsize::new(0),
             from_nvcc: elf.machine() == EM_CUDA,
+            for_amdgpu: elf.machine() == EM_AMDGPU,
             headers: OnceLock::new(),
             units: Memo::default(),
             type_unit_headers: OnceLock::new(),
