@@ -58,6 +58,12 @@ impl<'p> Verdict<'p> {
         match (host, gpu_crash) {
             (host, Some(gpu)) if host.as_ref().is_none_or(|host| !host_is_at_fault(host, &gpu)) => {
                 verdict.crash = gpu;
+                let own_failure = host.iter().filter(|host| host.failed_by_itself);
+                verdict.crash.notes.extend(
+                    own_failure.map(|host| {
+                        format!("Host thread {} failed too: {}", host.stack.thread.id(), host.crash.summary)
+                    }),
+                );
                 verdict.crash.host_threads = ids(&host::inside_gpu_calls(process));
                 let stack = |host: HostFinding<'p>| {
                     if verdict.crash.kind == Kind::Snapshot { programs_stack(host) } else { host.stack }

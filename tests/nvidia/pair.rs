@@ -52,6 +52,12 @@ fn the_core_alone_shows_the_users_thread_and_asks_for_the_dump() {
 }
 
 #[test]
+fn a_fault_of_the_hosts_own_is_not_hidden_by_the_gpus() {
+    let report = support::json(&[&"show", &support::testdata("host/segv.core.zst"), &sample("atom-lineinfo-light")]);
+    assert_contains(&report["crash"]["notes"].to_string(), "failed too: segmentation fault at address 0x10");
+}
+
+#[test]
 fn the_dump_of_another_process_is_noticed() {
     let report = support::json(&[&"show", &core(), &sample("atom-lineinfo-light")]);
     assert_eq!(warnings(&report, "unrelated_dumps").len(), 1);

@@ -32,9 +32,18 @@ impl<'p> Loaded<'p> {
     /// The code objects that hold these addresses, which are in ascending order.
     pub fn holding(process: &'p Process, addresses: impl Iterator<Item = Address>) -> Vec<Self> {
         let (mut found, mut steps, mut searched_to) = (Vec::new(), 0..SEARCH_BYTES / ALIGNMENT, 0);
+        let block_of = |address: Address| address.0.div_ceil(ALIGNMENT);
+        let saved = process
+            .all_memory()
+            .map(|region| block_of(region.start)..block_of(region.start.plus(region.saved.len() as u64)));
+        let mut saved: Vec<_> = saved.filter(|blocks| !blocks.is_empty()).collect();
+        saved.sort_by_key(|blocks| blocks.start);
         for address in addresses {
-            let last = address.0 / ALIGNMENT;
-            let mut starts = (searched_to..=last).rev().zip(&mut steps).map(|(block, _)| Address(block * ALIGNMENT));
+            let (first, last) = (searched_to, address.0 / ALIGNMENT);
+            let below = saved[..saved.partition_point(|blocks| blocks.start <= last)].iter().rev();
+            let below = below.take_while(|blocks| blocks.end > first);
+            let blocks = below.flat_map(|blocks| (blocks.start.max(first)..blocks.end.min(last + 1)).rev());
+            let mut starts = blocks.zip(&mut steps).map(|(block, _)| Address(block * ALIGNMENT));
             let holds = |loaded: &Self| loaded.segments.iter().any(|load| load.contains(address.0 - loaded.start.0));
             found.extend(starts.find_map(|start| Self::at(process, start)).filter(holds));
             searched_to = last + 1;
