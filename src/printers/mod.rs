@@ -24,10 +24,9 @@ mod tuple;
 mod variant;
 mod vector_type;
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use crate::value::{Printer, Printers, Value};
+use crate::value::{Printer, PrinterIndex, Printers, Value};
 
 static FAMILIES: &[&Printer] = &[
     &access_property::ACCESS_PROPERTY,
@@ -59,13 +58,11 @@ static FAMILIES: &[&Printer] = &[
     &vector_type::VECTOR_TYPE,
 ];
 
-pub const PRINTERS: Printers = Printers(|name| {
-    static BY_NAME: LazyLock<HashMap<&str, &Printer>> = LazyLock::new(|| {
-        let printers = FAMILIES.iter().chain(standard::FAMILIES);
-        printers.flat_map(|&printer| printer.names.iter().map(move |&name| (name, printer))).collect()
-    });
-    BY_NAME.get(name).copied()
-});
+pub fn all() -> Printers {
+    static INDEX: LazyLock<PrinterIndex> =
+        LazyLock::new(|| FAMILIES.iter().chain(standard::FAMILIES).copied().collect());
+    Printers(&INDEX)
+}
 
 /// The member at the first of `paths` that this release of the library has.
 fn first_of<'p>(value: &Value<'p>, paths: &[&str]) -> Option<Value<'p>> {

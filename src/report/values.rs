@@ -6,7 +6,7 @@ use super::{FoundValue, PrintedValue, SCHEMA, ValueList, View};
 use crate::address::Pointer;
 use crate::diagnose::Verdict;
 use crate::error::{Error, Result};
-use crate::printers::PRINTERS;
+use crate::printers;
 use crate::process::{Process, Thread, ThreadState};
 use crate::stack::Stack;
 use crate::value::{
@@ -52,7 +52,7 @@ impl<'a, 'p> Chosen<'a, 'p> {
 }
 
 pub fn format(view: &View) -> Format {
-    Format { printers: PRINTERS, max_elements: view.max_elements }
+    Format { printers: printers::all(), max_elements: view.max_elements }
 }
 
 pub fn print(verdict: &Verdict<'_>, chosen: &Chosen<'_, '_>, expression: &str) -> Result<PrintedValue> {

@@ -19,7 +19,7 @@ pub use members::Role;
 pub use search::{Reach, Search};
 pub use types::{Kind, Type, TypeName};
 pub use variables::{Scope, frame_variables, parameter_text, static_variables};
-pub use view::{Child, Children, Elements, Entry, Inner, Placeholder, Printer, Printers, View};
+pub use view::{Child, Children, Elements, Entry, Inner, Placeholder, Printer, PrinterIndex, Printers, View};
 
 use crate::address::{Address, Pointer, Space};
 use crate::bytes::sign_extend;

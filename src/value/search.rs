@@ -117,8 +117,8 @@ impl<'p> Search<'p> {
         // Looking for a definition reads every unit, and no standard class holds a user's type
         // without naming it.
         let is_opaque = || {
-            let name = ty.qualified_name();
-            ty.is_declaration() && (name.starts_with('_') || name.starts_with("std::") && printer.is_none())
+            let is_reserved = |name: &str| name.starts_with('_') || name.starts_with("std::") && printer.is_none();
+            ty.is_declaration() && is_reserved(&ty.qualified_name())
                 || printer.is_some_and(|printer| printer.names.contains(&"std::basic_string"))
         };
         let leads = match kind {
@@ -127,14 +127,15 @@ impl<'p> Search<'p> {
             Kind::Pointer => pointers > 0 && self.explore(ty.target(), pointers - 1, depth + 1, opened),
             _ if kind == Kind::Enum || is_opaque() => false,
             _ => {
+                // A container holds what it names. GCC lists no arguments for some.
                 let arguments = if printer.is_some() { ty.template_types() } else { Vec::new() };
-                let members =
-                    ty.members().into_iter().filter(|member| member.role != Role::Static).map(|member| member.ty);
-                arguments
-                    .into_iter()
-                    .flatten()
-                    .chain(members)
-                    .any(|inner| self.explore(inner, pointers, depth + 1, opened))
+                let mut inner: Vec<_> = arguments.into_iter().flatten().collect();
+                if inner.is_empty() {
+                    inner.extend(
+                        ty.members().into_iter().filter(|member| member.role != Role::Static).map(|member| member.ty),
+                    );
+                }
+                inner.into_iter().any(|inner| self.explore(inner, pointers, depth + 1, opened))
             }
         };
         self.leads.insert(key, leads);

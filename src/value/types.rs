@@ -300,13 +300,14 @@ impl<'p> Type<'p> {
 
     /// The template arguments that are types, where the DWARF lists them. Others are `None`.
     pub fn template_types(self) -> Vec<Option<Self>> {
-        let own =
-            Some(self.referent()).filter(|own| own.entry().is_some_and(|die| !die.template_parameters().is_empty()));
-        let Some(holder) = own.or_else(|| self.referent().definition()) else { return Vec::new() };
-        let as_type = |parameter: Die<'p>| {
-            (parameter.tag() == dw::DW_TAG_template_type_parameter).then(|| holder.sibling(parameter.type_die()))
+        let listed_by = |holder: Self| {
+            let as_type = |parameter: Die<'p>| {
+                (parameter.tag() == dw::DW_TAG_template_type_parameter).then(|| holder.sibling(parameter.type_die()))
+            };
+            Some(holder.entry()?.template_parameters().into_iter().map(as_type).collect::<Vec<_>>())
+                .filter(|listed| !listed.is_empty())
         };
-        holder.entry().map_or(Vec::new(), Die::template_parameters).into_iter().map(as_type).collect()
+        listed_by(self.referent()).or_else(|| listed_by(self.referent().definition()?)).unwrap_or_default()
     }
 
     /// The template argument at `index`. Where the DWARF omits it, a class is still found by its name.

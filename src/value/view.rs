@@ -1,5 +1,6 @@
 //! What a printer makes of a value: a summary and children.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 
 use super::{Kind, Type, Value};
@@ -35,22 +36,44 @@ impl Printer {
     }
 }
 
-/// Finds the printer that has a name.
+/// Printers by the last part of their names, which most types can be ruled out by without being spelled out.
+#[derive(Default)]
+pub struct PrinterIndex(HashMap<&'static str, Vec<&'static Printer>>);
+
+fn last_part(path: &str) -> &str {
+    path.rsplit("::").next().unwrap_or(path).trim_end_matches('*')
+}
+
+impl FromIterator<&'static Printer> for PrinterIndex {
+    fn from_iter<I: IntoIterator<Item = &'static Printer>>(printers: I) -> Self {
+        let mut index = Self::default();
+        for printer in printers {
+            printer.names.iter().for_each(|name| index.0.entry(last_part(name)).or_default().push(printer));
+        }
+        index
+    }
+}
+
 #[derive(Clone, Copy)]
-pub struct Printers(pub fn(&str) -> Option<&'static Printer>);
+pub struct Printers(pub &'static PrinterIndex);
 
 impl Printers {
     pub fn for_type(self, ty: Type<'_>) -> Option<&'static Printer> {
         let ty = ty.referent();
-        let (name, suffix) = match ty.kind() {
-            Kind::Record | Kind::Enum => (ty.qualified_name(), ""),
-            Kind::Pointer if ty.target().kind() == Kind::Record => (ty.target().qualified_name(), "*"),
+        let (class, suffix) = match ty.kind() {
+            Kind::Record | Kind::Enum => (ty, ""),
+            Kind::Pointer if ty.target().kind() == Kind::Record => (ty.target(), "*"),
             _ => return None,
         };
-        let stem = name.split('<').next()?;
-        let printer = self.0(&(stem.replace("::__cxx11::", "::") + suffix))?;
-        // `vector<int>::iterator` starts alike.
-        (split_template(&name).0 == stem).then_some(printer)
+        let die = class.entry()?;
+        if !die.unit.file.from_nvcc {
+            let written = die.name_bytes()?;
+            let bare = &written.bytes()[..memchr::memchr(b'<', &written).unwrap_or(written.len())];
+            self.0.0.get(str::from_utf8(bare).ok()?)?;
+        }
+        let name = class.qualified_name();
+        let path = split_template(&name).0.replace("::__cxx11::", "::") + suffix;
+        self.0.0.get(last_part(&path))?.iter().copied().find(|printer| printer.names.contains(&path.as_str()))
     }
 
     /// The value, or if it has no printer its first base that has one.

@@ -4,7 +4,7 @@ use crate::limits;
 use crate::printers::names::standalone;
 use crate::printers::optional::{flag, holding};
 use crate::printers::tuple::{content, leaves, numbered, pair};
-use crate::printers::{PRINTERS, first_of, variant};
+use crate::printers::{self, first_of, variant};
 use crate::symbols::spelling::split_template;
 use crate::value::{Children, Format, Inner, Kind, Printer, Value, View};
 
@@ -43,18 +43,19 @@ fn atomic<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let held = first_of(value, &["_M_i", "_M_base._M_i", "_M_b._M_p", "_M_fp", "__a_.__a_value"])?;
     (!matches!(held.ty.kind(), Kind::Record | Kind::Array | Kind::Reference) && held.absence().is_none())
         .then_some(())?;
-    let text = Format { printers: PRINTERS, max_elements: limits::ELEMENTS }.one_line(&held);
+    let text = Format { printers: printers::all(), max_elements: limits::ELEMENTS }.one_line(&held);
     let summary = format!("std::atomic<{}> = {{ {text} }}", standalone(value.ty.name().arguments.first()?));
     Some(View::new(summary).leading_to(Some(Inner::Held(held))))
 }
 
 /// A content that has children of its own lends them to its holder.
 fn containing<'p>(name: String, label: &str, held: Value<'p>, one_line: bool) -> View<'p> {
-    let lends =
-        PRINTERS.for_type(held.ty).is_some_and(|printer| !printer.cuda && !printer.names.contains(&"std::array"));
+    let lends = printers::all()
+        .for_type(held.ty)
+        .is_some_and(|printer| !printer.cuda && !printer.names.contains(&"std::array"));
     // Looking further into nested holders could go on for ever in damaged debug info.
     let is_holder = matches!(held.ty.name().stem(), "optional" | "variant");
-    let own = (lends && !is_holder).then(|| PRINTERS.view(&held)).flatten();
+    let own = (lends && !is_holder).then(|| printers::all().view(&held)).flatten();
     match own.filter(|own| !own.summary.is_empty() && !matches!(own.children, Children::Characters(..))) {
         Some(own) => {
             View { summary: format!("{name} containing {}", own.summary), inner: Some(Inner::Held(held)), ..own }
