@@ -68,6 +68,8 @@ heap-lineinfo-light                 objects-lineinfo  heap
 mixed-lineinfo                      objects-lineinfo  mixed
 negative-bin-lineinfo-light         grids-lineinfo    binsneg
 negative-bin-G                      grids-G           binsneg
+skewed-lineinfo-light               more-lineinfo     copy4
+early-lineinfo-light                more-lineinfo     early
 local-G                             grids-G           local
 shuffle-G                           grids-G           shuffle
 inlined-second-lineinfo-light       inlined-lineinfo  u3

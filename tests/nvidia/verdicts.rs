@@ -54,6 +54,8 @@ const VERDICTS: &[(&str, &str, &str, &str, Option<u64>)] = &[
     ("local-G", ILLEGAL, "tables:109", "inferred 0/9", Some(0x7f28_9a06_17a0)),
     ("shuffle-G", "illegal instruction: 4-byte load", "shuffled:65", "proven 0/44", Some(0x7f83_8be0_0200 + (1 << 32))),
     ("values-G", "illegal instruction: 4-byte load", "operator():31 inspect:35", "inferred 0/[5,1,0]", None),
+    ("skewed-lineinfo-light", "misaligned address: 16-byte load", "copy4:67", "proven 1/0-31 2/0-31 3/0-31", Some(0x7f08_57e0_0000 + 516)),
+    ("early-lineinfo-light", ILLEGAL, "early:28", "unknown", None),
     ("inlined-second-lineinfo-light", "assertion failed: i >= 0", "checked:4 uniform:23", "proven 0/0-31", None),
     ("inlined-row-lineinfo-light", "assertion failed: i < size", "checked:5 element:11 pairs:17", "proven 0/5", None),
     ("assert-G", TOKEN, "check_bounds:28", "proven 1/6", None),

@@ -46,7 +46,12 @@ pub fn blame<'p>(process: &'p Process, warps: &[Warp<'p>], exception: u32, stops
     let (unknown, mut known): (Vec<_>, Vec<_>) =
         warps.iter().map(judge).partition(|blame| blame.certainty == Certainty::Unknown);
     match (known.first_mut(), unknown.len()) {
-        (None, _) => known = unknown,
+        (None, _) => {
+            known = unknown;
+            if warps.iter().all(|warp| warp.exited() > 0) && paths.as_deref().is_some_and(Paths::may_exit) {
+                known[0].evidence += "; it can also be a thread of the warp that has exited";
+            }
+        }
         (Some(_), 0) => {}
         (Some(first), more) => {
             first.evidence +=

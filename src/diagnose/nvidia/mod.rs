@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use super::{Certainty, Crash, Gpu, GpuFinding, GpuGroup, Kind, Trap};
 use crate::address::{Address, Linked};
 use crate::dump::nvidia::{Device, Grid, Lane, NvidiaDump, UNKNOWN_EXCEPTION, Warp};
-use crate::isa::sass::{Flow, Instruction};
+use crate::isa::sass::{Flow, Instruction, Ran};
 use crate::process::{Process, Thread, ThreadState};
 use crate::stack::Stack;
 use crate::stack::nvidia::{ASSERT, Code, Stop, Stops};
@@ -63,6 +63,7 @@ fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> 
         }
         (None, None) if warp.is_broken() => (Cause::Trap, stopped_by(|stop| stop == Stop::Trap)?),
         (None, None) => return None,
+        (_, Some(_)) if warp.lanes().all(|lane| stops.passage(lane).ran == Ran::No) => return None,
         (exception, pc) => {
             let reported = warp.dump.faults.iter().find(|fault| fault.pc == pc).map(|fault| fault.exception);
             (Cause::Exception(exception.or(reported).unwrap_or(UNKNOWN_EXCEPTION)), pc.into_iter().collect())
@@ -215,7 +216,7 @@ fn describe_exception(crash: &mut Crash, gpu: &mut Gpu, code: u32, blame: &Blame
     gpu.exception = Some(words);
 }
 
-/// No warp in the dump has failed: the dump was asked for, or the warp that failed has exited.
+/// No warp in the dump has failed: the dump was asked for, or the threads that failed have exited.
 fn without_warp<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stops<'p>) -> GpuFinding<'p> {
     let mut groups = groups::group(process, dump, stops, &[]);
     let mut crash = Crash::default();
@@ -236,7 +237,8 @@ fn without_warp<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stop
     let mut gpu = launch(process, device, grid);
     let stack = Stack::of(Thread { process, state: ThreadState::Absent });
     gpu.kernel = gpu.kernel.or_else(|| stack.frames.last()?.function.clone());
-    let blame = Blame::new(Vec::new(), Certainty::Unknown, "the warp had exited by the time that the GPU was stopped");
+    let blame =
+        Blame::new(Vec::new(), Certainty::Unknown, "the guilty thread had exited by the time that the GPU was stopped");
     describe_exception(&mut crash, &mut gpu, fault.exception, &blame);
     gpu.evidence = Some(blame.evidence);
     groups.insert(0, GpuGroup { stack, count: 0, ranges: Vec::new(), state: None });

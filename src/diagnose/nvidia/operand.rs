@@ -25,7 +25,8 @@ impl Remnant {
             nvidia::read(process, lane, Pointer::new(Space::Constant(bank), offset), &mut word)
                 .then(|| u32::from_le_bytes(word))
         };
-        let remains = Remains { since, register: &|register| lane.register(register), constant: &constant };
+        let indices = [lane.thread(), lane.warp.block().index];
+        let remains = Remains { since, indices, register: &|register| lane.register(register), constant: &constant };
         let intact = |register| lead_up.value(register, &remains);
         let with_zero =
             |lost| address.evaluate(|register| if Some(register) == lost { Some(0) } else { intact(register) });

@@ -14,7 +14,7 @@ pub(super) struct WarpState {
     pub block: usize,
     pub row: Row,
     pub error_pc: Option<Address>,
-    pub valid: u32,
+    valid: u32,
     active: u32,
     broken: bool,
     shared_size: Option<u32>,

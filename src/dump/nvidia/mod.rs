@@ -262,9 +262,8 @@ impl Reader<'_> {
             self.tables.blocks.push(Block { grid, index, cluster_size, fault_target, row });
             let warps = sections.table(row, Kind::Warps);
             for warp in warps.filter_map(|(row, entry)| lane::WarpState::read(block, row, entry)) {
-                // Before driver 555, an empty warp is the only trace of such a fault.
-                let orphan = warp.error_pc.filter(|_| warp.valid == 0);
-                self.tables.faults.extend(orphan.map(|pc| MultiprocessorFault {
+                // Before driver 555, the warp's row is the only trace of a fault whose lanes have exited.
+                self.tables.faults.extend(warp.error_pc.map(|pc| MultiprocessorFault {
                     device,
                     exception: UNKNOWN_EXCEPTION,
                     pc: Some(pc),

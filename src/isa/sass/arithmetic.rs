@@ -55,6 +55,16 @@ impl Instruction {
         })
     }
 
+    /// `S2R` or `S2UR` of `threadIdx` or `blockIdx`: the destination, and a position in `Remains::indices`.
+    fn as_index_read(self) -> Option<(Register, usize)> {
+        let destination = match self.opcode() {
+            0x919 => self.general(DESTINATION)?,
+            0x9c3 => self.uniform(DESTINATION)?,
+            _ => return None,
+        };
+        Some((destination, [0x21, 0x22, 0x23, 0x25, 0x26, 0x27].iter().position(|&name| name == self.bits(72, 8))?))
+    }
+
     pub(super) fn as_sum(self) -> Option<Sum> {
         let operands @ [first, second, third] = self.sources().filter(|_| self.is_supported())?;
         let (extended, carry_out) = (self.bit(74), self.predicate(81).register());
@@ -99,6 +109,8 @@ pub struct LeadUp {
 pub struct Remains<'a> {
     /// What has been written since.
     pub since: Writes,
+    /// `threadIdx` and `blockIdx`.
+    pub indices: [[u32; 3]; 2],
     /// A register's present value.
     pub register: &'a dyn Fn(Register) -> Option<u32>,
     /// The word at an offset of a constant bank.
@@ -143,6 +155,9 @@ impl Replay<'_> {
         if let Some(copy) = instruction.as_move() {
             let word = (0..copy.count).find(|&word| copy.destination.plus(word) == register)?;
             return self.source(copy.source, word, setter, depth + 1);
+        }
+        if let Some((destination, position)) = instruction.as_index_read() {
+            return (destination == register).then(|| self.remains.indices.as_flattened()[position]);
         }
         let sum = instruction.as_sum()?;
         let (result, is_wide) =

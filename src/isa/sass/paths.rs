@@ -36,7 +36,8 @@ pub struct Passage {
 impl Passage {
     /// Nothing is known.
     pub const UNKNOWN: Self = Self { ran: Ran::Maybe, since: Writes::Unknown };
-    const NEVER: Self = Self { ran: Ran::No, since: Writes::Unknown };
+    /// It did not run the instruction.
+    pub const NEVER: Self = Self { ran: Ran::No, since: Writes::Unknown };
 }
 
 /// The value of a predicate register where the lane stopped.
@@ -95,6 +96,20 @@ impl Paths {
     /// Whether the warp can have run the instruction again before it was stopped.
     pub fn may_repeat(&self) -> bool {
         self.until_result.passed[self.fault]
+    }
+
+    /// Whether any way leads from the faulting instruction to `stop`, which is `None` in another function.
+    pub fn leads_to(&self, stop: Option<usize>) -> bool {
+        self.unbounded.leaves
+            || stop.is_some_and(|stop| stop == self.fault || self.unbounded.stops.get(stop) == Some(&true))
+    }
+
+    /// Whether a lane can have run the instruction and exited before the warp was stopped.
+    pub fn may_exit(&self) -> bool {
+        self.code
+            .iter()
+            .zip(&self.until_result.passed)
+            .any(|(instruction, &passed)| passed && instruction.flow() == Flow::Exit)
     }
 
     /// `stop` is the index of the lane's next instruction, if that is in this function.

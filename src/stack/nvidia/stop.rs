@@ -113,6 +113,10 @@ impl<'p> Stops<'p> {
         let (Some(fault), Some((code, paths))) = (lane.warp.error_pc(), self.paths(lane)) else {
             return Passage::UNKNOWN;
         };
+        // When the lanes that faulted exit, the warp goes on with those on another branch.
+        if !paths.leads_to(code.index_of(lane.pc())) && lane.warp.exited() > 0 {
+            return Passage::NEVER;
+        }
         let files = [Register::Predicate, Register::UniformPredicate];
         let predicates = files.into_iter().flat_map(|kind| lane.register_file(kind).take(8));
         let predicates = predicates.fold(0, |bits, (_, value)| bits << 1 | u16::from(value != 0));
