@@ -48,7 +48,7 @@ impl Segment {
     }
 
     pub fn contains(&self, address: u64) -> bool {
-        address.wrapping_sub(self.address) < self.memory_size
+        address.checked_sub(self.address).is_some_and(|offset| offset < self.memory_size)
     }
 
     /// The whole entries of a program header table.
@@ -242,5 +242,17 @@ impl Elf {
             let mut notes = self.segments().into_iter().filter(|segment| segment.kind == PT_NOTE);
             notes.find_map(|note| build_id_in(&self.bytes.part_up_to(note.offset, note.file_size)))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_segment_does_not_wrap_around_the_address_space() {
+        let segment =
+            Segment { kind: PT_LOAD, flags: 0, offset: 0, address: 16, file_size: 0, memory_size: u64::MAX, align: 0 };
+        assert_eq!([8, 16, u64::MAX].map(|address| segment.contains(address)), [false, true, true]);
     }
 }

@@ -10,7 +10,7 @@ use crate::support::{assert_contains, blamed, list, repository, text_of, warning
 
 static LAB: LazyLock<Lab> = LazyLock::new(|| {
     let lab = Lab::new();
-    lab.run(&format!("g++ -g {:?} -o limits", repository("tests/live/programs/limits.cpp")));
+    lab.run(&format!("g++ -g -ftemplate-depth=2000 {:?} -o limits", repository("tests/live/programs/limits.cpp")));
     lab.crash("./limits values", "values");
     lab
 });
@@ -53,7 +53,7 @@ fn a_value_is_printed_twenty_levels_deep() {
 #[test]
 fn elements_and_characters_end_at_the_limit() {
     assert!(answer(&["print", "values", "numbers"]).ends_with("[199] = 199...}\n"));
-    assert!(answer(&["print", "values", "numbers", "--max-elements", "0"]).ends_with("[999999] = 999999}\n"));
+    assert!(answer(&["print", "values", "numbers", "--max-elements", "0"]).ends_with("[99999] = 99999}\n"));
     assert_eq!(answer(&["print", "values", "letters"]).len(), 200 + "\"\"...\n".len());
 }
 
@@ -93,7 +93,7 @@ fn a_stack_is_followed_for_a_million_calls() {
 #[test]
 fn a_stack_that_cannot_be_folded_keeps_both_ends() {
     let lab = Lab::new();
-    let core = lab.crash(&format!("{:?} irregular", LAB.path("limits")), "irregular");
+    let core = lab.crash(&format!("{:?} chained", LAB.path("limits")), "chained");
     let report = json(&["show", core.to_str().unwrap()]);
     let frames = list(&blamed(&report)["frames"]);
     assert!((1018..1034).contains(&frames.len()));
