@@ -210,8 +210,7 @@ impl DwarfFile {
             }
             matches!(header.type_(), UnitType::Compilation | UnitType::Skeleton(_)).then_some(())?;
             self.count_visit();
-            let unit =
-                root::root_only(&self.sections, header).or_else(|| self.sections.unit((*header).clone()).ok())?;
+            let unit = root::root_only(&self.sections, header)?;
             let mut ranges = self.sections.unit_ranges(&unit).ok()?;
             Some(code_of(offset, std::iter::from_fn(|| ranges.next().ok()?)))
         };

@@ -2,21 +2,17 @@
 
 use std::sync::Arc;
 
-use gimli::{AttributeValue, DebugAbbrev, DebugAbbrevOffset, Reader as _, Section as _, constants as dw};
+use gimli::{AttributeValue, DebugAbbrev, DebugAbbrevOffset, Section as _, constants as dw};
 
+use super::skipping::leb128;
 use super::{Header, Reader, reader};
 
 /// A unit that knows only its root entry, without the cost of its other abbreviations and its line table.
-/// It is `None` unless the root's abbreviation comes first, as clang has it.
 pub fn root_only(sections: &gimli::Dwarf<Reader>, header: &Header) -> Option<gimli::Unit<Reader>> {
-    const LONGEST: usize = 128;
-    let mut table = sections.debug_abbrev.reader().clone();
-    table.skip(header.debug_abbrev_offset().0).ok()?;
-    let head = &table.bytes()[..table.len().min(LONGEST)];
-    // After the code, the tag and the children flag, two zeros end the attributes. A third ends the table.
-    let end = 3 + memchr::memmem::find(head.get(3..)?, &[0, 0])?;
-    let first = DebugAbbrev::from(reader([&head[..end], &[0; 3]].concat().into()));
-    let abbreviations = Arc::new(first.abbreviations(DebugAbbrevOffset(0)).ok()?);
+    let code = leb128(&mut header.range_from(header.root_offset()..).ok()?.bytes())?;
+    let table = sections.debug_abbrev.reader().bytes().get(header.debug_abbrev_offset().0..)?;
+    let alone = DebugAbbrev::from(reader([abbreviation(table, code)?, &[0]].concat().into()));
+    let abbreviations = Arc::new(alone.abbreviations(DebugAbbrevOffset(0)).ok()?);
     let root = header.entry(&abbreviations, header.root_offset()).ok()?;
     let mut unit = gimli::Unit {
         header: header.clone(),
@@ -42,4 +38,23 @@ pub fn root_only(sections: &gimli::Dwarf<Reader>, header: &Header) -> Option<gim
         unit.low_pc = sections.attr_address(&unit, low_pc).ok()??;
     }
     Some(unit)
+}
+
+/// The bytes of a table's entry with that code.
+fn abbreviation(mut table: &[u8], wanted: u64) -> Option<&[u8]> {
+    loop {
+        let start = table;
+        let code = leb128(&mut table).filter(|&code| code != 0)?;
+        let _tag_and_children = (leb128(&mut table)?, table.split_off_first()?);
+        loop {
+            match (leb128(&mut table)?, leb128(&mut table)?) {
+                (0, 0) => break,
+                (_, form) if form == u64::from(dw::DW_FORM_implicit_const.0) => drop(leb128(&mut table)?),
+                _ => {}
+            }
+        }
+        if code == wanted {
+            return Some(&start[..start.len() - table.len()]);
+        }
+    }
 }
