@@ -99,7 +99,9 @@ fn batch(growth: bool) {
             &[ASSERT, (&format!("\"count\": {count},"), 1)],
         )
     };
-    let each_core = "ls cores | xargs -P $(nproc) -I CORE gdb -batch -nx -ex bt program cores/CORE";
+    // Each answer is one write, so that parallel ones do not mix.
+    let each_core =
+        "ls cores | xargs -P $(nproc) -I CORE sh -c 'gdb -batch -nx -ex bt program cores/CORE | grep element'";
     let gdb = measure(&workloads::small(1, 0, 1000), &["bash", "-c", each_core], &[(" in element ", 1000)]);
     row(
         "`batch` of 1,000 cores",
