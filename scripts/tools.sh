@@ -26,7 +26,7 @@ once() {
 from_pypi() {
     once "$1" python3 -m pip install --quiet --no-deps --target "$CUDACORE_TOOLS/$1" "${@:2}"
 }
-from_pypi cccl3 nvidia-cuda-cccl nvidia-cuda-runtime nvidia-cuda-crt
-from_pypi cccl2 nvidia-cuda-cccl-cu12 nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12
+from_pypi cccl3 'nvidia-cuda-cccl==13.3.5.*' 'nvidia-cuda-runtime==13.5.*' 'nvidia-cuda-crt==13.5.*'
+from_pypi cccl2 'nvidia-cuda-cccl-cu12==12.9.*' 'nvidia-cuda-runtime-cu12==12.9.*' 'nvidia-cuda-nvcc-cu12==12.9.*'
 once cuda micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/cuda" --channel conda-forge \
     cuda-nvcc cuda-gdb cuda-nvdisasm cuda-cuobjdump cuda-cudart-dev cuda-version=13.2
