@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::stack::Frame;
+
 /// What failed, and where.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -73,6 +75,19 @@ pub struct Trap {
     pub category: String,
     /// The second argument, or the sanitizer's reason.
     pub message: String,
+}
+
+impl Trap {
+    /// The message, if this is clang's frame for a trap.
+    pub(super) fn of(frame: &Frame<'_>) -> Option<Self> {
+        frame
+            .trap_message()
+            .map(|(category, message)| Self { category: category.to_owned(), message: message.to_owned() })
+    }
+
+    pub(super) fn summary(&self) -> String {
+        format!("{}: {}", self.category, self.message)
+    }
 }
 
 /// A failed assertion. What the dump cannot tell is null.

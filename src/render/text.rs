@@ -7,6 +7,7 @@ use comfy_table::{Table, presets};
 
 use super::words::{self, clipped, visible};
 use crate::report::{Crash, FoundValue, Frame, Kind, Report, Thread, ValueList, View, Warning};
+use crate::symbols::spelling::TRAP_FUNCTION;
 
 /// Characters of a value in `show`. `print` and `vars` give the whole.
 const VALUE_WIDTH: usize = 240;
@@ -181,7 +182,7 @@ fn stack(page: &mut Page, frames: &[Frame], detail: Detail) {
             );
             continue;
         }
-        let style = if frame.own || frame.function.as_ref().is_some_and(|name| name.starts_with("__clang_trap_msg")) {
+        let style = if frame.own || frame.function.as_ref().is_some_and(|name| name.starts_with(TRAP_FUNCTION)) {
             PLAIN
         } else {
             DIM

@@ -1,7 +1,7 @@
 //! The phrases that all formats share. They are plain text, which each format must still escape.
 
 use crate::report::{Certainty, Crash, Frame, Gpu, Kind, Register, Report, Thread, ThreadRange, Trust, Variable};
-use crate::symbols::spelling::{elide_templates, split_outside_brackets};
+use crate::symbols::spelling::{TRAP_FUNCTION, elide_templates, split_outside_brackets};
 
 /// Characters of a function's name.
 const NAME_WIDTH: usize = 100;
@@ -35,7 +35,7 @@ pub fn clipped(text: &str, width: usize) -> String {
 /// Drops template arguments, innermost first, and then scopes, until a name is short but still recognisable.
 pub fn short_name(name: &str) -> String {
     let fits = |name: &String| name.chars().count() <= NAME_WIDTH;
-    if name.starts_with("__clang_trap_msg") || fits(&name.to_owned()) {
+    if name.starts_with(TRAP_FUNCTION) || fits(&name.to_owned()) {
         return name.to_owned();
     }
     (0..3).rev().map(|levels| elide_templates(name, levels, "<…>")).find(fits).unwrap_or_else(|| {
@@ -126,13 +126,9 @@ pub fn registers(frame: &Frame, per_line: usize) -> impl Iterator<Item = String>
     frame.registers.chunks(per_line).map(move |row| row.iter().map(cell).collect())
 }
 
-pub fn blamed(report: &Report) -> Option<&Thread> {
-    report.threads.iter().find(|thread| Some(&thread.id) == report.crash.thread.as_ref())
-}
-
 /// Where the crash is: the program's innermost own frame, or else the innermost of all.
 pub fn crash_place(report: &Report) -> Option<String> {
-    let frame = blamed(report)?.frames.get(report.crash.location.as_ref().map_or(0, |place| place.frame))?;
+    let frame = report.blamed()?.frames.get(report.crash.location.as_ref().map_or(0, |place| place.frame))?;
     let assert = report.crash.assert.as_ref().filter(|_| frame.file.is_none());
     Some(match assert.and_then(|assert| Some(file_and_line(assert.file.as_ref()?, assert.line))) {
         Some(place) => format!("{} at {place}", function(frame)),

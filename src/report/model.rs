@@ -33,6 +33,12 @@ pub struct Report {
     pub warnings: Vec<Warning>,
 }
 
+impl Report {
+    pub(crate) fn blamed(&self) -> Option<&Thread> {
+        self.threads.iter().find(|thread| Some(&thread.id) == self.crash.thread.as_ref())
+    }
+}
+
 /// The process that a host core is of.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -22,9 +22,9 @@ use crate::isa::Registers;
 use crate::process::{Image, ImageKind, Process, Thread, ThreadState};
 use crate::symbols::CodeFrame;
 use crate::symbols::dwarf::{Die, FunctionScope, SourceLine};
+use crate::symbols::spelling::TRAP_FUNCTION;
 use crate::warning::Code;
 
-const TRAP_PREFIX: &str = "__clang_trap_msg$";
 const SIGNAL_FRAME: &str = "<signal handler called>";
 
 /// How a frame was found.
@@ -113,7 +113,7 @@ pub struct Frame<'p> {
 impl Frame<'_> {
     /// The category and message, if this is clang's frame for a trap.
     pub fn trap_message(&self) -> Option<(&str, &str)> {
-        let text = self.function.as_ref()?.strip_prefix(TRAP_PREFIX)?;
+        let text = self.function.as_ref()?.strip_prefix(TRAP_FUNCTION)?.strip_prefix('$')?;
         Some(text.split_once('$').unwrap_or(("", text)))
     }
 

@@ -1,6 +1,8 @@
 //! One spelling for C++ names, whichever compiler wrote them: GDB's, without ABI namespaces.
 
 const BUILTIN_WORDS: [&str; 8] = ["signed", "unsigned", "short", "long", "int", "char", "double", "__int128"];
+/// How the name of clang's inlined function for a trap starts. `$CATEGORY$MESSAGE` follows.
+pub const TRAP_FUNCTION: &str = "__clang_trap_msg";
 pub const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
 
 /// Inline namespaces that only carry a library's version.

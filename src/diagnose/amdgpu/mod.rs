@@ -143,9 +143,9 @@ fn fault(reason: Reason, waves: &Waves<'_>, stack: &Stack<'_>) -> Crash {
 fn explain_trap(crash: &mut Crash, stack: &Stack<'_>) {
     let Some(frame) = stack.frames.first() else { return };
     crash.summary = if frame.scope.is_some() { "GPU trap, with no message" } else { "GPU trap" }.to_owned();
-    if let Some((category, message)) = frame.trap_message() {
-        crash.summary = format!("{category}: {message}");
-        crash.trap = Some(Trap { category: category.to_owned(), message: message.to_owned() });
+    if let Some(trap) = Trap::of(frame) {
+        crash.summary = trap.summary();
+        crash.trap = Some(trap);
     } else if let Some(frame) = stack.frames.iter().position(|frame| frame.is_named(&["__assert_fail"])) {
         let assert = assertion(stack, frame);
         crash.kind = Kind::Assert;

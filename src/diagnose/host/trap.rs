@@ -11,11 +11,9 @@ pub fn describe(stack: &Stack<'_>, first_frame: usize, crash: &mut Crash) {
     let pc = stack.call_of(frame).pc;
     let by_sanitizer = process.read_array::<4>(pc.address()).is_some_and(|code| (cpu.is_sanitizer_trap)(&code));
     crash.kind = Kind::Trap;
-    crash.trap = frame
-        .trap_message()
-        .map(|(category, message)| Trap { category: category.to_owned(), message: message.to_owned() });
+    crash.trap = Trap::of(frame);
     crash.summary = match &crash.trap {
-        Some(trap) => format!("{}: {}", trap.category, trap.message),
+        Some(trap) => trap.summary(),
         None if by_sanitizer => "Undefined Behavior Sanitizer: a trap, with no message".to_owned(),
         None => "trap, with no message".to_owned(),
     };

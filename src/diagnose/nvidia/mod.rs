@@ -191,10 +191,9 @@ fn describe_assert(crash: &mut Crash, gpu: &mut Gpu, stack: &Stack<'_>, device: 
 }
 
 fn describe_trap(crash: &mut Crash, gpu: &mut Gpu, stack: &Stack<'_>) {
-    let message = stack.frames.first().and_then(|frame| frame.trap_message());
     crash.kind = Kind::Trap;
-    crash.summary = message.map_or("trap".to_owned(), |(category, message)| format!("{category}: {message}"));
-    crash.trap = message.map(|(category, message)| Trap { category: category.to_owned(), message: message.to_owned() });
+    crash.trap = stack.frames.first().and_then(Trap::of);
+    crash.summary = crash.trap.as_ref().map_or("trap".to_owned(), Trap::summary);
     gpu.exception = Some("trap".to_owned());
 }
 

@@ -46,8 +46,7 @@ fn ingredients(report: &Report) -> Vec<String> {
             .chain(stacks)
             .collect();
     }
-    let blamed = report.threads.iter().find(|thread| Some(&thread.id) == crash.thread.as_ref());
-    let frames = blamed.map_or(&[][..], |thread| &thread.frames);
+    let frames = report.blamed().map_or(&[][..], |thread| &thread.frames);
     let (cause, has_text) = cause(crash);
     let mut parts = vec![cause];
     // A helper such as `load` faults for as many reasons as it has kernels that call it.

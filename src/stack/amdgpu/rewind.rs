@@ -8,7 +8,8 @@ use crate::address::{Address, CodeAddress};
 use crate::dump::amdgpu::{AmdGpu, Reason, Wave};
 use crate::isa::amdgcn::ASSERT_TRAP;
 use crate::process::Process;
-use crate::stack::{TRAP_PREFIX, code_frames};
+use crate::stack::code_frames;
+use crate::symbols::spelling::TRAP_FUNCTION;
 use crate::warning::Code;
 
 const TRAP_SIZE: u64 = 4;
@@ -64,7 +65,7 @@ fn in_halt_loop(process: &Process, wave: &Wave) -> bool {
 /// The text of the verbose trap at `pc`.
 fn message_at(process: &Process, pc: Address) -> Option<String> {
     let function = code_frames(process, CodeAddress::Pc(pc)).into_iter().next()?.function?;
-    Some(function.strip_prefix(TRAP_PREFIX)?.replacen('$', ": ", 1))
+    Some(function.strip_prefix(TRAP_FUNCTION)?.strip_prefix('$')?.replacen('$', ": ", 1))
 }
 
 impl TrapSite {

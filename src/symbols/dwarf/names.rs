@@ -7,7 +7,7 @@ use gimli::constants as dw;
 use super::Die;
 use crate::limits;
 use crate::symbols::demangle;
-use crate::symbols::spelling::{ANONYMOUS_NAMESPACE, canonical, is_abi_namespace};
+use crate::symbols::spelling::{ANONYMOUS_NAMESPACE, TRAP_FUNCTION, canonical, is_abi_namespace};
 
 impl<'a> Die<'a> {
     /// `a::b<int>::c`. Empty for an entry with no name.
@@ -68,7 +68,7 @@ impl Namer {
         let (names, key) = (&die.unit.unit.names, die.offset().0);
         names.get(&key).unwrap_or_else(|| {
             let name = self.bounded(|| match self.own_name(die) {
-                Some(name) if name.starts_with("__clang_trap_msg") => name,
+                Some(name) if name.starts_with(TRAP_FUNCTION) => name,
                 Some(name) => self.prefix(die) + &name,
                 None => String::new(),
             });
@@ -78,7 +78,7 @@ impl Namer {
 
     fn own_name(&self, die: Die<'_>) -> Option<String> {
         let name = die.name()?;
-        if name.starts_with("__clang_trap_msg") {
+        if name.starts_with(TRAP_FUNCTION) {
             return Some(name);
         }
         // nvcc names a device variable in a namespace by its symbol.
