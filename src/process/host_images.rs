@@ -45,21 +45,50 @@ fn bias_for(segments: &[Segment], start: Address) -> Option<u64> {
     Some(start.0.wrapping_sub(first.address.wrapping_sub(first.offset)))
 }
 
-pub fn search(process: &Process, core: &LinuxCore, path: &Path, kind: ImageKind, headers: Option<&Headers>) -> Found {
-    let wanted = Wanted {
+fn wanted(process: &Process, core: &LinuxCore, path: &Path, kind: ImageKind) -> Wanted {
+    Wanted {
         path: path.to_owned(),
         machine: core.machine,
-        build_id: headers.and_then(|headers| headers.build_id.clone()),
-        layout: headers.map(|headers| layout_of(&headers.segments)),
+        build_id: None,
+        layout: None,
         is_program: kind == ImageKind::Program,
         dump_folder: process.dump_folder().to_owned(),
-    };
-    process.finder.find(&wanted).clone()
+        misfits: Vec::new(),
+    }
 }
 
-/// For a file whose build ID cannot be checked, but which does not fit the process.
-pub fn misfit(found: &Found) -> Found {
-    let path = found.file.as_deref().unwrap_or(Path::new("")).display();
+pub fn image_by_headers(process: &Process, core: &LinuxCore, path: &Path, kind: ImageKind, headers: Headers) -> Image {
+    let Headers { segments, bias, build_id } = headers;
+    let wanted =
+        Wanted { build_id: build_id.clone(), layout: Some(layout_of(&segments)), ..wanted(process, core, path, kind) };
+    Image { build_id, found: process.finder.find(&wanted).clone(), ..Image::new(path.to_owned(), kind, bias, segments) }
+}
+
+/// An image whose headers the dump lacks, from the first file that `bias_of` can place. The error says why there is none.
+pub fn image_by_fit(
+    process: &Process,
+    core: &LinuxCore,
+    path: &Path,
+    kind: ImageKind,
+    bias_of: impl Fn(&Module) -> Option<u64>,
+) -> Result<Image, Found> {
+    let mut wanted = wanted(process, core, path, kind);
+    loop {
+        let found = process.finder.find(&wanted).clone();
+        let (Some(file), Some(module)) = (found.file.clone(), found.module.clone()) else {
+            return Err(wanted.misfits.first().map_or(found, |first| misfit(first)));
+        };
+        match bias_of(&module) {
+            Some(bias) => {
+                return Ok(Image { found, ..Image::new(path.to_owned(), kind, bias, module.segments.clone()) });
+            }
+            None => wanted.misfits.push(file),
+        }
+    }
+}
+
+fn misfit(file: &Path) -> Found {
+    let path = file.display();
     let message = format!(
         "{path} is another build and was not used (it does not fit the dump's mappings); find the one that ran"
     );
@@ -88,12 +117,7 @@ fn mapped_image(process: &Process, core: &LinuxCore, mappings: &[FileMapping], k
     let (path, start) = (&mappings[0].path, mappings[0].range.start);
     if let Some(headers) = Headers::at(process, start) {
         is_loaded(process, &headers.segments, headers.bias, mappings).then_some(())?;
-        let found = search(process, core, path, kind, Some(&headers));
-        return Some(Image {
-            build_id: headers.build_id,
-            found,
-            ..Image::new(path.clone(), kind, headers.bias, headers.segments)
-        });
+        return Some(image_by_headers(process, core, path, kind, headers));
     }
     let regions = || mappings.iter().map(|mapping| process.memory.region_at(mapping.range.start));
     let has_code = regions().any(|region| region.is_some_and(|region| region.executable));
@@ -101,17 +125,14 @@ fn mapped_image(process: &Process, core: &LinuxCore, mappings: &[FileMapping], k
     if !(has_code || named_like_code && regions().any(|region| region.is_none())) {
         return None;
     }
-    let mut found = search(process, core, path, kind, None);
-    if let Some(segments) = found.module.as_ref().map(|module| module.segments.clone()) {
-        match bias_for(&segments, start)
-            .filter(|&bias| is_loaded(process, &segments, bias, mappings) && fills(core, &segments, bias, mappings))
-        {
-            Some(bias) => return Some(Image { found, ..Image::new(path.clone(), kind, bias, segments) }),
-            None => found = misfit(&found),
-        }
-    }
-    let ranges = mappings.iter().map(|mapping| mapping.range.start.0..mapping.range.end.0).collect();
-    Some(Image { ranges, found, ..Image::new(path.clone(), kind, start.0, Vec::new()) })
+    let bias_of = |Module { segments, .. }: &Module| {
+        let fits = |&bias: &u64| is_loaded(process, segments, bias, mappings) && fills(core, segments, bias, mappings);
+        bias_for(segments, start).filter(fits)
+    };
+    Some(image_by_fit(process, core, path, kind, bias_of).unwrap_or_else(|found| {
+        let ranges = mappings.iter().map(|mapping| mapping.range.start.0..mapping.range.end.0).collect();
+        Image { ranges, found, ..Image::new(path.clone(), kind, start.0, Vec::new()) }
+    }))
 }
 
 /// Tells a loaded image from an ELF file that was only mapped as data.

@@ -5,13 +5,15 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use super::host_images::{Headers, misfit, search};
+use super::host_images::{Headers, image_by_fit, image_by_headers};
 use super::{Image, ImageKind, Process};
 use crate::address::{Address, Linked};
 use crate::bytes::Fields;
 use crate::dump::elf::{PT_DYNAMIC, PT_INTERP, PT_PHDR, Segment};
 use crate::dump::linux::{Auxiliary, LinuxCore};
+use crate::dump::memory::Region;
 use crate::limits;
+use crate::symbols::Module;
 
 /// One `struct link_map`.
 pub struct Entry {
@@ -70,19 +72,18 @@ pub fn images(process: &Process, core: &LinuxCore) -> Vec<Image> {
     let library = |entry: &Entry| {
         let name = name_of(entry).filter(|name| name.contains(&b'/'))?;
         let path = PathBuf::from(OsString::from_vec(name));
+        let is_dynamic = |segment: &Segment| {
+            segment.kind == PT_DYNAMIC && Address(segment.address).plus(entry.bias) == entry.dynamic
+        };
         let headers = Headers::at(process, Address(entry.bias));
-        let found = search(process, core, &path, ImageKind::Library, headers.as_ref());
-        let from_file = found.module.as_ref().map(|module| module.segments.clone());
-        let (build_id, segments) =
-            headers.map_or((None, from_file), |headers| (headers.build_id, Some(headers.segments)));
-        let image =
-            Image { build_id, found, ..Image::new(path, ImageKind::Library, entry.bias, segments.unwrap_or_default()) };
-        if dynamic_section(&image) == Some(entry.dynamic) {
-            return Some(image);
+        if let Some(headers) = headers.filter(|headers| headers.segments.iter().any(is_dynamic)) {
+            return Some(image_by_headers(process, core, &path, ImageKind::Library, headers));
         }
-        let found = if image.module().is_some() { misfit(&image.found) } else { image.found };
-        let code = entry.bias..entry.dynamic.0;
-        Some(Image { ranges: vec![code], segments: Vec::new(), found, ..image })
+        let bias_of = |module: &Module| module.segments.iter().any(is_dynamic).then_some(entry.bias);
+        Some(image_by_fit(process, core, &path, ImageKind::Library, bias_of).unwrap_or_else(|found| {
+            let code = entry.bias..entry.dynamic.0;
+            Image { ranges: vec![code], found, ..Image::new(path.clone(), ImageKind::Library, entry.bias, Vec::new()) }
+        }))
     };
     let libraries: Vec<_> = host_entries(process, &program).iter().skip(1).filter_map(library).collect();
     [program].into_iter().chain(libraries).collect()
@@ -98,24 +99,18 @@ fn program(process: &Process, core: &LinuxCore) -> Option<Image> {
     let table = Address(core.auxiliary(Auxiliary::ProgramHeaders)?);
     let start = Address(table.0 & !0xfff);
     if let Some(headers) = Headers::at(process, start) {
-        let found = search(process, core, &path, ImageKind::Program, Some(&headers));
-        return Some(Image {
-            build_id: headers.build_id,
-            found,
-            ..Image::new(path, ImageKind::Program, headers.bias, headers.segments)
-        });
+        return Some(image_by_headers(process, core, &path, ImageKind::Program, headers));
     }
-    let mut found = search(process, core, &path, ImageKind::Program, None);
-    if let Some(module) = found.module.clone() {
+    let bias_of = |module: &Module| {
         let bias = core.auxiliary(Auxiliary::Entry)?.wrapping_sub(module.debug.entry_point());
         let in_place = |segment: &Segment| segment.kind != PT_PHDR || Address(segment.address).plus(bias) == table;
         let count = core.auxiliary(Auxiliary::ProgramHeaderCount);
-        if bias % 4096 == 0 && count == Some(module.segments.len() as u64) && module.segments.iter().all(in_place) {
-            return Some(Image { found, ..Image::new(path, ImageKind::Program, bias, module.segments.clone()) });
-        }
-        found = misfit(&found);
-    }
-    let ranges =
-        process.memory.region_at(table).iter().map(|region| region.range().start.0..region.range().end.0).collect();
-    Some(Image { ranges, found, ..Image::new(path, ImageKind::Program, start.0, Vec::new()) })
+        (bias % 4096 == 0 && count == Some(module.segments.len() as u64) && module.segments.iter().all(in_place))
+            .then_some(bias)
+    };
+    Some(image_by_fit(process, core, &path, ImageKind::Program, bias_of).unwrap_or_else(|found| {
+        let region = process.memory.region_at(table).map(Region::range);
+        let ranges = region.into_iter().map(|range| range.start.0..range.end.0).collect();
+        Image { ranges, found, ..Image::new(path.clone(), ImageKind::Program, start.0, Vec::new()) }
+    }))
 }

@@ -38,6 +38,8 @@ pub struct Wanted {
     pub layout: Option<Vec<(u64, u64)>>,
     pub is_program: bool,
     pub dump_folder: PathBuf,
+    /// Files that the dump has no ID for, and that turned out not to fit it.
+    pub misfits: Vec<PathBuf>,
 }
 
 pub fn layout_of(segments: &[Segment]) -> Vec<(u64, u64)> {
@@ -126,9 +128,12 @@ impl Finder {
 
     fn search(&self, wanted: &Wanted) -> Found {
         let mut rejected: Option<&File> = None;
-        let by_name = self.places(&wanted.path, &wanted.dump_folder, wanted.is_program);
+        let mut by_name = self.places(&wanted.path, &wanted.dump_folder, wanted.is_program);
+        // Where nothing proves a file right, a copy that the user brought is likelier than this machine's own.
+        by_name.sort_by_key(|place| wanted.build_id.is_none() && *place == wanted.path && place.is_absolute());
         // --exe may name a GPU code object, which is no other build of the program.
-        let is_candidate = |file: &&File| file.has_code() && file.elf.machine() != EM_AMDGPU;
+        let is_candidate =
+            |file: &&File| file.has_code() && file.elf.machine() != EM_AMDGPU && !wanted.misfits.contains(&file.path);
         let file = by_name.iter().filter_map(|path| self.open(path)).filter(is_candidate).find(|file| {
             let matches = is_the_file(file, wanted);
             rejected = rejected.or((!matches).then_some(file));

@@ -1,10 +1,12 @@
 //! Cores that are cut short, or that outgrow the ELF header's counts.
 
+use std::fs;
+
 use serde_json::Value;
 
 use crate::packing::PACKERS;
-use crate::support::{assert_contains, blamed, frames, list, refusal, warnings};
-use crate::{Folder, VERDICT, assert_same_answer, solver_core};
+use crate::support::{assert_contains, blamed, frames, json, list, refusal, warnings};
+use crate::{Folder, VERDICT, assert_same_answer, solver_core, unpacked};
 
 const HEADER: usize = 64;
 const ENTRY: usize = 56;
@@ -49,6 +51,22 @@ fn a_cut_anywhere_leaves_a_true_report() {
             assert_contains(&warnings(&report, "truncated").concat(), "threads");
         }
     }
+}
+
+/// The machine that reads a core has a C library at the recorded path too, and seldom the same one.
+#[test]
+fn without_a_build_id_the_copy_that_fits_is_used() {
+    let (folder, core) = (Folder::new(), solver_core());
+    let before_the_library = &core[..core.len() / 2];
+    let root = folder.path().join("root");
+    fs::create_dir_all(root.join("usr/lib/x86_64-linux-gnu")).unwrap();
+    folder.write("root/usr/lib/x86_64-linux-gnu/libc.so.6", &unpacked("ld-linux-x86-64.so.2.zst"));
+    let report = json(&[&"show", &folder.write("core", before_the_library), &"--sysroot", &root]);
+    let is_libc = |module: &&Value| module["path"].as_str().unwrap().ends_with("libc.so.6");
+    let libc = list(&report["modules"]).iter().find(is_libc).unwrap();
+    assert_eq!(libc["build_id"], Value::Null);
+    assert_eq!(libc["file"], folder.path().join("libc.so.6").to_str().unwrap());
+    assert_eq!(frames(&report["threads"][1]), frames(&folder.show(&core)["threads"][1]));
 }
 
 #[test]
