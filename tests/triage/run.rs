@@ -76,13 +76,13 @@ fn only_this_runs_gpu_dumps_are_reported() {
     let folder = Folder::new();
     let dump = testdata("nvidia/illegal-lineinfo.nvcudmp.zst");
     let driver = format!(r#"cp '{}' "$(echo "$CUDA_COREDUMP_FILE" | sed "s/%p/$$/; s/%h/node/")""#, dump.display());
-    for _ in 0..2 {
+    for dump_dir in ["dumps", "dumps", "top%2Fpatch-%h"] {
         let (status, output, errors) =
-            folder.run(&["run", "--dump-dir", "dumps", "--fail-on", "any", "--", "sh", "-c", &driver]);
+            folder.run(&["run", "--dump-dir", dump_dir, "--fail-on", "any", "--", "sh", "-c", &driver]);
         assert_eq!((status, output.as_str()), (1, ""));
         assert_contains(&errors, "load_at at faults.cu:10");
         assert_contains(&errors, "\n1 crash\n");
-        assert_contains(&errors, "cudacore show dumps/cudacore-");
+        assert_contains(&errors, &format!("cudacore show {dump_dir}/cudacore-"));
     }
     let mut run = command(&[&"run", &"--format", &"json", &"--", &"sh", &"-c", &driver]);
     let output = succeed(run.current_dir(folder.root()).env("CUDA_COREDUMP_FILE", "dumps/own-%h"));

@@ -10,6 +10,7 @@ mod watch;
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::os::unix::fs::symlink;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{self, Command, ExitCode, ExitStatus};
@@ -17,6 +18,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use clap::Args;
+use tempfile::TempDir;
 
 use super::batch::TriageArgs;
 use super::output::BatchFormat;
@@ -62,10 +64,9 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let triage = args.triage.triage(&[])?;
     let stem = args.dump_dir.join(&tag);
     // The dump folder may be on a file system that has no pipes.
-    let pipes = args.timeout.map(|_| tempfile::tempdir()).transpose();
-    let pipes = pipes.map_err(|error| Error::new(format!("cannot make a temporary folder: {error}; set TMPDIR")))?;
-    let absolute = path::absolute(&stem).map_err(|error| Error::io(&stem, &error))?;
-    let variables = Variables::new(&absolute, args.full, pipes.as_ref().map(tempfile::TempDir::path));
+    let pipes = args.timeout.map(|_| temporary_folder()).transpose()?;
+    let (folder, alias) = without_fields(&args.dump_dir)?;
+    let variables = Variables::new(&folder.join(&tag), args.full, pipes.as_ref().map(TempDir::path));
     let kernel = Kernel::allow_cores();
     let mut harvest = Harvest::new(stem, start, kernel.cores(), variables.gpu_dumps());
 
@@ -88,7 +89,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
         hang::wait_for_cores(&job);
     }
     let (pid, code) = (job.pid, status.map_or(TIMED_OUT, exit_code));
-    drop((job, pipes));
+    drop((job, pipes, alias));
 
     let crop = harvest.collect();
     missing_core(&kernel, &crop, pid, status).into_iter().for_each(say);
@@ -115,6 +116,22 @@ fn prepare_folder(folder: &Path) -> Result<(OsString, SystemTime)> {
     probe().map_err(|error| {
         Error::in_file(folder, format!("cannot hold dumps ({}); pass another --dump-dir", error.kind()))
     })
+}
+
+fn temporary_folder() -> Result<TempDir> {
+    TempDir::new().map_err(|error| Error::new(format!("cannot make a temporary folder: {error}; set TMPDIR")))
+}
+
+/// An absolute name for the folder. The runtimes would read a `%` as a field, so then it is a link in a temporary folder.
+fn without_fields(folder: &Path) -> Result<(PathBuf, Option<TempDir>)> {
+    let absolute = path::absolute(folder).map_err(|error| Error::io(folder, &error))?;
+    if !absolute.as_os_str().as_encoded_bytes().contains(&b'%') {
+        return Ok((absolute, None));
+    }
+    let holder = temporary_folder()?;
+    let link = holder.path().join("dumps");
+    symlink(absolute, &link).map_err(|error| Error::io(&link, &error))?;
+    Ok((link, Some(holder)))
 }
 
 fn exit_code(status: ExitStatus) -> u8 {
