@@ -15,6 +15,7 @@ pub use image::{Image, ImageKind};
 pub use thread::{Thread, ThreadId, ThreadState};
 
 use crate::address::Address;
+use crate::bytes::text;
 use crate::dump::Dump;
 use crate::dump::amdgpu::AmdGpu;
 use crate::dump::linux::LinuxCore;
@@ -142,17 +143,27 @@ impl Process {
 
     /// A string, if its end is there too.
     pub fn read_c_string(&self, address: Address) -> Option<Vec<u8>> {
+        self.string_up_to_limit(address).filter(|string| string.len() < limits::STRING_BYTES)
+    }
+
+    /// Text for people, of which the start is better than nothing.
+    pub fn read_message(&self, address: Address) -> Option<String> {
+        let string = self.string_up_to_limit(address)?;
+        Some(text(&string) + if string.len() < limits::STRING_BYTES { "" } else { "…" })
+    }
+
+    fn string_up_to_limit(&self, address: Address) -> Option<Vec<u8>> {
         let mut string = Vec::new();
         while string.len() < limits::STRING_BYTES {
             let run = self.bytes_from(address.plus(string.len() as u64)).filter(|run| !run.is_empty())?;
-            let run = &run[..run.len().min(limits::STRING_BYTES)];
+            let run = &run[..run.len().min(limits::STRING_BYTES - string.len())];
             let end = memchr::memchr(0, run);
             string.extend(&run[..end.unwrap_or(run.len())]);
             if end.is_some() {
-                return Some(string);
+                break;
             }
         }
-        None
+        Some(string)
     }
 
     /// The regions of both dumps.

@@ -151,6 +151,7 @@ fn check_exceptions(compiler: &str) {
         ("derived", json!({"type": "app::Derived", "what": "index 9 of 4"})),
         ("reworded", json!({"type": "app::Reworded", "what": null})),
         ("bad_alloc", json!({"type": "std::bad_alloc", "what": "std::bad_alloc"})),
+        ("long", json!({"type": "std::runtime_error", "what": "x".repeat(65_536) + "…"})),
         ("plain", json!({"type": "app::Plain", "what": null})),
         ("int", json!({"type": "int", "what": null})),
     ] {

@@ -2,7 +2,7 @@
 
 use super::{exception, search};
 use crate::address::Address;
-use crate::bytes::{Fields, text};
+use crate::bytes::Fields;
 use crate::diagnose::{Assert, Crash, Kind};
 use crate::isa::SIGABRT;
 use crate::process::{ImageKind, Process, ThreadState};
@@ -98,14 +98,14 @@ fn message(process: &Process) -> Option<String> {
         return message_in_any_page(process);
     };
     let block = process.read_address(pointer).filter(|block| block.0 != 0)?;
-    Some(text(process.read_c_string(block.plus(4))?.trim_ascii()))
+    Some(process.read_message(block.plus(4))?.trim_ascii().to_owned())
 }
 
 /// Reads `==PID==ERROR: AddressSanitizer: heap-use-after-free on address ...` from the report's buffer.
 fn sanitizer_finding(process: &Process) -> Option<String> {
     let start = format!("=={}==ERROR: ", process.host.as_ref()?.pid?);
     let found = search(process, start.as_bytes(), Address(0)).next()?;
-    let report = text(&process.read_c_string(found.plus(start.len() as u64))?);
+    let report = process.read_message(found.plus(start.len() as u64))?;
     Some(report.lines().next()?.split(" on ").next()?.to_owned())
 }
 

@@ -88,7 +88,7 @@ fn thrown_object(process: &Process, exception: Address) -> Option<Address> {
 fn what(process: &Process, object: Address, type_info: Address, class: &str) -> Option<String> {
     const WHAT_SLOT: u64 = 16;
     const FIRST_BASE: u64 = 16;
-    let stored = || Some(text(&process.read_c_string(process.read_address(object.plus(8))?)?));
+    let stored = || process.read_message(process.read_address(object.plus(8))?);
     let function = process.read_address(process.read_address(object)?.plus(WHAT_SLOT))?;
     let image = process.image_at(function)?;
     let Some(module) = image.module() else {

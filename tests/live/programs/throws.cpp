@@ -32,6 +32,7 @@ void fail(const char *how) {
     if (!std::strcmp(how, "int")) throw 42;
     if (!std::strcmp(how, "derived")) throw app::Derived("index 9 of 4");
     if (!std::strcmp(how, "reworded")) throw app::Reworded("hidden");
+    if (!std::strcmp(how, "long")) throw std::runtime_error(std::string(70000, 'x'));
     if (!std::strcmp(how, "bad_alloc")) throw std::bad_alloc();
     if (!std::strcmp(how, "library")) std::stoi(how);
     throw std::runtime_error("out of device memory"); // in fail
