@@ -29,6 +29,7 @@ mod isa;
 mod limits;
 mod memo;
 mod parallel;
+mod plural;
 mod printers;
 mod process;
 mod range_map;

@@ -5,7 +5,8 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::summary;
 use super::text::{self, Detail};
-use super::words::{counted, visible};
+use super::words::visible;
+use crate::plural::counted;
 use crate::report::signature::plain_name;
 use crate::triage::{Batch, Group, Status, Unreadable};
 

@@ -3,7 +3,8 @@
 use anstyle::{AnsiColor, Style};
 
 use super::text::{DIM, HEADING, PLAIN, Page, VERDICT, WARNING};
-use super::words::{self, clipped, counted};
+use super::words::{self, clipped};
+use crate::plural::counted;
 use crate::report::Kind;
 use crate::report::signature::{waits_in, was_interrupted};
 use crate::triage::{Batch, Group, Status};

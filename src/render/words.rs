@@ -1,5 +1,6 @@
 //! The phrases that all formats share. They are plain text, which each format must still escape.
 
+use crate::plural::counted;
 use crate::report::{Certainty, Crash, Frame, Gpu, Kind, Register, Report, Thread, ThreadRange, Trust, Variable};
 use crate::symbols::spelling::{TRAP_FUNCTION, elide_templates, split_outside_brackets};
 
@@ -44,11 +45,6 @@ pub fn short_name(name: &str) -> String {
         let mut tails = (1..scopes.len()).map(|dropped| format!("…::{}", scopes[dropped..].join("::")));
         tails.find(fits).unwrap_or_else(|| clipped(&bare, NAME_WIDTH))
     })
-}
-
-/// `1 thread`, `2 threads`
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// `solver.cpp:4`

@@ -9,6 +9,7 @@ use crate::address::Address;
 use crate::bytes::text;
 use crate::dump::amdgpu::{AmdGpu, Device, Lane, Reason, recorded_error};
 use crate::dump::linux::Signal;
+use crate::plural::counted;
 use crate::process::{Process, amdgpu};
 use crate::stack::amdgpu::Basis;
 use crate::stack::{Stack, locate};
@@ -68,13 +69,9 @@ fn launch(lane: Lane<'_>, stack: &Stack<'_>) -> Gpu {
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 fn blame(side: &mut Gpu, reason: Reason, waves: &Waves<'_>, group: &GpuGroup<'_>) {
     let lane = waves.first_lane();
-    let (count, wave_count) = (group.count as usize, waves.members.len());
+    let (count, wave_count) = (group.count, waves.members.len() as u64);
     let in_first = if wave_count > 1 { " in the first" } else { "" };
     let (lanes, exec) = (counted(count, "lane"), lane.wave.exec);
     let active = format!("{lanes} active in {} (EXEC {exec:#x}{in_first})", counted(wave_count, "wave"));

@@ -7,6 +7,7 @@ use crate::address::Space;
 use crate::diagnose::Certainty;
 use crate::dump::nvidia::{Lane, Warp};
 use crate::isa::sass::{self, AccessKind, Known, KnownValues, LeadUp, MemoryAccess, Passage, Paths, Ran, Register};
+use crate::plural::counted;
 use crate::process::Process;
 use crate::stack::nvidia::Stops;
 
@@ -55,7 +56,7 @@ pub fn blame<'p>(process: &'p Process, warps: &[Warp<'p>], exception: u32, stops
         (Some(_), 0) => {}
         (Some(first), more) => {
             first.evidence +=
-                &format!("; in {} that faulted here no thread can be named", super::count(more as u64, "more warp"));
+                &format!("; in {} that faulted here no thread can be named", counted(more as u64, "more warp"));
         }
     }
     known.into_iter().reduce(|mut all, next| {

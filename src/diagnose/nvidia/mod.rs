@@ -14,6 +14,7 @@ use super::{Certainty, Crash, Gpu, GpuFinding, GpuGroup, Kind, Trap};
 use crate::address::{Address, Linked};
 use crate::dump::nvidia::{Device, Grid, Lane, NvidiaDump, UNKNOWN_EXCEPTION, Warp};
 use crate::isa::sass::{Flow, Instruction, Ran};
+use crate::plural::counted;
 use crate::process::{Process, Thread, ThreadState};
 use crate::stack::Stack;
 use crate::stack::nvidia::{ASSERT, Code, Stop, Stops};
@@ -97,7 +98,7 @@ pub fn diagnose(process: &Process) -> Option<GpuFinding<'_>> {
             if others > 0 {
                 finding.crash.notes.push(format!(
                     "{} also failed, elsewhere or for another reason.",
-                    count(others as u64, "other warp")
+                    counted(others as u64, "other warp")
                 ));
             }
             finding
@@ -108,10 +109,6 @@ pub fn diagnose(process: &Process) -> Option<GpuFinding<'_>> {
         warn_of_gaps(process, dump, &group.stack);
     }
     Some(finding)
-}
-
-fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 fn of_incident<'p>(
@@ -252,9 +249,9 @@ fn snapshot_summary(groups: &[GpuGroup<'_>]) -> String {
     };
     match (total(false), total(true)) {
         (0, 0) => "no fault, and no kernel was running".to_owned(),
-        (running, 0) => format!("no fault: {} running", count(running, "GPU thread")),
-        (0, waiting) => format!("no fault: {} waiting, and none running", count(waiting, "GPU thread")),
-        (running, waiting) => format!("no fault: {} running, and {waiting} waiting", count(running, "GPU thread")),
+        (running, 0) => format!("no fault: {} running", counted(running, "GPU thread")),
+        (0, waiting) => format!("no fault: {} waiting, and none running", counted(waiting, "GPU thread")),
+        (running, waiting) => format!("no fault: {} running, and {waiting} waiting", counted(running, "GPU thread")),
     }
 }
 

@@ -7,6 +7,7 @@ mod smart_pointer;
 mod string;
 mod wrapper;
 
+use crate::plural::counted;
 use crate::value::Printer;
 
 pub static FAMILIES: &[&Printer] = &[
@@ -31,5 +32,5 @@ pub static FAMILIES: &[&Printer] = &[
 
 /// `std::map with 1 element`
 fn with_count(name: &str, count: u64) -> String {
-    format!("{name} with {count} element{}", if count == 1 { "" } else { "s" })
+    format!("{name} with {}", counted(count, "element"))
 }

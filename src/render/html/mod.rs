@@ -4,7 +4,8 @@ use askama::Template;
 
 use super::summary;
 use super::text::{Detail, frame_number};
-use super::words::{self, clipped, counted};
+use super::words::{self, clipped};
+use crate::plural::counted;
 use crate::report::{FoundValue, Frame, Report, Thread};
 use crate::triage::{Batch, Group, Status};
 
