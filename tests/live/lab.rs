@@ -22,6 +22,13 @@ impl Lab {
         Self(TempDir::new().unwrap())
     }
 
+    /// For a lab in a static, which is never dropped. Each run replaces the last one's.
+    pub fn kept(name: &str) -> Self {
+        let parent = Path::new(env!("CARGO_TARGET_TMPDIR"));
+        drop(fs::remove_dir_all(parent.join(name)));
+        Self(tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in(parent).unwrap())
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(name)
     }

@@ -9,7 +9,7 @@ use crate::lab::Lab;
 use crate::support::{assert_contains, blamed, list, repository, text_of, warnings};
 
 static LAB: LazyLock<Lab> = LazyLock::new(|| {
-    let lab = Lab::new();
+    let lab = Lab::kept("limits");
     lab.run(&format!("g++ -g -ftemplate-depth=2000 {:?} -o limits", repository("tests/live/programs/limits.cpp")));
     lab.crash("./limits values", "values");
     lab
