@@ -1,5 +1,7 @@
 //! A verdict and its process to a report.
 
+use std::collections::HashSet;
+
 use super::signature::{signature, was_interrupted};
 use super::values::{self, Chosen};
 use super::{Excerpt, Frame, HostProcess, Kind, Module, Register, Report, SCHEMA, Symbols, Thread, Variable, View};
@@ -164,8 +166,8 @@ fn add_values(report: &mut Report, chosen: &Chosen<'_, '_>) {
     for stack in [first].into_iter().chain(&others) {
         let frames = (0..stack.frames.len())
             .filter(|&frame| view.frame.map_or(stack.frames[frame].own, |chosen| chosen == frame));
-        let mut search = Search::new(format, Reach::Distinct);
-        let mut found = values::in_frames(stack, frames, &mut search, format);
+        let (mut search, mut listed_statics) = (Search::new(format, Reach::Distinct), HashSet::new());
+        let mut found = values::in_frames(stack, frames, &mut listed_statics, &mut search, format);
         report.values.extend(found.by_ref().take(limits::REPORTED_VALUES).map(|(_, value)| value));
         report.values_left_out |= found.next().is_some();
     }

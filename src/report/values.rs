@@ -123,12 +123,17 @@ fn found(
 pub fn in_frames<'s, 'p>(
     stack: &'s Stack<'p>,
     frames: impl Iterator<Item = usize> + 's,
+    listed_statics: &'s mut HashSet<Pointer>,
     search: &'s mut Search<'p>,
     format: Format,
 ) -> impl Iterator<Item = (Option<Pointer>, FoundValue)> + 's {
     let variables =
         frames.flat_map(move |frame| frame_variables(stack, frame).into_iter().map(move |variable| (frame, variable)));
-    variables.filter(|(_, variable)| !variable.is_artificial).flat_map(move |(frame, variable)| {
+    let wanted = variables.filter(move |(_, variable)| {
+        let place = variable.value.address().filter(|_| variable.is_static);
+        !variable.is_artificial && place.is_none_or(|place| listed_statics.insert(place))
+    });
+    wanted.flat_map(move |(frame, variable)| {
         let values = search.in_variable(&variable.name, &variable.value);
         values
             .into_iter()
@@ -146,14 +151,15 @@ pub fn list<'p>(verdict: &Verdict<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
         [first].into_iter().chain(others.filter(|stack| stack.thread.id() != first.thread.id())).collect();
 
     let mut search = Search::new(format, Reach::Everything);
-    let mut rows = Vec::new();
+    let (mut rows, mut listed_statics) = (Vec::new(), HashSet::new());
     for stack in &stacks {
         let in_runtime = |frame: usize| stack.frames[frame].image.is_some_and(crate::process::Image::is_runtime);
         let frames =
             (0..stack.frames.len()).filter(|&frame| view.frame.map_or(!in_runtime(frame), |chosen| chosen == frame));
         let is_own = |value: &FoundValue| value.frame.is_some_and(|frame| stack.frames[frame].own);
         rows.extend(
-            in_frames(stack, frames, &mut search, format).map(|(address, value)| (is_own(&value), address, value)),
+            in_frames(stack, frames, &mut listed_statics, &mut search, format)
+                .map(|(address, value)| (is_own(&value), address, value)),
         );
     }
     // A library's frames mostly pass the program's objects along, so they add only what is not yet listed.
@@ -166,7 +172,7 @@ pub fn list<'p>(verdict: &Verdict<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
     let mut values: Vec<_> = rows.into_iter().map(|row| row.2).collect();
     if view.frame.is_none() {
         let threads: Vec<_> = stacks.iter().map(|stack| stack.thread).collect();
-        values.extend(statics(&threads, everywhere, &mut search, format));
+        values.extend(statics(&threads, everywhere, &listed_statics, &mut search, format));
     }
     if search.cut_short {
         let message = "some variables were searched only in part; raise --max-elements, or `print` what lies deeper";
@@ -176,8 +182,14 @@ pub fn list<'p>(verdict: &Verdict<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
     ValueList { schema: SCHEMA, values, warnings: super::build::warnings(process) }
 }
 
-/// The thread-locals of `threads`, then the globals if they are wanted.
-fn statics<'p>(threads: &[Thread<'p>], with_globals: bool, search: &mut Search<'p>, format: Format) -> Vec<FoundValue> {
+/// The thread-locals of `threads`, then the globals if they are wanted, less those that a frame has `listed`.
+fn statics<'p>(
+    threads: &[Thread<'p>],
+    with_globals: bool,
+    listed: &HashSet<Pointer>,
+    search: &mut Search<'p>,
+    format: Format,
+) -> Vec<FoundValue> {
     let mut variables = static_variables(threads[0], || {
         let mut search = Search::new(format, Reach::Everything);
         move |ty| search.can_lead_to_cuda(ty)
@@ -202,6 +214,9 @@ fn statics<'p>(threads: &[Thread<'p>], with_globals: bool, search: &mut Search<'
         };
         for owner in owners {
             let value = variable.value(owner.unwrap_or_else(|| reader(variable.is_on_gpu())));
+            if value.address().is_some_and(|place| listed.contains(&place)) {
+                continue;
+            }
             values.extend(search.in_variable(&name, &value).into_iter().map(|value| found(format, owner, None, value)));
         }
     }

@@ -151,7 +151,7 @@ pub fn locate(process: &Process, pc: CodeAddress) -> Option<(&Image, Linked)> {
 }
 
 /// The function that is not inlined.
-fn function_at(process: &Process, pc: CodeAddress) -> Option<(&Image, Die<'_>)> {
+pub fn function_at(process: &Process, pc: CodeAddress) -> Option<(&Image, Die<'_>)> {
     let (image, address) = locate(process, pc)?;
     let mut units = image.module()?.dwarf()?.units_at(address).into_iter().flatten();
     Some((image, units.find_map(|unit| unit.function_at(address))?))

@@ -172,15 +172,11 @@ impl<'a, 'p> Parser<'a, 'p> {
             Kind::Pointer => self.dereference(object)?,
             _ => object.clone(),
         };
-        let stored = match name.rsplit_once("::") {
-            Some((base, name)) => object.base(|ty| ty.qualified_name() == base).and_then(|base| base.member(name)),
-            None => object.member(name),
-        };
-        let base = || object.base(|ty| ty.qualified_name() == name);
+        let stored = object.member_as_written(name);
         let viewed =
             || self.labelled_child(&object, name).or_else(|| self.labelled_child(&object, &format!("{name}()")));
         let dead = || self.format.printers.for_type(object.ty).and(absent(&object)).map(Child::Value);
-        stored.or_else(base).map(Child::Value).or_else(viewed).or_else(dead).ok_or_else(|| {
+        stored.map(Child::Value).or_else(viewed).or_else(dead).ok_or_else(|| {
             Error::new(format!(
                 "`{}` has no member `{name}`; print the whole value to see its members",
                 object.ty.text()

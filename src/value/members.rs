@@ -151,6 +151,20 @@ impl<'p> Value<'p> {
         self.find_member(&|member| member.name == name, &mut { limits::NESTING })
     }
 
+    /// A member as an expression names it: `name`, `Class::name` or `Base`. What the declared class lacks is looked for in the real one.
+    pub(super) fn member_as_written(&self, name: &str) -> Option<Self> {
+        let inside = |object: &Self| {
+            let base = |class: &str| object.base(|ty| ty.qualified_name() == class);
+            let member = match name.rsplit_once("::") {
+                Some((class, name)) if object.ty.qualified_name() == class => object.member(name),
+                Some((class, name)) => base(class).and_then(|base| base.member(name)),
+                None => object.member(name),
+            };
+            member.or_else(|| base(name))
+        };
+        inside(self).or_else(|| inside(&self.derived()?))
+    }
+
     /// Follows a path of members, such as `__storage_.__val_`.
     pub fn member_path(&self, path: &str) -> Option<Self> {
         path.split('.').try_fold(self.clone(), |value, name| value.member(name))

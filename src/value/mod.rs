@@ -1,6 +1,7 @@
 //! DWARF types and locations to typed values, and those to text. It knows no library's types.
 
 mod characters;
+mod derived;
 mod expression;
 mod floats;
 mod format;

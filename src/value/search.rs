@@ -126,6 +126,7 @@ impl<'p> Search<'p> {
             Kind::Array | Kind::Reference => self.explore(ty.target(), pointers, depth + 1, opened),
             Kind::Pointer => pointers > 0 && self.explore(ty.target(), pointers - 1, depth + 1, opened),
             _ if kind == Kind::Enum || is_opaque() => false,
+            _ if may_be_derived_from(ty) => true,
             _ => {
                 // A container holds what it names. GCC lists no arguments for some.
                 let arguments = if printer.is_some() { ty.template_types() } else { Vec::new() };
@@ -174,7 +175,13 @@ impl<'p> Search<'p> {
             (None, Kind::Array) => parts = self.elements(&object),
             // Nothing tells which member of a union is alive.
             _ if object.ty.is_union() => {}
-            _ => return self.members(path, &object, &object, pointers, depth),
+            _ => {
+                let derived = may_be_derived_from(object.ty).then(|| object.derived()).flatten();
+                if derived.as_ref().is_none_or(|derived| self.is_new(derived)) {
+                    self.members(path, &object, derived.as_ref().unwrap_or(&object), pointers, depth);
+                }
+                return;
+            }
         }
         if let Some(Inner::Array(array)) = &inner {
             (parts, inner) = (self.elements(array), None);
@@ -246,7 +253,7 @@ impl<'p> Search<'p> {
         }
     }
 
-    /// Visits the members of `part`, which is `whole` or one of its bases or anonymous members.
+    /// Visits the members of `part`, which is `whole`, its real class, or one of their bases or anonymous members.
     fn members(&mut self, path: &Path, whole: &Value<'p>, part: &Value<'p>, pointers: usize, depth: usize) {
         for member in part.ty.members() {
             if member.role == Role::Static || !self.leads_to_cuda(member.ty, pointers) {
@@ -260,7 +267,8 @@ impl<'p> Search<'p> {
                 let path = if is_implied { path.clone() } else { path.child(&member.ty.qualified_name()) };
                 self.visit(&path, &value, pointers, depth + 1);
             } else if !member.name.is_empty() {
-                let is_hidden = whole.member(&member.name).is_some_and(|named| named.address() != value.address());
+                let is_hidden =
+                    whole.member_as_written(&member.name).is_some_and(|named| named.address() != value.address());
                 let label =
                     if is_hidden { format!("{}::{}", part.ty.qualified_name(), member.name) } else { member.name };
                 self.visit(&path.child(&label), &value, pointers, depth + 1);
@@ -270,4 +278,9 @@ impl<'p> Search<'p> {
             }
         }
     }
+}
+
+/// The standard library's own virtual classes, such as streams and control blocks, are everywhere and lead nowhere.
+fn may_be_derived_from(class: Type<'_>) -> bool {
+    class.is_polymorphic() && !class.qualified_name().starts_with("std::")
 }

@@ -21,6 +21,8 @@ pub struct Variable<'p> {
     pub is_argument: bool,
     /// The compiler made it, as for a range `for`.
     pub is_artificial: bool,
+    /// It is a host function's static, which `static_variables` lists too.
+    pub is_static: bool,
     pub value: Value<'p>,
 }
 
@@ -41,6 +43,7 @@ pub fn frame_variables<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>>
             name: die.name()?,
             is_argument,
             is_artificial,
+            is_static: !is_argument && !stack.thread.is_gpu() && die.is_static_variable(),
             value: value_of(&state.evaluator(image, &steps), die),
         })
     };
@@ -183,7 +186,9 @@ impl<'p> Scope<'_, 'p> {
         let local = |frames: &[usize]| frames.iter().find_map(|&frame| self.local(frame, name));
         let near = || own.iter().find_map(|&frame| self.static_near(frame, name));
         let global = |runtime: bool| self.global(name, |image| image.is_runtime() == runtime);
-        local(&own).or_else(near).or_else(|| global(false)).or_else(|| local(&others)).or_else(|| global(true))
+        let enumerator = || own.iter().find_map(|&frame| self.enumerator_near(frame, name));
+        let programs = local(&own).or_else(near).or_else(enumerator).or_else(|| global(false));
+        programs.or_else(|| local(&others)).or_else(|| global(true))
     }
 
     fn local(&self, frame: usize, name: &str) -> Option<Value<'p>> {
@@ -193,15 +198,29 @@ impl<'p> Scope<'_, 'p> {
         named(name).or_else(|| named("this")?.element(0)?.member(name))
     }
 
-    /// A static of the frame's own unit, seen from inside the function's namespaces.
-    fn static_near(&self, frame: usize, name: &str) -> Option<Value<'p>> {
+    /// What `find` finds in the frame's own unit, seen from inside the function's namespaces.
+    fn near(
+        &self,
+        frame: usize,
+        name: &str,
+        find: fn(UnitRef<'p>, &str) -> Option<Die<'p>>,
+    ) -> Option<(&'p Image, Die<'p>)> {
         let frame = &self.stack.frames[frame];
-        let (function, image) = (frame.scope.as_ref()?.function, frame.image?);
+        let function = frame.scope.as_ref()?.function;
         let scopes = split_outside_brackets(function.qualified_name(), "::");
         let qualified = |depth: usize| scopes[..depth].iter().chain([&name]).copied().collect::<Vec<_>>().join("::");
-        let variable =
-            (0..scopes.len().max(1)).rev().find_map(|depth| function.unit.variable_named(&qualified(depth)))?;
+        frame.image.zip((0..scopes.len().max(1)).rev().find_map(|depth| find(function.unit, &qualified(depth))))
+    }
+
+    fn static_near(&self, frame: usize, name: &str) -> Option<Value<'p>> {
+        let (image, variable) = self.near(frame, name, UnitRef::variable_named)?;
         variable.has_value().then(|| static_value(self.stack.thread, image, variable))
+    }
+
+    fn enumerator_near(&self, frame: usize, name: &str) -> Option<Value<'p>> {
+        let ((image, enumerator), thread) = (self.near(frame, name, UnitRef::enumerator_named)?, self.stack.thread);
+        let location = Location::of_bytes(&enumerator.number(dw::DW_AT_const_value)?.to_le_bytes());
+        Some(Value { thread, ty: Type::new(thread.process, image, enumerator.parent()), location })
     }
 
     fn images(&self) -> Vec<&'p Image> {

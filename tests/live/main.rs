@@ -6,6 +6,7 @@ mod browser;
 mod damage;
 mod deaths;
 mod debug_info;
+mod derived;
 #[path = "../nvidia/dump_file.rs"]
 mod dump_file;
 mod gdb;

@@ -45,6 +45,25 @@ impl<'a> UnitRef<'a> {
             .find(|die| die.qualified_name() == qualified)
     }
 
+    /// The enumerator, by its name with or without that of an unscoped enumeration.
+    pub fn enumerator_named(self, qualified: &str) -> Option<Die<'a>> {
+        let (scope, name) = qualified.rsplit_once("::").unwrap_or(("", qualified));
+        let has_scope = |enumeration: Die<'_>| {
+            let around = || {
+                enumeration
+                    .parent()
+                    .map_or("", |parent| if parent.parent().is_some() { parent.qualified_name() } else { "" })
+            };
+            as_written(enumeration.qualified_name()) == scope && !scope.is_empty()
+                || !enumeration.flag(dw::DW_AT_enum_class) && as_written(around()) == scope
+        };
+        let enumerations = self.dies(&self.outline().types).filter(|die| die.tag() == dw::DW_TAG_enumeration_type);
+        let mut named = enumerations
+            .flat_map(Die::children)
+            .filter(|item| item.name_bytes().is_some_and(|own| *own == *name.as_bytes()));
+        named.find(|item| item.parent().is_some_and(has_scope))
+    }
+
     pub fn variable_named(self, qualified: &str) -> Option<Die<'a>> {
         let (wanted_stem, wanted) = (last_stem(qualified), as_written(qualified));
         let matches = |die: &Die<'_>| {
@@ -56,6 +75,10 @@ impl<'a> UnitRef<'a> {
 }
 
 impl Die<'_> {
+    pub fn is_static_variable(self) -> bool {
+        self.unit.outline().static_variables.binary_search(&(self.offset().0 as u32)).is_ok()
+    }
+
     /// Whether a variable has a place or a constant value.
     pub fn has_value(self) -> bool {
         self.has(dw::DW_AT_location) || self.has(dw::DW_AT_const_value)
