@@ -1,6 +1,6 @@
 //! Values for reports: one expression, a thread's CUDA values, or all of them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::{FoundValue, PrintedValue, SCHEMA, ValueList, View};
 use crate::address::Pointer;
@@ -171,8 +171,7 @@ pub fn list<'p>(verdict: &Verdict<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
     rows.retain(|(own, address, value)| *own || object(address, value).is_none_or(|object| listed.insert(object)));
     let mut values: Vec<_> = rows.into_iter().map(|row| row.2).collect();
     if view.frame.is_none() {
-        let threads: Vec<_> = stacks.iter().map(|stack| stack.thread).collect();
-        values.extend(statics(&threads, everywhere, &listed_statics, &mut search, format));
+        values.extend(statics(&stacks, everywhere, &listed_statics, &mut search, format));
     }
     if search.cut_short {
         let message = "some variables were searched only in part; raise --max-elements, or `print` what lies deeper";
@@ -182,32 +181,24 @@ pub fn list<'p>(verdict: &Verdict<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
     ValueList { schema: SCHEMA, values, warnings: super::build::warnings(process) }
 }
 
-/// The thread-locals of `threads`, then the globals if they are wanted, less those that a frame has `listed`.
+/// The thread-locals of `stacks`, then the globals if they are wanted, less those that a frame has `listed`.
 fn statics<'p>(
-    threads: &[Thread<'p>],
+    stacks: &[&Stack<'p>],
     with_globals: bool,
     listed: &HashSet<Pointer>,
     search: &mut Search<'p>,
     format: Format,
 ) -> Vec<FoundValue> {
-    let mut variables = static_variables(threads[0], || {
+    let threads: Vec<_> = stacks.iter().map(|stack| stack.thread).collect();
+    let mut variables = static_variables(stacks, || {
         let mut search = Search::new(format, Reach::Everything);
         move |ty| search.can_lead_to_cuda(ty)
     });
     let reader = |on_gpu: bool| threads.iter().copied().find(|thread| thread.is_gpu() == on_gpu).unwrap_or(threads[0]);
-    // Every unit that uses an inline variable describes it.
-    let mut seen = HashSet::new();
-    variables.retain(|variable| {
-        let value = variable.value(reader(variable.is_on_gpu()));
-        (value.address().is_some() || variable.is_thread_local()) && seen.insert((variable.name(), value.address()))
-    });
-    let mut namesakes: HashMap<String, usize> = HashMap::new();
-    variables.iter().for_each(|variable| *namesakes.entry(variable.name()).or_default() += 1);
-    variables.sort_by_key(|variable| !variable.is_thread_local());
+    variables.sort_by_key(|(_, variable)| !variable.is_thread_local());
 
     let mut values = Vec::new();
-    for variable in variables.iter().filter(|variable| with_globals || variable.is_thread_local()) {
-        let name = if namesakes[&variable.name()] > 1 { variable.name_with_file() } else { variable.name() };
+    for (name, variable) in variables.iter().filter(|(_, variable)| with_globals || variable.is_thread_local()) {
         let owners: Vec<_> = match variable.is_thread_local() {
             true => threads.iter().copied().filter(|thread| !thread.is_gpu()).map(Some).collect(),
             false => vec![None],
@@ -217,7 +208,7 @@ fn statics<'p>(
             if value.address().is_some_and(|place| listed.contains(&place)) {
                 continue;
             }
-            values.extend(search.in_variable(&name, &value).into_iter().map(|value| found(format, owner, None, value)));
+            values.extend(search.in_variable(name, &value).into_iter().map(|value| found(format, owner, None, value)));
         }
     }
     values

@@ -1,5 +1,6 @@
 //! What one image's files say: functions, lines, symbols and unwind tables.
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -8,10 +9,10 @@ use gimli::constants as dw;
 use super::cubin::CubinInfo;
 use super::dwarf::{Die, DwarfFile, FunctionScope, SourceLine, SplitFiles};
 use super::frame_tables::FrameTables;
+use super::relocations::{self, Binding};
 use super::symtab::Symbols;
 use super::{demangle, sections};
 use crate::address::Linked;
-use crate::bytes::{Fields, text};
 use crate::dump::elf::{EM_AARCH64, EM_CUDA, Elf, PT_LOAD, Segment};
 use crate::limits;
 use crate::warning::{Code, Warning, Warnings};
@@ -38,6 +39,7 @@ pub struct Module {
     symbols: OnceLock<Symbols>,
     frame_tables: OnceLock<FrameTables>,
     cubin: OnceLock<CubinInfo>,
+    bindings: OnceLock<HashMap<String, Binding>>,
 }
 
 impl Module {
@@ -53,6 +55,7 @@ impl Module {
             symbols: OnceLock::new(),
             frame_tables: OnceLock::new(),
             cubin: OnceLock::new(),
+            bindings: OnceLock::new(),
         }
     }
 
@@ -153,15 +156,13 @@ impl Module {
 
     /// The first symbol that the dynamic loader fills in at a place that is `wanted`.
     pub fn imported_symbol(&self, wanted: impl Fn(Linked) -> bool) -> Option<String> {
-        const ENTRY_SIZE: usize = 24;
-        let elf = self.loaded.as_ref()?;
-        let index = [".rela.plt", ".rela.dyn"].into_iter().find_map(|name| {
-            let table = elf.contents_of(name)?;
-            let mut entries = table.chunks_exact(ENTRY_SIZE).filter_map(|entry| entry.u64_at(0).zip(entry.u32_at(12)));
-            Some(entries.find(|&(place, symbol)| symbol != 0 && wanted(Linked(place)))?.1)
-        })?;
-        let name = elf.contents_of(".dynsym")?.u32_at(index as usize * ENTRY_SIZE)?;
-        Some(text(elf.contents_of(".dynstr")?.c_string_at(name as usize)?))
+        relocations::imported_symbol(self.loaded.as_ref()?, wanted)
+    }
+
+    /// How the dynamic loader gives this image the variable with that symbol.
+    pub fn binding(&self, symbol: &str) -> Option<Binding> {
+        let all = || self.loaded.as_ref().map(relocations::bindings).unwrap_or_default();
+        self.bindings.get_or_init(all).get(symbol).copied()
     }
 
     /// The mangled name of the function at `address`.

@@ -1,6 +1,6 @@
 //! The expressions that `print` takes: names, members, elements, `*` and `&`.
 
-use super::{Child, Children, Format, Inner, Kind, Scope, Value, View};
+use super::{Child, Children, Entry, Format, Inner, Kind, Scope, Value, View};
 use crate::error::{Error, Result};
 use crate::expr::Location;
 use crate::limits;
@@ -92,11 +92,11 @@ impl<'a, 'p> Parser<'a, 'p> {
             let name = if self.take("::") { Some(self.name()?) } else { None };
             match name {
                 Some(name) => (name.clone(), self.scope.lookup_in_file(quoted, &name)),
-                None => (quoted.to_owned(), self.scope.lookup(quoted)),
+                None => (quoted.to_owned(), self.scope.lookup(quoted)?),
             }
         } else {
             let name = self.name()?;
-            (name.clone(), self.scope.lookup(&name))
+            (name.clone(), self.scope.lookup(&name)?)
         };
         found.map(Child::Value).ok_or_else(|| {
             let thread = self.scope.stack.thread.id();
@@ -124,6 +124,10 @@ impl<'a, 'p> Parser<'a, 'p> {
                 self.up_to_closing('<', '>')?;
             }
             if !self.take("::") {
+                // The number of a namesake follows a variable template's arguments.
+                if self.rest.starts_with('#') {
+                    self.rest = self.rest[1..].trim_start_matches(|next: char| next.is_ascii_digit());
+                }
                 return Ok(canonical(&start[..start.len() - self.rest.len()]));
             }
         }
@@ -167,12 +171,16 @@ impl<'a, 'p> Parser<'a, 'p> {
         })
     }
 
-    fn member(&self, object: &Value<'p>, name: &str) -> Result<Child<'p>> {
+    fn member(&mut self, object: &Value<'p>, name: &str) -> Result<Child<'p>> {
+        // A smart pointer's printer shows a child `get()`.
+        if let Some(child) = self.labelled_child(object, &format!("{name}()")).filter(|_| self.take("()")) {
+            return Ok(child);
+        }
         let object = match object.ty.referent().kind() {
             Kind::Pointer => self.dereference(object)?,
             _ => object.clone(),
         };
-        let stored = object.member_as_written(name);
+        let stored = object.member_as_written(name)?;
         let viewed =
             || self.labelled_child(&object, name).or_else(|| self.labelled_child(&object, &format!("{name}()")));
         let dead = || self.format.printers.for_type(object.ty).and(absent(&object)).map(Child::Value);
@@ -191,18 +199,36 @@ impl<'a, 'p> Parser<'a, 'p> {
 
     fn index(&mut self, text: &'a str) -> Result<u64> {
         let text = text.trim();
-        let literal =
-            text.strip_prefix("0x").map_or_else(|| text.parse::<i128>(), |digits| i128::from_str_radix(digits, 16));
-        if let Ok(number) = literal {
+        if let Some(number) = literal(text) {
             return Ok(number as u64);
         }
         let outer = std::mem::replace(&mut self.rest, text);
-        let index = operand(self.unary()?)?;
+        let index = self.unary();
         let rest = std::mem::replace(&mut self.rest, outer);
+        let index = operand(index?)?;
         let number = index.word().ok_or_else(|| {
             Error::new(format!("the index `{text}` is {}; give a number", self.format.one_line(&index)))
         });
         if rest.trim().is_empty() { number } else { Err(syntax(rest)) }
+    }
+
+    /// The value for a key as it is printed, or else for the number that it comes to. `key#2` is the second of equal keys.
+    fn entry(&mut self, container: &Value<'p>, text: &'a str) -> Option<Child<'p>> {
+        let numbered = text.rsplit_once('#').and_then(|(key, number)| Some((key, number.parse::<usize>().ok()?)));
+        let (key, number) = numbered.unwrap_or((text, 1));
+        let find = |parser: &Self, is_wanted: &dyn Fn(usize, &Entry<'p>) -> bool| {
+            let Children::Entries(entries) = parser.view(container)?.children else { return None };
+            let entries = entries.take(limits::SEARCHED_ENTRIES).enumerate();
+            let mut found = entries.filter_map(|(position, entry)| match entry {
+                Ok(entry) => is_wanted(position, &entry).then(|| entry.value.into()),
+                Err(placeholder) => Some(Child::Text(placeholder.0)),
+            });
+            found.nth(number.checked_sub(1)?)
+        };
+        find(self, &|position, entry| self.format.key(position, entry) == key).or_else(|| {
+            let wanted = self.index(key).ok()?;
+            find(self, &|position, entry| entry.key.as_ref().map_or(Some(position as u64), Value::word) == Some(wanted))
+        })
     }
 
     fn subscript(&mut self, container: &Value<'p>, text: &'a str) -> Result<Child<'p>> {
@@ -237,13 +263,7 @@ impl<'a, 'p> Parser<'a, 'p> {
                 }
                 Some((elements.at)(&indices).into())
             }
-            Some((Children::Entries(entries), _)) => {
-                let mut entries = entries.take(limits::SEARCHED_ENTRIES).enumerate();
-                entries.find_map(|(position, entry)| match entry {
-                    Ok(entry) => (self.format.key(position, &entry) == text).then(|| entry.value.into()),
-                    Err(placeholder) => Some(Child::Text(placeholder.0)),
-                })
-            }
+            Some((Children::Entries(_), _)) => self.entry(container, text),
             Some((_, Some(Inner::Pointee(first)))) => {
                 let index = self.index(text)?;
                 first.ty.size().map(|size| first.part(size.wrapping_mul(index), first.ty).into())
@@ -253,6 +273,16 @@ impl<'a, 'p> Parser<'a, 'p> {
         found
             .or_else(|| absent(container).map(Child::Value))
             .ok_or_else(|| none("; print the whole value to see its elements"))
+    }
+}
+
+/// An integer or a plain character, as C writes them.
+fn literal(text: &str) -> Option<i128> {
+    match text.as_bytes() {
+        [b'\'', character, b'\''] => Some((*character).into()),
+        [b'0', b'x', ..] => i128::from_str_radix(&text[2..], 16).ok(),
+        [b'0', ..] => i128::from_str_radix(text, 8).ok(),
+        _ => text.parse().ok(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use gimli::constants as dw;
 
-use super::variables::{static_named, static_value};
+use super::statics::StaticVariable;
 use super::{Kind, Type, Value};
 use crate::address::{Pointer, Space};
 use crate::bytes::sign_extend;
@@ -32,6 +32,10 @@ pub struct Member<'p> {
 impl Member<'_> {
     pub fn is_base(&self) -> bool {
         matches!(self.role, Role::Base | Role::VirtualBase)
+    }
+
+    pub(super) fn qualified_name(&self) -> &str {
+        self.die.qualified_name()
     }
 }
 
@@ -86,9 +90,7 @@ impl<'p> Value<'p> {
             if member.die.flag(dw::DW_AT_artificial) {
                 return self.at(member.ty, Location::Missing(Missing::OptimizedOut));
             }
-            let defined = || static_named(self.thread, member.ty.image, member.die.unit, member.die.qualified_name());
-            let own = || static_value(self.thread, member.ty.image, member.die);
-            return if member.die.has_value() { own() } else { defined().unwrap_or_else(own) };
+            return StaticVariable::defining(member.ty.image, member.die).value(self.thread);
         }
         let object = self.referent();
         let location = object.start_of(member);
@@ -149,20 +151,6 @@ impl<'p> Value<'p> {
     /// The data member of that name, in this class or else in its anonymous parts and bases.
     pub fn member(&self, name: &str) -> Option<Self> {
         self.find_member(&|member| member.name == name, &mut { limits::NESTING })
-    }
-
-    /// A member as an expression names it: `name`, `Class::name` or `Base`. What the declared class lacks is looked for in the real one.
-    pub(super) fn member_as_written(&self, name: &str) -> Option<Self> {
-        let inside = |object: &Self| {
-            let base = |class: &str| object.base(|ty| ty.qualified_name() == class);
-            let member = match name.rsplit_once("::") {
-                Some((class, name)) if object.ty.qualified_name() == class => object.member(name),
-                Some((class, name)) => base(class).and_then(|base| base.member(name)),
-                None => object.member(name),
-            };
-            member.or_else(|| base(name))
-        };
-        inside(self).or_else(|| inside(&self.derived()?))
     }
 
     /// Follows a path of members, such as `__storage_.__val_`.

@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::member_names::Route;
+use super::members::Member;
 use super::types::TypeIdentity;
-use super::{Child, Children, Format, Inner, Kind, Role, Type, Value};
+use super::{Child, Children, Entry, Format, Inner, Kind, Role, Type, Value};
 use crate::address::Pointer;
 use crate::expr::Missing;
 use crate::limits;
@@ -132,15 +134,38 @@ impl<'p> Search<'p> {
                 let arguments = if printer.is_some() { ty.template_types() } else { Vec::new() };
                 let mut inner: Vec<_> = arguments.into_iter().flatten().collect();
                 if inner.is_empty() {
+                    let members = if printer.is_some() { ty.members() } else { self.searched_members(ty) };
                     inner.extend(
-                        ty.members().into_iter().filter(|member| member.role != Role::Static).map(|member| member.ty),
+                        members.into_iter().filter(|member| member.role != Role::Static).map(|member| member.ty),
                     );
                 }
-                inner.into_iter().any(|inner| self.explore(inner, pointers, depth + 1, opened))
+                // A smart pointer can own a handle, whose class it names.
+                let is_handle = |inner: Type<'p>| self.is_cuda(inner.pointer_to());
+                printer.is_some() && inner.iter().copied().any(is_handle)
+                    || inner.into_iter().any(|inner| self.explore(inner, pointers, depth + 1, opened))
             }
         };
         self.leads.insert(key, leads);
         leads
+    }
+
+    fn is_cuda(&self, ty: Type<'p>) -> bool {
+        self.format.printers.for_type(ty).is_some_and(|printer| printer.cuda)
+    }
+
+    /// What a standard class without a printer points to may be no object: an iterator's can be past the end.
+    fn searched_members(&self, class: Type<'p>) -> Vec<Member<'p>> {
+        let mut members = class.members();
+        members.retain(|member| member.role != Role::Static);
+        let is_bare_pointer = |member: &Member<'p>| member.ty.kind() == Kind::Pointer && !self.is_cuda(member.ty);
+        if members.iter().any(is_bare_pointer) {
+            let name = class.qualified_name();
+            let is_standard = ["std::", "__gnu_cxx::", "__gnu_debug::"].iter().any(|start| name.starts_with(start));
+            if is_standard && !name.starts_with("std::reference_wrapper<") {
+                members.retain(|member| !is_bare_pointer(member));
+            }
+        }
+        members
     }
 
     fn is_new(&mut self, value: &Value<'p>) -> bool {
@@ -162,13 +187,16 @@ impl<'p> Search<'p> {
         }
         let printer = self.format.printers.for_type(value.ty);
         let (object, limit) = (value.referent(), self.format.max_elements);
-        let (mut parts, mut inner) = (Vec::new(), None);
+        let (mut parts, mut inner, mut has_cuda_keys) = (Vec::new(), None, false);
         let is_there = object.absence().is_none() || object.location.synthetic_target().is_some();
         match (printer, object.ty.kind()) {
             _ if !is_there => {}
             (Some(printer), _) => {
                 if let Some(view) = (printer.view)(&object) {
-                    (parts, inner) = (self.children(view.children), view.inner);
+                    (parts, has_cuda_keys) = self.children(view.children);
+                    let owns_handle =
+                        !printer.cuda && parts.iter().any(|part| part.0 == "get()" && self.is_cuda(part.1.ty));
+                    inner = view.inner.filter(|_| !owns_handle);
                 }
             }
             (None, Kind::Pointer) => inner = object.element(0).map(Inner::Pointee),
@@ -178,7 +206,13 @@ impl<'p> Search<'p> {
             _ => {
                 let derived = may_be_derived_from(object.ty).then(|| object.derived()).flatten();
                 if derived.as_ref().is_none_or(|derived| self.is_new(derived)) {
-                    self.members(path, &object, derived.as_ref().unwrap_or(&object), pointers, depth);
+                    let real = derived.as_ref().unwrap_or(&object);
+                    self.members(
+                        &Whole { path, declared: &object, real: real.ty, pointers },
+                        &Route::default(),
+                        real,
+                        depth,
+                    );
                 }
                 return;
             }
@@ -188,7 +222,7 @@ impl<'p> Search<'p> {
         }
         let holds_numbers = inner.is_none() && !parts.is_empty() && parts.iter().all(|part| self.is_numbers(part.1.ty));
         let is_cuda = printer.is_some_and(|printer| printer.cuda);
-        if is_cuda || holds_numbers {
+        if is_cuda || holds_numbers || has_cuda_keys {
             self.found.push((path.text(), value.clone()));
         }
         if holds_numbers || is_cuda && (self.reach == Reach::Distinct || self.is_numbers(object.ty)) {
@@ -230,13 +264,14 @@ impl<'p> Search<'p> {
         (0..array.ty.length().unwrap_or(0)).map_while(element).take(self.most_parts()).collect()
     }
 
-    fn children(&self, children: Children<'p>) -> Vec<(String, Value<'p>)> {
-        let limit = self.most_parts();
+    /// The children with their labels, and whether they have CUDA values for keys, to which no path leads.
+    fn children(&self, children: Children<'p>) -> (Vec<(String, Value<'p>)>, bool) {
+        let (limit, mut has_cuda_keys) = (self.most_parts(), false);
         let as_value = |(label, child): (String, Child<'p>)| match child {
             Child::Value(value) => Some((label, value)),
             Child::Text(_) => None,
         };
-        match children {
+        let parts = match children {
             Children::None | Children::Characters(..) | Children::Placeholder(_) => Vec::new(),
             Children::Named(named) => named.into_iter().filter_map(as_value).collect(),
             Children::Elements(elements) => elements
@@ -245,39 +280,50 @@ impl<'p> Search<'p> {
                 .take_while(|element| element.1.absence() != Some(Missing::NotInDump))
                 .collect(),
             Children::Entries(entries) => {
-                let entries = entries.take(limit).map_while(Result::ok).enumerate();
-                entries
-                    .map(|(position, entry)| (format!("[{}]", self.format.key(position, &entry)), entry.value))
-                    .collect()
+                let mut counts: HashMap<String, usize> = HashMap::new();
+                let labelled = |(position, entry): (usize, Entry<'p>)| {
+                    has_cuda_keys |= entry.key.as_ref().is_some_and(|key| self.is_cuda(key.ty));
+                    let key = self.format.key(position, &entry);
+                    let count = counts.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
+                    (if *count == 1 { format!("[{key}]") } else { format!("[{key}#{count}]") }, entry.value)
+                };
+                entries.take(limit).map_while(Result::ok).enumerate().map(labelled).collect()
             }
-        }
+        };
+        (parts, has_cuda_keys)
     }
 
-    /// Visits the members of `part`, which is `whole`, its real class, or one of their bases or anonymous members.
-    fn members(&mut self, path: &Path, whole: &Value<'p>, part: &Value<'p>, pointers: usize, depth: usize) {
-        for member in part.ty.members() {
-            if member.role == Role::Static || !self.leads_to_cuda(member.ty, pointers) {
+    /// Visits the members of `part`, which is the whole object or, by `route`, one of its bases or anonymous members.
+    fn members(&mut self, whole: &Whole<'_, 'p>, route: &Route<'p>, part: &Value<'p>, depth: usize) {
+        for member in self.searched_members(part.ty) {
+            if !self.leads_to_cuda(member.ty, whole.pointers) {
                 continue;
             }
-            let value = part.of_member(&member);
-            if let Some(printer) = self.format.printers.for_type(member.ty).filter(|_| member.is_base()) {
-                // A class that derives from a container is indexed as that container is.
-                let is_implied =
-                    !printer.cuda && self.format.printers.printed_part(whole).ty.identity() == member.ty.identity();
-                let path = if is_implied { path.clone() } else { path.child(&member.ty.qualified_name()) };
-                self.visit(&path, &value, pointers, depth + 1);
-            } else if !member.name.is_empty() {
-                let is_hidden =
-                    whole.member_as_written(&member.name).is_some_and(|named| named.address() != value.address());
-                let label =
-                    if is_hidden { format!("{}::{}", part.ty.qualified_name(), member.name) } else { member.name };
-                self.visit(&path.child(&label), &value, pointers, depth + 1);
+            let (value, route) = (part.of_member(&member), route.then(&member));
+            let printer = self.format.printers.for_type(member.ty).filter(|_| member.is_base());
+            // A class that derives from a container is indexed as that container is.
+            let is_implied = printer.is_some_and(|printer| !printer.cuda)
+                && self.format.printers.printed_part(whole.declared).ty.identity() == member.ty.identity();
+            if is_implied {
+                self.visit(whole.path, &value, whole.pointers, depth + 1);
+            } else if printer.is_some() || !member.name.is_empty() {
+                let path = whole.path.child(&route.name_in(whole.declared.ty, whole.real));
+                self.visit(&path, &value, whole.pointers, depth + 1);
             } else if !member.ty.is_union() && self.budget > 0 && depth < limits::NESTING {
                 self.budget -= 1;
-                self.members(path, whole, &value, pointers, depth + 1);
+                self.members(whole, &route, &value, depth + 1);
             }
         }
     }
+}
+
+/// An object whose members are being searched.
+struct Whole<'a, 'p> {
+    path: &'a Path,
+    declared: &'a Value<'p>,
+    real: Type<'p>,
+    /// How many more may be followed.
+    pointers: usize,
 }
 
 /// The standard library's own virtual classes, such as streams and control blocks, are everywhere and lead nowhere.

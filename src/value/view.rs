@@ -72,7 +72,11 @@ impl Printers {
             self.0.0.get(str::from_utf8(bare).ok()?)?;
         }
         let name = class.qualified_name();
-        let path = split_template(&name).0.replace("::__cxx11::", "::") + suffix;
+        // libstdc++ has namespaces for its second ABI and for its debug mode.
+        let plain = |path: String, namespace: &str| path.replace(namespace, "::");
+        let path =
+            ["::__cxx11::", "::__debug::", "::__cxx1998::"].into_iter().fold(split_template(&name).0.to_owned(), plain)
+                + suffix;
         self.0.0.get(last_part(&path))?.iter().copied().find(|printer| printer.names.contains(&path.as_str()))
     }
 

@@ -38,10 +38,12 @@ fn check(compiler: &str) {
 fn gcc() {
     check("g++");
     check("g++ -O2 -fno-rtti");
+    check("g++ -gdwarf-4 -fdebug-types-section");
 }
 
 #[test]
 fn clang() {
     check("clang++-22");
     check("clang++-22 -O2");
+    check("clang++-22 -gsplit-dwarf -fdebug-types-section -gsimple-template-names");
 }

@@ -14,6 +14,7 @@ mod hard_stacks;
 mod lab;
 mod limits;
 mod missing_runtime;
+mod names;
 mod nvidia;
 mod other_machine;
 mod packing;

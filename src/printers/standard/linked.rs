@@ -1,4 +1,4 @@
-//! The maps, the sets and `std::list`.
+//! The maps, the sets and the lists.
 
 use super::nodes::{Node, Step, chain, counted, in_order};
 use super::with_count;
@@ -15,6 +15,8 @@ pub static HASH_TABLE: Printer = Printer::standard(
 );
 
 pub static LIST: Printer = Printer::standard(&["std::list"], list);
+
+pub static FORWARD_LIST: Printer = Printer::standard(&["std::forward_list"], forward_list);
 
 fn address_in(value: &Value<'_>, paths: &[&str]) -> Option<Address> {
     first_of(value, paths)?.word().map(Address)
@@ -64,12 +66,22 @@ fn hash_table<'p>(value: &Value<'p>) -> Option<View<'p>> {
 }
 
 fn list<'p>(value: &Value<'p>) -> Option<View<'p>> {
+    let head = first_of(value, &["_M_impl._M_node", "__end_"])?;
+    linked(value, &head, head.address()?.address, ["std::_List_node<", "std::__list_node<"])
+}
+
+fn forward_list<'p>(value: &Value<'p>) -> Option<View<'p>> {
+    let head = first_of(value, &["_M_impl._M_head", "__before_begin_.__value_", "__before_begin_"])?;
+    linked(value, &head, Address(0), ["std::_Fwd_list_node<", "std::__forward_list_node<"])
+}
+
+/// The nodes that follow `head`, up to `end`.
+fn linked<'p>(value: &Value<'p>, head: &Value<'p>, end: Address, node_paths: [&str; 2]) -> Option<View<'p>> {
     const NEXT: &[&str] = &["_M_next", "__next_"];
-    let (name, head) = (value.ty.name().path, first_of(value, &["_M_impl._M_node", "__end_"])?);
-    let (first, end) = (address_in(&head, NEXT)?, head.address()?.address);
+    let (name, first) = (value.ty.name().path, address_in(head, NEXT)?);
     if first == end {
         return Some(View::new(format!("empty {name}")));
     }
-    let node = Node::of(&value.referent(), ["std::_List_node<", "std::__list_node<"])?;
+    let node = Node::of(&value.referent(), node_paths)?;
     Some(View::new(name).with_children(entries(&node, false, chain(first, end, node.link(NEXT)?))?))
 }

@@ -11,6 +11,7 @@ use crate::plural::counted;
 use crate::value::Printer;
 
 pub static FAMILIES: &[&Printer] = &[
+    &linked::FORWARD_LIST,
     &linked::HASH_TABLE,
     &linked::LIST,
     &linked::TREE,

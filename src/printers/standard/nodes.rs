@@ -25,7 +25,10 @@ impl<'p> Node<'p> {
         for _ in 0..limits::NESTING {
             let ty = pending.pop()?;
             let name = ty.name();
-            let is_node = |argument: &String| paths.iter().any(|path| argument.starts_with(path));
+            let is_node = |argument: &String| {
+                let argument = argument.replacen("std::__cxx1998::", "std::", 1);
+                paths.iter().any(|path| argument.starts_with(path))
+            };
             if name.arguments.first().is_some_and(is_node) {
                 return Some(Self(holder.at(ty.template_type(0)?, Location::Memory(Address(0).into()))));
             }

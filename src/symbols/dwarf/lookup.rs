@@ -2,31 +2,31 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use gimli::{UnitOffset, constants as dw};
+use gimli::{DebugTypeSignature, UnitOffset, constants as dw};
 
+use super::type_units::type_of_unit;
 use super::{Die, DwarfFile, UnitRef};
 use crate::parallel;
 use crate::symbols::spelling::{ANONYMOUS_NAMESPACE, split_outside_brackets};
 
-/// A unit's offset, and an entry's in it.
-pub type Position = (usize, UnitOffset);
+/// An entry's offset in its unit, and the way to that unit.
+#[derive(Clone, Copy)]
+pub enum Position {
+    InUnit(usize, UnitOffset),
+    InTypeUnit(DebugTypeSignature, UnitOffset),
+}
 
 /// The part of a name that every compiler spells alike.
 fn stem(name: &[u8]) -> &[u8] {
     &name[..memchr::memchr(b'<', name).unwrap_or(name.len())]
 }
 
-fn last_stem(qualified: &str) -> &[u8] {
+pub fn last_stem(qualified: &str) -> &[u8] {
     stem(split_outside_brackets(qualified, "::").last().unwrap_or(&"").as_bytes())
 }
 
 fn hash(stem: &[u8]) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(stem)
-}
-
-/// A name as it is written in source, where anonymous and inline namespaces are left out.
-fn as_written(qualified: &str) -> String {
-    qualified.replace(&format!("{ANONYMOUS_NAMESPACE}::"), "").replace("::__cxx11::", "::")
 }
 
 impl<'a> UnitRef<'a> {
@@ -45,36 +45,52 @@ impl<'a> UnitRef<'a> {
             .find(|die| die.qualified_name() == qualified)
     }
 
-    /// The enumerator, by its name with or without that of an unscoped enumeration.
-    pub fn enumerator_named(self, qualified: &str) -> Option<Die<'a>> {
-        let (scope, name) = qualified.rsplit_once("::").unwrap_or(("", qualified));
+    /// An enumerator, or a class's constant that DWARF 4 lists as a member.
+    pub fn constant_named(self, written: &str) -> Option<Die<'a>> {
+        let mut parts = split_outside_brackets(written, "::");
+        let (name, scope) = (parts.pop()?, parts.join("::"));
+        let is_named = |die: &Die<'_>| die.name_bytes().is_some_and(|own| *own == *name.as_bytes());
         let has_scope = |enumeration: Die<'_>| {
-            let around = || {
-                enumeration
-                    .parent()
-                    .map_or("", |parent| if parent.parent().is_some() { parent.qualified_name() } else { "" })
-            };
-            as_written(enumeration.qualified_name()) == scope && !scope.is_empty()
-                || !enumeration.flag(dw::DW_AT_enum_class) && as_written(around()) == scope
+            let around = || enumeration.enclosing_scope().is_some_and(|around| around.is_called(&scope));
+            !scope.is_empty() && enumeration.is_called(&scope) || !enumeration.flag(dw::DW_AT_enum_class) && around()
         };
         let enumerations = self.dies(&self.outline().types).filter(|die| die.tag() == dw::DW_TAG_enumeration_type);
-        let mut named = enumerations
-            .flat_map(Die::children)
-            .filter(|item| item.name_bytes().is_some_and(|own| *own == *name.as_bytes()));
-        named.find(|item| item.parent().is_some_and(has_scope))
+        let mut enumerators = enumerations.flat_map(Die::children).filter(is_named);
+        let member = || self.type_named(&scope)?.fields().find(|member| member.has_value() && is_named(member));
+        enumerators.find(|item| item.parent().is_some_and(has_scope)).or_else(member)
     }
 
-    pub fn variable_named(self, qualified: &str) -> Option<Die<'a>> {
-        let (wanted_stem, wanted) = (last_stem(qualified), as_written(qualified));
-        let matches = |die: &Die<'_>| {
-            die.name_bytes().is_some_and(|name| stem(&name) == wanted_stem || self.file.from_nvcc)
-                && as_written(die.qualified_name()) == wanted
-        };
-        self.static_variables().filter(matches).min_by_key(|die| !die.has_value())
+    pub fn variables_named(self, written: &str) -> impl Iterator<Item = Die<'a>> {
+        let wanted = last_stem(written);
+        self.static_variables().filter(move |die| die.has_stem(wanted) && die.is_called(written))
     }
 }
 
 impl Die<'_> {
+    /// A quick test of the last part of a name.
+    pub fn has_stem(self, wanted: &[u8]) -> bool {
+        self.with_stem(|own| own == wanted)
+    }
+
+    pub fn with_stem(self, test: impl FnOnce(&[u8]) -> bool) -> bool {
+        match self.unit.file.from_nvcc {
+            true => test(last_stem(self.qualified_name())),
+            false => self.name_bytes().is_some_and(|name| test(stem(&name))),
+        }
+    }
+
+    /// Whether `written` is the qualified name, with or without its anonymous and inline namespaces.
+    pub fn is_called(self, written: &str) -> bool {
+        let is_inline = |scope: &Self| scope.flag(dw::DW_AT_export_symbols);
+        let is_optional = |part: &str| {
+            let mut inline = [self].into_iter().chain(self.enclosing_scopes()).filter(is_inline);
+            part == ANONYMOUS_NAMESPACE || inline.any(|scope| scope.name().is_some_and(|name| name == part))
+        };
+        let mut written = split_outside_brackets(written, "::");
+        let mut own = split_outside_brackets(self.scope_name(), "::").into_iter().rev();
+        own.all(|part| written.pop_if(|last| *last == part).is_some() || is_optional(part)) && written.is_empty()
+    }
+
     pub fn is_static_variable(self) -> bool {
         self.unit.outline().static_variables.binary_search(&(self.offset().0 as u32)).is_ok()
     }
@@ -86,34 +102,36 @@ impl Die<'_> {
 }
 
 impl DwarfFile {
-    fn first_in_any_unit(&self, find: impl Fn(UnitRef<'_>) -> Option<UnitOffset> + Sync) -> Option<Position> {
-        parallel::find_first(self.headers(), |header| {
-            let offset = header.offset().0;
-            Some((offset, find(self.unit(offset).ok()?)?))
-        })
-    }
-
-    fn die_in_unit(&self, (unit, offset): Position) -> Option<Die<'_>> {
-        self.unit(unit).ok()?.die(offset)
-    }
-
     /// The definition of a class or enumeration, in whichever unit has one.
     pub fn type_named(&self, qualified: &str) -> Option<Die<'_>> {
+        let in_type_unit = || {
+            let die = self.first_in_type_units(|unit| unit.type_named(qualified))?;
+            Some(Position::InTypeUnit(type_of_unit(&die.unit.raw.header)?.0, die.offset()))
+        };
         let position = self.definitions.get_or_init(qualified.to_owned(), || {
-            self.first_in_any_unit(|unit| Some(unit.type_named(qualified)?.offset()))
+            let in_unit = parallel::find_first(self.headers(), |header| {
+                let offset = type_of_unit(header).is_none().then_some(header.offset().0)?;
+                Some(Position::InUnit(offset, self.unit(offset).ok()?.type_named(qualified)?.offset()))
+            });
+            in_unit.or_else(in_type_unit)
         });
-        let own = position.and_then(|position| self.die_in_unit(position));
-        own.or_else(|| self.supplement.as_ref()?.type_named(qualified))
+        match *position {
+            Some(Position::InUnit(unit, offset)) => self.unit(unit).ok()?.die(offset),
+            Some(Position::InTypeUnit(signature, offset)) => self.type_unit(signature, || None)?.die(offset),
+            None => self.supplement.as_ref()?.type_named(qualified),
+        }
     }
 
-    /// A static variable, preferring a definition that has a value.
-    pub fn variable_named(&self, qualified: &str) -> Option<Die<'_>> {
-        let find = |needs_value: bool| {
-            self.first_in_any_unit(|unit| {
-                Some(unit.variable_named(qualified).filter(|die| die.has_value() || !needs_value)?.offset())
-            })
-        };
-        self.die_in_unit(find(true).or_else(|| find(false))?)
+    /// A constant of a type that was moved out of the units that use it.
+    pub fn shared_constant_named(&self, written: &str) -> Option<Die<'_>> {
+        self.first_in_type_units(|unit| unit.constant_named(written))
+    }
+
+    /// A static variable that has a value.
+    pub fn variable_named(&self, written: &str) -> Option<Die<'_>> {
+        parallel::find_first(self.headers(), |header| {
+            self.unit(header.offset().0).ok()?.variables_named(written).find(|die| die.has_value())
+        })
     }
 
     /// Runs `work` on every unit, in parallel, and keeps their order.

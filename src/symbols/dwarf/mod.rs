@@ -9,20 +9,24 @@ mod root;
 mod scopes;
 mod skipping;
 mod split;
+mod type_units;
 mod unit;
+mod visible;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use gimli::{DebugInfoOffset, DebugTypeSignature, SectionId, UnitType};
+use gimli::{DebugInfoOffset, SectionId, UnitType};
 
 pub use die::Die;
 pub use lines::{LineTable, SourceLine};
+pub use lookup::last_stem;
 pub use scopes::FunctionScope;
 pub use split::SplitFiles;
 pub use unit::{RebuiltNames, Unit, UnitRef};
+pub use visible::Meaning;
 
 use super::sections;
 use crate::address::Linked;
@@ -88,8 +92,7 @@ pub struct DwarfFile {
     pub for_amdgpu: bool,
     headers: OnceLock<Vec<Header>>,
     units: Memo<usize, Result<Unit, Warning>>,
-    type_unit_headers: OnceLock<HashMap<DebugTypeSignature, Header>>,
-    type_units: Memo<DebugTypeSignature, Option<Unit>>,
+    type_units: type_units::TypeUnits,
     listed_ranges: OnceLock<(RangeMap<usize>, HashSet<usize>)>,
     unlisted_ranges: OnceLock<RangeMap<usize>>,
     definitions: Memo<String, Option<lookup::Position>>,
@@ -111,8 +114,7 @@ impl DwarfFile {
             for_amdgpu: elf.machine() == EM_AMDGPU,
             headers: OnceLock::new(),
             units: Memo::default(),
-            type_unit_headers: OnceLock::new(),
-            type_units: Memo::default(),
+            type_units: type_units::TypeUnits::default(),
             listed_ranges: OnceLock::new(),
             unlisted_ranges: OnceLock::new(),
             definitions: Memo::default(),
@@ -152,25 +154,6 @@ impl DwarfFile {
         let headers = self.headers();
         let header = headers[..headers.partition_point(|header| header.offset().0 <= offset.0)].last()?;
         self.unit(header.offset().0).ok()?.die(offset.to_unit_offset(header)?)
-    }
-
-    /// The type that a type unit defines. `from` is the unit that refers to it.
-    fn type_with_signature(&self, signature: DebugTypeSignature, from: &Unit) -> Option<Die<'_>> {
-        let unit = self.type_units.get_or_init(signature, || {
-            let own = self.type_unit_headers.get_or_init(|| type_unit_headers(&self.sections).collect());
-            let (sections, header) = match own.get(&signature) {
-                Some(header) => (self.sections.clone(), header.clone()),
-                None => {
-                    let packaged = self.split.type_unit_sections(signature, &self.sections);
-                    let sections = packaged.unwrap_or_else(|| from.sections.clone());
-                    let found = type_unit_headers(&sections).find(|found| found.0 == signature)?;
-                    (sections, found.1)
-                }
-            };
-            Unit::new(sections, header).ok()
-        });
-        let unit = UnitRef { file: self, unit: unit.as_ref()? };
-        unit.die(type_of_unit(&unit.raw.header)?.1)
     }
 
     /// The units that claim `address`, in link order: of duplicates, the linker kept the first.
@@ -230,18 +213,4 @@ fn code_of(unit: usize, ranges: impl Iterator<Item = gimli::Range>) -> Vec<(Rang
         }
     }
     joined
-}
-
-fn type_of_unit(header: &Header) -> Option<(DebugTypeSignature, gimli::UnitOffset)> {
-    match header.type_() {
-        UnitType::Type { type_signature, type_offset } | UnitType::SplitType { type_signature, type_offset } => {
-            Some((type_signature, type_offset))
-        }
-        _ => None,
-    }
-}
-
-fn type_unit_headers(sections: &gimli::Dwarf<Reader>) -> impl Iterator<Item = (DebugTypeSignature, Header)> + use<> {
-    let headers = sections.units().map_while(Result::ok).chain(sections.type_units().map_while(Result::ok));
-    headers.filter_map(|header| Some((type_of_unit(&header)?.0, header)))
 }

@@ -7,7 +7,9 @@ use gimli::constants as dw;
 use super::Die;
 use crate::limits;
 use crate::symbols::demangle;
-use crate::symbols::spelling::{ANONYMOUS_NAMESPACE, TRAP_FUNCTION, canonical, is_abi_namespace};
+use crate::symbols::spelling::{
+    ANONYMOUS_NAMESPACE, TRAP_FUNCTION, canonical, is_abi_namespace, split_outside_brackets,
+};
 
 impl<'a> Die<'a> {
     /// `a::b<int>::c`. Empty for an entry with no name.
@@ -93,9 +95,11 @@ impl Namer {
             let pack = die.children_tagged(dw::DW_TAG_GNU_template_parameter_pack).next();
             pack.is_some() || !die.template_parameters().is_empty()
         };
-        let may_be_template =
-            die.is_record() || matches!(die.tag(), dw::DW_TAG_subprogram | dw::DW_TAG_inlined_subroutine);
-        let Some(template) = die.lineage().filter(|_| may_be_template).find(is_template) else { return Some(name) };
+        let may_be_template = die.is_record()
+            || matches!(die.tag(), dw::DW_TAG_subprogram | dw::DW_TAG_inlined_subroutine | dw::DW_TAG_variable);
+        let Some(template) = die.lineage().filter(|_| may_be_template).find(is_template) else {
+            return variable_template_name(die, &name).or(Some(name));
+        };
         let arguments: Vec<_> =
             template.template_parameters().into_iter().map(|parameter| self.argument(parameter)).collect();
         Some(canonical(&format!("{name}<{}>", arguments.join(", "))))
@@ -221,6 +225,14 @@ impl Namer {
             }
         })
     }
+}
+
+/// GCC gives the arguments of a variable template only in its symbol.
+fn variable_template_name(die: Die<'_>, name: &str) -> Option<String> {
+    let mangled = (die.tag() == dw::DW_TAG_variable).then(|| die.linkage_name())??;
+    let whole = mangled.contains(&format!("{name}I")).then(|| demangle::symbol(&mangled))?;
+    let last = split_outside_brackets(&whole, "::").pop()?;
+    last.strip_prefix(name)?.starts_with('<').then(|| canonical(last))
 }
 
 impl Die<'_> {

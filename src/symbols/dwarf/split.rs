@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use gimli::{DebugTypeSignature, DwarfPackage, DwoId, SectionId};
 
+use super::type_units::type_of_unit;
 use super::{Reader, Unit, load_sections, reader};
 use crate::bytes::Bytes;
 use crate::symbols::paths::{Sysroot, open_elf};
@@ -48,6 +49,13 @@ impl SplitFiles {
         self.packages().iter().find_map(|package| package.find_tu(signature, parent).ok()?).map(Arc::new)
     }
 
+    pub(super) fn packaged_type_units(&self, parent: &gimli::Dwarf<Reader>) -> Vec<Arc<gimli::Dwarf<Reader>>> {
+        let rows = self.packages().iter().flat_map(|package| {
+            (1..=package.tu_index.unit_count()).map_while(move |row| package.tu_sections(row, parent).ok())
+        });
+        rows.map(Arc::new).collect()
+    }
+
     /// Replaces a skeleton with its split unit. Any other unit is returned as it is.
     pub(super) fn complete(&self, mut skeleton: Unit, owner: &str) -> Unit {
         let Some(id) = skeleton.raw.dwo_id else { return skeleton };
@@ -87,6 +95,6 @@ impl SplitFiles {
 
 fn unit_with_id(sections: gimli::Dwarf<Reader>, id: DwoId) -> Option<Unit> {
     let sections = Arc::new(sections);
-    let headers = sections.units().map_while(Result::ok).filter(|header| super::type_of_unit(header).is_none());
+    let headers = sections.units().map_while(Result::ok).filter(|header| type_of_unit(header).is_none());
     headers.filter_map(|header| Unit::new(sections.clone(), header).ok()).find(|unit| unit.raw.dwo_id == Some(id))
 }

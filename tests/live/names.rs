@@ -1,0 +1,76 @@
+//! `print` takes a name as the compiler does, and `vars` gives paths that it takes rightly.
+
+use std::fs;
+
+use crate::lab::Lab;
+use crate::programs::{build, own_frames, print, show};
+use crate::support::{assert_contains, json, list, refusal};
+
+fn build_names(compiler: &str) -> Lab {
+    build(&format!(
+        "{compiler} -g -std=c++17 -w -shared -fPIC names_library.cpp -o libnames.so
+        {compiler} -g -std=c++17 -w -no-pie -fno-pic -rdynamic names.cpp names_other.cpp -o names -L. -lnames -Wl,-rpath,$PWD"
+    ))
+}
+
+fn check_names(compiler: &str) {
+    let lab = build_names(compiler);
+    let core = lab.crash("./names", "names.core");
+    let calls = own_frames(&show(&core, &[])).len();
+    let seen = fs::read_to_string(lab.path("seen")).unwrap();
+    assert!(seen.lines().count() > 30, "{seen}");
+    let differences = seen.lines().filter_map(|line| {
+        let [level, expression, value] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let frame = (calls - 1 - level.parse::<usize>().unwrap()).to_string();
+        let printed = print(&core, expression, &[&"--frame", &frame]);
+        (printed != value.replace("31", "Counted::shade")).then(|| format!("{line}, not {printed}"))
+    });
+    assert_eq!(differences.collect::<Vec<_>>(), [""; 0], "{compiler}");
+    assert_contains(&refusal(&[&"print", &core, &"both.x"]), "ambiguous; write one of Left::x, Right::x");
+    let unseen = refusal(&[&"print", &core, &"file_own", &"--frame", &"1"]);
+    assert_contains(&unseen, "write one of 'names.cpp'::file_own, 'names_other.cpp'::file_own");
+}
+
+#[test]
+fn gcc_names() {
+    ["g++", "g++ -gdwarf-4 -fdebug-types-section", "g++ -flto"].into_iter().for_each(check_names);
+}
+
+#[test]
+fn clang_names() {
+    ["clang++-22", "clang++-22 -gdwarf-4", "clang++-22 -gsplit-dwarf -fdebug-types-section"]
+        .into_iter()
+        .for_each(check_names);
+}
+
+fn check_paths(compiler: &str) {
+    let lab = build(&format!("{compiler} -g -std=c++17 -w paths.cpp paths_other.cpp -o paths"));
+    let core = lab.crash("./paths", "paths.core");
+    let found = json(&[&"vars", &core]);
+    let mut handles = Vec::new();
+    for row in list(&found["values"]) {
+        let (path, value) = (row["path"].as_str().unwrap(), row["value"].as_str().unwrap());
+        let printed = match row["frame"].as_u64() {
+            Some(frame) => json(&[&"print", &core, &path, &"--frame", &frame.to_string()]),
+            None => json(&[&"print", &core, &path]),
+        };
+        assert_eq!(printed["value"], value, "{compiler}: {path}");
+        let digits = value.split("0x").nth(1).unwrap().split(']').next().unwrap();
+        handles.push(u32::from_str_radix(digits, 16).unwrap());
+    }
+    handles.sort_unstable();
+    assert_eq!(handles, (0x10..=0x18).chain(0x20..=0x37).collect::<Vec<_>>(), "{compiler}: {found:#}");
+    for (expression, handle) in [("lettered['a']", "0x2b"), ("repeated[1#2]", "0x2a"), ("hashed[0x7]", "0x2c")] {
+        assert_contains(&print(&core, expression, &[]), handle);
+    }
+}
+
+#[test]
+fn gcc_paths() {
+    ["g++", "g++ -D_GLIBCXX_DEBUG"].into_iter().for_each(check_paths);
+}
+
+#[test]
+fn clang_paths() {
+    ["clang++-22", "clang++-22 -stdlib=libc++"].into_iter().for_each(check_paths);
+}
