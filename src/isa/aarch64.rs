@@ -27,7 +27,9 @@ pub static CPU: Cpu = Cpu {
     system_call_arguments: [RegisterId(0), RegisterId(1), RegisterId(2)],
     ends_with_system_call: |code| code.ends_with(&SVC_0.to_le_bytes()),
     call_before,
+    constant_arguments,
     jump_target,
+    branch_target,
     // Every return address on a stack has its frame pointer beside it.
     locals_size: |_| None,
     stub_slot,
@@ -124,9 +126,46 @@ fn call_before(code: &[u8], end: Address) -> Option<Call> {
     (word & 0xfeff_f000 == 0xd63f_0000).then_some(Call::Indirect)
 }
 
+fn constant_arguments(code: &[u8], start: Address) -> Option<[Option<u64>; 3]> {
+    call_before(code, start).filter(|_| code.len().is_multiple_of(4))?;
+    let mut values = [None; 32];
+    for at in (0..code.len() - 4).step_by(4) {
+        let (word, place) = (code.u32_at(at)?, start.plus(at as u64));
+        let source = values[(word >> 5 & 31) as usize];
+        values[(word & 31) as usize] = match word {
+            // adrp
+            _ if word & 0x9f00_0000 == 0x9000_0000 => Some(page(word, place).0),
+            // add xD, xN, #imm
+            _ if word & 0xffc0_0000 == 0x9100_0000 => source.map(|base| Address(base).plus((word >> 10 & 0xfff).into()).0),
+            // mov wD, #imm
+            _ if word & 0xffe0_0000 == 0x5280_0000 => Some((word >> 5 & 0xffff).into()),
+            _ => return None,
+        };
+    }
+    Some([values[0], values[1], values[2]])
+}
+
+/// What the `adrp` at `place` gives.
+fn page(adrp: u32, place: Address) -> Address {
+    let pages = sign_extend((adrp >> 3 & 0x1f_fffc | adrp >> 29 & 3).into(), 21);
+    Address(place.0 & !0xfff).plus((pages << 12) as u64)
+}
+
 fn jump_target(code: &[u8], start: Address) -> Option<Address> {
     let word = code.u32_at(0).filter(|word| word >> 26 == 0b00_0101)?;
     Some(start.plus((sign_extend(word.into(), 26) * 4) as u64))
+}
+
+fn branch_target(code: &[u8], start: Address) -> Option<Address> {
+    let word = code.u32_at(0).filter(|_| start.0.is_multiple_of(4))?;
+    let bits = match word >> 24 {
+        // b.cond, cbz and cbnz
+        0x54 | 0x34 | 0x35 | 0xb4 | 0xb5 => 19,
+        // tbz and tbnz
+        0x36 | 0x37 | 0xb6 | 0xb7 => 14,
+        _ => return None,
+    };
+    Some(start.plus((sign_extend((word >> 5).into(), bits) * 4) as u64))
 }
 
 /// `adrp x16, page; ldr x17, [x16, #offset]`
@@ -137,6 +176,5 @@ fn stub_slot(code: &[u8], start: Address) -> Option<Address> {
     }
     let (adrp, load) = (code.u32_at(0)?, code.u32_at(4)?);
     (adrp & 0x9f00_001f == 0x9000_0010 && load & 0xffc0_03ff == 0xf940_0211).then_some(())?;
-    let pages = sign_extend((adrp >> 3 & 0x1f_fffc | adrp >> 29 & 3).into(), 21);
-    Some(Address(start.0 & !0xfff).plus((pages << 12) as u64).plus(u64::from(load >> 10 & 0xfff) * 8))
+    Some(page(adrp, start).plus(u64::from(load >> 10 & 0xfff) * 8))
 }

@@ -68,8 +68,12 @@ pub struct Cpu {
     pub ends_with_system_call: fn(&[u8]) -> bool,
     /// The call that ends the code, which stops at the given address.
     pub call_before: fn(&[u8], Address) -> Option<Call>,
+    /// The first three arguments, if the code at the given address only loads constants and then ends with a call.
+    pub constant_arguments: fn(&[u8], Address) -> Option<[Option<u64>; 3]>,
     /// If the code at the given address is a direct jump, where it leads.
     pub jump_target: fn(&[u8], Address) -> Option<Address>,
+    /// The same for the conditional jumps that reach only nearby code.
+    pub branch_target: fn(&[u8], Address) -> Option<Address>,
     /// How far below its frame pointer the function with this code sets its stack pointer.
     pub locals_size: fn(&[u8]) -> Option<u64>,
     /// If the code at the given address is a PLT stub, the pointer that it jumps through.

@@ -26,7 +26,9 @@ pub static CPU: Cpu = Cpu {
     system_call_arguments: [RegisterId(5), RegisterId(4), RegisterId(1)],
     ends_with_system_call: |code| code.ends_with(&[0x0f, 0x05]),
     call_before,
+    constant_arguments,
     jump_target,
+    branch_target,
     locals_size,
     stub_slot,
     signal_return: &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05],
@@ -156,6 +158,11 @@ fn jump_target(code: &[u8], start: Address) -> Option<Address> {
     }
 }
 
+fn branch_target(code: &[u8], start: Address) -> Option<Address> {
+    let [0x70..=0x7f, distance, ..] = code else { return None };
+    Some(start.plus(2).plus(*distance as i8 as u64))
+}
+
 fn call_before(code: &[u8], end: Address) -> Option<Call> {
     let tail = |length: usize| code.get(code.len().checked_sub(length)?..);
     if let Some(call @ [0xe8, ..]) = tail(5) {
@@ -171,6 +178,30 @@ fn call_before(code: &[u8], end: Address) -> Option<Call> {
         _ => false,
     };
     (2..=7).any(indirect).then_some(Call::Indirect)
+}
+
+fn constant_arguments(code: &[u8], start: Address) -> Option<[Option<u64>; 3]> {
+    // By the registers' numbers in instructions.
+    let (mut values, mut at) = ([None; 8], 0);
+    loop {
+        let rest = code.get(at..)?;
+        let (register, value, length) = match *rest {
+            [0xe8, _, _, _, _] | [0xff, 0x15, _, _, _, _] => return Some([values[7], values[6], values[2]]),
+            // mov r32, imm32
+            [opcode @ 0xb8..=0xbf, ..] => (opcode, Some(rest.u32_at(1)?.into()), 5),
+            // movabs r64, imm64
+            [0x48, opcode @ 0xb8..=0xbf, ..] => (opcode, rest.u64_at(2), 10),
+            // lea r64, [rip + offset]
+            [0x48, 0x8d, modrm, ..] if modrm & 0xc7 == 5 => {
+                (modrm >> 3, Some(start.plus(at as u64 + 7).plus(rest.u32_at(3)? as i32 as u64).0), 7)
+            }
+            // mov r64, r64
+            [0x48, 0x89, modrm @ 0xc0..=0xff, ..] => (modrm, values[usize::from(modrm >> 3 & 7)], 3),
+            _ => return None,
+        };
+        values[usize::from(register & 7)] = value;
+        at += length;
+    }
 }
 
 fn stub_slot(code: &[u8], start: Address) -> Option<Address> {

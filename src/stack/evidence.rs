@@ -11,6 +11,8 @@ use crate::symbols::demangle;
 
 /// Bytes of code that are searched for jumps, for one stack.
 const SEARCHED_CODE: usize = 4 << 20;
+/// Bytes of code in which a call's arguments are loaded.
+const ARGUMENT_CODE: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
@@ -91,6 +93,26 @@ impl<'p> CodeReader<'p> {
             }
         };
         Some(demangle::function(&symbol?))
+    }
+
+    /// The first three arguments of the call before a return address, if they are loaded just before it.
+    pub fn constant_arguments(&self, end: Address) -> Option<[u64; 3]> {
+        let function = self.function_at(CodeAddress::Return(end))?;
+        let code = self.process.bytes_from(function.start)?;
+        let code = code.get(..(function.end.0.wrapping_sub(function.start.0) as usize).min(SEARCHED_CODE))?;
+        let before = code.get(..end.0.wrapping_sub(function.start.0) as usize)?;
+        let from = |at: usize| (self.cpu.constant_arguments)(before.get(at..)?, function.start.plus(at as u64));
+        let (start, arguments) = (0..before.len()).rev().take(ARGUMENT_CODE).find_map(|at| {
+            let [first, second, third] = from(at)?;
+            Some((at, [first?, second?, third?]))
+        })?;
+        // An optimiser lets several calls share their last instructions.
+        let targets = (0..start).chain(before.len()..code.len()).filter_map(|at| {
+            let (code, place) = (&code[at..], function.start.plus(at as u64));
+            (self.cpu.jump_target)(code, place).or_else(|| (self.cpu.branch_target)(code, place))
+        });
+        let mut entries = targets.map(|target| target.0.wrapping_sub(function.start.0) as usize);
+        (!entries.any(|at| at > start && from(at).is_some())).then_some(arguments)
     }
 
     pub fn evidence(&self, address: Address, callee: &Callee<'_>) -> Evidence {

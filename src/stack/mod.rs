@@ -262,6 +262,16 @@ impl<'p> Stack<'p> {
         }
     }
 
+    /// The first three arguments of a host frame's call, if its code loads them as constants.
+    pub fn constants_passed_by(&self, frame: usize) -> Option<[u64; 3]> {
+        let (ThreadState::Host(_, cpu), CodeAddress::Return(address)) =
+            (self.thread.state, self.call_of(&self.frames[frame]).pc)
+        else {
+            return None;
+        };
+        evidence::CodeReader::new(self.thread.process, cpu).constant_arguments(address)
+    }
+
     /// Empty unless the call is that of a GPU kernel.
     pub fn kernel_parameters(&self, call: usize) -> Vec<KernelParameter> {
         match self.thread.state {

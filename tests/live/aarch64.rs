@@ -87,6 +87,14 @@ fn brk_traps_arrive_as_sigtrap() {
 }
 
 #[test]
+fn an_assert_has_its_own_text_though_another_thread_failed_later() {
+    for compiler in [format!("{GCC} -O0"), format!("{GCC} -O2"), format!("{CLANG} -O2")] {
+        let lab = build(&format!("{compiler} -w -x c messages.cpp -o messages"));
+        assert_eq!(report_of(&lab, "./messages race row column")["crash"]["summary"], "assertion failed: row < 8");
+    }
+}
+
+#[test]
 fn hard_stacks() {
     let lab = hard_stacks::build_stacks(GCC, "");
     for (how, functions) in [

@@ -13,6 +13,7 @@ mod gdb;
 mod hard_stacks;
 mod lab;
 mod limits;
+mod messages;
 mod missing_runtime;
 mod names;
 mod nvidia;

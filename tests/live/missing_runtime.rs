@@ -9,7 +9,7 @@ use crate::programs::{assert_warns, build, frame_of, own_frames, show, variable}
 use crate::support::list;
 
 /// The reports of one crash with the C and C++ libraries, and with other build IDs in their place.
-fn with_and_without(lab: &Lab, command: &str) -> [Value; 2] {
+pub fn with_and_without(lab: &Lab, command: &str) -> [Value; 2] {
     let core = lab.crash(command, "crash.core");
     let (whole, mut bytes) = (show(&core, &[]), fs::read(&core).unwrap());
     for module in list(&whole["modules"]).iter().filter(|module| module["path"].as_str().unwrap().contains("/lib/")) {

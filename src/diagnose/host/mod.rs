@@ -3,6 +3,7 @@
 mod abort;
 mod exception;
 mod fault;
+mod message;
 mod trap;
 
 use super::{Crash, Kind};

@@ -1,0 +1,135 @@
+//! What glibc printed before it aborted. It keeps only the process's last message, which may be
+//! another thread's, or that of a failure which the program survived.
+
+use super::abort::RuntimeCalls;
+use crate::address::Address;
+use crate::bytes::Fields;
+use crate::diagnose::Assert;
+use crate::process::{Image, ImageKind, Process};
+use crate::stack::Stack;
+
+const PAGE: usize = 4096;
+/// Pages that are looked at for the message when the C library's file is missing.
+const SEARCHED_PAGES: usize = 16 << 10;
+/// Frames between the stop and a failed assert.
+const ASSERT_DEPTH: usize = 16;
+
+const ASSERT: &str = "__assert_fail";
+/// The starts of the names of other functions that leave a message.
+const PRINTERS: [&str; 3] = ["__libc_message", "__libc_fatal", "__assert_perror_fail"];
+/// Those of functions that abort only through them.
+const CHECKERS: [&str; 7] =
+    ["free", "malloc", "calloc", "realloc", "operator delete", "operator new", "__stack_chk_fail"];
+const SILENT: [&str; 5] = ["abort", "raise", "kill", "pthread_kill", "std::terminate"];
+
+/// The last message, and the stack that it may belong to.
+pub struct Message<'s, 'p> {
+    pub text: Option<String>,
+    stack: &'s Stack<'p>,
+    first_frame: usize,
+}
+
+impl<'s, 'p> Message<'s, 'p> {
+    pub fn new(stack: &'s Stack<'p>, first_frame: usize) -> Self {
+        Self { text: last_message(stack.thread.process), stack, first_frame }
+    }
+
+    /// The assert that this stack failed, if its text can be had.
+    pub fn assert(&self, calls: &RuntimeCalls) -> Option<Assert> {
+        let (stack, printed) = (self.stack, self.text.as_deref().and_then(parse_assert));
+        let mut frames = (self.first_frame..stack.frames.len()).take(ASSERT_DEPTH);
+        if !calls.include(ASSERT) {
+            // A stripped static program has no names, but a call with the same arguments is proof.
+            return printed.filter(|printed| frames.any(|frame| passed_by(stack, frame).as_ref() == Some(printed)));
+        }
+        let caller = frames.find(|&frame| stack.function_called_by(frame).is_some_and(|name| name == ASSERT));
+        let is_at_caller = |printed: &Assert| {
+            let file_name = |path: &str| path.rsplit('/').next().map(str::to_owned);
+            caller.and_then(|frame| stack.frames[frame].source.as_ref()).is_some_and(|source| {
+                source.line == printed.line && file_name(&source.file) == printed.file.as_deref().and_then(file_name)
+            })
+        };
+        match (caller.and_then(|frame| passed_by(stack, frame)), printed) {
+            // Where nothing explains that they differ, neither is believed.
+            (Some(passed), Some(printed)) => (passed == printed || self.has_rival()).then_some(passed),
+            (None, Some(printed)) => (is_at_caller(&printed) || !self.has_rival()).then_some(printed),
+            (passed, None) => passed,
+        }
+    }
+
+    /// Whether it is from one of the C library's own checks on this stack. `None` if that cannot be told.
+    pub fn is_own_check(&self, calls: &RuntimeCalls) -> Option<bool> {
+        let include_any = |names: &[&str]| names.iter().any(|name| calls.include(name));
+        let mut from_abort = self.stack.frames[self.first_frame..].iter().skip_while(|frame| !frame.is_named(&["abort"]));
+        let left_one = match from_abort.nth(1) {
+            _ if include_any(&PRINTERS) => true,
+            // A stripped library has no names for the functions that print.
+            Some(caller) => caller.function.is_none() && caller.image.is_some_and(Image::is_c_runtime),
+            None if include_any(&SILENT) || calls.throws() => false,
+            None => include_any(&CHECKERS).then_some(true)?,
+        };
+        match left_one && parse_assert(self.text.as_ref()?).is_none() {
+            true if self.has_rival() => None,
+            is_own => Some(is_own),
+        }
+    }
+
+    /// Whether another thread, or this one's signal handler, is failing too and may have replaced the message.
+    fn has_rival(&self) -> bool {
+        let names = |stack: &Stack<'_>, frame: usize| {
+            let names = [stack.frames[frame].function.clone(), stack.function_called_by(frame)];
+            names.into_iter().flatten().map(|name| name.trim_start_matches("__GI_").to_owned())
+        };
+        let prints = |name: &str| name == ASSERT || PRINTERS.iter().any(|printer| name.starts_with(printer));
+        let own = self.stack.thread;
+        let mut others = own.process.host_threads().filter(|thread| thread.id() != own.id()).map(Stack::of);
+        (0..self.first_frame).flat_map(|frame| names(self.stack, frame)).any(|name| prints(&name))
+            || others.any(|stack| {
+                (0..stack.frames.len()).flat_map(|frame| names(&stack, frame)).any(|name| name == "abort" || prints(&name))
+            })
+    }
+}
+
+/// The arguments of a frame's call, taken as those of `__assert_fail`.
+fn passed_by(stack: &Stack<'_>, frame: usize) -> Option<Assert> {
+    let [expression, file, line] = stack.constants_passed_by(frame)?;
+    let text = |address: u64| stack.thread.process.read_message(Address(address));
+    let (expression, file, line) = (text(expression)?, text(file)?, u32::try_from(line).ok()?);
+    Some(Assert { expression: Some(expression), file: Some(file), line: Some(line), ..Assert::default() })
+}
+
+/// It lies in a mapping of its own, after the mapping's size.
+fn last_message(process: &Process) -> Option<String> {
+    let Some(pointer) =
+        process.symbol_address("__abort_msg", |image| image.is_c_runtime() || image.kind == ImageKind::Program)
+    else {
+        return message_in_any_page(process);
+    };
+    let block = process.read_address(pointer).filter(|block| block.0 != 0)?;
+    Some(process.read_message(block.plus(4))?.trim_ascii().to_owned())
+}
+
+fn message_in_any_page(process: &Process) -> Option<String> {
+    let anonymous =
+        process.memory.regions().iter().filter(|region| region.writable && process.image_at(region.start).is_none());
+    // The kernel joins the mapping to a neighbour, at one end of it.
+    let pages =
+        anonymous.flat_map(|region| region.saved.chunks(PAGE).take(16).chain(region.saved.chunks(PAGE).rev().take(16)));
+    let mut messages = pages.take(SEARCHED_PAGES).filter(|page| matches!(page.u32_at(0), Some(0x1000 | 0x10000)));
+    messages.find_map(|page| {
+        let message = page.c_string_at(4)?;
+        let is_alone = page[4 + message.len()..].iter().all(|&byte| byte == 0);
+        let message = str::from_utf8(message.strip_suffix(b"\n")?).ok()?;
+        (is_alone && message.contains(' ')).then(|| message.to_owned())
+    })
+}
+
+/// Reads ``PROGRAM: FILE:LINE: FUNCTION: Assertion `EXPRESSION' failed.``
+fn parse_assert(message: &str) -> Option<Assert> {
+    let (place, expression) = message.strip_suffix("' failed.")?.split_once("Assertion `")?;
+    let (file, line) = place.split(": ").find_map(|part| {
+        let (file, line) = part.rsplit_once(':')?;
+        Some((file.to_owned(), line.parse::<u32>().ok()?))
+    })?;
+    Some(Assert { expression: Some(expression.to_owned()), file: Some(file), line: Some(line), ..Assert::default() })
+}

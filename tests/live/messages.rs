@@ -1,0 +1,92 @@
+//! glibc keeps one message for the whole process, which must not be given to another death.
+
+use serde_json::{Value, json};
+
+use crate::lab::Lab;
+use crate::missing_runtime::with_and_without;
+use crate::programs::{build, marked_line, show};
+use crate::support::assert_contains;
+
+const BUILDS: [&str; 5] = ["g++ -g", "g++ -g -O2", "g++ -O1 -static", "clang++-22 -g -O2", "clang++-22 -no-pie -fno-pie"];
+
+fn build_messages(compiler: &str) -> Lab {
+    build(&format!("{compiler} -w messages.cpp -o messages"))
+}
+
+fn crash(lab: &Lab, arguments: &str) -> Value {
+    show(&lab.crash(&format!("./messages {arguments}"), "message.core"), &[])["crash"].take()
+}
+
+#[test]
+fn a_failure_that_was_survived_is_not_the_verdict() {
+    for compiler in BUILDS {
+        let lab = build_messages(compiler);
+        for (ways, verdict) in [
+            ("row abort", "abort"),
+            ("row raise", "abort"),
+            ("row throw", "uncaught exception int"),
+            ("free abort", "abort"),
+            ("free throw", "uncaught exception int"),
+            ("row computed", "assertion failed: not a constant"),
+            ("row pointer", "abort: free(): invalid pointer"),
+        ] {
+            for report in with_and_without(&lab, &format!("./messages survive {ways}")) {
+                assert_eq!(report["crash"]["summary"], verdict, "{compiler}: {ways}");
+                assert_eq!(report["crash"]["notes"], json!([]), "{compiler}: {ways}");
+            }
+        }
+    }
+}
+
+#[test]
+fn another_threads_later_failure_is_not_the_verdict() {
+    for compiler in BUILDS {
+        let lab = build_messages(compiler);
+        for (ways, verdict) in [
+            ("row column", "assertion failed: row < 8"),
+            ("column row", "assertion failed: column < 8"),
+            ("row free", "assertion failed: row < 8"),
+            ("computed row", "assertion failed; its text is only in the program's output"),
+            ("abort row", "abort"),
+            ("free row", "abort"),
+            ("free pointer", "abort"),
+        ] {
+            assert_eq!(crash(&lab, &format!("race {ways}"))["summary"], verdict, "{compiler}: {ways}");
+        }
+        assert_eq!(crash(&lab, "race row column")["assert"]["line"], marked_line("messages.cpp", "row"));
+        assert_contains(&crash(&lab, "race free pointer")["notes"].to_string(), "another thread");
+    }
+}
+
+#[test]
+fn threads_that_fail_at_one_line_share_its_text() {
+    assert_eq!(crash(&build_messages("g++ -g"), "race computed computed")["summary"], "assertion failed: not a constant");
+}
+
+#[test]
+fn asserts_that_share_one_call_keep_their_own_text() {
+    let lab = Lab::new();
+    let source = "#include <assert.h>\nvolatile int row;\n\
+        int main(int count, char **words) { row = count; assert(row != 1); assert(row != 2); assert(row != 3); }";
+    lab.write("shared.c", source);
+    lab.run("gcc -g -Os shared.c -o shared; [ $(objdump -d shared | grep -c 'call.*__assert_fail') = 1 ]");
+    for count in 1..=3 {
+        let report = show(&lab.crash(&format!("./shared{}", " word".repeat(count - 1)), "shared.core"), &[]);
+        assert_eq!(report["crash"]["assert"]["expression"], format!("row != {count}"));
+    }
+}
+
+#[test]
+fn without_names_the_arguments_decide() {
+    let lab = build_messages("g++ -O2 -static -s");
+    assert_eq!(crash(&lab, "survive column row")["summary"], "assertion failed: row < 8");
+    let crash = crash(&lab, "survive row abort");
+    assert_eq!((&crash["summary"], &crash["assert"]), (&"abort".into(), &Value::Null));
+    assert_contains(&crash["notes"].to_string(), "an earlier failure: messages: messages.cpp:");
+}
+
+#[test]
+fn musl_keeps_no_message_but_the_arguments_tell() {
+    let crash = crash(&build_messages("musl-gcc -g -x c"), "survive column row");
+    assert_eq!(crash["summary"], "assertion failed: row < 8");
+}
