@@ -29,7 +29,8 @@ impl Thread<'_> {
             match glibc_field(process, entries[position].address, "l_tls_offset") {
                 Some(offset @ 1..0xffff_ffff) if cpu.tls == TlsLayout::Below => pointer.minus(offset),
                 Some(offset @ 1..0xffff_ffff) => pointer.plus(offset),
-                _ => glibc_block(process, pointer, cpu.tls, id)?,
+                _ => glibc_block(process, pointer, cpu.tls, id)
+                    .filter(|_| knows_module(process, pointer, cpu.tls, id) == Some(true))?,
             }
         } else {
             // musl never unloads a library, so modules are numbered in the order of its list.
@@ -52,9 +53,30 @@ impl Thread<'_> {
     }
 }
 
-/// An entry of the thread's vector of blocks, which has its length before it.
+/// The thread's vector of blocks. Its length lies before it, and its first entry is its generation.
+fn glibc_vector(process: &Process, pointer: Address, layout: TlsLayout) -> Option<Address> {
+    process.read_address(if layout == TlsLayout::Below { pointer.plus(8) } else { pointer })
+}
+
+/// A new library takes the ID of one that was closed. A thread's vector keeps the old block until the thread
+/// next asks for any, so it counts only if it is of the generation that gave the ID out, or a later one.
+fn knows_module(process: &Process, pointer: Address, layout: TlsLayout, id: u64) -> Option<bool> {
+    const SLOT_SIZE: u64 = 16;
+    let field = |base: Address, name: &str| process.read_address(base.plus(glibc_offset(process, name)?));
+    let (mut list, mut index) = (process.read_address(loader_variable(process, "_dl_tls_dtv_slotinfo_list")?)?, id);
+    for _ in 0..limits::LINK_MAP_ENTRIES {
+        let Some(rest) = index.checked_sub(field(list, "dtv_slotinfo_list_len")?.0) else {
+            let slots = list.plus(glibc_offset(process, "dtv_slotinfo_list_slotinfo")?);
+            let generation = field(slots.plus(index.checked_mul(SLOT_SIZE)?), "dtv_slotinfo_gen")?;
+            return Some(generation <= process.read_address(glibc_vector(process, pointer, layout)?)?);
+        };
+        (list, index) = (field(list, "dtv_slotinfo_list_next")?, rest);
+    }
+    None
+}
+
 fn glibc_block(process: &Process, pointer: Address, layout: TlsLayout, id: u64) -> Option<Address> {
-    let vector = process.read_address(if layout == TlsLayout::Below { pointer.plus(8) } else { pointer })?;
+    let vector = glibc_vector(process, pointer, layout)?;
     (id <= process.read_address(vector.minus(16))?.0).then_some(())?;
     process.read_address(vector.plus(id.checked_mul(16)?))
 }
@@ -68,6 +90,13 @@ fn glibc_symbol(process: &Process, name: &str) -> Option<Address> {
     process.symbol_address(name, |image| image.is_c_runtime() || image.is_static_program())
 }
 
+/// It is a global of its own in a static program, and otherwise a field of the dynamic loader's state.
+fn loader_variable(process: &Process, name: &str) -> Option<Address> {
+    glibc_symbol(process, name).or_else(|| {
+        Some(glibc_symbol(process, "_rtld_global")?.plus(glibc_offset(process, &format!("rtld_global_{name}"))?))
+    })
+}
+
 /// glibc publishes the offsets of some private fields for debuggers.
 fn glibc_offset(process: &Process, field: &str) -> Option<u64> {
     process.read_u32(glibc_symbol(process, &format!("_thread_db_{field}"))?.plus(8)).map(u64::from)
@@ -77,9 +106,7 @@ fn glibc_offset(process: &Process, field: &str) -> Option<u64> {
 fn listed_thread_pointer(process: &Process, tid: u32, layout: TlsLayout) -> Option<Address> {
     let (link, id) = (glibc_offset(process, "pthread_list")?, glibc_offset(process, "pthread_tid")?);
     let descriptors = ["_dl_stack_user", "_dl_stack_used"].into_iter().filter_map(|list| {
-        let head = glibc_symbol(process, list).or_else(|| {
-            Some(glibc_symbol(process, "_rtld_global")?.plus(glibc_offset(process, &format!("rtld_global_{list}"))?))
-        })?;
+        let head = loader_variable(process, list)?;
         let nodes = std::iter::successors(process.read_address(head), |&node| process.read_address(node));
         Some(nodes.take(limits::LINK_MAP_ENTRIES).take_while(move |&node| node != head).map(|node| node.minus(link)))
     });

@@ -126,3 +126,19 @@ fn library_frames_repeat_no_value_and_a_pack_is_numbered_in_order() {
     assert_eq!(paths, ["event", "done"]);
     assert_eq!([print(&core, "sizes", &[]), print(&core, "sizes#2", &[])], ["1", "2"]);
 }
+
+#[test]
+fn a_thread_local_is_not_read_from_a_closed_librarys_block() {
+    // With 70 libraries before it, its ID is in the second part of the loader's list.
+    for (others, used, value) in [(0, "", "<not in dump>"), (0, "used", "23"), (70, "", "<not in dump>"), (70, "used", "23")] {
+        let lab = build(&format!(
+            "echo '__thread int COUNT = START; int step(void) {{ return ++COUNT; }}' > counter.c
+            gcc -g -shared -fPIC -DCOUNT=old_count -DSTART=11 counter.c -o libold.so
+            gcc -g -shared -fPIC -DCOUNT=new_count -DSTART=22 counter.c -o libnew.so
+            for index in $(seq {others}); do cp libold.so libother$index.so; done
+            gcc -g reloads.c -o reloads"
+        ));
+        let core = lab.crash(&format!("./reloads {others} {used}"), "reloads.core");
+        assert_eq!(print(&core, "new_count", &[]), value, "{others} {used}");
+    }
+}
