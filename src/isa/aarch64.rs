@@ -22,6 +22,7 @@ pub static CPU: Cpu = Cpu {
     code_mask: (1 << 48) - 1,
     trap_signal: SIGTRAP,
     is_trap,
+    passed_trap: None,
     // brk #0x55XX
     is_sanitizer_trap: |code| code.u32_at(0).is_some_and(|word| word & 0xffff_e01f == 0xd42a_a000),
     system_call_arguments: [RegisterId(0), RegisterId(1), RegisterId(2)],

@@ -60,6 +60,8 @@ pub struct Cpu {
     pub trap_signal: i32,
     /// Whether the code starts with an instruction that compilers emit to trap.
     pub is_trap: fn(&[u8]) -> bool,
+    /// The one-byte trap that raises SIGTRAP with the PC already past it.
+    pub passed_trap: Option<u8>,
     /// Whether that is the form which only UndefinedBehaviorSanitizer uses.
     pub is_sanitizer_trap: fn(&[u8]) -> bool,
     /// The first three.

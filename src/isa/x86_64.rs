@@ -1,7 +1,7 @@
 //! x86-64 under the System V ABI and Linux.
 
 use super::{
-    Call, Cpu, Fault, ReadMemory, Register, RegisterId, Registers, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SignalFrame,
+    Call, Cpu, Fault, ReadMemory, Register, RegisterId, Registers, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, SignalFrame,
     TlsLayout,
 };
 use crate::address::Address;
@@ -22,6 +22,7 @@ pub static CPU: Cpu = Cpu {
     code_mask: u64::MAX,
     trap_signal: SIGILL,
     is_trap: |code| code.starts_with(UD2) || is_ud1(code),
+    passed_trap: Some(INT3),
     is_sanitizer_trap: is_ud1,
     system_call_arguments: [RegisterId(5), RegisterId(4), RegisterId(1)],
     ends_with_system_call: |code| code.ends_with(&[0x0f, 0x05]),
@@ -36,6 +37,7 @@ pub static CPU: Cpu = Cpu {
     signal_frame_stack_pointer: (SIGCONTEXT + 15 * 8) as u64,
 };
 
+const INT3: u8 = 0xcc;
 const UD2: &[u8] = &[0x0f, 0x0b];
 const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
 const FIRST_XMM: u64 = 17;
@@ -96,6 +98,10 @@ fn signal_frame(stack: Address, read: ReadMemory<'_>) -> Option<SignalFrame> {
     let may_divide = read(pc, &mut code) && is_division(&code);
     let fault = fault(context, &frame[SIGINFO..]);
     let fault = fault.filter(|fault| may_divide || fault.code.is_some() || context.u64_at(20 * 8) != Some(0));
+    // `int3` sets no resume flag, since it is not run again.
+    let mut before = [0];
+    let passed_int3 = context.u64_at(20 * 8)? == 3 && read(pc.minus(1), &mut before) && before == [INT3];
+    let fault = fault.or(passed_int3.then_some(Fault { signal: SIGTRAP, code: None, address: None }));
     Some(SignalFrame { pc, registers, fault })
 }
 

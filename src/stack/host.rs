@@ -11,7 +11,7 @@ use super::{Call, CallKind, Trust, Walk, locate};
 use crate::address::{Address, CodeAddress, Pointer};
 use crate::dump::linux::{HostThread, Signal};
 use crate::expr::{Evaluator, FrameRules, Missing};
-use crate::isa::{Cpu, Registers, SignalFrame};
+use crate::isa::{Cpu, Registers, SIGTRAP, SignalFrame};
 use crate::limits;
 use crate::process::{Image, Process, Thread};
 use crate::warning::Code;
@@ -79,10 +79,23 @@ impl<'p> Walker<'p> {
         let cpu = self.cpu();
         // A signal handler can run on a stack of its own, above or below the one it interrupted.
         self.position.floor = Address(registers.word(cpu.stack_pointer).unwrap_or(0));
+        if signal.is_some_and(|signal| self.has_passed_trap(pc, signal)) {
+            return Call { signal, trapped: true, ..Call::new(CodeAddress::Pc(pc.minus(1)), Trust::Context, registers) };
+        }
         let code = self.process().read_array::<4>(pc);
         let trapped = signal
             .is_some_and(|signal| signal.number == cpu.trap_signal && code.is_some_and(|code| (cpu.is_trap)(&code)));
         Call { signal, trapped, ..Call::new(CodeAddress::Pc(pc), Trust::Context, registers) }
+    }
+
+    /// The byte before the PC may also end another instruction, so the signal must be the processor's,
+    /// or one that a handler raised again. A debugger's own breakpoints raise the same, with the PC put back.
+    fn has_passed_trap(&self, pc: Address, signal: Signal) -> bool {
+        let by_debugger = self.process().host.as_ref().is_some_and(|core| core.written_by_debugger);
+        signal.number == SIGTRAP
+            && matches!(signal.code, None | Some(libc::SI_KERNEL | libc::SI_TKILL))
+            && !by_debugger
+            && self.cpu().passed_trap.is_some_and(|trap| self.process().read_array(pc.minus(1)) == Some([trap]))
     }
 
     /// What the kernel saved at `stack`, if `pc` is where a handler returns to. Where that code is

@@ -145,3 +145,15 @@ fn a_plain_trap_has_its_line_and_no_advice() {
     assert_stack(&report, &["plain", "run_check", "main"]);
     assert_no_warnings(&report);
 }
+
+#[test]
+fn a_debug_trap_has_its_own_line_though_the_pc_is_past_it() {
+    for level in ["-O0", "-O2"] {
+        let lab = build(&format!("clang-22 -g {level} -c checks.cpp; gcc -g traps.c checks.o -o traps"));
+        for how in ["", "thread", "raise-now", "raise-later", "abort", "thread-kill"] {
+            let crash = &crash(&lab, &format!("break {how}"))["crash"];
+            assert_at_mark(&crash["location"], "breakpoint");
+            assert_eq!([&crash["kind"], &crash["signal"]], ["trap", "SIGTRAP"], "{level} {how}");
+        }
+    }
+}

@@ -44,3 +44,9 @@ extern "C" __attribute__((noinline)) int sum(int value) {
     int first = value + large;
     return first + large;
 }
+
+extern "C" __attribute__((noinline)) int breakpoint(int value) {
+    large = value;
+    __builtin_debugtrap(); // in breakpoint
+    return large;
+}

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-int verbose(int), overflow(int), merged(int), plain(int), one_line(int), twice(int), sum(int);
+int verbose(int), overflow(int), merged(int), plain(int), one_line(int), twice(int), sum(int), breakpoint(int);
 volatile int sink;
 
 __attribute__((noinline)) static void *run_check(void *name) {
@@ -15,6 +15,7 @@ __attribute__((noinline)) static void *run_check(void *name) {
                         : !strcmp(name, "one_line") ? one_line
                         : !strcmp(name, "twice")    ? twice
                         : !strcmp(name, "sum")      ? sum
+                        : !strcmp(name, "break")    ? breakpoint
                                                     : plain;
     sink = check(-1); // in run_check
     return 0;
