@@ -38,7 +38,7 @@ pub struct Verdict<'p> {
     pub crash: Crash,
     /// The host thread to blame, unless the first GPU group is.
     pub host_stack: Option<Stack<'p>>,
-    /// Where the fault is on the blamed stack. The frames inside it are a signal handler's.
+    /// Where the fault is on the blamed stack. The frames inside it are a signal or terminate handler's.
     pub first_frame: usize,
     pub gpu_groups: Vec<GpuGroup<'p>>,
 }

@@ -165,11 +165,36 @@ fn check_exceptions(compiler: &str) {
     ] {
         assert_eq!(summary(&throw(how)), verdict);
     }
+
+    let handled = throw("standard handler");
+    assert_at_mark(&handled["crash"]["location"], "fail");
+    for field in ["summary", "signature"] {
+        assert_eq!(handled["crash"][field], report["crash"][field]);
+    }
+    let crash = &throw("caught handler")["crash"];
+    assert_eq!([&crash["summary"], &crash["location"]["function"]], ["abort: std::terminate was called", "main"]);
+
+    for how in ["second", "virtual", "input", "filesystem", "stream", "future"] {
+        throw(&format!("{how} handler"));
+        assert_eq!(throw(how)["crash"]["exception"]["what"], lab.run("cat what.txt; rm what.txt"), "{how}");
+    }
+    assert_eq!(throw("second_reworded")["crash"]["exception"]["what"], Value::Null);
+
+    // g++ finds the noexcept function before it unwinds, and clang++ by unwinding to it.
+    let crash = &throw("noexcept")["crash"];
+    let is_unwound = crash["location"]["function"] != "fail";
+    assert_eq!(crash["notes"].to_string().contains("thrown further in"), is_unwound, "{crash:#}");
+    assert_eq!(report["crash"]["notes"], json!([]));
 }
 
 #[test]
 fn uncaught_exceptions_with_libstdcxx() {
     check_exceptions("g++");
+}
+
+#[test]
+fn uncaught_exceptions_with_the_old_strings_of_libstdcxx() {
+    check_exceptions("g++ -D_GLIBCXX_USE_CXX11_ABI=0");
 }
 
 #[test]

@@ -44,6 +44,10 @@ impl RuntimeCalls {
             .any(|name| self.include(name))
     }
 
+    fn terminate_after_unwinding(&self) -> bool {
+        !self.throws() && ["std::terminate", "__clang_call_terminate", "_Unwind_Resume"].iter().any(|name| self.include(name))
+    }
+
     fn cause(&self) -> Option<&'static str> {
         CAUSES.into_iter().find(|(prefix, _)| self.include(prefix)).map(|(_, cause)| cause)
     }
@@ -62,8 +66,9 @@ pub fn was_interrupted(stack: &Stack<'_>, call: usize) -> bool {
         || stack.frames.iter().position(|frame| frame.call == call).is_some_and(by_name)
 }
 
-pub fn describe(stack: &Stack<'_>, first_frame: usize, crash: &mut Crash) {
-    let (process, calls) = (stack.thread.process, RuntimeCalls::of(stack, first_frame));
+/// Returns the frame from which the blame starts.
+pub fn describe(stack: &Stack<'_>, mut first_frame: usize, crash: &mut Crash) -> usize {
+    let (process, mut calls) = (stack.thread.process, RuntimeCalls::of(stack, first_frame));
     let last = Message::new(stack, first_frame);
     let in_assert = ASSERTS.into_iter().any(|name| calls.include(name));
     crash.assert = last.assert(&calls).or_else(|| in_assert.then(Assert::default));
@@ -72,7 +77,16 @@ pub fn describe(stack: &Stack<'_>, first_frame: usize, crash: &mut Crash) {
     let message = last.text.clone().filter(|_| is_own == Some(true));
     let message = message.or_else(|| calls.include("__asan").then(|| sanitizer_finding(process))?);
     if crash.assert.is_none() && message.is_none() {
+        if let Some(outside) = exception::outside_terminate_handler(stack, first_frame) {
+            crash.notes.push("The program's terminate handler then aborted it.".to_owned());
+            (first_frame, calls) = (outside, RuntimeCalls::of(stack, outside));
+        }
         crash.exception = exception::uncaught(stack, first_frame, &calls);
+        if crash.exception.is_some() && calls.terminate_after_unwinding() {
+            let note = "Frames were unwound after the throw, as they are on the way to a noexcept function, \
+                so it may have been thrown further in.";
+            crash.notes.push(note.to_owned());
+        }
     }
     let expression = crash.assert.as_ref().and_then(|assert| assert.expression.as_ref());
     let first_line = |text: &str| text.lines().next().unwrap_or_default().to_owned();
@@ -91,6 +105,7 @@ pub fn describe(stack: &Stack<'_>, first_frame: usize, crash: &mut Crash) {
         _ if calls.throws() => "uncaught exception of an unknown type".to_owned(),
         _ => calls.cause().map_or("abort".to_owned(), |cause| format!("abort: {cause}")),
     };
+    first_frame
 }
 
 /// Reads `==PID==ERROR: AddressSanitizer: heap-use-after-free on address ...` from the report's buffer.

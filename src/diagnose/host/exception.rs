@@ -1,6 +1,7 @@
 //! The C++ exception that `std::terminate` was called for, by the Itanium C++ ABI.
 
 use super::abort::RuntimeCalls;
+use super::what::{WITH_TEXT, what};
 use crate::address::Address;
 use crate::bytes::text;
 use crate::diagnose::Exception;
@@ -17,25 +18,28 @@ const RUNTIME_TLS_WORDS: u64 = 4;
 const HEADER_SIZE: u64 = 32;
 const TYPE_BEFORE_HEADER: u64 = 80;
 
-/// The classes that keep their text behind a pointer that follows the virtual table's.
-const WITH_TEXT: [&str; 10] = [
-    "std::runtime_error",
-    "std::logic_error",
-    "std::out_of_range",
-    "std::invalid_argument",
-    "std::length_error",
-    "std::domain_error",
-    "std::range_error",
-    "std::overflow_error",
-    "std::underflow_error",
-    "std::system_error",
-];
+const TERMINATORS: [&str; 3] = ["std::terminate", "__cxxabiv1::__terminate", "std::__terminate"];
+
+/// If the program's own terminate handler is running, the first frame outside it.
+pub fn outside_terminate_handler(stack: &Stack<'_>, first_frame: usize) -> Option<usize> {
+    // Without the C++ library's file, only the call into it has a name.
+    const ENTRIES: [&str; 4] = ["__cxa_throw", "__cxa_rethrow", "std::rethrow_exception", "std::terminate"];
+    let terminates = |frame: usize| {
+        stack.frames[frame].is_named(&TERMINATORS)
+            || stack.function_called_by(frame).is_some_and(|name| ENTRIES.contains(&name.as_str()))
+    };
+    let last = (first_frame..stack.frames.len()).rfind(|&frame| terminates(frame))?;
+    // The frames that are inlined into one call all name its callee.
+    let call = stack.frames[last].call;
+    let handler = (first_frame..last).rfind(|&frame| stack.frames[frame].own && stack.frames[frame].call != call)?;
+    // With no other frame of the program's own, the handler is all that there is to name.
+    stack.own_frame(handler + 1).and(Some(handler + 1))
+}
 
 pub fn uncaught(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<Exception> {
     // A `catch` block that calls `abort` has an exception too, but that one was caught.
     let frames = &stack.frames[first_frame..];
-    let terminates =
-        |frame: &Frame<'_>| frame.is_named(&["std::terminate", "__cxxabiv1::__terminate", "std::__terminate"]);
+    let terminates = |frame: &Frame<'_>| frame.is_named(&TERMINATORS);
     let aborter = frames.iter().filter_map(|frame| frame.image).find(|image| !image.is_c_runtime());
     (frames.iter().any(terminates)
         || aborter.is_some_and(Image::is_cpp_runtime)
@@ -81,28 +85,5 @@ fn thrown_object(process: &Process, exception: Address) -> Option<Address> {
             [0] => Some(exception.plus(header + HEADER_SIZE)),
             _ => process.read_address(exception.plus(original)),
         }
-    })
-}
-
-/// The text is known only where `what` is the standard library's own.
-fn what(process: &Process, object: Address, type_info: Address, class: &str) -> Option<String> {
-    const WHAT_SLOT: u64 = 16;
-    const FIRST_BASE: u64 = 16;
-    let stored = || process.read_message(process.read_address(object.plus(8))?);
-    let function = process.read_address(process.read_address(object)?.plus(WHAT_SLOT))?;
-    let image = process.image_at(function)?;
-    let Some(module) = image.module() else {
-        let bases = std::iter::successors(Some(type_info), |derived| process.read_address(derived.plus(FIRST_BASE)));
-        let mut classes =
-            [class.to_owned()].into_iter().chain(bases.skip(1).take(8).map_while(|base| type_name(process, base)));
-        return (image.is_cpp_runtime() && classes.any(|class| WITH_TEXT.contains(&class.as_str()))).then(stored)?;
-    };
-    let mut symbols = module.symbols().all_at(image.linked(function));
-    symbols.find_map(|symbol| match demangle::function(&symbol.name()).strip_suffix("::what")? {
-        "std::runtime_error" | "std::logic_error" => stored(),
-        class @ ("std::exception" | "std::bad_alloc" | "std::bad_cast" | "std::bad_typeid" | "std::bad_exception") => {
-            Some(class.to_owned())
-        }
-        _ => None,
     })
 }

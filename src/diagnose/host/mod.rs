@@ -5,6 +5,7 @@ mod exception;
 mod fault;
 mod message;
 mod trap;
+mod what;
 
 use super::{Crash, Kind};
 use crate::address::Address;
@@ -19,7 +20,7 @@ const SEARCHED_BYTES: usize = 64 << 20;
 pub struct HostFinding<'p> {
     pub crash: Crash,
     pub stack: Stack<'p>,
-    /// Where the fault is. The frames inside it are a signal handler's.
+    /// Where the fault is. The frames inside it are a signal or terminate handler's.
     pub first_frame: usize,
     /// It was not stopped from outside, nor by a GPU's runtime.
     pub failed_by_itself: bool,
@@ -41,7 +42,7 @@ pub fn diagnose(process: &Process) -> Option<HostFinding<'_>> {
     let last_signal = stack.calls.first()?.signal;
     let stack = last_signal.and_then(|signal| sender_of(&stack, signal)).unwrap_or(stack);
     let (call, signal) = first_stop(&stack).map_or((0, last_signal), |(call, signal)| (call, Some(signal)));
-    let first_frame = stack.frames.iter().position(|frame| frame.call == call).unwrap_or(0);
+    let mut first_frame = stack.frames.iter().position(|frame| frame.call == call).unwrap_or(0);
     let mut crash = Crash::default();
     if let Some(last) = last_signal.filter(|_| call > 0) {
         crash.notes.push(format!("A signal handler caught it, and the process then died of {}.", last.name()));
@@ -64,7 +65,7 @@ pub fn diagnose(process: &Process) -> Option<HostFinding<'_>> {
                     crash.summary = format!("{}, sent by {sender}", signal.name());
                 }
                 None if stack.calls[call].trapped => trap::describe(&stack, first_frame, &mut crash),
-                None if signal.number == SIGABRT => abort::describe(&stack, first_frame, &mut crash),
+                None if signal.number == SIGABRT => first_frame = abort::describe(&stack, first_frame, &mut crash),
                 None => fault::describe(&stack, first_frame, signal, &mut crash),
             }
         }
