@@ -209,6 +209,15 @@ pub fn warn_without_debug_info(stack: &Stack<'_>) {
         );
         process.warnings.add(Code::NoDebugInfo, message);
     }
+    process.warnings.extend(why_only_lines(stack).map(|message| Code::NoDebugInfo.warning(message)));
+}
+
+pub fn why_only_lines(stack: &Stack<'_>) -> Option<String> {
+    let frame = &stack.frames[stack.own_frame(0).filter(|_| !stack.thread.is_gpu())?];
+    let (image, file) = (frame.image?.name(), frame.source.as_ref()?.file.rsplit('/').next()?);
+    frame.has_only_lines(stack.call_of(frame).pc).then(|| {
+        format!("{image} has lines but no variables for {file}, as with -g1 or -gline-tables-only; build it with -g")
+    })
 }
 
 fn module(image: &Image) -> Module {

@@ -99,7 +99,8 @@ fn with_likely_cause(error: Error, stack: &Stack<'_>) -> Error {
         let plain = || format!("{} has no debug info for variables; build it with {flag}", image.name());
         Some(image.found.warning.as_ref().map_or_else(plain, |warning| warning.message.clone()))
     };
-    cause().map_or_else(|| Error::new(&error), |cause| Error::new(format!("{error}, but {cause}")))
+    let cause = super::build::why_only_lines(stack).or_else(cause);
+    cause.map_or_else(|| Error::new(&error), |cause| Error::new(format!("{error}, but {cause}")))
 }
 
 fn found(

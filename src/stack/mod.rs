@@ -10,6 +10,7 @@ pub mod nvidia;
 mod ownership;
 mod state;
 
+use gimli::constants as dw;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -115,6 +116,22 @@ impl Frame<'_> {
     pub fn trap_message(&self) -> Option<(&str, &str)> {
         let text = self.function.as_ref()?.strip_prefix(TRAP_FUNCTION)?.strip_prefix('$')?;
         Some(text.split_once('$').unwrap_or(("", text)))
+    }
+
+    /// Whether its unit describes only lines and functions, as with `-g1` or `-gline-tables-only`.
+    pub fn has_only_lines(&self, pc: CodeAddress) -> bool {
+        let has_types = || {
+            let (image, _) = self.image.zip(self.source.as_ref())?;
+            let units = image.module()?.dwarf()?.units_at(image.linked(pc.for_lookup()));
+            // Under LTO, a function's declaration is in another unit than its code.
+            let declared = self.scope.as_ref().and_then(|scope| Some(scope.function.lineage().last()?.unit));
+            let unit = declared.or(units.into_iter().flatten().next()).filter(|unit| unit.warning.is_none())?;
+            let root = unit.root()?;
+            (root.unsigned(dw::DW_AT_language)? != u64::from(dw::DW_LANG_Mips_Assembler.0)).then_some(())?;
+            let is_typed = |die: Die<'_>| die.has(dw::DW_AT_type) || die.has(dw::DW_AT_byte_size);
+            Some(root.children().any(|die| is_typed(die) || die.children().any(is_typed)))
+        };
+        has_types() == Some(false)
     }
 
     pub fn is_named(&self, names: &[&str]) -> bool {

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::gdb;
-use crate::programs::{all_frames, assert_no_warnings, assert_stack, build, frame_of, print, show, variable};
-use crate::support::{json, list};
+use crate::programs::{all_frames, assert_no_warnings, assert_stack, assert_warns, build, frame_of, print, show, variable};
+use crate::support::{assert_contains, json, list, refusal};
 
 /// The values in `optimised.cpp` that no optimiser loses.
 pub fn assert_kept_values(report: &Value) {
@@ -140,5 +140,15 @@ fn a_thread_local_is_not_read_from_a_closed_librarys_block() {
         ));
         let core = lab.crash(&format!("./reloads {others} {used}"), "reloads.core");
         assert_eq!(print(&core, "new_count", &[]), value, "{others} {used}");
+    }
+}
+
+#[test]
+fn a_build_with_lines_only_says_why_it_has_no_variables() {
+    for compiler in ["gcc -g1", "gcc -g1 -O2 -flto", "clang-22 -g1", "clang-22 -O2 -gline-tables-only"] {
+        let lab = build(&format!("{compiler} app.c part.c -o app"));
+        let core = lab.crash("./app", "app.core");
+        assert_warns(&show(&core, &[]), "no_debug_info", &["app has lines but no variables for app.c", "-g1"]);
+        assert_contains(&refusal(&[&"print", &core, &"step"]), "-g1");
     }
 }
