@@ -46,7 +46,9 @@ pub fn place(group: &Group) -> String {
     let place = frame.map(words::frame_place).or_else(|| words::crash_place(&group.example));
     let wait = group.telling_thread().filter(|_| was_interrupted(&group.example.crash)).and_then(waits_in);
     let wait = wait.map_or(String::new(), |function| format!(", waiting in {}", words::short_name(function)));
-    place.unwrap_or_else(|| "unknown place".to_owned()) + &wait
+    let caller = group.telling_thread().zip(group.frame).and_then(|(thread, frame)| thread.frames.get(frame));
+    let caller = caller.map_or(String::new(), |frame| format!(", under {}", words::frame_place(frame)));
+    place.unwrap_or_else(|| "unknown place".to_owned()) + &wait + &caller
 }
 
 /// `odd`, and `new` or `known` if there is a baseline to make that worth saying.

@@ -68,7 +68,7 @@ impl Groups {
             group.status = if known.contains(&group.signature) { Status::Known } else { Status::New };
             group.summary.clone_from(&group.example.crash.summary);
             group.thread.clone_from(&group.example.crash.thread);
-            group.odd = false;
+            (group.odd, group.frame) = (false, None);
         }
         odd::mark(&mut groups);
         groups.sort_by_cached_key(|group| (!group.odd, group.status, Reverse(group.count), group.summary.clone()));

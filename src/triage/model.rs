@@ -31,10 +31,12 @@ pub struct Group {
     pub status: Status,
     /// The example's verdict in one line.
     pub summary: String,
-    /// Whether these are snapshots that differ from most snapshots of the same program.
+    /// Whether these are snapshots that differ from a clear majority of the snapshots of the same program.
     pub odd: bool,
     /// The `id` of the example's thread to look at: the blamed one, or in a snapshot the one that sets it apart.
     pub thread: Option<String>,
+    /// In a snapshot, the number of that thread's first frame that sets it apart, where its innermost own frame does not.
+    pub frame: Option<usize>,
     /// Every file, as it was named on the machine that read it.
     pub dumps: Vec<String>,
     /// The whole report of one of the crashes.

@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::lab::Lab;
-use crate::support::{assert_contains, json, list, stdout};
+use crate::support::{assert_contains, command, json, list, stdout, succeed};
 
 /// Runs into the bug that its first argument names. The second is a rank, which changes values, callers and templates.
 const BUGS: &str = r#"
@@ -157,37 +157,82 @@ fn trap_messages_split_groups_and_lambdas_spellings_do_not() {
     assert_eq!(found, ["high", "lambda", "low"].map(|bug| BTreeSet::from([bug])));
 }
 
-#[test]
-fn the_odd_rank_of_a_hung_job_comes_first_with_the_thread_that_differs() {
+/// Snapshots of a hung job, `dumps/NAME`. A name's first letter says what its rank does.
+fn hung_job(ranks: &str) -> Lab {
     let lab = Lab::new();
     let source = r#"
         #include <pthread.h>
-        #include <stdlib.h>
         #include <unistd.h>
-        void all_reduce(void) { close(1); pause(); }
+        void barrier(void) { close(1); pause(); }
         void load_batch(void) { close(1); pause(); }
-        void* worker(void* odd) { odd ? load_batch() : all_reduce(); return 0; }
+        void all_reduce(void) { barrier(); }
+        void save_checkpoint(void) { barrier(); }
+        void* logger(void* unused) { pause(); }
+        void* worker(void* name) {
+          pthread_t thread;
+          if (*(char*)name == 'f') pthread_create(&thread, 0, logger, 0);
+          *(char*)name == 'l' ? load_batch() : *(char*)name == 's' ? save_checkpoint() : all_reduce();
+        }
         int main(int argc, char** argv) {
           pthread_t thread;
-          pthread_create(&thread, 0, worker, atoi(argv[1]) == 2 ? argv : 0);
+          pthread_create(&thread, 0, worker, argv[1]);
           pthread_join(thread, 0);
         }"#;
     lab.write("job.c", source);
-    lab.run(
-        "gcc -g -pthread job.c -o job; mkdir dumps
-         for rank in 0 1 2 3; do
+    lab.run(&format!(
+        "gcc -g -pthread job.c -o job; mkdir dumps; ulimit -Sc unlimited
+         for rank in {ranks}; do
            ./job $rank >/dev/null &
-           until [ $(cat /proc/$!/task/*/stat | grep -c '(job) S') = 2 ] && [ ! -e /proc/$!/fd/1 ]; do sleep 0.01; done
-           gdb -q -batch -p $! -ex \"gcore dumps/rank$rank\" >/dev/null 2>&1
-           kill $!
-         done",
-    );
-    let batch = json(&[&"batch", &lab.path("dumps")]);
-    let seen: Vec<_> = list(&batch["groups"]).iter().map(|group| (&group["count"], &group["odd"])).collect();
-    assert_eq!(seen, [(&1.into(), &true.into()), (&3.into(), &false.into())]);
+           until [ ! -e /proc/$!/fd/1 ] && ! grep -qv '(job) S' /proc/$!/task/*/stat; do sleep 0.01; done
+           kill -ABRT $!; wait $! || mv core* dumps/$rank
+         done"
+    ));
+    lab
+}
+
+/// The examples of the groups that are odd among some of the ranks.
+fn odd_ranks(lab: &Lab, ranks: &str) -> Vec<String> {
+    let mut batch = command(&[&"batch", &"--format", &"json"]);
+    let output = succeed(batch.args(ranks.split(' ')).current_dir(lab.path("dumps")));
+    let batch: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let odd = list(&batch["groups"]).iter().filter(|group| group["odd"] == true);
+    odd.map(|group| group["dumps"][0].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn the_odd_rank_of_a_hung_job_comes_first_with_the_thread_that_differs() {
+    let lab = hung_job("a0 a1 load a3");
     let text = stdout(&[&"batch", &lab.path("dumps")]);
-    let (odd, rest) = text.split_once("dumps/rank2").unwrap();
-    assert_contains(odd, "odd");
-    assert_contains(odd, "load_batch at job.c:6, waiting in ");
-    assert_contains(rest, "all_reduce at job.c:5");
+    let (odd, rest) = text.split_once("dumps/load").unwrap();
+    assert_contains(odd, "1  odd");
+    assert_contains(odd, "load_batch at job.c:5, waiting in ");
+    assert_contains(rest, "barrier at job.c:4");
+    assert!(!rest.contains("odd") && !text.contains("under"), "{text}");
+}
+
+#[test]
+fn odd_is_a_clear_minority_against_a_clear_majority() {
+    let lab = hung_job("a0 a1 a2 a3 a4 a5 load0 load1 save first");
+    for (ranks, odd) in [
+        ("a0 a1 load0", &[][..]),
+        ("a0 a1 a2 load0 load1", &[]),
+        ("a0 a1 a2 a3 load0 save", &[]),
+        ("a0 a1 a2 a3 first", &[]),
+        ("a0 a1 a2 load0", &["load0"]),
+        ("a0 a1 first load0", &["load0"]),
+        ("a0 a1 a2 a3 a4 a5 load0 load1", &["load0"]),
+    ] {
+        assert_eq!(odd_ranks(&lab, ranks), odd, "{ranks}");
+    }
+}
+
+#[test]
+fn ranks_that_wait_in_one_function_show_the_callers_that_differ() {
+    for ranks in ["a0 a1 a2 save", "a0 save"] {
+        let text = stdout(&[&"batch", &hung_job(ranks).path("dumps")]);
+        for caller in ["save_checkpoint at job.c:7", "all_reduce at job.c:6"] {
+            let row = text.lines().find(|line| line.contains(&format!(", under {caller}")));
+            assert_contains(row.unwrap_or_else(|| panic!("no {caller} in {text}")), "barrier at job.c:4");
+        }
+    }
 }
