@@ -8,6 +8,7 @@ use std::process::Command;
 
 use serde_json::json;
 
+use crate::dump_file::{DumpFile, GRIDS, put};
 use crate::support::{assert_contains, list, refusal, succeed, testdata, text_of};
 use crate::{Folder, groups};
 
@@ -161,6 +162,37 @@ fn a_core_pairs_with_the_nearest_gpu_dump_and_a_tie_pairs_nothing() {
     assert_eq!(pairs(&["a/gpu", "b/core", "b/gpu"]), ["2: a/gpu b/core b/gpu"]);
     assert_eq!(pairs(&["a/core", "b/core", "c/gpu"]), ["1: c/gpu", "2: a/core b/core"]);
     assert_eq!(pairs(&["a/gpu", "b/gpu", "c/core"]), ["1: c/core", "2: a/gpu b/gpu"]);
+}
+
+/// The driver's abort after a dump that was asked for is the same as after a fault.
+#[test]
+fn the_drivers_abort_is_a_fault_only_with_a_gpu_dump_that_has_one() {
+    let (folder, mut core) = (Folder::new(), unpacked("nvidia/pair/pair.core.zst"));
+    let crash = |files: &[&str]| {
+        let programs = testdata("nvidia/pair");
+        let mut batch = folder.batch(&[files, &["--debug-dir", programs.to_str().unwrap()]].concat());
+        assert_eq!(groups(&batch), [format!("1: {}", files.join(" "))]);
+        batch["groups"][0]["example"]["crash"].take()
+    };
+    folder.write("core", &core);
+    let alone = crash(&["core"]);
+    assert_contains(alone["summary"].as_str().unwrap(), "cannot tell why");
+    assert_contains(&alone["notes"].to_string(), "a GPU dump that was asked for");
+
+    // A grid's row names the driver's thread.
+    let mut hang = DumpFile::read("hang-lineinfo");
+    hang.rows(GRIDS).for_each(|grid| put(grid, 100, 4, 1661));
+    folder.write("hang", hang.bytes());
+    let paired = crash(&["core", "hang"]);
+    assert_eq!([&paired["kind"], &paired["location"]["function"]], ["snapshot", "wait_for_peer"]);
+    assert!(!paired.to_string().contains("abort"), "{paired:#}");
+
+    // The signal of `run`, which reached a thread inside the driver: si_code is SI_QUEUE, and si_pid is 7.
+    let siginfo = memchr::memmem::find(&core, b"IGISCORE\0").unwrap() + 12;
+    put(&mut core, siginfo + 8, 4, u64::MAX);
+    put(&mut core, siginfo + 16, 4, 7);
+    folder.write("core", &core);
+    assert_eq!(crash(&["core"])["summary"], "SIGABRT, sent by process 7");
 }
 
 #[test]

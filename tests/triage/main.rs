@@ -1,6 +1,8 @@
 //! `batch` and `run`, and their formats, on the dumps in `testdata/`.
 
 mod batch;
+#[path = "../nvidia/dump_file.rs"]
+mod dump_file;
 mod formats;
 mod run;
 mod saved;

@@ -31,7 +31,7 @@ impl HostFinding<'_> {
         let frames = &self.stack.frames[self.first_frame..];
         let mut images = frames.iter().filter_map(|frame| frame.image);
         self.crash.kind == Kind::Abort
-            && self.crash.signal_code.as_deref() != Some("SI_USER")
+            && !matches!(self.crash.signal_code.as_deref(), Some("SI_USER" | "SI_QUEUE"))
             && images.find(|image| !image.is_c_runtime()).is_some_and(Image::is_gpu_runtime)
             && !frames.iter().any(|frame| frame.own && !self.stack.call_of(frame).trust.is_guess())
     }
