@@ -44,6 +44,7 @@ void start_helpers(const char* then) {
   if (!strcmp(then, "block")) pthread_sigmask(SIG_BLOCK, &all, 0);
   if (!strcmp(then, "leave")) pthread_exit(0);
 }
+void carry_on(int number) {}
 int main(int argc, char** argv) {
   if (!strcmp(argv[1], "threads")) start_helpers(argv[2]);
   if (!strcmp(argv[1], "null")) write_null();
@@ -51,6 +52,11 @@ int main(int argc, char** argv) {
   if (!strcmp(argv[1], "odd")) load_batch();
   if (!strcmp(argv[1], "driver")) driver(argv[2]);
   if (!strcmp(argv[1], "stubborn")) signal(SIGABRT, SIG_IGN), signal(SIGTERM, SIG_IGN);
+  if (!strcmp(argv[1], "catches")) signal(SIGABRT, carry_on);
+  sigset_t blocked;
+  !strcmp(argv[1], "deaf") ? sigfillset(&blocked) : sigemptyset(&blocked);
+  if (!strcmp(argv[1], "blocks")) sigaddset(&blocked, SIGABRT);
+  sigprocmask(SIG_BLOCK, &blocked, 0);
   all_reduce();
 }
 "#;
@@ -116,13 +122,34 @@ fn another_jobs_core_is_left_alone() {
 #[test]
 fn a_time_out_takes_a_core_of_each_rank_and_leaves_nothing_running() {
     let lab = built();
-    let script = "for mode in wait wait odd stubborn; do ./job $mode & echo $! >>pids; done; (setsid ./job wait & echo $! >>pids); wait";
+    let script = "for mode in wait wait odd deaf; do ./job $mode & echo $! >>pids; done; (setsid ./job wait & echo $! >>pids); wait";
     let (output, batch) = run(&lab, "--timeout 2s", script);
     assert_eq!(output.status.code(), Some(124));
     assert_eq!(places(&batch), ["1 load_batch", "3 all_reduce"]);
     assert_eq!(batch["groups"][0]["odd"], true);
     assert_eq!(batch["groups"][0]["summary"], "timed out after 2s");
+    assert_contains(&text_of(&output.stderr), "(job) leaves no core: it blocks, ignores or catches SIGABRT");
     assert_eq!(lab.run("for pid in $(cat pids); do [ -e /proc/$pid ] || echo ended; done"), "ended\n".repeat(5));
+}
+
+#[test]
+fn a_time_out_takes_a_core_of_a_process_that_sigabrt_does_not_end() {
+    let (_, batch) = run(&built(), "--timeout 2s", "for mode in stubborn blocks catches; do ./job $mode & done; wait");
+    assert_eq!(places(&batch), ["3 all_reduce"]);
+    assert_eq!(batch["groups"][0]["summary"], "timed out after 2s");
+}
+
+#[test]
+fn a_time_out_leaves_out_idle_filters_unless_they_are_all_there_is() {
+    let lab = built();
+    for (script, command) in [
+        ("./job wait | cat | tee log | while read line; do :; done", "./job wait"),
+        ("mkfifo silent; cat silent", "cat silent"),
+    ] {
+        let (_, batch) = run(&lab, "--timeout 2s", script);
+        let commands = list(&batch["groups"]).iter().map(|group| &group["example"]["process"]["command"]);
+        assert_eq!(commands.collect::<Vec<_>>(), [command]);
+    }
 }
 
 #[test]

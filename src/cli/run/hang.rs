@@ -13,6 +13,7 @@ use super::harvest::Harvest;
 use super::job::Job;
 use super::pattern::Pattern;
 use super::processes::{Member, descendants};
+use crate::cli::say;
 
 /// How long a driver may write nothing before its dump is given up.
 const GPU_PATIENCE: Duration = Duration::from_secs(20);
@@ -23,6 +24,12 @@ pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) {
     let members = descendants();
     let triggers: Vec<_> =
         members.iter().filter_map(|&member| Some((member, open_trigger(trigger?, member)?))).collect();
+    let mut wanted: Vec<_> = members.iter().copied().filter(|member| !member.is_launcher()).collect();
+    // Where there is nothing else, a filter is what hangs.
+    let working: Vec<_> = wanted.iter().copied().filter(|member| !member.is_idle_filter()).collect();
+    if !working.is_empty() {
+        wanted = working;
+    }
     // Otherwise a launcher would kill the other ranks as soon as the first one dies.
     members.iter().for_each(|member| member.send(Signal::STOP));
 
@@ -30,12 +37,8 @@ pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) {
     let mut turns = triggers.chunks(if harvest.cores_share_a_name() { 1 } else { usize::MAX });
     let mut go_on = turns.all(|turn| dump_gpus(job, turn, harvest));
     // One at a time, since their cores may all have one name. Children go first, as they may die with their parent.
-    for &member in members.iter().rev().filter(|member| member.is_alive() && !member.is_launcher()) {
-        if go_on {
-            member.abort();
-            member.send(Signal::CONT);
-            go_on = wait_for_end(job, &[member], HOST_PATIENCE, || false);
-        }
+    for &member in wanted.iter().rev().filter(|member| member.is_alive()) {
+        go_on = go_on && dump_core(job, member);
     }
     // A process may have forked after it was listed.
     let start = Instant::now();
@@ -46,6 +49,28 @@ pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) {
         sleep(Duration::from_millis(5));
     }
     job.reap();
+}
+
+/// Returns false if the user will not wait.
+fn dump_core(job: &Job, member: Member) -> bool {
+    // A handler of SIGABRT may print what a core lacks, such as Python's stack, so it gets its turn.
+    let is_fatal = |&signal: &Signal| member.takes(signal) && !member.catches(signal);
+    let spare = [Signal::QUIT, Signal::XCPU, Signal::SYS].into_iter().find(is_fatal);
+    let signals: Vec<_> = member.takes(Signal::ABORT).then_some(Signal::ABORT).into_iter().chain(spare).collect();
+    for &signal in &signals {
+        member.send_to_first_thread(signal);
+        member.send(Signal::CONT);
+        let go_on = wait_for_end(job, &[member], HOST_PATIENCE, || false);
+        if !go_on || !member.is_alive() {
+            return go_on;
+        }
+    }
+    let why = match spare {
+        None => "it blocks, ignores or catches SIGABRT, SIGQUIT, SIGXCPU and SIGSYS; leave one of them alone",
+        Some(_) => "it did not answer the signal, as when it is stuck in a driver or on a file system",
+    };
+    say(format!("process {} ({}) leaves no core: {why}", member.pid, member.name().unwrap_or_default()));
+    true
 }
 
 /// Returns false if the user will not wait.

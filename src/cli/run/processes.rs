@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, getpid, getuid, kill_process};
 
+const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "zsh", "busybox"];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Member {
     pub pid: u32,
@@ -69,13 +71,7 @@ impl Member {
 
     /// Whether it only waits for its children, so that its core would tell nothing.
     pub fn is_launcher(self) -> bool {
-        const LAUNCHERS: [&str; 20] = [
-            "sh",
-            "bash",
-            "dash",
-            "ash",
-            "zsh",
-            "busybox",
+        const LAUNCHERS: [&str; 14] = [
             "make",
             "ninja",
             "ctest",
@@ -91,28 +87,58 @@ impl Member {
             "torchrun",
             "pt_elastic",
         ];
+        self.has_children && (self.is_named(&SHELLS) || self.is_named(&LAUNCHERS))
+    }
+
+    /// Whether it is a stage of a pipeline that only waits for the others.
+    pub fn is_idle_filter(self) -> bool {
+        const FILTERS: [&str; 18] = [
+            "cat", "tee", "head", "tail", "grep", "sed", "awk", "gawk", "mawk", "cut", "tr", "sort", "uniq", "wc", "ts",
+            "gzip", "xz", "zstd",
+        ];
+        self.has_state('S') && (self.is_named(&SHELLS) || self.is_named(&FILTERS))
+    }
+
+    pub fn name(self) -> Option<String> {
+        status_field(&self.pid.to_string(), "Name")
+    }
+
+    fn is_named(self, names: &[&str]) -> bool {
         // A script has its own name, and its interpreter's file.
         let file = fs::read_link(format!("/proc/{}/exe", self.pid)).ok();
         let file = file.and_then(|file| Some(file.file_name()?.to_str()?.to_owned()));
-        let names = [status_field(&self.pid.to_string(), "Name"), file];
-        self.has_children && names.into_iter().flatten().any(|name| LAUNCHERS.contains(&name.as_str()))
+        [self.name(), file].into_iter().flatten().any(|name| names.contains(&name.as_str()))
+    }
+
+    fn has_state(self, letter: char) -> bool {
+        status_field(&self.pid.to_string(), "State").is_some_and(|state| state.starts_with(letter))
+    }
+
+    /// Whether the signal is not ignored, and some thread has not blocked it.
+    pub fn takes(self, signal: Signal) -> bool {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.pid)).into_iter().flatten().flatten();
+        let mut threads = threads.map(|thread| format!("{}/task/{}", self.pid, thread.file_name().display()));
+        !mask_has(&self.pid.to_string(), "SigIgn", signal.as_raw())
+            && threads.any(|thread| !mask_has(&thread, "SigBlk", signal.as_raw()))
+    }
+
+    pub fn catches(self, signal: Signal) -> bool {
+        mask_has(&self.pid.to_string(), "SigCgt", signal.as_raw())
     }
 
     /// The thread that takes a signal leads the report, and in a stopped process that could be any. So the first is asked.
     #[allow(unsafe_code)]
-    pub fn abort(self) {
-        let process = self.pid.to_string();
-        let has_ended = status_field(&process, "State").is_some_and(|state| state.starts_with('Z'));
+    pub fn send_to_first_thread(self, signal: Signal) {
         let (pid, sender, user) =
             (libc::c_long::from(self.pid), getpid().as_raw_pid(), getuid().as_raw().cast_signed());
         // `tgkill` would look like the thread's own call of `abort`.
         let mut siginfo = [0; 32];
-        siginfo[..6].copy_from_slice(&[libc::SIGABRT, 0, libc::SI_QUEUE, 0, sender, user]);
-        let signal = libc::c_long::from(libc::SIGABRT);
+        siginfo[..6].copy_from_slice(&[signal.as_raw(), 0, libc::SI_QUEUE, 0, sender, user]);
+        let number = libc::c_long::from(signal.as_raw());
         // SAFETY: the kernel reads one `siginfo_t` of 128 bytes, and writes nothing.
-        let queue = || unsafe { libc::syscall(libc::SYS_rt_tgsigqueueinfo, pid, pid, signal, siginfo.as_ptr()) };
-        if has_ended || mask_has(&process, "SigBlk", libc::SIGABRT) || queue() != 0 {
-            self.send(Signal::ABORT);
+        let queue = || unsafe { libc::syscall(libc::SYS_rt_tgsigqueueinfo, pid, pid, number, siginfo.as_ptr()) };
+        if self.has_state('Z') || mask_has(&self.pid.to_string(), "SigBlk", signal.as_raw()) || queue() != 0 {
+            self.send(signal);
         }
     }
 
