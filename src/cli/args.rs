@@ -1,8 +1,11 @@
 //! The command line.
 
+use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::error::ContextKind;
+use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use super::batch::BatchArgs;
 use super::output::{Format, Output};
@@ -32,6 +35,26 @@ Exit status: 0 a report was made, 1 --fail-on matched, 2 wrong usage or unreadab
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+}
+
+impl Cli {
+    /// `--color` may stand alone, so a word after it that is none of its values is the next argument.
+    pub fn from_command_line() -> Self {
+        let mut words: Vec<_> = env::args_os().collect();
+        loop {
+            let error = match Self::try_parse_from(&words) {
+                Ok(cli) => return cli,
+                Err(error) => error,
+            };
+            // Only after a refusal, since the words may be those of `run`'s command.
+            let is_about_color = error.get(ContextKind::InvalidArg).is_some_and(|flag| flag.to_string().starts_with("--color"));
+            let is_value = |word: &OsString| word.to_str().is_some_and(|word| word.parse::<ColorChoice>().is_ok());
+            match words.windows(2).position(|pair| pair[0] == "--color" && !is_value(&pair[1])) {
+                Some(flag) if is_about_color => words[flag] = "--color=always".into(),
+                _ => error.exit(),
+            }
+        }
+    }
 }
 
 #[derive(Subcommand)]

@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::{fs, panic, thread};
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use crate::error::{Error, Result};
 use crate::parallel;
@@ -23,7 +23,7 @@ const REFUSED: u8 = 2;
 
 /// Runs the `cudacore` command.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = Cli::from_command_line().command;
     // The limits on nesting assume a known stack, whatever `ulimit -s` says.
     let worker = thread::Builder::new().stack_size(parallel::STACK_SIZE).spawn(move || execute(&command));
     let outcome =

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -63,6 +64,9 @@ pub fn walk<'a>(
     }));
     files.sort();
     files.dedup();
+    // Nor must a hard link. Some file systems make up inode numbers, so only those of linked files are trusted.
+    let mut linked = HashSet::new();
+    files.retain(|path| path.metadata().map_or(true, |file| file.nlink() < 2 || linked.insert((file.dev(), file.ino()))));
     Ok((files, unreadable))
 }
 

@@ -83,6 +83,9 @@ fn source_is_found_by_flag() {
 fn colour_is_off_in_a_pipe_unless_asked_for() {
     assert!(!stdout(&[&"show", &SOLVER]).contains('\x1b'));
     assert!(stdout(&[&"show", &SOLVER, &"--color", &"always"]).contains("\x1b[31m"));
+    assert!(stdout(&[&"show", &"--color", &SOLVER]).contains("\x1b[31m"));
+    assert!(!stdout(&[&"show", &"--color", &"never", &SOLVER]).contains('\x1b'));
+    assert_eq!(command(&[&"show", &"--color=blue", &SOLVER]).output().unwrap().status.code(), Some(2));
 }
 
 #[test]

@@ -27,6 +27,7 @@ fn dumps_are_known_by_content_and_counted_once() {
     folder.write("core.1.log", "");
     folder.write("trace.json", r#"{"schema": "other", "groups": []}"#);
     symlink("core.1", folder.root().join("latest")).unwrap();
+    fs::hard_link(folder.root().join("core.1"), folder.root().join("kept")).unwrap();
     symlink(".", folder.root().join("loop")).unwrap();
     rustix::fs::mkfifoat(rustix::fs::CWD, folder.root().join("core.2"), 0o600.into()).unwrap();
 

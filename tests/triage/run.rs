@@ -12,6 +12,7 @@ use crate::{Folder, groups};
 fn the_commands_status_and_streams_pass_through() {
     let folder = Folder::new();
     assert_eq!(folder.run(&["run", "--", "sh", "-c", "echo out; echo err >&2"]), (0, "out\n".into(), "err\n".into()));
+    assert_eq!(folder.run(&["run", "--color", "echo", "--color", "out"]).1, "--color out\n");
     assert_eq!(folder.run(&["run", "sh", "-c", "exit 7"]).0, 7);
     assert_eq!(folder.run(&["run", "--", "sh", "-c", "kill -KILL $$"]).0, 137);
     assert_eq!(folder.run(&["run", "--", "./no-such-program"]).0, 127);
