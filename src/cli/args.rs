@@ -47,7 +47,8 @@ impl Cli {
                 Err(error) => error,
             };
             // Only after a refusal, since the words may be those of `run`'s command.
-            let is_about_color = error.get(ContextKind::InvalidArg).is_some_and(|flag| flag.to_string().starts_with("--color"));
+            let is_about_color =
+                error.get(ContextKind::InvalidArg).is_some_and(|flag| flag.to_string().starts_with("--color"));
             let is_value = |word: &OsString| word.to_str().is_some_and(|word| word.parse::<ColorChoice>().is_ok());
             match words.windows(2).position(|pair| pair[0] == "--color" && !is_value(&pair[1])) {
                 Some(flag) if is_about_color => words[flag] = "--color=always".into(),

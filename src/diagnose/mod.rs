@@ -90,13 +90,13 @@ impl<'p> Verdict<'p> {
     fn blame_for_gpu_abort(&mut self, process: &'p Process, host: HostFinding<'p>) {
         let callers = host::inside_gpu_calls(process);
         let summary = "the GPU runtime aborted the process, and this core cannot tell why".to_owned();
-        let causes = "It does so after a kernel's fault, and after a GPU dump that was asked for, as by `run --timeout`.";
+        let causes =
+            "It does so after a kernel's fault, and after a GPU dump that was asked for, as by `run --timeout`.";
         let note = format!("Thread {}, which called abort, is the runtime's own.", host.stack.thread.id());
         self.crash = Crash { summary, host_threads: ids(&callers), notes: vec![causes.to_owned(), note], ..host.crash };
         self.host_stack = callers.into_iter().next().or(Some(host.stack));
         if process.amd.is_none() {
-            let message =
-                "the GPU dump tells whether a kernel faulted, and where: pass it too, as in `cudacore show CORE GPU_DUMP`";
+            let message = "the GPU dump tells whether a kernel faulted, and where: pass it too, as in `cudacore show CORE GPU_DUMP`";
             process.warnings.add(Code::MissingGpuDump, message);
         }
     }

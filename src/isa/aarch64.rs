@@ -1,7 +1,8 @@
 //! AArch64 under the standard procedure call ABI and Linux.
 
 use super::{
-    Call, Cpu, Fault, ReadMemory, RegisterId, Registers, SIGBUS, SIGILL, SIGSEGV, SIGTRAP, SignalFrame, TlsLayout,
+    Call, Constants, Cpu, Fault, ReadMemory, RegisterId, Registers, SIGBUS, SIGILL, SIGSEGV, SIGTRAP, SignalFrame,
+    TlsLayout,
 };
 use crate::address::Address;
 use crate::bytes::{Fields, sign_extend};
@@ -127,7 +128,7 @@ fn call_before(code: &[u8], end: Address) -> Option<Call> {
     (word & 0xfeff_f000 == 0xd63f_0000).then_some(Call::Indirect)
 }
 
-fn constant_arguments(code: &[u8], start: Address) -> Option<[Option<u64>; 3]> {
+fn constant_arguments(code: &[u8], start: Address) -> Option<Constants> {
     call_before(code, start).filter(|_| code.len().is_multiple_of(4))?;
     let mut values = [None; 32];
     for at in (0..code.len() - 4).step_by(4) {
@@ -137,7 +138,9 @@ fn constant_arguments(code: &[u8], start: Address) -> Option<[Option<u64>; 3]> {
             // adrp
             _ if word & 0x9f00_0000 == 0x9000_0000 => Some(page(word, place).0),
             // add xD, xN, #imm
-            _ if word & 0xffc0_0000 == 0x9100_0000 => source.map(|base| Address(base).plus((word >> 10 & 0xfff).into()).0),
+            _ if word & 0xffc0_0000 == 0x9100_0000 => {
+                source.map(|base| Address(base).plus((word >> 10 & 0xfff).into()).0)
+            }
             // mov wD, #imm
             _ if word & 0xffe0_0000 == 0x5280_0000 => Some((word >> 5 & 0xffff).into()),
             _ => return None,

@@ -13,6 +13,9 @@ use crate::address::Address;
 /// Reads process memory, and says whether all of it was there.
 pub type ReadMemory<'a> = &'a dyn Fn(Address, &mut [u8]) -> bool;
 
+/// Those of a call's first three arguments that are known.
+pub type Constants = [Option<u64>; 3];
+
 /// The state that the kernel saved before it ran a signal handler.
 pub struct SignalFrame {
     pub pc: Address,
@@ -70,8 +73,8 @@ pub struct Cpu {
     pub ends_with_system_call: fn(&[u8]) -> bool,
     /// The call that ends the code, which stops at the given address.
     pub call_before: fn(&[u8], Address) -> Option<Call>,
-    /// The first three arguments, if the code at the given address only loads constants and then ends with a call.
-    pub constant_arguments: fn(&[u8], Address) -> Option<[Option<u64>; 3]>,
+    /// The arguments, if the code at the given address only loads constants and then ends with a call.
+    pub constant_arguments: fn(&[u8], Address) -> Option<Constants>,
     /// If the code at the given address is a direct jump, where it leads.
     pub jump_target: fn(&[u8], Address) -> Option<Address>,
     /// The same for the conditional jumps that reach only nearby code.

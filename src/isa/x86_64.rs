@@ -1,8 +1,8 @@
 //! x86-64 under the System V ABI and Linux.
 
 use super::{
-    Call, Cpu, Fault, ReadMemory, Register, RegisterId, Registers, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, SignalFrame,
-    TlsLayout,
+    Call, Constants, Cpu, Fault, ReadMemory, Register, RegisterId, Registers, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP,
+    SignalFrame, TlsLayout,
 };
 use crate::address::Address;
 use crate::bytes::Fields;
@@ -186,7 +186,7 @@ fn call_before(code: &[u8], end: Address) -> Option<Call> {
     (2..=7).any(indirect).then_some(Call::Indirect)
 }
 
-fn constant_arguments(code: &[u8], start: Address) -> Option<[Option<u64>; 3]> {
+fn constant_arguments(code: &[u8], start: Address) -> Option<Constants> {
     // By the registers' numbers in instructions.
     let (mut values, mut at) = ([None; 8], 0);
     loop {

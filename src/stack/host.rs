@@ -80,7 +80,11 @@ impl<'p> Walker<'p> {
         // A signal handler can run on a stack of its own, above or below the one it interrupted.
         self.position.floor = Address(registers.word(cpu.stack_pointer).unwrap_or(0));
         if signal.is_some_and(|signal| self.has_passed_trap(pc, signal)) {
-            return Call { signal, trapped: true, ..Call::new(CodeAddress::Pc(pc.minus(1)), Trust::Context, registers) };
+            return Call {
+                signal,
+                trapped: true,
+                ..Call::new(CodeAddress::Pc(pc.minus(1)), Trust::Context, registers)
+            };
         }
         let code = self.process().read_array::<4>(pc);
         let trapped = signal

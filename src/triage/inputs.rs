@@ -66,7 +66,9 @@ pub fn walk<'a>(
     files.dedup();
     // Nor must a hard link. Some file systems make up inode numbers, so only those of linked files are trusted.
     let mut linked = HashSet::new();
-    files.retain(|path| path.metadata().map_or(true, |file| file.nlink() < 2 || linked.insert((file.dev(), file.ino()))));
+    files.retain(|path| {
+        path.metadata().map_or(true, |file| file.nlink() < 2 || linked.insert((file.dev(), file.ino())))
+    });
     Ok((files, unreadable))
 }
 

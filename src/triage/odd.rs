@@ -57,7 +57,8 @@ fn has_all_places(report: &Report, usual: &Report) -> bool {
 fn point_at_difference(group: &mut Group, other: &Report) {
     let apart = |report: &'_ Report, from: &Report| -> Vec<usize> {
         let usual = places(from);
-        let is_apart = |thread: &Thread| resting_place(thread).is_some_and(|place| !usual.contains_key(&(thread.is_gpu(), place)));
+        let is_apart =
+            |thread: &Thread| resting_place(thread).is_some_and(|place| !usual.contains_key(&(thread.is_gpu(), place)));
         (0..report.threads.len()).filter(|&index| is_apart(&report.threads[index])).collect()
     };
     let Some(thread) = apart(&group.example, other).first().map(|&index| &group.example.threads[index]) else { return };
@@ -65,7 +66,8 @@ fn point_at_difference(group: &mut Group, other: &Report) {
     let shared = |index: usize| {
         own.iter().zip(own_frames(&other.threads[index])).take_while(|((_, name), (_, other))| name == other).count()
     };
-    let shared = apart(other, &group.example).into_iter().map(shared).max().filter(|&count| count > 0 && !thread.is_gpu());
+    let shared =
+        apart(other, &group.example).into_iter().map(shared).max().filter(|&count| count > 0 && !thread.is_gpu());
     group.thread = Some(thread.id.clone());
     group.frame = shared.and_then(|count| Some(own.get(count)?.0));
 }

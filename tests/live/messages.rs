@@ -7,7 +7,8 @@ use crate::missing_runtime::with_and_without;
 use crate::programs::{build, marked_line, show};
 use crate::support::assert_contains;
 
-const BUILDS: [&str; 5] = ["g++ -g", "g++ -g -O2", "g++ -O1 -static", "clang++-22 -g -O2", "clang++-22 -no-pie -fno-pie"];
+const BUILDS: [&str; 5] =
+    ["g++ -g", "g++ -g -O2", "g++ -O1 -static", "clang++-22 -g -O2", "clang++-22 -no-pie -fno-pie"];
 
 fn build_messages(compiler: &str) -> Lab {
     build(&format!("{compiler} -w messages.cpp -o messages"))
@@ -60,7 +61,10 @@ fn another_threads_later_failure_is_not_the_verdict() {
 
 #[test]
 fn threads_that_fail_at_one_line_share_its_text() {
-    assert_eq!(crash(&build_messages("g++ -g"), "race computed computed")["summary"], "assertion failed: not a constant");
+    assert_eq!(
+        crash(&build_messages("g++ -g"), "race computed computed")["summary"],
+        "assertion failed: not a constant"
+    );
 }
 
 #[test]

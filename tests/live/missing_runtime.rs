@@ -58,7 +58,9 @@ fn deaths_in_the_c_library() {
 fn uncaught_exceptions() {
     for compiler in ["g++ -O0", "g++ -O2", "clang++-22 -O2"] {
         let lab = build(&format!("{compiler} -g throws.cpp -o throws"));
-        for how in ["standard", "derived", "reworded", "int", "library", "second", "virtual", "input", "standard handler"] {
+        for how in
+            ["standard", "derived", "reworded", "int", "library", "second", "virtual", "input", "standard handler"]
+        {
             check(&lab, &format!("./throws {how}"));
         }
     }

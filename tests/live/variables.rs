@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use crate::gdb;
-use crate::programs::{all_frames, assert_no_warnings, assert_stack, assert_warns, build, frame_of, print, show, variable};
+use crate::programs::{
+    all_frames, assert_no_warnings, assert_stack, assert_warns, build, frame_of, print, show, variable,
+};
 use crate::support::{assert_contains, json, list, refusal};
 
 /// The values in `optimised.cpp` that no optimiser loses.
@@ -130,7 +132,9 @@ fn library_frames_repeat_no_value_and_a_pack_is_numbered_in_order() {
 #[test]
 fn a_thread_local_is_not_read_from_a_closed_librarys_block() {
     // With 70 libraries before it, its ID is in the second part of the loader's list.
-    for (others, used, value) in [(0, "", "<not in dump>"), (0, "used", "23"), (70, "", "<not in dump>"), (70, "used", "23")] {
+    for (others, used, value) in
+        [(0, "", "<not in dump>"), (0, "used", "23"), (70, "", "<not in dump>"), (70, "used", "23")]
+    {
         let lab = build(&format!(
             "echo '__thread int COUNT = START; int step(void) {{ return ++COUNT; }}' > counter.c
             gcc -g -shared -fPIC -DCOUNT=old_count -DSTART=11 counter.c -o libold.so

@@ -93,8 +93,8 @@ impl Member {
     /// Whether it is a stage of a pipeline that only waits for the others.
     pub fn is_idle_filter(self) -> bool {
         const FILTERS: [&str; 18] = [
-            "cat", "tee", "head", "tail", "grep", "sed", "awk", "gawk", "mawk", "cut", "tr", "sort", "uniq", "wc", "ts",
-            "gzip", "xz", "zstd",
+            "cat", "tee", "head", "tail", "grep", "sed", "awk", "gawk", "mawk", "cut", "tr", "sort", "uniq", "wc",
+            "ts", "gzip", "xz", "zstd",
         ];
         self.has_state('S') && (self.is_named(&SHELLS) || self.is_named(&FILTERS))
     }

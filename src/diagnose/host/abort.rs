@@ -45,7 +45,8 @@ impl RuntimeCalls {
     }
 
     fn terminate_after_unwinding(&self) -> bool {
-        !self.throws() && ["std::terminate", "__clang_call_terminate", "_Unwind_Resume"].iter().any(|name| self.include(name))
+        !self.throws()
+            && ["std::terminate", "__clang_call_terminate", "_Unwind_Resume"].iter().any(|name| self.include(name))
     }
 
     fn cause(&self) -> Option<&'static str> {

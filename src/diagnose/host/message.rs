@@ -60,7 +60,8 @@ impl<'s, 'p> Message<'s, 'p> {
     /// Whether it is from one of the C library's own checks on this stack. `None` if that cannot be told.
     pub fn is_own_check(&self, calls: &RuntimeCalls) -> Option<bool> {
         let include_any = |names: &[&str]| names.iter().any(|name| calls.include(name));
-        let mut from_abort = self.stack.frames[self.first_frame..].iter().skip_while(|frame| !frame.is_named(&["abort"]));
+        let mut from_abort =
+            self.stack.frames[self.first_frame..].iter().skip_while(|frame| !frame.is_named(&["abort"]));
         let left_one = match from_abort.nth(1) {
             _ if include_any(&PRINTERS) => true,
             // A stripped library has no names for the functions that print.
@@ -85,7 +86,9 @@ impl<'s, 'p> Message<'s, 'p> {
         let mut others = own.process.host_threads().filter(|thread| thread.id() != own.id()).map(Stack::of);
         (0..self.first_frame).flat_map(|frame| names(self.stack, frame)).any(|name| prints(&name))
             || others.any(|stack| {
-                (0..stack.frames.len()).flat_map(|frame| names(&stack, frame)).any(|name| name == "abort" || prints(&name))
+                (0..stack.frames.len())
+                    .flat_map(|frame| names(&stack, frame))
+                    .any(|name| name == "abort" || prints(&name))
             })
     }
 }
