@@ -34,6 +34,15 @@ fn is_rust(symbol: &str) -> bool {
     symbol.starts_with("_R") || hash.is_some_and(|hash| hash.starts_with("17h"))
 }
 
+/// With `-rdc`, nvcc's own copy of a function is `NAME$34`. Clang's lambdas, `$_34`, are no such copies.
+fn without_copy_number(symbol: &str) -> &str {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    symbol
+        .rsplit_once('$')
+        .filter(|(stem, number)| !stem.is_empty() && is_number(number))
+        .map_or(symbol, |split| split.0)
+}
+
 /// The whole name, with parameters. Versions and suffixes such as `.cold` are dropped.
 pub fn symbol(symbol: &str) -> String {
     let plain = symbol.split('@').next().unwrap_or(symbol);
@@ -41,6 +50,7 @@ pub fn symbol(symbol: &str) -> String {
         return addr2line::demangle_auto(Cow::Borrowed(plain), Some(gimli::DW_LANG_Rust)).into_owned();
     }
     let plain = plain.split('.').next().filter(|stem| !stem.is_empty()).unwrap_or(plain);
+    let plain = without_copy_number(plain);
     let Some(name) = plain.starts_with("_Z").then(|| cpp(plain)).flatten() else {
         return plain.to_owned();
     };
@@ -58,6 +68,11 @@ pub fn function(name: &str) -> String {
     without_parameters(&symbol(name)).to_owned()
 }
 
+/// A name from DWARF. GCC gives the body of an OpenMP region its symbol, `_Z4workv._omp_fn.0`, for a name.
+pub fn outlined(name: String) -> String {
+    if name.contains("._omp_fn.") { function(&name) } else { name }
+}
+
 /// The types of a function's parameters.
 pub fn parameters(name: &str) -> Option<Vec<String>> {
     let whole = symbol(name);
@@ -69,4 +84,18 @@ pub fn parameters(name: &str) -> Option<Vec<String>> {
 pub fn type_name(mangled: &str) -> Option<String> {
     let function = cpp(&format!("_Z1f{mangled}"))?;
     Some(canonical(function.strip_prefix("f(")?.strip_suffix(')')?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_is_named_as_its_function() {
+        assert_eq!(symbol("_Z3recPKfPKli$34"), "rec(float const*, long const*, int)");
+        assert_eq!(function("c_function$7"), "c_function");
+        assert_eq!(function("_Z3runIZ4mainE3$_0EvT_"), "run<main::$_0>");
+        assert_eq!(outlined("_ZN2ns1SIiE3runEi._omp_fn.0".to_owned()), "ns::S<int>::run");
+        assert_eq!(outlined("main._omp_fn.1".to_owned()), "main");
+    }
 }

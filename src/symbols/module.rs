@@ -192,7 +192,7 @@ impl Module {
             let function = scope.function;
             let source = std::mem::replace(&mut source, function.call_line());
             frames.push(CodeFrame {
-                function: function.function_name(),
+                function: function.function_name().map(demangle::outlined),
                 source,
                 inlined: depth > 0,
                 scope: Some(scope),

@@ -74,3 +74,19 @@ fn gcc_paths() {
 fn clang_paths() {
     ["clang++-22", "clang++-22 -stdlib=libc++"].into_iter().for_each(check_paths);
 }
+
+#[test]
+fn an_openmp_region_is_named_and_signed_as_its_function() {
+    let lab = Lab::new();
+    let body = "for (int i = 0; i < 2; i++) p[i] = i;";
+    lab.write(
+        "work.cpp",
+        format!("int* volatile p;\nvoid work() {{\n#pragma omp parallel for\n{body}\n}}\nint main() {{ work(); }}"),
+    );
+    let [serial, parallel] = [("serial", ""), ("parallel", "-fopenmp")].map(|(name, flag)| {
+        lab.run(&format!("g++ -g {flag} work.cpp -o {name}"));
+        show(&lab.crash(&format!("./{name}"), &format!("{name}.core")), &[])
+    });
+    assert_eq!(parallel["crash"]["location"]["function"], "work");
+    assert_eq!(parallel["crash"]["signature"], serial["crash"]["signature"]);
+}
