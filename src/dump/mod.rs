@@ -129,7 +129,8 @@ impl Dump {
         let (name, size) = (self.path.display(), input.bytes.len() as u64);
         if expected_size > size {
             let (missing, whole) = (BinaryBytes(expected_size - size), BinaryBytes(expected_size));
-            let message = format!("{name} is cut short: {missing} of {whole} is missing; {WHOLE_DUMP}");
+            let cure = if self.nvidia.is_some() { nvidia::WHOLE_DUMP } else { WHOLE_DUMP };
+            let message = format!("{name} is cut short: {missing} of {whole} is missing; {cure}");
             self.warnings.push(Code::Truncated.warning(message));
         } else if let Some(why) = &input.broke_off {
             let message = format!("{name} does not unpack cleanly ({why}), so its bytes may be wrong; copy it again");

@@ -89,10 +89,13 @@ fn a_lost_module_costs_only_names_and_blame() {
 #[test]
 fn a_dump_that_is_cut_short_says_so() {
     let bytes = DumpFile::read("atom-lineinfo-light").bytes();
-    assert_contains(&support::refusal(&[&"show", &written(&bytes[..bytes.len() / 2]).path()]), "cut short");
+    let refusal = support::refusal(&[&"show", &written(&bytes[..bytes.len() / 2]).path()]);
+    assert_contains(&refusal, "cut short");
+    assert_contains(&refusal, "skip_abort");
     // The last sections are the string tables.
     let report = support::json(&[&"show", &written(&bytes[..bytes.len() - 100]).path()]);
     assert_eq!((blame(&report), warnings(&report, "truncated").len()), ("inferred 0/41".to_owned(), 1));
+    assert_contains(&warnings(&report, "truncated")[0], "skip_abort");
 }
 
 #[test]

@@ -20,6 +20,7 @@ use sections::{Kind, Row, Sections};
 /// The size of a thread's local address space, and of a block's shared one.
 pub const WINDOW: u64 = 1 << 24;
 pub const UNKNOWN_EXCEPTION: u32 = u32::MAX;
+pub const WHOLE_DUMP: &str = "check free disk space, and that the process was not killed while the driver wrote it; with skip_abort in CUDA_COREDUMP_GENERATION_FLAGS, the program can exit before the dump is fully written";
 
 pub struct Device {
     pub name: Option<String>,
@@ -171,12 +172,11 @@ impl Block {
 
 fn why_empty(sections: &Sections) -> String {
     let size = sections.elf.bytes.len() as u64;
-    let cure = "check free disk space, and that the process was not killed while the driver wrote it";
     if sections.extent > size {
         let (has, wants) = (BinaryBytes(size), BinaryBytes(sections.extent));
-        format!("is cut short ({has} of at least {wants}), and an NVIDIA dump keeps its index at the end; {cure}")
+        format!("is cut short ({has} of at least {wants}), and an NVIDIA dump keeps its index at the end; {WHOLE_DUMP}")
     } else {
-        format!("is an NVIDIA dump that lists no device, so it was never finished or is damaged; {cure}")
+        format!("is an NVIDIA dump that lists no device, so it was never finished or is damaged; {WHOLE_DUMP}")
     }
 }
 
