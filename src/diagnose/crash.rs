@@ -152,6 +152,8 @@ pub struct Gpu {
     pub kernel: Option<String>,
     /// The stop reason in plain words. It is null for a snapshot.
     pub exception: Option<String>,
+    /// An NVIDIA GPU's exception is that of an address which points nowhere. Its name varies with the address.
+    pub bad_address: bool,
     /// The launch's size in blocks.
     pub grid: Option<[u32; 3]>,
     /// A block's size in threads.

@@ -18,6 +18,7 @@ pub use state::CallState;
 
 use crate::address::{CodeAddress, Linked, Pointer};
 use crate::dump::linux::Signal;
+use crate::dump::nvidia::Lane;
 use crate::expr::Location;
 use crate::isa::Registers;
 use crate::process::{Image, ImageKind, Process, Thread, ThreadState};
@@ -191,10 +192,20 @@ impl<'p> Stack<'p> {
     pub fn stopped_by(thread: Thread<'p>, signal: Option<Signal>) -> Self {
         let walk = match thread.state {
             ThreadState::Host(host, cpu) => host::walk(thread, host, cpu, signal),
-            ThreadState::Nvidia(lane) => nvidia::walk(thread, lane),
+            ThreadState::Nvidia(lane) => nvidia::walk(thread, lane, nvidia::Stops::new(thread.process).of(lane)),
             ThreadState::Amd(lane) => amdgpu::walk(thread, lane),
             ThreadState::Absent => nvidia::walk_exited(thread.process),
         };
+        Self::of_walk(thread, walk)
+    }
+
+    /// The stack of an NVIDIA lane whose stop the caller has decided.
+    pub fn of_lane(process: &'p Process, lane: Lane<'p>, stop: nvidia::Stop) -> Self {
+        let thread = Thread { process, state: ThreadState::Nvidia(lane) };
+        Self::of_walk(thread, nvidia::walk(thread, lane, stop))
+    }
+
+    fn of_walk(thread: Thread<'p>, walk: Walk) -> Self {
         let warnings = &thread.process.warnings;
         let mut stack = Self { thread, calls: Vec::new(), frames: Vec::new() };
         let mut reached_main = false;

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Remakes the dumps in OUTDIR, with a log of each program's output. NAMEs limit it to those dumps.
-# Needs an sm_90 GPU, nvcc, and the right to write to /src (or $BUILD_DIR), the path that the dumps record.
+# Needs an sm_90 GPU with 24 GiB free, nvcc, and the right to write to /src (or $BUILD_DIR), the path that the dumps record.
 # The pair needs a kernel.core_pattern that names a plain file starting with "core".
 set -euo pipefail
 [ $# -ge 1 ] || { echo "usage: $0 OUTDIR [NAME...]" >&2; exit 2; }
@@ -74,6 +74,24 @@ local-G                             grids-G           local
 shuffle-G                           grids-G           shuffle
 inlined-second-lineinfo-light       inlined-lineinfo  u3
 inlined-row-lineinfo-light          inlined-lineinfo  row
+table-before-lineinfo-light         embedding-lineinfo eight_wide,4096,padded,-1,44
+table-beyond-lineinfo-light         embedding-lineinfo lookup,4096,single,200000000,67
+table-before-G-light                embedding-G       lookup,20480,padded,-50000000,107
+table-farthest-G-light              embedding-G       bag,100,zipf,421600,60
+table-half-lineinfo-light           embedding-lineinfo bag,20480,padded,-100000,125
+table-overflow-lineinfo-light       embedding-lineinfo narrow,4096,padded,60000000,107
+table-guarded-lineinfo-light        embedding-lineinfo unpadded,2,zipf,3008192,94
+freed-part-lineinfo-light           strays-lineinfo   batch_freed,0,43,1024
+leaves-early-lineinfo-light         strays-lineinfo   leaves_early,40524288,21,1
+tail-lineinfo-light                 strays-lineinfo   tail,0,37,8
+packed-lineinfo-light               strays-lineinfo   packed,20,86
+recursive-lineinfo-light            strays-lineinfo   recursive,68719476736,93
+recursive-rdc-light                 strays-rdc        recursive,1073741824,29
+recursive-G-light                   strays-G          recursive,1073741824,76
+switch-lineinfo-light               switches-lineinfo store_case,-300000000,20
+switch-G-light                      switches-G        before_switch,68719476736,49
+stall-ballot-lineinfo-light         stalls-lineinfo   ballot,8,27
+stall-shuffle-lineinfo-light        stalls-lineinfo   shuffle,8,27
 wrappers-G                          wrappers-G        -
 pair                                pair-host         -
 "
@@ -100,7 +118,9 @@ dump() {
   local name=$1 program=$2 mode=$3
   local vars=("LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}" CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 "CUDA_COREDUMP_FILE=$name.nvcudmp")
   [[ $name != *-light ]] || vars+=("CUDA_COREDUMP_GENERATION_FLAGS=$light")
-  [ "$mode" != hang ] || vars+=(CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1 CUDA_COREDUMP_PIPE=trigger)
+  local hangs=
+  [[ $mode != hang && $program != stalls-* ]] || hangs=1
+  [ -z "$hangs" ] || vars+=(CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1 CUDA_COREDUMP_PIPE=trigger)
   rm -f trigger
   (
     if [ "$name" = pair ]; then
@@ -112,7 +132,7 @@ dump() {
     fi
     exec timeout 60 env -i "${vars[@]}" "./$program" "$mode"
   ) >"$out/$name.log" 2>&1 </dev/null &
-  if [ "$mode" = hang ]; then
+  if [ -n "$hangs" ]; then
     for _ in {1..100}; do [ -p trigger ] || sleep 0.1; done
     sleep 2
     echo dump | timeout 10 tee trigger >/dev/null || true

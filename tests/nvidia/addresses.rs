@@ -64,6 +64,19 @@ fn a_gather_from_a_large_table_blames_only_a_clear_outlier() {
 }
 
 #[test]
+fn a_lane_deep_in_a_huge_table_is_not_blamed_for_its_distance() {
+    // The kernel follows a pointer in memory, so the code does not show that lane 9 has gone below its start.
+    for table in [TABLE - 40 * GIB, POOL] {
+        let address = |lane| match lane {
+            7 => table + 30 * GIB,
+            9 => table - 100 * MIB,
+            _ => table,
+        };
+        assert_eq!(blame_for(if table == POOL { TABLE } else { table }, address), "unknown 0/0-31", "{table:#x}");
+    }
+}
+
+#[test]
 fn a_null_that_may_not_have_been_used_does_not_hide_the_culprit() {
     // Lanes 0 to 7 hold null in R2 and R3, and their predicate is gone.
     let mut dump = DumpFile::read("predicated-lineinfo-light");
@@ -72,9 +85,9 @@ fn a_null_that_may_not_have_been_used_does_not_hide_the_culprit() {
         put(&mut registers.contents, 8, 8, table + if lane == 20 { 8 * GIB } else { 4 * lane });
     }
     assert_eq!(blame(&dump.show()), "inferred 0/20");
-    // If its result does not show that lane 20 ran the load, it is one of two suspects.
+    // If its result does not show that lane 20 ran the load, no address is evidence.
     put(&mut dump.all(REGISTERS).nth(20).unwrap().contents, 0, 4, (-1f32).to_bits().into());
-    assert_eq!(blame(&dump.show()), "unknown 0/0 0/20");
+    assert_eq!(blame(&dump.show()), "unknown 0/0-31");
 }
 
 #[test]

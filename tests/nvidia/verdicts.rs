@@ -12,6 +12,10 @@ const TOKEN: &str = r#"assertion failed: id < limit && "token id past the vocabu
 const ODD: &str = r#"assertion failed: value % 2 == 0 && "odd values cannot be halved""#;
 const BAD_COLUMN: &str = r#"assertion failed: col < limit && "bad col""#;
 const THREE: &str = "proven 0/33-34 0/40";
+const RECURSION: &str = "rec:119 rec:120 rec:120 rec:120 recursive:123";
+const EVEN_THREADS: &str = "unknown 0/0 0/2 0/4 0/6 0/8 0/10 0/12 0/14 0/16 0/18 0/20 0/22 0/24 0/26 0/28 0/30";
+/// The bytes in a row of `embedding.cu`'s table.
+const ROW: u64 = 256;
 const NULLS: &str = "proven 0/35-36 0/50";
 
 /// The dump, the start of its summary, the end of its stack, who is blamed, and the address.
@@ -56,6 +60,24 @@ const VERDICTS: &[(&str, &str, &str, &str, Option<u64>)] = &[
     ("values-G", "illegal instruction: 4-byte load", "operator():31 inspect:35", "inferred 0/[5,1,0]", None),
     ("skewed-lineinfo-light", "misaligned address: 16-byte load", "copy4:67", "proven 1/0-31 2/0-31 3/0-31", Some(0x7f08_57e0_0000 + 516)),
     ("early-lineinfo-light", ILLEGAL, "early:28", "unknown", None),
+    ("table-before-lineinfo-light", ILLEGAL, "eight_wide:49", "inferred 0/40-47", Some(0x7ff5_ba00_0000 - ROW)),
+    ("table-before-G-light", ILLEGAL, "lookup:7", "inferred 1/43", Some(0x7f88_fc00_0000 - 50_000_000 * ROW)),
+    ("table-beyond-lineinfo-light", ILLEGAL, "lookup:7", "inferred 1/3", Some(0x7fa6_7000_0000 + 200_000_000 * ROW)),
+    ("table-farthest-G-light", ILLEGAL, "bag:37", "inferred 0/60", Some(0x7fb7_7a00_0000 + 421_600 * ROW)),
+    ("table-half-lineinfo-light", ILLEGAL, "bag:37", "unknown 1/32-63", None),
+    ("table-overflow-lineinfo-light", ILLEGAL, "narrow:63", "inferred 1/43", Some(0x7fb1_1600_0000 + 60_000_000 * ROW - (4 << 32))),
+    ("table-guarded-lineinfo-light", ILLEGAL, "unpadded:44", "inferred 1/30", Some(0x7fe7_1880_0000 + 3_008_192 * ROW)),
+    ("freed-part-lineinfo-light", ILLEGAL, "batch:92", "unknown 0/32-63", None),
+    ("leaves-early-lineinfo-light", ILLEGAL, "leaves_early:103", EVEN_THREADS, None),
+    ("tail-lineinfo-light", ILLEGAL, "tail:71", "inferred 0/37-63 1/0-31", Some(0x7f0b_1680_0000 + (16 << 20))),
+    ("packed-lineinfo-light", "misaligned address: 8-byte load from shared", "packed:36", "proven 1/22", Some(0x400 + 20)),
+    ("recursive-lineinfo-light", ILLEGAL, RECURSION, "inferred 1/29", None),
+    ("recursive-rdc-light", "address in a memory space", RECURSION, "inferred 0/29", None),
+    ("recursive-G-light", "illegal instruction: 4-byte load", RECURSION, "proven 1/12", Some(0x7eff_93e0_0000 + (1 << 32))),
+    ("switch-lineinfo-light", ILLEGAL, "store_case:31", "unknown 0/3-7 0/16-20 0/29-31", None),
+    ("switch-G-light", ILLEGAL, "before_switch:62", "unknown 0/36 0/44 0/49 0/57 0/62", None),
+    ("stall-ballot-lineinfo-light", "no fault: 20 GPU threads running, and 12 waiting", "spin:13 ballot:30", "unknown", None),
+    ("stall-shuffle-lineinfo-light", "no fault: 20 GPU threads running, and 12 waiting", "spin:13 shuffle:24", "unknown", None),
     ("inlined-second-lineinfo-light", "assertion failed: i >= 0", "checked:4 uniform:23", "proven 0/0-31", None),
     ("inlined-row-lineinfo-light", "assertion failed: i < size", "checked:5 element:11 pairs:17", "proven 0/5", None),
     ("assert-G", TOKEN, "check_bounds:28", "proven 1/6", None),
@@ -196,6 +218,27 @@ fn lanes_that_branched_around_the_fault_are_not_shown_at_it() {
         groups[1..],
         [r#"23 0/8-19 0/21-31 masked_load:26 "in a warp that faulted""#, r#"8 0/0-7 masked_load:27 "running""#]
     );
+}
+
+#[test]
+fn lanes_at_a_warp_sync_wait_even_when_the_warp_has_turned_to_them() {
+    let groups = groups(&show("stall-ballot-lineinfo-light"));
+    assert_eq!(groups[1], r#"12 0/0-7 0/28-31 __ballot_sync:134 ballot:31 "waiting for the rest of the warp""#);
+}
+
+#[test]
+fn lanes_that_may_have_taken_another_case_give_no_evidence() {
+    let report = show("switch-lineinfo-light");
+    assert_eq!(report["crash"]["gpu"]["evidence"], "the dump does not show which of these threads ran the instruction");
+    let mut at_fault = groups(&report);
+    at_fault.retain(|group| group.contains("store_case:31"));
+    assert_eq!(at_fault, [r#"13 0/3-7 0/16-20 0/29-31 store_case:31 "may not have run this line""#]);
+}
+
+#[test]
+fn the_lanes_that_are_left_are_not_blamed_for_one_that_exited() {
+    let report = show("leaves-early-lineinfo-light");
+    assert_contains(report["crash"]["gpu"]["evidence"].as_str().unwrap(), "a thread of the warp that has exited");
 }
 
 #[test]

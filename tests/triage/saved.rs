@@ -61,6 +61,7 @@ fn a_wild_pointers_two_exceptions_are_one_bug() {
         [("a", "address in a memory space that the instruction cannot use"), ("b", "misaligned address")]
     {
         report["crash"]["gpu"]["exception"] = json!(exception);
+        report["crash"]["gpu"]["bad_address"] = json!(name == "a");
         folder.write(name, report.to_string());
     }
     let batch = folder.batch(&["."]);

@@ -17,11 +17,19 @@ fn gpu_dumps_group_by_bug_whatever_the_build() {
             "assert-G assert-lineinfo-light",
             "assert-callee-G-light assert-callee-lineinfo-light assert-callee-rdc-light",
             "assert-col-lineinfo-light assert-col-lineinfo",
+            // Two bad addresses in one function.
+            "cluster-range-lineinfo-light cluster-rank-lineinfo-light",
             "hang-G hang-lineinfo",
+            // Two programs have a kernel named `lookup`.
+            "high-half-lineinfo-light table-before-G-light table-beyond-lineinfo-light",
             "illegal-G illegal-lineinfo",
+            "negative-bin-G negative-bin-lineinfo-light",
             "null-G-light null-lineinfo-light",
+            // Three exceptions, and a copy of the function that is named `_Z3recPKfPKli$9`.
+            "recursive-G-light recursive-lineinfo-light recursive-rdc-light",
             "returned-G returned-lineinfo-light",
             "stack-G stack-lineinfo-light",
+            "table-farthest-G-light table-half-lineinfo-light",
             "types-G-light types-G",
         ]
     );

@@ -1,12 +1,12 @@
 //! Finds the guilty lanes of a fault. The dump marks the whole warp.
 
-use super::address::{Flaw, Judge};
+use super::address::{Flaw, Judge, Sight};
 use super::exception::{self, Class};
 use super::operand::Remnant;
 use crate::address::Space;
 use crate::diagnose::Certainty;
 use crate::dump::nvidia::{Lane, Warp};
-use crate::isa::sass::{self, AccessKind, Known, KnownValues, LeadUp, MemoryAccess, Passage, Paths, Ran, Register};
+use crate::isa::sass::{self, AccessKind, Known, LeadUp, MemoryAccess, Passage, Paths, Ran, Register};
 use crate::plural::counted;
 use crate::process::Process;
 use crate::stack::nvidia::Stops;
@@ -49,7 +49,7 @@ pub fn blame<'p>(process: &'p Process, warps: &[Warp<'p>], exception: u32, stops
     match (known.first_mut(), unknown.len()) {
         (None, _) => {
             known = unknown;
-            if warps.iter().all(|warp| warp.exited() > 0) && paths.as_deref().is_some_and(Paths::may_exit) {
+            if warps.iter().any(|warp| warp.exited() > 0) && paths.as_deref().is_some_and(Paths::may_exit) {
                 known[0].evidence += "; it can also be a thread of the warp that has exited";
             }
         }
@@ -107,38 +107,38 @@ fn blame_instruction<'p>(ran: Vec<(Lane<'p>, Passage)>, exception: u32, decoded:
 /// The load, store or atomic that faulted.
 struct Access<'a> {
     process: &'a Process,
-    lead_up: LeadUp,
+    lead_up: &'a LeadUp,
     access: MemoryAccess,
     judge: Judge,
     exception: u32,
     exact: bool,
+    may_exit_alone: bool,
     /// A register that the load sets, and the constant that it held before.
     witness: Option<(Register, u32)>,
 }
 
 impl<'a> Access<'a> {
-    fn new(process: &'a Process, warp: Warp<'_>, paths: &Paths, exception: u32) -> Option<Self> {
+    fn new(process: &'a Process, warp: Warp<'_>, paths: &'a Paths, exception: u32) -> Option<Self> {
         let (code, fault) = paths.code();
-        let is_about_address = matches!(exception::describe(exception).0, Class::BadAddress | Class::Misaligned);
-        let may_name_block = |access: &MemoryAccess| {
-            exception == exception::ILLEGAL_INSTRUCTION
-                && matches!(access.space, sass::Space::Shared | sass::Space::Generic)
-        };
-        let access = code[fault].memory_access().filter(|access| is_about_address || may_name_block(access))?;
-        let before = KnownValues::before(code, fault);
+        let access = code[fault].memory_access().filter(|&access| {
+            exception::describe(exception).0 == Class::Misaligned
+                || exception::is_of_bad_address(exception, Some(access))
+        })?;
+        let before = paths.lead_up().known_values();
         let mut results = (0..u8::MAX).map(Register::General).filter(|&register| access.overwrites.may_write(register));
         let witness = results.find_map(|register| match before.get(register)? {
             Known::Immediate { value, .. } => Some((register, value)),
             Known::Constant { .. } => None,
         });
-        let judge = Judge::new(warp.dump, warp.grid(), access, exception);
+        let judge = Judge::new(warp.dump, warp.grid(), paths, access, exception);
         Some(Self {
             process,
-            lead_up: LeadUp::to(code, fault),
+            lead_up: paths.lead_up(),
             access,
             judge,
             exception,
             exact: !paths.may_repeat(),
+            may_exit_alone: paths.may_exit_alone(),
             witness,
         })
     }
@@ -156,7 +156,7 @@ impl<'a> Access<'a> {
             ran.retain(|(lane, _)| lane.number() < self.access.lanes);
         }
         let remnant = |address, &(lane, passage): &(Lane<'p>, Passage)| {
-            (lane, Remnant::of(address, &self.lead_up, self.process, lane, passage.since))
+            (lane, Remnant::of(address, self.lead_up, self.process, lane, passage.since))
         };
         if let Some(destination) = &self.access.copies_to {
             let lanes: Vec<_> = ran.iter().map(|found| remnant(destination, found)).collect();
@@ -168,8 +168,10 @@ impl<'a> Access<'a> {
         }
         let lanes: Vec<_> = ran.iter().map(|found| remnant(&self.access.address, found)).collect();
         let mut flaws: Vec<_> = lanes.iter().map(|&(lane, remnant)| self.judge.flaw(lane, remnant)).collect();
-        self.judge.compare(&lanes, &mut flaws, self.exact);
-        let (mut blame, remnant) = self.weigh(&ran, &lanes, flaws).unwrap_or_else(|| self.without_flaw(&ran, &lanes));
+        let all_present = !self.may_exit_alone || ran[0].0.warp.exited() == 0 || self.overflows_stack();
+        self.judge.compare(&lanes, &mut flaws, Sight { exact: self.exact, all_present });
+        let (mut blame, remnant) =
+            self.weigh(&ran, &lanes, flaws).unwrap_or_else(|| self.without_flaw(&ran, &lanes, all_present));
         if self.overflows_stack() {
             blame.stack_overflow = true;
             blame.evidence = format!("the stack pointer is past the end of the stack, and {}", blame.evidence);
@@ -200,26 +202,21 @@ impl<'a> Access<'a> {
         let doubtful = sure.extract_if(.., |(_, flaw)| has_proof && !flaw.proven).count();
         let chosen = if sure.is_empty() { &unsure } else { &sure };
         let (first, flaw) = chosen.first()?;
-        let (remnant, all_read) = (lanes[*first].1, lanes.iter().all(|&(_, remnant)| remnant != Remnant::Nothing));
+        let remnant = lanes[*first].1;
+        let others_are_good = || {
+            lanes.iter().enumerate().all(|(index, lane)| index == *first || self.judge.clears(lane.0, lane.1, remnant))
+        };
         let mut evidence = match chosen.len() {
             1 => format!("its address {}", flaw.why),
             _ => format!("the first one's address {}", flaw.why),
         };
         let certainty = match (sure.len(), unsure.len()) {
-            (0, 1) if all_read => Certainty::Inferred,
+            (0, 1) if others_are_good() => Certainty::Inferred,
+            // A lane that did not run the instruction holds any value at all, so a bad one is no evidence.
             (0, _) => {
-                let lanes = lanes
-                    .iter()
-                    .enumerate()
-                    .filter(|&(index, lane)| lane.1 == Remnant::Nothing || unsure.iter().any(|bad| bad.0 == index));
-                let why = format!(
-                    "the dump does not show which of these threads ran the instruction; one address, {remnant}, {}",
-                    flaw.why
-                );
-                return Some((
-                    Blame::new(lanes.map(|(_, lane)| lane.0).collect(), Certainty::Unknown, why),
-                    Remnant::Nothing,
-                ));
+                let why = "the dump does not show which of these threads ran the instruction";
+                let suspects = lanes.iter().map(|lane| lane.0).collect();
+                return Some((Blame::new(suspects, Certainty::Unknown, why), Remnant::Nothing));
             }
             _ if has_proof => Certainty::Proven,
             _ => Certainty::Inferred,
@@ -241,7 +238,12 @@ impl<'a> Access<'a> {
         Some((blame, remnant))
     }
 
-    fn without_flaw<'p>(&self, ran: &[(Lane<'p>, Passage)], lanes: &[(Lane<'p>, Remnant)]) -> (Blame<'p>, Remnant) {
+    fn without_flaw<'p>(
+        &self,
+        ran: &[(Lane<'p>, Passage)],
+        lanes: &[(Lane<'p>, Remnant)],
+        all_present: bool,
+    ) -> (Blame<'p>, Remnant) {
         let all: Vec<_> = lanes.iter().map(|found| found.0).collect();
         let sure: Vec<_> =
             ran.iter().filter(|&&(lane, passage)| self.surely_ran(lane, passage)).map(|found| found.0).collect();
@@ -256,7 +258,7 @@ impl<'a> Access<'a> {
             let certainty = same_in_all.filter(|_| !sure.is_empty())?;
             Some(Blame::new(sure, certainty, "all threads that ran the instruction used the same address"))
         });
-        if let Some(mut blame) = found {
+        if let Some(mut blame) = found.filter(|_| all_present || self.access.address.base.is_none()) {
             // After another turn of a loop, the registers hold another address.
             let remnant = if self.exact { lanes[0].1 } else { Remnant::Nothing };
             blame.address = remnant.whole();

@@ -1,6 +1,7 @@
 //! The driver's exception numbers (`CUDBGException_t`), in plain words.
 
 use crate::dump::nvidia::UNKNOWN_EXCEPTION;
+use crate::isa::sass::{MemoryAccess, Space};
 use crate::stack::nvidia::ASSERT;
 
 /// What an exception says about the way to find the guilty threads.
@@ -23,6 +24,12 @@ pub const STACK_OVERFLOW: &str = "stack overflow";
 /// Such a fault is of a global address.
 pub fn is_unmapped(code: u32) -> bool {
     matches!(code, 1 | 10 | 14 | 30)
+}
+
+/// A load or store is an illegal instruction if its address is a shared one that names no block.
+pub fn is_of_bad_address(code: u32, access: Option<MemoryAccess>) -> bool {
+    let may_name_block = access.is_some_and(|access| matches!(access.space, Space::Shared | Space::Generic));
+    describe(code).0 == Class::BadAddress || code == ILLEGAL_INSTRUCTION && may_name_block
 }
 
 pub fn describe(code: u32) -> (Class, String) {

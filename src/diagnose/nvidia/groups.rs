@@ -6,7 +6,7 @@ use crate::address::{Address, CodeAddress};
 use crate::diagnose::{GpuGroup, ThreadRange};
 use crate::dump::nvidia::{Lane, NvidiaDump};
 use crate::isa::sass::Barrier;
-use crate::process::{Process, Thread, ThreadState};
+use crate::process::Process;
 use crate::stack::nvidia::{Stop, Stops};
 use crate::stack::{Stack, code_frames};
 use crate::symbols::dwarf::SourceLine;
@@ -39,11 +39,8 @@ struct Group<'p> {
     /// The widest of the barriers that its lanes wait at.
     barrier: Option<Barrier>,
     first: Lane<'p>,
+    stop: Stop,
     threads: Vec<([u32; 3], [u32; 3])>,
-}
-
-pub fn stack_of<'p>(process: &'p Process, lane: Lane<'p>) -> Stack<'p> {
-    Stack::of(Thread { process, state: ThreadState::Nvidia(lane) })
 }
 
 pub fn place_of(lane: Lane<'_>) -> ([u32; 3], [u32; 3]) {
@@ -75,7 +72,8 @@ pub fn group<'p>(
     for warp in dump.warps() {
         let (grid, has_blamed) = (warp.block().grid, blamed_blocks.contains(&warp.block().index));
         for lane in warp.lanes() {
-            let (stop, blamed) = (stops.of(lane), has_blamed && blamed_lanes.contains(&(grid, place_of(lane))));
+            let blamed = has_blamed && blamed_lanes.contains(&(grid, place_of(lane)));
+            let stop = if blamed { stops.of_accused(lane) } else { stops.of(lane) };
             let position = Position { grid, blamed, stop, place: stop.place(lane.pc()), callers: lane.callers() };
             let index = match &previous {
                 Some((same, index)) if *same == position => *index,
@@ -90,7 +88,7 @@ pub fn group<'p>(
         (group.activity, if group.activity == Activity::Blamed { 0 } else { group.threads.len() })
     });
     let finish = |group: Group<'p>| GpuGroup {
-        stack: stack_of(process, group.first),
+        stack: Stack::of_lane(process, group.first, group.stop),
         count: group.threads.len() as u64,
         state: group.state().map(str::to_owned),
         ranges: ThreadRange::join(group.threads, group.first.warp.grid().block_size),
@@ -129,7 +127,7 @@ impl<'p> Sorter<'p> {
             })
         });
         let index = *self.by_steps.entry((position.grid, activity, steps.collect())).or_insert_with(|| {
-            self.groups.push(Group { activity, barrier, first: lane, threads: Vec::new() });
+            self.groups.push(Group { activity, barrier, first: lane, stop: position.stop, threads: Vec::new() });
             self.groups.len() - 1
         });
         self.groups[index].barrier = self.groups[index].barrier.min(barrier);

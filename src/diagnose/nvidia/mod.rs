@@ -6,6 +6,7 @@ mod blame;
 mod exception;
 mod groups;
 mod operand;
+mod placement;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -119,7 +120,7 @@ fn of_incident<'p>(
 ) -> Option<GpuFinding<'p>> {
     let warp = *warps.first()?;
     let mut stopped = |evidence: &str| {
-        let lanes = warps.iter().flat_map(|warp| warp.lanes()).map(|lane| (lane, stops.of(lane)));
+        let lanes = warps.iter().flat_map(|warp| warp.lanes()).map(|lane| (lane, stops.of_accused(lane)));
         let lanes = lanes.filter(|(lane, stop)| match stop {
             Stop::Fault(_) => lane.is_active(),
             stop => matches!(stop, Stop::Assert(_) | Stop::Trap),
@@ -134,14 +135,22 @@ fn of_incident<'p>(
         Cause::Trap => stopped("stopped by the trap instruction"),
         Cause::Exception(code) => blame::blame(process, warps, code, stops)?,
     };
-    let groups = groups::group(process, warp.dump, stops, &blame.lanes);
+    let mut groups = groups::group(process, warp.dump, stops, &blame.lanes);
+    if blame.certainty == Certainty::Unknown && blame.lanes.iter().any(|&lane| stops.of(lane) != stops.of_accused(lane))
+    {
+        let suspected = groups.iter_mut().filter(|group| group.state.is_none());
+        suspected.for_each(|group| group.state = Some("may not have run this line".to_owned()));
+    }
     let stack = &groups.first()?.stack;
     let mut gpu = launch(process, warp.device(), Some(warp.grid()));
     let mut crash = Crash::default();
     match cause {
         Cause::Assert => describe_assert(&mut crash, &mut gpu, stack, warp.device()),
         Cause::Trap => describe_trap(&mut crash, &mut gpu, stack),
-        Cause::Exception(code) => describe_exception(&mut crash, &mut gpu, code, &blame),
+        Cause::Exception(code) => {
+            let instruction = warp.error_pc().and_then(|pc| instruction_at(process, warp.device(), pc));
+            describe_exception(&mut crash, &mut gpu, code, instruction, &blame);
+        }
     }
     let first = blame.lanes.first().copied();
     gpu.block = Some(first.map_or(warp, |lane| lane.warp).block().index);
@@ -194,7 +203,7 @@ fn describe_trap(crash: &mut Crash, gpu: &mut Gpu, stack: &Stack<'_>) {
     gpu.exception = Some("trap".to_owned());
 }
 
-fn describe_exception(crash: &mut Crash, gpu: &mut Gpu, code: u32, blame: &Blame<'_>) {
+fn describe_exception(crash: &mut Crash, gpu: &mut Gpu, code: u32, at: Option<Instruction>, blame: &Blame<'_>) {
     let (class, mut words) = exception::describe(code);
     if blame.stack_overflow {
         exception::STACK_OVERFLOW.clone_into(&mut words);
@@ -206,7 +215,9 @@ fn describe_exception(crash: &mut Crash, gpu: &mut Gpu, code: u32, blame: &Blame
     if crash.stack_overflow {
         crash.notes.push("If the recursion is meant, raise cudaLimitStackSize with cudaDeviceSetLimit.".to_owned());
     }
-    if class == Class::Instruction && blame.access.is_some() {
+    gpu.bad_address =
+        !crash.stack_overflow && exception::is_of_bad_address(code, at.and_then(Instruction::memory_access));
+    if class == Class::Instruction && gpu.bad_address {
         crash.notes.push("The GPU calls it an illegal instruction when a shared address names no block.".to_owned());
     }
     gpu.exception = Some(words);
@@ -235,7 +246,8 @@ fn without_warp<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stop
     gpu.kernel = gpu.kernel.or_else(|| stack.frames.last()?.function.clone());
     let blame =
         Blame::new(Vec::new(), Certainty::Unknown, "the guilty thread had exited by the time that the GPU was stopped");
-    describe_exception(&mut crash, &mut gpu, fault.exception, &blame);
+    let instruction = fault.pc.and_then(|pc| instruction_at(process, device, pc));
+    describe_exception(&mut crash, &mut gpu, fault.exception, instruction, &blame);
     gpu.evidence = Some(blame.evidence);
     groups.insert(0, GpuGroup { stack, count: 0, ranges: Vec::new(), state: None });
     GpuFinding { crash: Crash { gpu: Some(gpu), ..crash }, groups, unattributed: false }

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use crate::address::{Pointer, Space};
 use crate::dump::nvidia::Lane;
-use crate::isa::sass::{Address, LeadUp, Remains, Writes};
-use crate::process::{Process, nvidia};
+use crate::isa::sass::{Address, LeadUp, Writes};
+use crate::process::Process;
+use crate::stack::nvidia::with_remains;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remnant {
@@ -20,14 +20,7 @@ pub enum Remnant {
 impl Remnant {
     /// `since` is what the lane may have written after the instruction.
     pub fn of(address: &Address, lead_up: &LeadUp, process: &Process, lane: Lane<'_>, since: Writes) -> Self {
-        let constant = |bank, offset| {
-            let mut word = [0; 4];
-            nvidia::read(process, lane, Pointer::new(Space::Constant(bank), offset), &mut word)
-                .then(|| u32::from_le_bytes(word))
-        };
-        let indices = [lane.thread(), lane.warp.block().index];
-        let remains = Remains { since, indices, register: &|register| lane.register(register), constant: &constant };
-        let intact = |register| lead_up.value(register, &remains);
+        let intact = |register| with_remains(process, lane, since, |remains| lead_up.value(register, remains));
         let with_zero =
             |lost| address.evaluate(|register| if Some(register) == lost { Some(0) } else { intact(register) });
         let pair = address.base.filter(|base| base.high.is_some());
@@ -80,22 +73,57 @@ mod tests {
     use crate::isa::sass::Ran;
     use crate::stack::nvidia::Stops;
 
+    fn open(path: &Path) -> Process {
+        let dump = Dump::open(path, UnpackOptions { max_size: u64::MAX, progress: false }).unwrap();
+        Process::new(vec![dump], Default::default()).unwrap()
+    }
+
+    #[test]
+    fn a_switchs_targets_are_those_that_cuobjdump_lists() {
+        let process =
+            open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/nvidia/switch-lineinfo-light.nvcudmp.zst"));
+        let warp = process.nvidia.as_ref().unwrap().warps().find(|warp| warp.error_pc().is_some()).unwrap();
+        let tables = Stops::new(&process).paths(warp.lanes().next().unwrap()).unwrap().0.jump_tables();
+        assert_eq!(
+            (tables.len(), &tables[&0x3e][..], &tables[&0x70][..]),
+            (4, &[0x41, 0x4a, 0x3f, 0x89][..], &[0x78, 0x7e, 0x71][..])
+        );
+    }
+
+    #[test]
+    fn no_lane_that_must_have_run_the_instruction_is_refuted() {
+        let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/nvidia")).unwrap();
+        let mut checked = 0;
+        for path in files.map(|file| file.unwrap().path()).filter(|path| path.to_string_lossy().contains(".nvcudmp")) {
+            let process = open(&path);
+            let mut stops = Stops::new(&process);
+            for lane in process.nvidia.as_ref().unwrap().warps().flat_map(|warp| warp.lanes()) {
+                let passage = stops.passage(lane);
+                if let (Ran::Yes, Some((_, paths))) = (passage.ran, stops.paths(lane)) {
+                    let is_refuted =
+                        with_remains(&process, lane, passage.since, |left| paths.lead_up().is_refuted(left));
+                    assert!(!is_refuted, "{}, lane {}", path.display(), lane.number());
+                    checked += 1;
+                }
+            }
+        }
+        assert!(checked > 1000, "{checked}");
+    }
+
     /// The GPU is the reference for the arithmetic: its results are still in most dumps' registers.
     #[test]
     fn an_address_worked_out_again_is_the_one_that_the_gpu_had() {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/nvidia");
         let mut compared = 0;
         for name in ["async", "global", "most", "red", "shared-lane", "skipped", "streams", "vector", "volume"] {
-            let options = UnpackOptions { max_size: u64::MAX, progress: false };
-            let dump = Dump::open(&folder.join(format!("{name}-lineinfo-light.nvcudmp.zst")), options).unwrap();
-            let process = Process::new(vec![dump], Default::default()).unwrap();
+            let process = open(&folder.join(format!("{name}-lineinfo-light.nvcudmp.zst")));
             let mut stops = Stops::new(&process);
             let warp = process.nvidia.as_ref().unwrap().warps().find(|warp| warp.error_pc().is_some()).unwrap();
             for lane in warp.lanes() {
                 let (paths, passage) = (stops.paths(lane).unwrap().1, stops.passage(lane));
                 let (code, fault) = paths.code();
-                let (address, lead_up) = (code[fault].memory_access().unwrap().address, LeadUp::to(code, fault));
-                let remnant = |since| Remnant::of(&address, &lead_up, &process, lane, since);
+                let (address, lead_up) = (code[fault].memory_access().unwrap().address, paths.lead_up());
+                let remnant = |since| Remnant::of(&address, lead_up, &process, lane, since);
                 let setters = address.registers().map(|register| {
                     code[..fault]
                         .iter()

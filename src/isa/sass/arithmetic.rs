@@ -2,8 +2,11 @@
 
 use std::cell::Cell;
 
-use super::constants::{Source, straight_line_start};
-use super::{DESTINATION, Instruction, PREDICATE_INPUT, PT, Predicate, Register, SOURCE_A, SOURCE_B, SOURCE_C, Writes};
+use super::constants::Source;
+use super::{
+    DESTINATION, Instruction, KnownValues, PREDICATE_INPUT, PT, Predicate, Register, SOURCE_A, SOURCE_B, SOURCE_C,
+    Writes,
+};
 
 /// Instructions looked at for one register.
 const STEPS: usize = 4096;
@@ -34,20 +37,26 @@ pub(super) struct Sum {
 }
 
 impl Instruction {
+    /// A register of the kind that the instruction works on.
+    fn operand(self, start: u32) -> Option<Register> {
+        if self.runs_on_uniform_datapath() { self.uniform(start) } else { self.general(start) }
+    }
+
     /// The three sources. Forms that negate one are not decoded.
     fn sources(self) -> Option<[Source; 3]> {
         let register = |name: Option<Register>| name.map_or(ZERO, Source::Register);
-        let form = self.bits(9, 3);
+        let (form, uniform) = (self.bits(9, 3), self.runs_on_uniform_datapath());
         let special = match form {
             1 | 3 | 5 | 6 | 7 if self.bit(63) => return None,
-            _ if self.has_uniform_operand() != (form >= 6) => return None,
-            1 => register(self.general(SOURCE_B)),
+            _ if self.has_uniform_operand() != (form >= 6 || uniform) => return None,
+            3 | 5..=7 if uniform => return None,
+            1 => register(self.operand(SOURCE_B)),
             2 | 4 => Source::Immediate(self.bits(32, 32).into()),
             3 | 5 => self.constant_operand()?,
             6 | 7 => register(self.uniform(SOURCE_B)),
             _ => return None,
         };
-        let (first, other) = (register(self.general(SOURCE_A)), register(self.general(SOURCE_C)));
+        let (first, other) = (register(self.operand(SOURCE_A)), register(self.operand(SOURCE_C)));
         (!self.bit(72)).then_some(if matches!(form, 2 | 3 | 7) {
             [first, other, special]
         } else {
@@ -67,12 +76,17 @@ impl Instruction {
 
     pub(super) fn as_sum(self) -> Option<Sum> {
         let operands @ [first, second, third] = self.sources().filter(|_| self.is_supported())?;
-        let (extended, carry_out) = (self.bit(74), self.predicate(81).register());
-        let carry_in = extended.then(|| self.predicate(PREDICATE_INPUT));
+        let uniform = self.runs_on_uniform_datapath();
+        let carry = |start| Predicate { uniform, ..self.predicate(start) };
+        let (extended, carry_out) = (self.bit(74), carry(81).register());
+        let carry_in = extended.then(|| carry(PREDICATE_INPUT));
+        // The uniform forms of these are laid out like the others.
+        let is_twin = matches!(self.operation(), 0x090 | 0x091 | 0x099 | 0x0a4 | 0x0a5);
+        let operation = self.operation() - if is_twin { 0x080 } else { 0 };
         let is_false = |predicate: Predicate| predicate.number == PT && predicate.negated;
         let has_one_carry = self.predicate(84).number == PT && (!extended || is_false(self.predicate(77)));
         let by = if let Source::Immediate(by @ ..32) = second { Some(by as u32) } else { None };
-        let (formula, carry_in, carry_out) = match (self.operation(), self.bits(73, 8)) {
+        let (formula, carry_in, carry_out) = match (operation, self.bits(73, 8)) {
             (0x010, _) if !self.bit(75) && has_one_carry => (Formula::Add(operands), carry_in, carry_out),
             (0x036, 0) if self.sm >= 90 => (Formula::Add([first, second, ZERO]), None, None),
             (0x024, 0..4) => (Formula::Multiply(operands), carry_in, None),
@@ -93,7 +107,7 @@ impl Instruction {
             (0x019, 0x8a) if by == Some(31) => (Formula::Sign(third), None, None),
             _ => return None,
         };
-        Some(Sum { destination: self.general(DESTINATION)?, formula, carry_in, carry_out })
+        Some(Sum { destination: self.operand(DESTINATION)?, formula, carry_in, carry_out })
     }
 }
 
@@ -118,10 +132,10 @@ pub struct Remains<'a> {
 }
 
 impl LeadUp {
-    /// `code` is a whole function, and `index` lies in it.
-    pub fn to(code: &[Instruction], index: usize) -> Self {
+    /// `line` is entered only at its start, and is not empty.
+    pub(super) fn of(line: &[Instruction]) -> Self {
         const LONGEST: usize = 512;
-        let line = code[straight_line_start(code, index).max(index.saturating_sub(LONGEST))..=index].to_vec();
+        let line = line[line.len().saturating_sub(LONGEST)..].to_vec();
         let mut written_from: Vec<_> = line.iter().map(|instruction| instruction.changes()).collect();
         (1..line.len())
             .rev()
@@ -131,7 +145,43 @@ impl LeadUp {
 
     /// What `register` held when the last instruction ran: as it is now, or else worked out again.
     pub fn value(&self, register: Register, remains: &Remains<'_>) -> Option<u32> {
-        Replay { lead_up: self, remains, steps: Cell::new(0) }.register(register, self.line.len() - 1, 0)
+        Replay { lead_up: self, remains, steps: Cell::new(0), strict: false }.register(register, self.line.len() - 1, 0)
+    }
+
+    /// The constants in registers when the last instruction ran.
+    pub fn known_values(&self) -> KnownValues {
+        KnownValues::before(&self.line, self.line.len() - 1)
+    }
+
+    /// Whether a lane that ran the last instruction also ran the one `distance` before it.
+    pub(super) fn ran_before_last(&self, distance: usize) -> bool {
+        (self.line.len() - 1).checked_sub(distance).is_some_and(|index| self.runs(index))
+    }
+
+    fn runs(&self, index: usize) -> bool {
+        let (last, Some(guard)) = (self.line.len() - 1, self.line[index].guard()) else { return true };
+        let is_kept = |register| self.line[index..last].iter().all(|between| !between.writes().may_write(register));
+        self.line[last].guard() == Some(guard) && guard.register().is_some_and(is_kept)
+    }
+
+    /// Whether a register lacks what the line would have left in it. The lane did not run the last instruction then.
+    pub fn is_refuted(&self, remains: &Remains<'_>) -> bool {
+        const WITNESSES: usize = 16;
+        let differs = |index: usize, register: Register| {
+            let is_kept = !self.written_from[index + 1].may_write(register) && !remains.since.may_write(register);
+            (is_kept && matches!(register, Register::General(_)) && self.runs(index)).then_some(())?;
+            let replay = Replay { lead_up: self, remains, steps: Cell::new(0), strict: true };
+            Some(replay.result(register, index, 0)? != (remains.register)(register)?)
+        };
+        (0..self.line.len() - 1).rev().take(WITNESSES).any(|index| {
+            let instruction = self.line[index];
+            let first =
+                instruction.as_move().map(|copy| copy.destination).or(instruction.as_sum().map(|sum| sum.destination));
+            first
+                .into_iter()
+                .flat_map(|first| [first, first.plus(1)])
+                .any(|register| differs(index, register) == Some(true))
+        })
     }
 }
 
@@ -139,20 +189,32 @@ struct Replay<'a> {
     lead_up: &'a LeadUp,
     remains: &'a Remains<'a>,
     steps: Cell<usize>,
+    /// Distrusts uniform registers, which lanes on other branches write too, and a 0 that a relocation may replace.
+    strict: bool,
 }
 
 impl Replay<'_> {
     /// The value just before `index` ran.
     fn register(&self, register: Register, index: usize, depth: usize) -> Option<u32> {
-        if !self.lead_up.written_from[index].may_write(register) && !self.remains.since.may_write(register) {
+        let is_doubted = self.strict && matches!(register, Register::Uniform(_) | Register::UniformPredicate(_));
+        if !is_doubted
+            && !self.lead_up.written_from[index].may_write(register)
+            && !self.remains.since.may_write(register)
+        {
             return (self.remains.register)(register);
         }
         let setter =
             self.lead_up.line[..index].iter().rposition(|instruction| instruction.changes().may_write(register))?;
         self.steps.set(self.steps.get() + index - setter);
+        (depth < DEPTH && self.steps.get() < STEPS && self.lead_up.runs(setter)).then_some(())?;
+        self.result(register, setter, depth)
+    }
+
+    /// What the instruction at `setter` put in `register`.
+    fn result(&self, register: Register, setter: usize, depth: usize) -> Option<u32> {
         let instruction = self.lead_up.line[setter];
-        (depth < DEPTH && self.steps.get() < STEPS && instruction.guard().is_none()).then_some(())?;
         if let Some(copy) = instruction.as_move() {
+            (!self.strict || copy.source != ZERO).then_some(())?;
             let word = (0..copy.count).find(|&word| copy.destination.plus(word) == register)?;
             return self.source(copy.source, word, setter, depth + 1);
         }

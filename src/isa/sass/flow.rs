@@ -1,6 +1,6 @@
 //! Where control goes after an instruction.
 
-use super::{INSTRUCTION_SIZE, Instruction, PREDICATE_INPUT};
+use super::{INSTRUCTION_SIZE, Instruction, PREDICATE_INPUT, Register, SOURCE_A, SOURCE_B};
 
 /// What an instruction does to control, in the lanes where its conditions hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,6 +92,19 @@ impl Instruction {
             Flow::Branch { offset: Some(_) } => second.is_some() || self.bits(32, 2) != 0,
             Flow::Branch { .. } | Flow::Call(_) | Flow::Return | Flow::Exit => second.is_some(),
             _ => false,
+        }
+    }
+
+    /// The lanes that a `WARPSYNC` waits for.
+    pub fn warp_sync_mask(self, read: impl Fn(Register) -> Option<u32>) -> Option<u32> {
+        let in_register = |start| self.general(start).map_or(Some(0), read);
+        match self.opcode() {
+            _ if !self.is_supported() => None,
+            0x348 if self.sm >= 90 => in_register(SOURCE_A),
+            0x348 => in_register(SOURCE_B),
+            0x948 if self.sm >= 90 => Some(u32::MAX),
+            0x948 => Some(self.bits(32, 32)),
+            _ => None,
         }
     }
 

@@ -8,6 +8,7 @@ mod arithmetic;
 mod constants;
 mod flow;
 mod memory;
+mod origin;
 mod paths;
 mod registers;
 #[cfg(test)]
@@ -18,7 +19,7 @@ pub use arithmetic::{LeadUp, Remains};
 pub use constants::{Known, KnownValues};
 pub use flow::{Barrier, Callee, Flow};
 pub use memory::{AccessKind, Address, MemoryAccess, Space};
-pub use paths::{Passage, Paths, Ran};
+pub use paths::{JumpTables, Passage, Paths, Ran};
 pub use registers::{Predicate, Register, RegisterSet};
 pub use writes::Writes;
 

@@ -6,7 +6,8 @@
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Flow, Instruction, Predicate, Register, Writes};
+use super::constants::straight_line_start;
+use super::{Flow, Instruction, LeadUp, Predicate, Register, Writes};
 
 /// Instructions visited for one fault, over all its lanes.
 const STEPS: usize = 1 << 22;
@@ -40,6 +41,9 @@ impl Passage {
     pub const NEVER: Self = Self { ran: Ran::No, since: Writes::Unknown };
 }
 
+/// For each jump through a table, the indices that it can lead to.
+pub type JumpTables = HashMap<usize, Vec<usize>>;
+
 /// The value of a predicate register where the lane stopped.
 type Predicates<'a> = &'a dyn Fn(Register) -> Option<bool>;
 
@@ -49,7 +53,7 @@ struct Reach {
     stops: Vec<bool>,
     /// A lane can have run these.
     passed: Vec<bool>,
-    /// One of them is a call, a return or a computed jump.
+    /// One of them is a call, a return or a jump to unknown targets.
     leaves: bool,
     computed_jump: bool,
 }
@@ -68,7 +72,9 @@ struct Search {
 pub struct Paths {
     code: Vec<Instruction>,
     fault: usize,
-    /// The direct jumps and calls to each index.
+    /// The straight line that leads to the faulting instruction.
+    lead_up: LeadUp,
+    /// The jumps and direct calls to each index.
     jumps_to: HashMap<usize, Vec<usize>>,
     /// A warp is stopped before it uses the result of a load that faulted.
     until_result: Reach,
@@ -78,19 +84,39 @@ pub struct Paths {
 
 impl Paths {
     /// `code` is a whole function, and `fault` an index into it.
-    pub fn new(code: Vec<Instruction>, fault: usize) -> Option<Self> {
+    pub fn new(code: Vec<Instruction>, tables: JumpTables, fault: usize) -> Option<Self> {
         let scoreboard = code.get(fault)?.result_scoreboard();
         let mut jumps_to: HashMap<usize, Vec<usize>> = HashMap::new();
         for (index, instruction) in code.iter().enumerate() {
-            instruction.target(index).into_iter().for_each(|target| jumps_to.entry(target).or_default().push(index));
+            instruction.targets(index, &tables).for_each(|target| jumps_to.entry(target).or_default().push(index));
         }
-        let (until_result, unbounded) = (Reach::of(&code, fault, scoreboard), Reach::of(&code, fault, None));
-        Some(Self { code, fault, jumps_to, until_result, unbounded, steps: Cell::new(0) })
+        let entries = tables.values().flatten().copied().filter(|&entry| entry <= fault);
+        let lead_up = LeadUp::of(&code[entries.fold(straight_line_start(&code, fault), usize::max)..=fault]);
+        let [until_result, unbounded] =
+            [scoreboard, None].map(|scoreboard| Reach::of(&code, &tables, fault, scoreboard));
+        Some(Self { code, fault, lead_up, jumps_to, until_result, unbounded, steps: Cell::new(0) })
     }
 
     /// The function, and the index of the faulting instruction.
     pub fn code(&self) -> (&[Instruction], usize) {
         (&self.code, self.fault)
+    }
+
+    /// The straight line that ends with the faulting instruction.
+    pub fn lead_up(&self) -> &LeadUp {
+        &self.lead_up
+    }
+
+    /// Whether every lane that ran the faulting instruction had just run the one at `index`.
+    pub(super) fn ran_with_fault(&self, index: usize) -> bool {
+        self.fault.checked_sub(index).is_some_and(|distance| self.lead_up.ran_before_last(distance))
+    }
+
+    /// The instructions that can run just before `index`, and whether each gets there by a jump.
+    pub(super) fn sources(&self, index: usize) -> impl Iterator<Item = (usize, bool)> {
+        let above = index.checked_sub(1).filter(|&above| self.code[above].can_fall_through());
+        let jumps = self.jumps_to.get(&index).into_iter().flatten();
+        above.map(|above| (above, false)).into_iter().chain(jumps.map(|&jump| (jump, true)))
     }
 
     /// Whether the warp can have run the instruction again before it was stopped.
@@ -110,6 +136,16 @@ impl Paths {
             .iter()
             .zip(&self.until_result.passed)
             .any(|(instruction, &passed)| passed && instruction.flow() == Flow::Exit)
+    }
+
+    /// Whether some of the lanes that ran the instruction can have exited, and others not.
+    pub fn may_exit_alone(&self) -> bool {
+        let parts_lanes = |instruction: &Instruction| match instruction.flow() {
+            Flow::Branch { offset: None } => true,
+            _ => instruction.diverts() && instruction.is_conditional(),
+        };
+        let mut passed = self.code.iter().zip(&self.until_result.passed).filter(|found| *found.1);
+        self.may_exit() && passed.any(|found| parts_lanes(found.0))
     }
 
     /// `stop` is the index of the lane's next instruction, if that is in this function.
@@ -170,12 +206,9 @@ impl Paths {
             self.steps.set(self.steps.get() + 1);
             (self.steps.get() <= STEPS).then_some(())?;
             let after = written_from[&index];
-            let above = index.checked_sub(1).filter(|&above| self.code[above].can_fall_through());
-            let jumps = self.jumps_to.get(&index).map_or(&[][..], Vec::as_slice);
             search.from_entry |= index == 0;
-            search.from_elsewhere |= index != 0 && above.is_none() && jumps.is_empty();
-            let sources = above.map(|above| (above, false)).into_iter().chain(jumps.iter().map(|&jump| (jump, true)));
-            for (source, jumped) in sources {
+            search.from_elsewhere |= index != 0 && self.sources(index).next().is_none();
+            for (source, jumped) in self.sources(index) {
                 if source == self.fault {
                     search.since_fault = Some(search.since_fault.map_or(after, |since| since.union(after)));
                 } else if within.is_none_or(|reach| reach.passed[source])
@@ -206,16 +239,20 @@ fn holds(condition: Option<Predicate>, since: Writes, predicates: Predicates<'_>
 }
 
 impl Reach {
-    fn of(code: &[Instruction], fault: usize, scoreboard: Option<u32>) -> Self {
+    fn of(code: &[Instruction], tables: &JumpTables, fault: usize, scoreboard: Option<u32>) -> Self {
         let none = vec![false; code.len()];
         let mut reach = Self { stops: none.clone(), passed: none, leaves: false, computed_jump: false };
         let mut pending = vec![fault];
         while let Some(index) = pending.pop() {
             let instruction = code[index];
-            reach.computed_jump |= instruction.flow() == Flow::Branch { offset: None };
+            reach.computed_jump |= instruction.flow() == Flow::Branch { offset: None } && !tables.contains_key(&index);
             reach.leaves |=
                 reach.computed_jump || matches!(instruction.flow(), Flow::Call(_) | Flow::Return | Flow::Unknown);
-            let next = instruction.can_fall_through().then_some(index + 1).into_iter().chain(instruction.target(index));
+            let next = instruction
+                .can_fall_through()
+                .then_some(index + 1)
+                .into_iter()
+                .chain(instruction.targets(index, tables));
             for next in next.filter(|&next| next < code.len()) {
                 let is_new = !std::mem::replace(&mut reach.stops[next], true);
                 if is_new && !scoreboard.is_some_and(|scoreboard| code[next].waits_for(scoreboard)) {
@@ -229,6 +266,10 @@ impl Reach {
 }
 
 impl Instruction {
+    fn targets(self, index: usize, tables: &JumpTables) -> impl Iterator<Item = usize> {
+        self.target(index).into_iter().chain(tables.get(&index).into_iter().flatten().copied())
+    }
+
     fn diverts(self) -> bool {
         matches!(self.flow(), Flow::Branch { .. } | Flow::Return | Flow::Exit)
     }

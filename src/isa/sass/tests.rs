@@ -193,10 +193,38 @@ fn flow_matches() {
 }
 
 #[test]
+fn warp_sync_masks_match() {
+    // Each register holds its own number.
+    let read = |register| if let Register::General(number) = register { Some(number.into()) } else { None };
+    check_all(|line, origin| {
+        let expected = (line.mnemonic == "WARPSYNC").then(|| {
+            let mut operands = line.operands.iter();
+            let named = operands.find_map(|text| {
+                listing::register(text).and_then(read).or(listing::number(text).map(|mask| mask as u32))
+            });
+            if line.has("ALL") { u32::MAX } else { named.unwrap_or(0) }
+        });
+        match line.instruction.warp_sync_mask(read) {
+            None if origin == Origin::Mutated => Ok(()),
+            decoded => same(decoded, expected),
+        }
+    });
+}
+
+#[test]
 fn sums_match() {
     check_all(|line, _| line.instruction.as_sum().map_or(Ok(()), |sum| same(Some(sum), line.as_sum())));
     let decoded: Vec<_> = listing::parse(COMPILED).filter(|line| line.instruction.as_sum().is_some()).collect();
-    for (mnemonic, modifier) in [("IADD3", "X"), ("IMAD", "WIDE"), ("IMAD", "X"), ("LEA", "HI"), ("SHF", "L")] {
+    for (mnemonic, modifier) in [
+        ("IADD3", "X"),
+        ("IMAD", "WIDE"),
+        ("IMAD", "X"),
+        ("LEA", "HI"),
+        ("SHF", "L"),
+        ("UIADD3", "X"),
+        ("ULEA", "HI"),
+        ("UIMAD", "WIDE"),
+    ] {
         assert!(decoded.iter().any(|line| line.mnemonic == mnemonic && line.has(modifier)), "{mnemonic}.{modifier}");
     }
 }
@@ -250,6 +278,8 @@ const BRA_NEXT: u128 = 0x038000000000000000007947;
 const BRA_OVER_ONE_IF_P0: u128 = 0x038000000000000000040947;
 const BRA_BACK_ONE: u128 = 0x0383fffffffffffc00f87947;
 const CALL_R6: u128 = 0x03c000000000000006007343;
+const BRX_R10: u128 = 0x0383fffffffffffc0a047949;
+const STG_R4: u128 = 0x0c1019040000000304007986;
 const EXIT: u128 = 0x03800000000000000000794d;
 
 #[test]
@@ -269,6 +299,16 @@ fn values_survive_only_along_one_path() {
     for last in [CLOCK_TO_R6_R7, CALL_R6, EXIT] {
         assert_eq!(r7(&[MOV_R6_8, MOV_R7_R6, last], 3), None);
     }
+}
+
+#[test]
+fn a_case_that_another_falls_into_is_reached_through_the_table_too() {
+    let code = [BRX_R10, STG_R4, MOV_R6_8, EXIT].map(|word| Instruction::new(word, 90));
+    let ran = |targets: &[usize], stop| {
+        let paths = Paths::new(code.to_vec(), JumpTables::from([(0, targets.to_vec())]), 1).unwrap();
+        paths.passage(Some(stop), false, &|_| None).ran
+    };
+    assert_eq!([ran(&[1], 3), ran(&[1, 2], 3), ran(&[1, 2], 0)], [Ran::Yes, Ran::Maybe, Ran::No]);
 }
 
 #[test]

@@ -15,7 +15,6 @@ pub use names::plain_name;
 const VERSION: &str = "v1";
 /// How much of a stack with no frame of the program's own is taken.
 const FOREIGN_FRAMES: usize = 12;
-const WRONG_SPACE: &str = "address in a memory space that the instruction cannot use";
 
 pub fn signature(report: &Report) -> String {
     let mut hash = Sha256::new();
@@ -77,9 +76,11 @@ fn ingredients(report: &Report) -> Vec<String> {
 
 /// What went wrong, and whether that holds text that the programmer wrote for this one check.
 fn cause(crash: &Crash) -> (String, bool) {
-    let gpu_exception = crash.gpu.as_ref().and_then(|gpu| gpu.exception.as_deref());
-    // Which of the two a wild pointer raises changes from run to run, with where it happens to point.
-    let gpu_exception = gpu_exception.map(|name| if name == WRONG_SPACE { "illegal address" } else { name });
+    // Which exception a wild address raises changes from run to run, with where it happens to point.
+    let gpu_exception = crash
+        .gpu
+        .as_ref()
+        .and_then(|gpu| if gpu.bad_address { Some("illegal address") } else { gpu.exception.as_deref() });
     let expression = crash.assert.as_ref().and_then(|assert| assert.expression.as_deref());
     match (crash.kind, &crash.trap, &crash.exception) {
         (_, Some(trap), _) => (format!("trap {}\0{}", trap.category, trap.message), true),

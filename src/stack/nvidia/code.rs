@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::address::{Address, Linked};
-use crate::isa::sass::{Callee, Flow, INSTRUCTION_SIZE, Instruction};
+use crate::isa::sass::{Callee, Flow, INSTRUCTION_SIZE, Instruction, JumpTables};
 use crate::process::{Image, Process};
 use crate::symbols::cubin::{CubinInfo, Text};
 use crate::symbols::{Module, Symbol};
@@ -28,6 +28,12 @@ impl<'p> Code<'p> {
 
     pub fn instructions(self) -> impl Iterator<Item = Instruction> {
         Instruction::decode_all(self.text.code, self.sm)
+    }
+
+    pub fn jump_tables(self) -> JumpTables {
+        let index = |offset: u32| (u64::from(offset) / INSTRUCTION_SIZE) as usize;
+        let tables = self.cubin.jump_tables(self.text).into_iter();
+        tables.map(|(jump, targets)| (index(jump), targets.into_iter().map(index).collect())).collect()
     }
 
     pub fn index_of(self, address: Address) -> Option<usize> {

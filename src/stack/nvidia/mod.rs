@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::collections::HashMap;
 
 pub use code::Code;
-pub use stop::{ASSERT, Stop, Stops};
+pub use stop::{ASSERT, Stop, Stops, with_remains};
 pub use variables::{kernel_parameters, named_registers, virtual_register};
 
 use super::state::RegisterState;
@@ -25,10 +25,9 @@ use crate::warning::Code as WarningCode;
 
 const STACK_POINTER: Register = Register::General(1);
 
-pub fn walk<'p>(thread: Thread<'p>, lane: Lane<'p>) -> Walk {
+pub fn walk<'p>(thread: Thread<'p>, lane: Lane<'p>, stop: Stop) -> Walk {
     let (process, pc) = (thread.process, lane.pc());
     let mut walker = Walker::new(process, lane.warp.device().sm);
-    let stop = Stops::new(process).of(lane);
     let place = if let Stop::Fault(_) = stop { CodeAddress::Pc(pc) } else { stop.place(pc) };
     let innermost = Call::new(place, Trust::Context, variables::registers_of(lane));
     let asserted = matches!(stop, Stop::Assert(_));

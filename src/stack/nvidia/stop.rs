@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::Code;
-use crate::address::{Address, CodeAddress};
+use crate::address::{Address, CodeAddress, Pointer, Space};
 use crate::dump::nvidia::Lane;
-use crate::isa::sass::{Barrier, Flow, INSTRUCTION_SIZE, Instruction, Passage, Paths, Ran, Register};
-use crate::process::Process;
+use crate::isa::sass::{Barrier, Flow, INSTRUCTION_SIZE, Instruction, Passage, Paths, Ran, Register, Remains, Writes};
+use crate::process::{Process, nvidia};
 
 /// `CUDBG_EXCEPTION_WARP_ASSERT`.
 pub const ASSERT: u32 = 12;
@@ -59,13 +59,23 @@ impl<'p> Stops<'p> {
         Self { process, paths: HashMap::new(), passages: HashMap::new(), around: None }
     }
 
+    /// A lane that may have come another way than by the faulting instruction stands where it stopped.
     pub fn of(&mut self, lane: Lane<'p>) -> Stop {
+        self.at_fault_if(lane, |ran| matches!(ran, Ran::Yes | Ran::IfEnabled))
+    }
+
+    /// A lane that is blamed or suspected stands at the faulting instruction, unless it cannot have run it.
+    pub fn of_accused(&mut self, lane: Lane<'p>) -> Stop {
+        self.at_fault_if(lane, |ran| ran != Ran::No)
+    }
+
+    fn at_fault_if(&mut self, lane: Lane<'p>, is_enough: fn(Ran) -> bool) -> Stop {
         let warp = lane.warp;
         // The whole warp can be marked, while the lanes that passed the assert wait further on.
         if lane.exception() == Some(ASSERT) && (lane.is_in_system_call() || lane.is_active()) {
             return Stop::Assert(self.after_assert(lane).unwrap_or(lane.pc()));
         }
-        if let Some(fault) = warp.error_pc().filter(|_| self.passage(lane).ran != Ran::No) {
+        if let Some(fault) = warp.error_pc().filter(|_| is_enough(self.passage(lane).ran)) {
             return Stop::Fault(fault);
         }
         match self.flow_around(lane) {
@@ -76,8 +86,19 @@ impl<'p> Stops<'p> {
             [_, Some(Flow::Wait(barrier))] if barrier == Barrier::Cluster || !lane.is_active() => {
                 Stop::Waiting { barrier, past: false }
             }
+            [_, Some(Flow::Wait(Barrier::Warp))] if self.lacks_partners(lane) == Some(true) => {
+                Stop::Waiting { barrier: Barrier::Warp, past: false }
+            }
             _ => Stop::Running,
         }
+    }
+
+    /// The warp turns to the lanes at a `WARPSYNC` now and then, so they can be active and yet unable to pass.
+    fn lacks_partners(&self, lane: Lane<'p>) -> Option<bool> {
+        let instruction = Code::at(self.process, lane.pc(), lane.warp.device().sm)?.instruction(lane.pc())?;
+        let mask = instruction.warp_sync_mask(|register| lane.register(register))?;
+        let is_named = |other: &Lane<'_>| mask.checked_shr(other.number()).is_some_and(|bits| bits & 1 != 0);
+        Some(lane.warp.lanes().filter(is_named).any(|other| other.pc() != lane.pc()))
     }
 
     /// With line info, the driver moves the PC back to where an inlined function starts, which can be
@@ -103,7 +124,7 @@ impl<'p> Stops<'p> {
         let paths = self.paths.entry(fault).or_insert_with(|| {
             let code = Code::at(self.process, fault, lane.warp.device().sm)?;
             code.instruction(fault)?;
-            Some((code, Rc::new(Paths::new(code.instructions().collect(), code.index_of(fault)?)?)))
+            Some((code, Rc::new(Paths::new(code.instructions().collect(), code.jump_tables(), code.index_of(fault)?)?)))
         });
         paths.clone()
     }
@@ -120,9 +141,23 @@ impl<'p> Stops<'p> {
         let files = [Register::Predicate, Register::UniformPredicate];
         let predicates = files.into_iter().flat_map(|kind| lane.register_file(kind).take(8));
         let predicates = predicates.fold(0, |bits, (_, value)| bits << 1 | u16::from(value != 0));
-        *self.passages.entry((fault, lane.pc(), lane.is_active(), predicates)).or_insert_with(|| {
+        let passage = *self.passages.entry((fault, lane.pc(), lane.is_active(), predicates)).or_insert_with(|| {
             let predicate = |register| lane.register(register).map(|value| value != 0);
             paths.passage(code.index_of(lane.pc()), lane.is_active(), &predicate)
-        })
+        });
+        let is_refuted =
+            || with_remains(self.process, lane, passage.since, |remains| paths.lead_up().is_refuted(remains));
+        if matches!(passage.ran, Ran::Maybe | Ran::IfEnabled) && is_refuted() { Passage::NEVER } else { passage }
     }
+}
+
+/// Calls `read` with what is left of a lane that may have written `since`.
+pub fn with_remains<T>(process: &Process, lane: Lane<'_>, since: Writes, read: impl FnOnce(&Remains<'_>) -> T) -> T {
+    let constant = |bank, offset| {
+        let mut word = [0; 4];
+        nvidia::read(process, lane, Pointer::new(Space::Constant(bank), offset), &mut word)
+            .then(|| u32::from_le_bytes(word))
+    };
+    let indices = [lane.thread(), lane.warp.block().index];
+    read(&Remains { since, indices, register: &|register| lane.register(register), constant: &constant })
 }

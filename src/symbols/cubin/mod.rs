@@ -117,18 +117,43 @@ impl CubinInfo {
         self.relocations_of(number.try_into().ok()?).find(|relocation| relocation.offset == offset)
     }
 
+    /// The records of a function's `.nv.info` section: each one's attribute, and its value if that has a size.
+    fn attributes(&self, text: Text<'_>) -> impl Iterator<Item = (u8, &[u8])> {
+        const SIZED: u8 = 4;
+        let info = self.attached_to(text.section).find(|section| section.kind == SHT_CUDA_INFO);
+        let mut rest = info.map_or(&[][..], |section| self.contents(&section));
+        std::iter::from_fn(move || {
+            let (&[format, attribute, low, high], tail) = rest.split_first_chunk()?;
+            let length = if format == SIZED { u16::from_le_bytes([low, high]).into() } else { 0 };
+            let (value, tail) = tail.split_at_checked(length)?;
+            rest = tail;
+            Some((attribute, value))
+        })
+    }
+
+    /// The offset of each jump through a table, as a `switch` makes, and those of its targets.
+    pub fn jump_tables(&self, text: Text<'_>) -> Vec<(u32, Vec<u32>)> {
+        const INDIRECT_BRANCH_TARGETS: u8 = 0x34;
+        let mut tables = Vec::new();
+        for (_, value) in self.attributes(text).filter(|record| record.0 == INDIRECT_BRANCH_TARGETS) {
+            let words: Vec<_> = value.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+            let mut rest = &words[..];
+            while let Some((&[jump, _, count], tail)) = rest.split_first_chunk()
+                && let Some((targets, tail)) = tail.split_at_checked(count as usize)
+            {
+                tables.push((jump, targets.to_vec()));
+                rest = tail;
+            }
+        }
+        tables
+    }
+
     /// The bytes that each of a kernel's parameters takes, counted from the first.
     pub fn parameters(&self, kernel: Text<'_>) -> Vec<Range<u64>> {
-        const SIZED: u8 = 4;
         const PARAMETER: u8 = 0x17;
         const LARGE_PARAMETER: u8 = 0x45;
-        let info = self.attached_to(kernel.section).find(|section| section.kind == SHT_CUDA_INFO);
-        let mut rest = info.map_or(&[][..], |section| self.contents(&section));
         let mut parameters = Vec::new();
-        while let Some((&[format, attribute, low, high], tail)) = rest.split_first_chunk() {
-            let length = if format == SIZED { u16::from_le_bytes([low, high]).into() } else { 0 };
-            let Some((value, tail)) = tail.split_at_checked(length) else { break };
-            rest = tail;
+        for (attribute, value) in self.attributes(kernel) {
             let size = match attribute {
                 PARAMETER => value.u32_at(8).map(|word| word >> 18),
                 LARGE_PARAMETER => value.u16_at(8).map(u32::from),

@@ -8,11 +8,11 @@ use super::listing::{Line, register, source_operand};
 const ZERO: Source = Source::Immediate(0);
 
 fn predicate(text: &str) -> Option<Predicate> {
-    let number = match text.trim_start_matches('!').strip_prefix('P')? {
+    let number = match text.trim_start_matches(['!', 'U']).strip_prefix('P')? {
         "T" => 7,
         digit => digit.parse().ok()?,
     };
-    Some(Predicate { number, negated: text.starts_with('!'), uniform: false })
+    Some(Predicate { number, negated: text.starts_with('!'), uniform: text.contains('U') })
 }
 
 impl Line<'_> {
@@ -34,7 +34,7 @@ impl Line<'_> {
             upper_half: self.has("HI"),
             addend,
         };
-        let formula = match (self.mnemonic, &self.modifiers[..], &sources[..]) {
+        let formula = match (self.mnemonic.trim_start_matches('U'), &self.modifiers[..], &sources[..]) {
             ("IADD3", [] | ["X"], &[a, b, c]) => Formula::Add([a, b, c]),
             ("VIADD", [], &[a, b]) => Formula::Add([a, b, ZERO]),
             ("IMAD", ["WIDE"] | ["WIDE", "U32"], &[a, b, c]) => {
@@ -52,7 +52,7 @@ impl Line<'_> {
             _ => return None,
         };
         let has_second_carry = carries_out.get(1).is_some_and(|carry| carry.register().is_some())
-            || carries_in.get(1).is_some_and(|carry| carry.to_string() != "!PT");
+            || carries_in.get(1).is_some_and(|carry| carry.register().is_some() || !carry.negated);
         let carry_out = carries_out.first().and_then(|carry| carry.register());
         let sum =
             Sum { destination: register(self.operands[0])?, formula, carry_in: carries_in.first().copied(), carry_out };
