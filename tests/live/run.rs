@@ -45,6 +45,7 @@ void start_helpers(const char* then) {
   if (!strcmp(then, "leave")) pthread_exit(0);
 }
 void carry_on(int number) {}
+void pass_on(int number) { signal(number, SIG_DFL); abort(); }
 int main(int argc, char** argv) {
   if (!strcmp(argv[1], "threads")) start_helpers(argv[2]);
   if (!strcmp(argv[1], "null")) write_null();
@@ -53,6 +54,7 @@ int main(int argc, char** argv) {
   if (!strcmp(argv[1], "driver")) driver(argv[2]);
   if (!strcmp(argv[1], "stubborn")) signal(SIGABRT, SIG_IGN), signal(SIGTERM, SIG_IGN);
   if (!strcmp(argv[1], "catches")) signal(SIGABRT, carry_on);
+  if (!strcmp(argv[1], "passes")) signal(SIGABRT, pass_on);
   sigset_t blocked;
   !strcmp(argv[1], "deaf") ? sigfillset(&blocked) : sigemptyset(&blocked);
   if (!strcmp(argv[1], "blocks")) sigaddset(&blocked, SIGABRT);
@@ -137,6 +139,14 @@ fn a_time_out_takes_a_core_of_a_process_that_sigabrt_does_not_end() {
     let (_, batch) = run(&built(), "--timeout 2s", "for mode in stubborn blocks catches; do ./job $mode & done; wait");
     assert_eq!(places(&batch), ["3 all_reduce"]);
     assert_eq!(batch["groups"][0]["summary"], "timed out after 2s");
+}
+
+/// As Python's `faulthandler` does, which pytest switches on.
+#[test]
+fn a_time_out_is_named_though_a_handler_raises_the_signal_again() {
+    let (_, batch) = run(&built(), "--timeout 2s", "./job passes");
+    assert_eq!(batch["groups"][0]["summary"], "timed out after 2s");
+    assert_contains(&batch["groups"][0]["example"]["crash"]["notes"].to_string(), "a signal from outside");
 }
 
 #[test]

@@ -20,7 +20,8 @@ const GPU_PATIENCE: Duration = Duration::from_secs(20);
 /// How long a process may take to start on its core, or to die.
 const HOST_PATIENCE: Duration = Duration::from_secs(3);
 
-pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) {
+/// Returns the processes whose own handler got our SIGABRT.
+pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) -> Vec<u32> {
     let members = descendants();
     let triggers: Vec<_> =
         members.iter().filter_map(|&member| Some((member, open_trigger(trigger?, member)?))).collect();
@@ -37,7 +38,9 @@ pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) {
     let mut turns = triggers.chunks(if harvest.cores_share_a_name() { 1 } else { usize::MAX });
     let mut go_on = turns.all(|turn| dump_gpus(job, turn, harvest));
     // One at a time, since their cores may all have one name. Children go first, as they may die with their parent.
+    let mut catchers = Vec::new();
     for &member in wanted.iter().rev().filter(|member| member.is_alive()) {
+        catchers.extend(member.catches(Signal::ABORT).then_some(member.pid));
         go_on = go_on && dump_core(job, member);
     }
     // A process may have forked after it was listed.
@@ -49,6 +52,7 @@ pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) {
         sleep(Duration::from_millis(5));
     }
     job.reap();
+    catchers
 }
 
 /// Returns false if the user will not wait.

@@ -25,7 +25,7 @@ use super::output::BatchFormat;
 use super::{REFUSED, say};
 use crate::error::{Error, Result};
 use crate::render::text;
-use crate::triage::Batch;
+use crate::triage::{Batch, Group};
 use harvest::{Crop, Harvest};
 use job::Job;
 use settings::{Kernel, Variables};
@@ -82,9 +82,10 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     harvest.add_process(job.pid);
     let status = job.wait(args.timeout, |members| harvest.observe(members));
     let overdue = args.timeout.filter(|_| status.is_none()).map(humantime::format_duration);
+    let mut catchers = Vec::new();
     if let Some(timeout) = &overdue {
         say(format!("the command still runs after {timeout}; taking dumps and ending it"));
-        hang::dump_and_end(&job, variables.pattern("CUDA_COREDUMP_PIPE").as_ref(), &harvest);
+        catchers = hang::dump_and_end(&job, variables.pattern("CUDA_COREDUMP_PIPE").as_ref(), &harvest);
     } else {
         hang::wait_for_cores(&job);
     }
@@ -94,7 +95,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let crop = harvest.collect();
     missing_core(&kernel, &crop, pid, status).into_iter().for_each(say);
     let reported = triage.group(&crop.files, &[]).and_then(|mut batch| {
-        overdue.into_iter().for_each(|timeout| name_the_time_out(&mut batch, timeout));
+        overdue.into_iter().for_each(|timeout| name_the_time_out(&mut batch, timeout, &catchers));
         let is_quiet = code == 0 && args.triage.output.files().is_empty();
         args.triage.output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
         Ok(args.triage.status(&batch))
@@ -149,9 +150,14 @@ fn missing_core(kernel: &Kernel, crop: &Crop, pid: u32, status: Option<ExitStatu
 }
 
 /// A core tells only which process sent its signal, and a saved report is read without this run's messages.
-fn name_the_time_out(batch: &mut Batch, timeout: impl Display) {
+fn name_the_time_out(batch: &mut Batch, timeout: impl Display, catchers: &[u32]) {
     let sent_by_us = format!("sent by process {}", process::id());
-    for group in batch.groups.iter_mut().filter(|group| group.summary.ends_with(&sent_by_us)) {
+    // A handler that raises the signal again makes it look like the process's own.
+    let passed_on = |group: &Group| {
+        let pid = group.example.process.as_ref().and_then(|process| process.pid);
+        group.summary == "abort" && pid.is_some_and(|pid| catchers.contains(&pid))
+    };
+    for group in batch.groups.iter_mut().filter(|group| group.summary.ends_with(&sent_by_us) || passed_on(group)) {
         group.summary = format!("timed out after {timeout}");
         group.example.crash.summary.clone_from(&group.summary);
     }

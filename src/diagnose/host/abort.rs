@@ -6,7 +6,7 @@ use crate::address::Address;
 use crate::diagnose::{Assert, Crash, Kind};
 use crate::isa::SIGABRT;
 use crate::process::{Process, ThreadState};
-use crate::stack::Stack;
+use crate::stack::{CallKind, Stack};
 
 /// What the presence of a function says, by the start of its name. The first that applies counts.
 const CAUSES: [(&str, &str); 8] = [
@@ -94,6 +94,11 @@ pub fn describe(stack: &Stack<'_>, mut first_frame: usize, crash: &mut Crash) ->
     if let Some(text) = last.text.filter(|_| is_own.is_none() && expression.is_none() && crash.exception.is_none()) {
         let doubt = "The C library's last message may be of another thread or an earlier failure";
         crash.notes.push(format!("{doubt}: {}", first_line(&text)));
+    }
+    let in_handler =
+        stack.calls.iter().skip(stack.frames[first_frame].call).any(|call| call.kind == CallKind::SignalHandlerReturn);
+    if in_handler && crash.assert.is_none() && message.is_none() && crash.exception.is_none() {
+        crash.notes.push("A signal handler raised it, perhaps to pass on a signal from outside.".to_owned());
     }
     crash.summary = match (expression, &crash.exception, message) {
         (Some(expression), ..) => format!("assertion failed: {expression}"),
