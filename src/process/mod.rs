@@ -1,6 +1,7 @@
 //! The dead process: one or two dumps joined with their files.
 
 pub mod amdgpu;
+mod binding;
 mod host_images;
 mod image;
 mod link_map;
@@ -11,6 +12,7 @@ mod tls;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use binding::Bound;
 pub use image::{Image, ImageKind};
 pub use thread::{Thread, ThreadId, ThreadState};
 

@@ -7,10 +7,14 @@ use crate::isa::TlsLayout;
 use crate::limits;
 
 impl Thread<'_> {
-    pub fn tls_block(self, image: &Image) -> Option<Address> {
+    pub(super) fn thread_pointer(self) -> Option<Address> {
         let ThreadState::Host(thread, cpu) = self.state else { return None };
-        let process = self.process;
-        let pointer = thread.thread_pointer.or_else(|| listed_thread_pointer(process, thread.tid, cpu.tls))?;
+        thread.thread_pointer.or_else(|| listed_thread_pointer(self.process, thread.tid, cpu.tls))
+    }
+
+    pub fn tls_block(self, image: &Image) -> Option<Address> {
+        let ThreadState::Host(_, cpu) = self.state else { return None };
+        let (process, pointer) = (self.process, self.thread_pointer()?);
         let segment = image.segment(PT_TLS)?;
         let align = segment.align.max(1);
         if image.kind == ImageKind::Program {
@@ -33,11 +37,7 @@ impl Thread<'_> {
                     .filter(|_| knows_module(process, pointer, cpu.tls, id) == Some(true))?,
             }
         } else {
-            // musl never unloads a library, so modules are numbered in the order of its list.
-            process.symbol_address("__dls3", Image::is_c_runtime)?;
-            let has_tls =
-                |bias: u64| process.images.iter().any(|image| image.bias == bias && image.segment(PT_TLS).is_some());
-            let id = entries[..=position].iter().filter(|entry| has_tls(entry.bias)).count() as u64;
+            let id = musl_module(process, &entries[..=position])?;
             let vector = if cpu.tls == TlsLayout::Below { pointer.plus(8) } else { pointer.minus(8) };
             process.read_address(process.read_address(vector)?.plus(id * 8))?
         };
@@ -51,6 +51,24 @@ impl Thread<'_> {
         let ThreadState::Host(thread, cpu) = self.state else { return Vec::new() };
         (1..MOST_BLOCKS).map_while(|id| glibc_block(self.process, thread.thread_pointer?, cpu.tls, id)).collect()
     }
+}
+
+/// The number by which the loader knows an image's thread-locals.
+pub(super) fn module_number(process: &Process, image: &Image) -> Option<u64> {
+    if image.kind == ImageKind::Program {
+        return Some(1);
+    }
+    let entries = link_map::host_entries(process, process.program()?);
+    let position = entries.iter().position(|entry| entry.bias == image.bias)?;
+    glibc_field(process, entries[position].address, "l_tls_modid")
+        .or_else(|| musl_module(process, &entries[..=position]))
+}
+
+/// That of the last of `entries`. musl never unloads a library, so modules are numbered in the order of its list.
+fn musl_module(process: &Process, entries: &[link_map::Entry]) -> Option<u64> {
+    process.symbol_address("__dls3", Image::is_c_runtime)?;
+    let has_tls = |bias: u64| process.images.iter().any(|image| image.bias == bias && image.segment(PT_TLS).is_some());
+    Some(entries.iter().filter(|entry| has_tls(entry.bias)).count() as u64)
 }
 
 /// The thread's vector of blocks. Its length lies before it, and its first entry is its generation.

@@ -73,12 +73,16 @@ pub fn print(verdict: &Verdict<'_>, chosen: &Chosen<'_, '_>, expression: &str) -
 
 fn print_in(scope: &Scope<'_, '_>, format: Format, expression: &str) -> Result<PrintedValue> {
     let stack = scope.stack;
-    let warnings = || super::build::warnings(stack.thread.process);
     let parameter = || {
         let position: usize = expression.trim().strip_prefix("param")?.parse().ok()?;
         stack.kernel_parameters(stack.calls.len().checked_sub(1)?).into_iter().nth(position)
     };
-    let (type_name, value, text) = match evaluate(expression, scope, format) {
+    let mut doubts = Vec::new();
+    let found = evaluate(expression, scope, format).map(|(found, warnings)| {
+        doubts = warnings;
+        found
+    });
+    let (type_name, value, text) = match found {
         Ok(Child::Value(value)) => (value.ty.text(), format.one_line(&value), format.pretty(&value)),
         Ok(Child::Text(text)) => (String::new(), text.clone(), text),
         Err(error) => {
@@ -87,7 +91,8 @@ fn print_in(scope: &Scope<'_, '_>, format: Format, expression: &str) -> Result<P
             (parameter.type_name.unwrap_or_default(), text.clone(), text)
         }
     };
-    Ok(PrintedValue { schema: SCHEMA, expression: expression.to_owned(), type_name, value, text, warnings: warnings() })
+    let warnings = [super::build::warnings(stack.thread.process), doubts].concat();
+    Ok(PrintedValue { schema: SCHEMA, expression: expression.to_owned(), type_name, value, text, warnings })
 }
 
 /// Without the program's debug info no name is found, and that is what the user needs to hear.

@@ -17,5 +17,5 @@ mod symtab;
 pub use finder::{Finder, Found, SearchPaths, Wanted, layout_of};
 pub use frame_tables::FrameProgram;
 pub use module::{CodeFrame, Module};
-pub use relocations::Binding;
+pub use relocations::{Binding, Definition};
 pub use symtab::Symbol;

@@ -1,6 +1,5 @@
 //! What one image's files say: functions, lines, symbols and unwind tables.
 
-use std::collections::HashMap;
 use std::io::Read;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -9,7 +8,7 @@ use gimli::constants as dw;
 use super::cubin::CubinInfo;
 use super::dwarf::{Die, DwarfFile, FunctionScope, SourceLine, SplitFiles};
 use super::frame_tables::FrameTables;
-use super::relocations::{self, Binding};
+use super::relocations::{self, Linkage};
 use super::symtab::Symbols;
 use super::{demangle, sections};
 use crate::address::Linked;
@@ -39,7 +38,7 @@ pub struct Module {
     symbols: OnceLock<Symbols>,
     frame_tables: OnceLock<FrameTables>,
     cubin: OnceLock<CubinInfo>,
-    bindings: OnceLock<HashMap<String, Binding>>,
+    linkage: OnceLock<Linkage>,
 }
 
 impl Module {
@@ -55,7 +54,7 @@ impl Module {
             symbols: OnceLock::new(),
             frame_tables: OnceLock::new(),
             cubin: OnceLock::new(),
-            bindings: OnceLock::new(),
+            linkage: OnceLock::new(),
         }
     }
 
@@ -159,10 +158,8 @@ impl Module {
         relocations::imported_symbol(self.loaded.as_ref()?, wanted)
     }
 
-    /// How the dynamic loader gives this image the variable with that symbol.
-    pub fn binding(&self, symbol: &str) -> Option<Binding> {
-        let all = || self.loaded.as_ref().map(relocations::bindings).unwrap_or_default();
-        self.bindings.get_or_init(all).get(symbol).copied()
+    pub fn linkage(&self) -> &Linkage {
+        self.linkage.get_or_init(|| self.loaded.as_ref().map(Linkage::new).unwrap_or_default())
     }
 
     /// The mangled name of the function at `address`.

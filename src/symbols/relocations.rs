@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use object::LittleEndian as LE;
 use object::elf::{Rela64, Sym64};
 
+use super::symtab::Symbols;
 use crate::address::Linked;
 use crate::bytes::{Bytes, Fields, text};
 use crate::dump::elf::{EM_AARCH64, EM_X86_64, Elf, whole_entries};
@@ -15,6 +16,44 @@ pub enum Binding {
     Slot(Linked),
     /// The loader moved a library's variable here.
     Copy(Linked),
+    /// For a thread-local, the number of the module that it chose is stored here.
+    Module(Linked),
+    /// Or its distance from the thread pointer.
+    Offset(Linked),
+    /// Or a resolver's address, then either that distance or a pointer to that number.
+    Descriptor(Linked),
+}
+
+/// Where an image defines a variable.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Definition {
+    At(Linked),
+    /// An offset in the image's block of each thread.
+    PerThread(u64),
+}
+
+/// The variables that an image offers to others, and those that it leaves to the loader.
+#[derive(Default)]
+pub struct Linkage {
+    pub bindings: HashMap<String, Binding>,
+    pub exports: HashMap<String, Definition>,
+    /// Of aliases, one that has a binding.
+    pub export_names: HashMap<Definition, String>,
+}
+
+impl Linkage {
+    pub fn new(elf: &Elf) -> Self {
+        let mut linkage = Self { bindings: bindings(elf), ..Self::default() };
+        let mut symbols = Symbols::default();
+        symbols.add(elf);
+        for (name, definition) in symbols.exported_variables() {
+            if linkage.bindings.contains_key(&name) || !linkage.export_names.contains_key(&definition) {
+                linkage.export_names.insert(definition, name.clone());
+            }
+            linkage.exports.insert(name, definition);
+        }
+        linkage
+    }
 }
 
 struct Relocation {
@@ -46,16 +85,20 @@ pub fn imported_symbol(elf: &Elf, wanted: impl Fn(Linked) -> bool) -> Option<Str
     symbol_names(elf)(&found)
 }
 
-pub fn bindings(elf: &Elf) -> HashMap<String, Binding> {
+fn bindings(elf: &Elf) -> HashMap<String, Binding> {
     let name_of = symbol_names(elf);
     let binding = |relocation: Relocation| {
-        // COPY and GLOB_DAT, as each processor numbers them.
+        // COPY, GLOB_DAT, DTPMOD, TPOFF and TLSDESC, as each processor numbers them.
         let binding = match (elf.machine(), relocation.kind) {
             (EM_X86_64, 5) | (EM_AARCH64, 1024) => Binding::Copy(relocation.place),
             (EM_X86_64, 6) | (EM_AARCH64, 1025) => Binding::Slot(relocation.place),
+            (EM_X86_64, 16) | (EM_AARCH64, 1028) => Binding::Module(relocation.place),
+            (EM_X86_64, 18) | (EM_AARCH64, 1030) => Binding::Offset(relocation.place),
+            (EM_X86_64, 36) | (EM_AARCH64, 1031) => Binding::Descriptor(relocation.place),
             _ => return None,
         };
         Some((name_of(&relocation)?, binding))
     };
-    relocations(&elf.contents_of(".rela.dyn").unwrap_or_default()).filter_map(binding).collect()
+    let tables = [".rela.plt", ".rela.dyn"].map(|name| elf.contents_of(name).unwrap_or_default());
+    tables.iter().flat_map(|table| relocations(table)).filter_map(binding).collect()
 }

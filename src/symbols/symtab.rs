@@ -8,6 +8,7 @@ use object::LittleEndian as LE;
 use object::elf::Sym64;
 
 use super::demangle;
+use super::relocations::Definition;
 use crate::address::Linked;
 use crate::bytes::{Bytes, Fields, text};
 use crate::dump::elf::{Elf, SHT_DYNSYM, SHT_SYMTAB, whole_entries};
@@ -169,12 +170,14 @@ impl Symbols {
         self.all_at(address).next()
     }
 
-    /// A variable that other images can bind to.
-    pub fn exported(&self, name: &str) -> Option<Symbol<'_>> {
-        let tables = self.tables.iter().filter(|table| table.is_dynamic);
-        tables
-            .flat_map(Table::symbols)
-            .find(|symbol| symbol.is_defined() && symbol.is_object() && symbol.name_bytes() == name.as_bytes())
+    /// The variables that other images can bind to.
+    pub(super) fn exported_variables(&self) -> impl Iterator<Item = (String, Definition)> {
+        let symbols = self.tables.iter().filter(|table| table.is_dynamic).flat_map(Table::symbols);
+        symbols.filter(|symbol| symbol.section() != 0).filter_map(|symbol| match symbol.entry.st_info.0 & 0xf {
+            STT_OBJECT => Some((symbol.name(), Definition::At(symbol.address()))),
+            STT_TLS => Some((symbol.name(), Definition::PerThread(symbol.address().0))),
+            _ => None,
+        })
     }
 
     pub fn named(&self, name: &str) -> Option<Symbol<'_>> {

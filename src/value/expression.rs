@@ -1,19 +1,25 @@
 //! The expressions that `print` takes: names, members, elements, `*` and `&`.
 
+use super::scope::Named;
 use super::{Child, Children, Entry, Format, Inner, Kind, Scope, Value, View};
 use crate::error::{Error, Result};
 use crate::expr::Location;
 use crate::limits;
 use crate::symbols::spelling::{ANONYMOUS_NAMESPACE, canonical};
+use crate::warning::{Code, Warning};
 
-/// A value, or a printer's child that is only text.
-pub fn evaluate<'p>(expression: &str, scope: &Scope<'_, 'p>, format: Format) -> Result<Child<'p>> {
-    let mut parser = Parser { rest: expression, scope, format, depth: 0 };
+/// A value, or a printer's child that is only text, with warnings about the names that it was taken from.
+pub fn evaluate<'p>(expression: &str, scope: &Scope<'_, 'p>, format: Format) -> Result<(Child<'p>, Vec<Warning>)> {
+    let mut parser = Parser { rest: expression, scope, format, depth: 0, doubts: Vec::new() };
     let result = parser.unary()?;
     match parser.rest.trim() {
-        "" => Ok(result),
+        "" => Ok((result, parser.doubts)),
         rest => Err(syntax(rest)),
     }
+}
+
+pub(super) fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '$' | '#')
 }
 
 fn syntax(rest: &str) -> Error {
@@ -37,6 +43,7 @@ struct Parser<'a, 'p> {
     scope: &'a Scope<'a, 'p>,
     format: Format,
     depth: usize,
+    doubts: Vec<Warning>,
 }
 
 impl<'a, 'p> Parser<'a, 'p> {
@@ -86,23 +93,31 @@ impl<'a, 'p> Parser<'a, 'p> {
             let inner = self.unary()?;
             return if self.take(")") { Ok(inner) } else { Err(syntax(self.rest)) };
         }
-        let (name, found) = if self.take("'") {
-            let (quoted, rest) = self.rest.split_once('\'').ok_or_else(|| syntax(""))?;
-            self.rest = rest;
-            let name = if self.take("::") { Some(self.name()?) } else { None };
-            match name {
-                Some(name) => (name.clone(), self.scope.lookup_in_file(quoted, &name)),
-                None => (quoted.to_owned(), self.scope.lookup(quoted)?),
-            }
+        let is_quoted = self.rest.trim_start().starts_with('\'');
+        let first = self.any_name()?;
+        let (name, found) = if is_quoted && self.take("::") {
+            let name = self.any_name()?;
+            (name.clone(), self.scope.lookup_in_file(&first, &name).map(Named::from))
         } else {
-            let name = self.name()?;
-            (name.clone(), self.scope.lookup(&name)?)
+            (first.clone(), self.scope.lookup(&first)?)
         };
-        found.map(Child::Value).ok_or_else(|| {
+        let doubt = found.as_ref().and_then(|found| found.doubt.clone());
+        self.doubts.extend(doubt.map(|doubt| Code::DoubtfulName.warning(doubt)));
+        found.map(|found| Child::Value(found.value)).ok_or_else(|| {
             let thread = self.scope.stack.thread.id();
             let place = self.scope.frame.map_or(String::new(), |frame| format!("frame {frame} of "));
             Error::new(format!("no variable `{name}` in {place}thread {thread} or among the globals; `cudacore show --locals` lists the names"))
         })
+    }
+
+    /// A name, or anything in quotes.
+    fn any_name(&mut self) -> Result<String> {
+        if !self.take("'") {
+            return self.name();
+        }
+        let (quoted, rest) = self.rest.split_once('\'').ok_or_else(|| syntax(""))?;
+        self.rest = rest;
+        Ok(quoted.to_owned())
     }
 
     /// A qualified name, perhaps with template arguments.
@@ -112,9 +127,7 @@ impl<'a, 'p> Parser<'a, 'p> {
         loop {
             if !self.take(ANONYMOUS_NAMESPACE) {
                 self.rest = self.rest.trim_start();
-                let after = self
-                    .rest
-                    .trim_start_matches(|next: char| next.is_alphanumeric() || matches!(next, '_' | '$' | '#'));
+                let after = self.rest.trim_start_matches(is_name_character);
                 if after.len() == self.rest.len() || self.rest.starts_with(char::is_numeric) {
                     return Err(syntax(self.rest));
                 }

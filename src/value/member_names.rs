@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::members::Member;
 use super::scope::ambiguous;
-use super::{Role, Type, Value};
+use super::{Kind, Role, Type, Value};
 use crate::error::Result;
 use crate::limits;
 use crate::symbols::spelling::split_outside_brackets;
@@ -133,10 +133,16 @@ impl<'p> Value<'p> {
         }
     }
 
-    /// What the declared class lacks is looked for in the real one.
+    /// For a lambda's closure, the object that it captured with `this` or `*this`.
+    pub(super) fn captured_object(&self) -> Option<Self> {
+        let this = self.member("this").or_else(|| self.member("__this"))?;
+        if this.ty.kind() == Kind::Record { Some(this) } else { this.element(0) }
+    }
+
+    /// What the declared class lacks is looked for in the real one, or in the object that a closure captured.
     pub(super) fn member_as_written(&self, written: &str) -> Result<Option<Self>> {
         match self.part_named(written)? {
-            None => self.derived().map_or(Ok(None), |derived| derived.part_named(written)),
+            None => self.derived().or_else(|| self.captured_object()).map_or(Ok(None), |real| real.part_named(written)),
             found => Ok(found),
         }
     }

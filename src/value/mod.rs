@@ -16,6 +16,7 @@ mod statics;
 mod types;
 mod variables;
 mod view;
+mod viewpoint;
 
 pub use expression::evaluate;
 pub use floats::{FloatFormat, float_text};

@@ -1,18 +1,18 @@
 //! Finds what a name means, as seen from a thread's frames.
 
 use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
-
-use gimli::constants as dw;
+use std::collections::HashSet;
 
 use super::static_names::names_with_files;
 use super::statics::{StaticVariable, distinct, pick_statics};
-use super::{Kind, Type, Value, frame_variables};
+use super::variables::Variable;
+use super::viewpoint::{Namesakes, Viewpoint};
+use super::{Value, frame_variables};
 use crate::error::{Error, Result};
 use crate::expr::Location;
-use crate::process::{Image, Thread};
+use crate::process::Thread;
 use crate::stack::Stack;
-use crate::symbols::dwarf::{Die, FunctionScope, Meaning, last_stem};
+use crate::symbols::dwarf::{Meaning, last_stem};
 
 /// Where names are looked for.
 pub struct Scope<'s, 'p> {
@@ -23,19 +23,13 @@ pub struct Scope<'s, 'p> {
     pub first_frame: usize,
 }
 
-pub(super) type Locals<'p> = HashMap<String, Value<'p>>;
-
-pub(super) fn frame_locals<'p>(stack: &Stack<'p>, frame: usize) -> Locals<'p> {
-    frame_variables(stack, frame).into_iter().map(|variable| (variable.name, variable.value)).collect()
-}
-
 /// The objects whose members a function names without `this`: its own, and the one that a lambda captured.
-pub(super) fn objects_of<'p>(locals: &Locals<'p>) -> Vec<Value<'p>> {
-    let object = |this: &Value<'p>| if this.ty.kind() == Kind::Record { Some(this.clone()) } else { this.element(0) };
-    let [own, closure] = ["this", "__closure"].map(|name| locals.get(name).and_then(object));
-    let captured = |closure: &Value<'p>| object(&closure.member("this").or_else(|| closure.member("__this"))?);
+pub(super) fn objects_of<'p>(locals: &[Variable<'p>]) -> Vec<Value<'p>> {
+    let target = |name: &str| locals.iter().find(|local| local.name == name)?.value.element(0);
+    let (own, closure) = (target("this"), target("__closure"));
     // Clang's `this` is the closure. GCC's is the captured object, but has no location if that is a copy.
-    let mut objects: Vec<_> = own.iter().cloned().chain(own.iter().chain(&closure).filter_map(captured)).collect();
+    let captured = own.iter().chain(&closure).filter_map(Value::captured_object);
+    let mut objects: Vec<_> = own.iter().cloned().chain(captured).collect();
     objects.sort_by_key(|object| matches!(object.location, Location::Missing(_)));
     objects
 }
@@ -48,8 +42,20 @@ fn first_found<T, R>(
     items.into_iter().map(find).find_map(Result::transpose).transpose()
 }
 
+/// A name's value, and why it may not be the one that the user means.
+pub(super) struct Named<'p> {
+    pub value: Value<'p>,
+    pub doubt: Option<String>,
+}
+
+impl<'p> From<Value<'p>> for Named<'p> {
+    fn from(value: Value<'p>) -> Self {
+        Self { value, doubt: None }
+    }
+}
+
 impl<'p> Scope<'_, 'p> {
-    pub(super) fn lookup(&self, written: &str) -> Result<Option<Value<'p>>> {
+    pub(super) fn lookup(&self, written: &str) -> Result<Option<Named<'p>>> {
         let (frames, thread) = (&self.stack.frames, self.stack.thread);
         let (own, others): (Vec<usize>, Vec<usize>) = match self.frame {
             Some(frame) => (vec![frame], Vec::new()),
@@ -57,32 +63,55 @@ impl<'p> Scope<'_, 'p> {
         };
         let name = written.trim_start_matches("::");
         let is_global = name != written;
-        let local =
-            |frames: &[usize]| first_found(frames.iter().filter(|_| !is_global), |&frame| self.local(frame, name));
-        let namesakes = LazyCell::new(|| statics_like(thread, false, name));
-        let near = || {
-            let mut seen = HashSet::new();
-            own.iter().find_map(|&frame| {
-                let (image, scope) = frames[frame].image.zip(frames[frame].scope.as_ref())?;
-                seen.insert(scope.blocks.last().unwrap_or(&scope.function).identity()).then_some(())?;
-                let global = || vec![Meaning { qualified: name.to_owned(), is_local: false }];
-                let meanings = if is_global { global() } else { scope.meanings(name) };
-                meanings.iter().find_map(|meaning| Viewpoint { thread, image, scope }.find(meaning, || &namesakes))
-            })
+        let local = |frames: &[usize]| {
+            let in_frame = |&frame: &usize| Ok(self.local(frame, name)?.map(|found| (frame, found)));
+            first_found(frames.iter().filter(|_| !is_global), in_frame)
         };
-        let steps: [&dyn Fn() -> Result<Option<Value<'p>>>; 5] =
-            [&|| local(&own), &|| Ok(near()), &|| anywhere(thread, &namesakes, name), &|| local(&others), &|| {
-                anywhere(thread, &statics_like(thread, true, name), name)
-            }];
-        first_found(steps, |step| step())
+        if let Some((frame, mut found)) = local(&own)? {
+            if frame != own[0] && self.seen_from(own[0], written, &|| &[]).is_some() {
+                let advice = format!("frame {0} has another, which `--frame {0}` prints", own[0]);
+                found.doubt = Some(format!("this `{name}` is frame {frame}'s; {advice}"));
+            }
+            return Ok(Some(found));
+        }
+        let (namesakes, mut seen) = (LazyCell::new(|| statics_like(thread, false, name)), HashSet::new());
+        let mut scopes = own.iter().filter(|&&frame| {
+            frames[frame].scope.as_ref().is_some_and(|scope| seen.insert(scope.innermost().identity()))
+        });
+        let near = scopes.find_map(|&frame| self.seen_from(frame, written, &|| &namesakes));
+        if let Some(value) = near.map_or_else(|| anywhere(thread, &namesakes, name), |value| Ok(Some(value)))? {
+            return Ok(Some(value.into()));
+        }
+        match local(&others)? {
+            Some((_, found)) => Ok(Some(found)),
+            None => Ok(anywhere(thread, &statics_like(thread, true, name), name)?.map(Named::from)),
+        }
     }
 
-    fn local(&self, frame: usize, name: &str) -> Result<Option<Value<'p>>> {
-        let mut locals = frame_locals(self.stack, frame);
-        match locals.remove(name) {
-            Some(value) => Ok(Some(value)),
-            None => first_found(objects_of(&locals), |object| object.part_named(name)),
-        }
+    fn local(&self, frame: usize, name: &str) -> Result<Option<Named<'p>>> {
+        let (locals, frame) = (frame_variables(self.stack, frame), &self.stack.frames[frame]);
+        let place = frame.source.as_ref();
+        let found = match locals.iter().find(|local| local.name == name) {
+            Some(local) => {
+                let line = local.die.line_after(place).filter(|_| !local.is_argument && !local.is_static);
+                let doubt =
+                    |line| format!("`{name}` is declared on line {line}, below the frame's, so it may not be set yet");
+                Some(Named { value: local.value.clone(), doubt: line.map(doubt) })
+            }
+            None => first_found(objects_of(&locals), |object| object.part_named(name))?.map(Named::from),
+        };
+        Ok(found.filter(|_| !frame.scope.as_ref().is_some_and(|scope| scope.redeclares(name))))
+    }
+
+    /// The static variable or constant that a frame's function means by the name.
+    fn seen_from<'n>(&self, frame: usize, written: &str, namesakes: Namesakes<'_, 'n, 'p>) -> Option<Value<'p>> {
+        let frame = &self.stack.frames[frame];
+        let viewpoint = Viewpoint { thread: self.stack.thread, image: frame.image?, scope: frame.scope.as_ref()? };
+        let meanings = match written.strip_prefix("::") {
+            Some(global) => vec![Meaning::Shared(global.to_owned())],
+            None => viewpoint.scope.meanings(written),
+        };
+        meanings.iter().find_map(|meaning| viewpoint.find(meaning, namesakes))
     }
 
     /// `'file'::name`, or `'file'::name#2` for the second of several.
@@ -123,54 +152,4 @@ pub(super) fn ambiguous(name: &str, choices: &[String]) -> Error {
     const SHOWN: usize = 4;
     let more = if choices.len() > SHOWN { ", ..." } else { "" };
     Error::new(format!("`{name}` is ambiguous; write one of {}{more}", choices[..choices.len().min(SHOWN)].join(", ")))
-}
-
-/// The place in the program from which a frame sees static variables and constants.
-struct Viewpoint<'a, 'p> {
-    thread: Thread<'p>,
-    image: &'p Image,
-    scope: &'a FunctionScope<'p>,
-}
-
-impl<'p> Viewpoint<'_, 'p> {
-    /// Asks the function's own unit before `namesakes`, for which all units are read.
-    fn find<'n>(&self, meaning: &Meaning, namesakes: impl FnOnce() -> &'n [StaticVariable<'p>]) -> Option<Value<'p>>
-    where
-        'p: 'n,
-    {
-        let (name, function, image) = (meaning.qualified.as_str(), self.scope.function, self.image);
-        // A file's `static` hides another file's global, even if nothing is left of it.
-        let rank = |variable: &StaticVariable<'p>| {
-            (variable.is_external(), !variable.has_value(), !std::ptr::eq(variable.image, image))
-        };
-        let own = function.unit.variables_named(name).map(|die| StaticVariable { image, die });
-        let own = own.filter(|variable| self.sees(variable)).min_by_key(rank);
-        let elsewhere = || {
-            let seen = namesakes().iter().filter(|variable| variable.die.is_called(name) && self.sees(variable));
-            seen.filter(|variable| variable.is_on_gpu() == self.thread.is_gpu()).copied().min_by_key(rank)
-        };
-        let value = |variable: StaticVariable<'p>| variable.value(self.thread);
-        let constant = || self.constant(function.declaration().unit.constant_named(name)?);
-        let shared_constant = || self.constant(function.unit.file.shared_constant_named(name)?);
-        let near = own.filter(StaticVariable::has_value).map(value).or_else(constant);
-        match meaning.is_local {
-            true => near.or(own.map(value)),
-            false => near.or_else(|| elsewhere().map(value)).or_else(shared_constant),
-        }
-    }
-
-    /// Another file's `static` is not seen. With LTO, a unit holds what several files declare.
-    fn sees(&self, variable: &StaticVariable<'p>) -> bool {
-        let (function, home) = (self.scope.function, variable.die.declaration().unit.unit);
-        variable.is_external() || [function, function.declaration()].iter().any(|die| std::ptr::eq(die.unit.unit, home))
-    }
-
-    fn constant(&self, die: Die<'p>) -> Option<Value<'p>> {
-        let (thread, image) = (self.thread, self.image);
-        if die.tag() != dw::DW_TAG_enumerator {
-            return Some(StaticVariable { image, die }.value(thread));
-        }
-        let location = Location::of_bytes(&die.number(dw::DW_AT_const_value)?.to_le_bytes());
-        Some(Value { thread, ty: Type::new(thread.process, image, die.parent()), location })
-    }
 }

@@ -194,9 +194,13 @@ impl<'p> Search<'p> {
             (Some(printer), _) => {
                 if let Some(view) = (printer.view)(&object) {
                     (parts, has_cuda_keys) = self.children(view.children);
-                    let owns_handle =
-                        !printer.cuda && parts.iter().any(|part| part.0 == "get()" && self.is_cuda(part.1.ty));
-                    inner = view.inner.filter(|_| !owns_handle);
+                    inner = view.inner;
+                    // A smart pointer's `get()` counts only as a handle that it owns. An expired one leads nowhere.
+                    match parts.first().filter(|part| part.0 == "get()") {
+                        Some((_, pointer)) if inner.is_some() && self.is_cuda(pointer.ty) => inner = None,
+                        Some(_) => parts.clear(),
+                        None => {}
+                    }
                 }
             }
             (None, Kind::Pointer) => inner = object.element(0).map(Inner::Pointee),

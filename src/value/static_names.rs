@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::scope::{frame_locals, objects_of};
+use super::expression::is_name_character;
+use super::scope::objects_of;
 use super::statics::{StaticVariable, distinct, pick_statics};
-use super::{Type, Value};
+use super::{Type, Value, frame_variables};
 use crate::stack::Stack;
 use crate::symbols::dwarf::last_stem;
 use crate::symbols::spelling::split_outside_brackets;
@@ -35,8 +36,8 @@ pub fn static_variables<'p, F: FnMut(Type<'p>) -> bool>(
     for (name, variables) in &namesakes {
         let variables = distinct(variables.iter().copied(), thread);
         let spellings = match variables.len() {
-            1 if hiding.hides(name) => vec![format!("::{name}")],
-            1 => vec![name.clone()],
+            1 if hiding.hides(name) => vec![quoted(format!("::{name}"))],
+            1 => vec![quoted(name.clone())],
             _ => names_with_files(&variables),
         };
         names.extend(variables.iter().map(|variable| variable.die.identity()).zip(spellings));
@@ -54,9 +55,19 @@ pub(super) fn names_with_files(namesakes: &[StaticVariable<'_>]) -> Vec<String> 
         let parts: Vec<_> = Path::new(&file).components().collect();
         (0..parts.len()).for_each(|start| *counts.entry(parts[start..].iter().collect()).or_default() += 1);
         let number = counts.get(Path::new(&file)).filter(|&&count| count > 1);
-        format!("'{file}'::{}{}", variable.name(), number.map_or(String::new(), |number| format!("#{number}")))
+        let number = number.map_or(String::new(), |number| format!("#{number}"));
+        format!("'{file}'::{}", quoted(variable.name() + &number))
     };
     namesakes.iter().map(spelling).collect()
+}
+
+/// The name of a static in an operator, destructor or lambda is no expression until it is in quotes.
+fn quoted(name: String) -> String {
+    let is_plain = |part: &&str| {
+        let stem = part.split('<').next().unwrap_or_default();
+        stem != "operator" && stem.chars().all(is_name_character)
+    };
+    if split_outside_brackets(&name, "::").iter().all(is_plain) { name } else { format!("'{name}'") }
 }
 
 /// What a frame could find by a name before it finds the global.
@@ -74,11 +85,10 @@ impl<'p> Hiding<'p> {
         }
         for stack in stacks {
             for (index, frame) in stack.frames.iter().enumerate().filter(|(_, frame)| frame.own) {
-                let innermost = frame.scope.as_ref().map(|scope| scope.blocks.last().unwrap_or(&scope.function));
-                if innermost.is_some_and(|scope| seen.insert(scope.identity())) {
-                    let locals = frame_locals(stack, index);
+                if frame.scope.as_ref().is_some_and(|scope| seen.insert(scope.innermost().identity())) {
+                    let locals = frame_variables(stack, index);
                     objects.extend(objects_of(&locals));
-                    names.extend(locals.into_keys());
+                    names.extend(locals.into_iter().map(|local| local.name));
                 }
             }
         }

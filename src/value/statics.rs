@@ -8,10 +8,10 @@ use gimli::constants as dw;
 
 use super::variables::value_of;
 use super::{Type, Value};
-use crate::address::{Address, Pointer};
-use crate::expr::{Evaluator, Location};
-use crate::process::{Image, ImageKind, Process, Thread};
-use crate::symbols::Binding;
+use crate::address::Pointer;
+use crate::expr::{Evaluator, Location, Missing};
+use crate::process::{Bound, Image, ImageKind, Process, Thread};
+use crate::symbols::Definition;
 use crate::symbols::dwarf::{Die, UnitRef};
 use crate::symbols::spelling::ANONYMOUS_NAMESPACE;
 
@@ -86,26 +86,30 @@ impl<'p> StaticVariable<'p> {
         let steps = Cell::new(0);
         let value =
             value_of(&Evaluator { thread, image: self.image, frame: &(), owner: None, steps: &steps }, self.die);
-        match self.bound_address(thread.process) {
-            Some(address) => value.at(value.ty, Location::Memory(address.into())),
-            None => value,
+        match self.exported_symbol(&value).map_or(Bound::Own, |symbol| thread.bound(self.image, &symbol)) {
+            Bound::Own => value,
+            Bound::At(address) => value.at(value.ty, Location::Memory(address.into())),
+            Bound::Lost => value.at(value.ty, Location::Missing(Missing::NotInDump)),
         }
     }
 
-    /// A library may have been bound to another image's variable, or had its own moved into the program.
-    fn bound_address(&self, process: &Process) -> Option<Address> {
+    /// Its symbol, if it is a library's and the loader may have put another in its place.
+    /// Clang names none for a function's static, so the place of its `own` definition is asked first.
+    fn exported_symbol(&self, own: &Value<'p>) -> Option<String> {
         (self.image.kind == ImageKind::Library && self.is_external()).then_some(())?;
-        let (symbol, library) = (self.die.linkage_name().or_else(|| self.die.name())?, self.image.module()?);
-        let program = || process.program().and_then(|program| Some((program, program.module()?)));
-        if let Some(Binding::Slot(slot)) = library.binding(&symbol) {
-            let programs = || {
-                program().and_then(|(image, module)| Some(image.loaded(module.symbols().exported(&symbol)?.address())))
-            };
-            return process.read_address(self.image.loaded(slot)).filter(|address| address.0 != 0).or_else(programs);
-        }
-        let (image, module) = program()?;
-        let Binding::Copy(place) = module.binding(&symbol)? else { return None };
-        library.symbols().exported(&symbol).map(|_| image.loaded(place))
+        let linkage = self.image.module()?.linkage();
+        let Some(place) = own.address() else {
+            return self
+                .die
+                .linkage_name()
+                .or_else(|| self.die.name())
+                .filter(|name| linkage.exports.contains_key(name));
+        };
+        let definition = match self.is_thread_local() {
+            true => Definition::PerThread(place.address.0.wrapping_sub(own.thread.tls_block(self.image)?.0)),
+            false => Definition::At(self.image.linked(place.address)),
+        };
+        linkage.export_names.get(&definition).cloned()
     }
 
     /// `None` if the linker discarded it, or it is otherwise nowhere.
@@ -138,8 +142,9 @@ pub(super) fn pick_statics<'p, R: Send, F: FnMut(StaticVariable<'p>) -> Option<R
     of_runtime: bool,
     pick: impl Fn() -> F + Sync,
 ) -> Vec<R> {
-    let mut images: Vec<_> = thread.process.images.iter().filter(|image| image.is_runtime() == of_runtime).collect();
-    images.sort_by_key(|image| ((image.kind == ImageKind::Gpu) != thread.is_gpu(), image.kind != ImageKind::Program));
+    let mut images = thread.process.images_in_load_order();
+    images.retain(|image| image.is_runtime() == of_runtime);
+    images.sort_by_key(|image| (image.kind == ImageKind::Gpu) != thread.is_gpu());
     let of_image = |image: &'p Image| {
         let of_unit = |unit: UnitRef<'p>| {
             unit.static_variables().map(|die| StaticVariable { image, die }).filter_map(pick()).collect::<Vec<_>>()

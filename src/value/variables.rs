@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use gimli::constants as dw;
 
 use super::floats::FloatFormat;
+use super::statics::StaticVariable;
 use super::types::VARIABLE_DIMENSIONS;
 use super::{Type, Value};
 use crate::bytes::sign_extend;
@@ -23,6 +24,7 @@ pub struct Variable<'p> {
     /// It is a host function's static, which `static_variables` lists too.
     pub is_static: bool,
     pub value: Value<'p>,
+    pub(super) die: Die<'p>,
 }
 
 /// A frame's arguments, then its locals from the outermost scope inward.
@@ -38,12 +40,18 @@ pub fn frame_variables<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>>
         // GCC marks a lambda's captures too, but those have the user's names.
         let is_reserved = || die.name_bytes().is_some_and(|name| name.starts_with(b"_"));
         let is_artificial = !is_argument && die.inherited_flag(dw::DW_AT_artificial) && is_reserved();
+        let is_static = !is_argument && !stack.thread.is_gpu() && die.is_static_variable();
+        let value = match is_static && die.inherited_flag(dw::DW_AT_external) {
+            true => StaticVariable { image, die }.value(stack.thread),
+            false => value_of(&state.evaluator(image, &steps), die),
+        };
         Some(Variable {
             name: die.name().or_else(|| pack_name(die))?,
             is_argument,
             is_artificial,
-            is_static: !is_argument && !stack.thread.is_gpu() && die.is_static_variable(),
-            value: value_of(&state.evaluator(image, &steps), die),
+            is_static,
+            value,
+            die,
         })
     };
     let mut variables: Vec<_> = scope.variables().into_iter().filter_map(variable).collect();

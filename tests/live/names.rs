@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::lab::Lab;
 use crate::programs::{build, own_frames, print, show};
-use crate::support::{assert_contains, json, list, refusal};
+use crate::support::{assert_contains, json, list, refusal, warnings};
 
 fn build_names(compiler: &str) -> Lab {
     build(&format!(
@@ -26,6 +26,12 @@ fn check_names(compiler: &str) {
         (printed != value.replace("31", "Counted::shade")).then(|| format!("{line}, not {printed}"))
     });
     assert_eq!(differences.collect::<Vec<_>>(), [""; 0], "{compiler}");
+    for (name, doubt) in
+        [("later", "may not be set yet"), ("both", ""), ("id", "has another, which `--frame 0` prints")]
+    {
+        let doubts = warnings(&json(&[&"print", &core, &name]), "doubtful_name").concat();
+        assert!(doubts.ends_with(doubt) && doubts.is_empty() == doubt.is_empty(), "{compiler}: {name}: {doubts}");
+    }
     assert_contains(&refusal(&[&"print", &core, &"both.x"]), "ambiguous; write one of Left::x, Right::x");
     let unseen = refusal(&[&"print", &core, &"file_own", &"--frame", &"1"]);
     assert_contains(&unseen, "write one of 'names.cpp'::file_own, 'names_other.cpp'::file_own");
@@ -33,7 +39,9 @@ fn check_names(compiler: &str) {
 
 #[test]
 fn gcc_names() {
-    ["g++", "g++ -gdwarf-4 -fdebug-types-section", "g++ -flto"].into_iter().for_each(check_names);
+    ["g++", "g++ -gdwarf-4 -fdebug-types-section -mtls-dialect=gnu2", "g++ -flto -ftls-model=initial-exec"]
+        .into_iter()
+        .for_each(check_names);
 }
 
 #[test]
@@ -55,11 +63,11 @@ fn check_paths(compiler: &str) {
             None => json(&[&"print", &core, &path]),
         };
         assert_eq!(printed["value"], value, "{compiler}: {path}");
-        let digits = value.split("0x").nth(1).unwrap().split(']').next().unwrap();
+        let digits = value.split("0x").nth(1).unwrap().split([']', '}']).next().unwrap();
         handles.push(u32::from_str_radix(digits, 16).unwrap());
     }
     handles.sort_unstable();
-    assert_eq!(handles, (0x10..=0x18).chain(0x20..=0x37).collect::<Vec<_>>(), "{compiler}: {found:#}");
+    assert_eq!(handles, (0x10..=0x1a).chain(0x20..=0x38).collect::<Vec<_>>(), "{compiler}: {found:#}");
     for (expression, handle) in [("lettered['a']", "0x2b"), ("repeated[1#2]", "0x2a"), ("hashed[0x7]", "0x2c")] {
         assert_contains(&print(&core, expression, &[]), handle);
     }

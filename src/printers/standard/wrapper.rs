@@ -41,11 +41,13 @@ fn optional<'p>(value: &Value<'p>) -> Option<View<'p>> {
 
 fn atomic<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let held = first_of(value, &["_M_i", "_M_base._M_i", "_M_b._M_p", "_M_fp", "__a_.__a_value"])?;
-    (!matches!(held.ty.kind(), Kind::Record | Kind::Array | Kind::Reference) && held.absence().is_none())
-        .then_some(())?;
+    held.absence().is_none().then_some(())?;
+    let name = format!("std::atomic<{}>", standalone(value.ty.name().arguments.first()?));
+    if matches!(held.ty.kind(), Kind::Record | Kind::Array | Kind::Reference) {
+        return Some(holding(name, "value", held));
+    }
     let text = Format { printers: printers::all(), max_elements: limits::ELEMENTS }.one_line(&held);
-    let summary = format!("std::atomic<{}> = {{ {text} }}", standalone(value.ty.name().arguments.first()?));
-    Some(View::new(summary).leading_to(Some(Inner::Held(held))))
+    Some(View::new(format!("{name} = {{ {text} }}")).leading_to(Some(Inner::Held(held))))
 }
 
 /// A content that has children of its own lends them to its holder.

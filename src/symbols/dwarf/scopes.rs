@@ -14,6 +14,10 @@ pub struct FunctionScope<'a> {
 }
 
 impl<'a> FunctionScope<'a> {
+    pub fn innermost(&self) -> Die<'a> {
+        self.blocks.last().copied().unwrap_or(self.function)
+    }
+
     /// The parameters and variables, from the outermost scope inward.
     pub fn variables(&self) -> Vec<Die<'a>> {
         let mut variables = self.function.variables();

@@ -2,14 +2,17 @@
 
 use gimli::constants as dw;
 
-use super::{Die, FunctionScope};
+use super::{Die, FunctionScope, SourceLine};
 use crate::limits;
 use crate::symbols::spelling::{canonical, split_outside_brackets};
 
-pub struct Meaning {
-    pub qualified: String,
-    /// It would be a function's own, so no other unit need be asked for it.
-    pub is_local: bool,
+pub enum Meaning<'a> {
+    /// A qualified name that any unit may define.
+    Shared(String),
+    /// That of a function's own static or type, for which no other unit need be asked.
+    Local(String),
+    /// A template's parameter, or an enumerator that `using enum` brought in.
+    Constant(Die<'a>),
 }
 
 impl<'a> Die<'a> {
@@ -34,6 +37,17 @@ impl<'a> Die<'a> {
         named.find(|scope| scope.name_bytes().is_some()).map_or("", Die::qualified_name)
     }
 
+    /// The line that declares it, if that is in the file of `place` and further down.
+    pub fn line_after(self, place: Option<&SourceLine>) -> Option<u64> {
+        let (place, line) = (place?, self.holder_of(dw::DW_AT_decl_line)?.unsigned(dw::DW_AT_decl_line)?);
+        (line > place.line?.into() && self.declaration_file()? == place.file).then_some(line)
+    }
+
+    /// The name that a declaration or a `using` gives. A namespace alias has one of its own.
+    fn given_name(self) -> Option<String> {
+        self.name().or_else(|| self.reference(dw::DW_AT_import)?.name())
+    }
+
     fn is_root(self) -> bool {
         self.offset() == self.unit.raw.header.root_offset()
     }
@@ -54,42 +68,58 @@ impl<'a> Die<'a> {
     }
 }
 
-impl FunctionScope<'_> {
-    /// The qualified names that `name` can stand for here, in the order in which C++ tries them.
-    pub fn meanings(&self, name: &str) -> Vec<Meaning> {
+impl<'a> FunctionScope<'a> {
+    /// The blocks and the function, from the inside out.
+    fn own_scopes(&self) -> impl Iterator<Item = Die<'a>> {
+        self.blocks.iter().rev().copied().chain([self.function])
+    }
+
+    /// Whether an `extern` or a `using` in the function hides the locals and members of that name.
+    pub fn redeclares(&self, name: &str) -> bool {
+        let mut declared = self.own_scopes().flat_map(|scope| scope.lineage().flat_map(Die::children));
+        declared.find(|die| die.given_name().is_some_and(|given| given == name)).is_some_and(|die| {
+            die.tag() == dw::DW_TAG_imported_declaration
+                || die.tag() == dw::DW_TAG_variable && die.has(dw::DW_AT_declaration)
+        })
+    }
+
+    /// What `name` can stand for here, in the order in which C++ tries them. A `using` counts for its whole block,
+    /// since GCC gives it the function's last line.
+    pub fn meanings(&self, name: &str) -> Vec<Meaning<'a>> {
         let first = split_outside_brackets(name, "::").first().copied().unwrap_or(name);
         let rest = name.strip_prefix(first).unwrap_or_default();
-        let inside = |scope: &str| if scope.is_empty() { name.to_owned() } else { format!("{scope}::{name}") };
+        let inside =
+            |scope: &str| canonical(&if scope.is_empty() { name.to_owned() } else { format!("{scope}::{name}") });
         let (mut meanings, mut used_namespaces) = (Vec::new(), Vec::new());
-        let mut add = |qualified: String, is_local: bool| {
-            meanings.push(Meaning { qualified: canonical(&qualified), is_local });
-        };
-        let scopes = self.blocks.iter().rev().copied().chain([self.function]).chain(self.function.enclosing_scopes());
-        for scope in scopes {
+        for scope in self.own_scopes().chain(self.function.enclosing_scopes()) {
             let is_namespace = scope.tag() == dw::DW_TAG_namespace || scope.is_root();
             let prefix = scope.scope_name();
-            for line in scope.lineage().flat_map(Die::children) {
-                let Some(used) = line.reference(dw::DW_AT_import) else { continue };
-                // A namespace alias has a name of its own.
-                let is_named = || line.name().or_else(|| used.name()).is_some_and(|given| given == first);
-                match line.tag() {
-                    dw::DW_TAG_imported_module => used_namespaces.push(used.scope_name()),
-                    dw::DW_TAG_imported_declaration if is_named() => {
-                        add(used.qualified_name().to_owned() + rest, false)
+            for entry in scope.lineage().flat_map(Die::children) {
+                let is_named = || entry.given_name().is_some_and(|given| given == first);
+                let used = entry.reference(dw::DW_AT_import);
+                match (entry.tag(), used) {
+                    (dw::DW_TAG_template_value_parameter, _) if is_named() => meanings.push(Meaning::Constant(entry)),
+                    (dw::DW_TAG_imported_module, Some(used)) => used_namespaces.push(used.scope_name()),
+                    (dw::DW_TAG_imported_declaration, Some(used)) if is_named() => {
+                        meanings.push(match used.tag() {
+                            dw::DW_TAG_enumerator => Meaning::Constant(used),
+                            _ => Meaning::Shared(canonical(&(used.qualified_name().to_owned() + rest))),
+                        });
                     }
                     _ => {}
                 }
             }
-            add(inside(prefix), !is_namespace && !scope.is_record());
+            let is_shared = is_namespace || scope.is_record();
+            meanings.push(if is_shared { Meaning::Shared(inside(prefix)) } else { Meaning::Local(inside(prefix)) });
             if scope.is_record() {
-                scope.all_bases().into_iter().for_each(|base| add(inside(base.qualified_name()), false));
+                meanings.extend(scope.all_bases().iter().map(|base| Meaning::Shared(inside(base.qualified_name()))));
             }
             // The names of a used namespace appear in the nearest one that holds both it and the `using`.
             let appears_here = |used: &mut &str| {
                 is_namespace
                     && (prefix.is_empty() || used.strip_prefix(prefix).is_some_and(|own| own.starts_with("::")))
             };
-            used_namespaces.extract_if(.., appears_here).for_each(|used| add(inside(used), false));
+            meanings.extend(used_namespaces.extract_if(.., appears_here).map(|used| Meaning::Shared(inside(used))));
         }
         meanings
     }

@@ -58,7 +58,7 @@ struct Server : Counted {
             NEXT(in_other_file());
         };
         auto by_pointer = [this, &by_copy] {
-            SEE(id);
+            SEE(id), SEE(this->id);
             NEXT(by_copy());
         };
         id = 41;
@@ -73,11 +73,17 @@ struct Server : Counted {
 };
 } // namespace net
 
+template <int lanes> void with_parameter() {
+    using namespace tuning;
+    SEE(lanes), SEE(spare);
+    NEXT(net::Server::start());
+}
+
 void with_using() {
     using tuning::depth;
     using namespace tuning;
     SEE(depth), SEE(::depth), SEE(spare), SEE(deep::leaf), SEE(alias::leaf), SEE(lib::version), SEE(lib::v2::version);
-    NEXT(net::Server::start());
+    NEXT(with_parameter<75>());
 }
 
 int main() {
@@ -88,7 +94,9 @@ int main() {
     copied += 1;
     SEE(diamond.a), SEE(diamond.b), SEE(diamond.Top::a), SEE(diamond.Plain::a), SEE(both.Left::x), SEE(both.Right::x);
     SEE(size_of<char>), SEE(size_of<double>), SEE(squares[010]), SEE(port), SEE(file_own), SEE(Counted::lanes);
+    device = 72, single() = 73;
     NEXT(with_using());
+    int later = 76;
 }
 
 void last() {

@@ -7,6 +7,6 @@ int shared_port = 61;
 int copied = 62;
 
 void in_library() {
-    SEE(port), SEE(shared_port), SEE(copied);
+    SEE(port), SEE(shared_port), SEE(copied), SEE(device), SEE_AS(single::kept, single());
     NEXT(last());
 }

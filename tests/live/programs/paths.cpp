@@ -1,4 +1,5 @@
 // Events in places that are hard to name. Each handle is used once, and those from 0xbad up must not be listed.
+#include <atomic>
 #include <deque>
 #include <forward_list>
 #include <functional>
@@ -44,6 +45,17 @@ cudaEvent_t *overloaded(char) {
     return &kept;
 }
 
+struct Maker {
+    cudaEvent_t *operator()(int) {
+        static cudaEvent_t made = EVENT(0x19);
+        return &made;
+    }
+    cudaEvent_t *operator()(char) {
+        static cudaEvent_t made = EVENT(0x1a);
+        return &made;
+    }
+};
+
 template <class... Events> void crash(Events... events) { *(volatile int *)nullptr = sizeof...(events); }
 
 int main() {
@@ -66,5 +78,8 @@ int main() {
     shrunk.pop_back();
     auto end = shrunk.end();
     auto wrapped = std::ref(*new Twice{EVENT(0x35)});
+    std::atomic<Twice> swapped{{EVENT(0x38)}};
+    std::weak_ptr<Twice> expired = std::make_shared<Twice>(Twice{EVENT(0xbad)});
+    Maker()(0), Maker()('a');
     crash(EVENT(0x36), EVENT(0x37));
 }

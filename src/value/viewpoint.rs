@@ -1,0 +1,62 @@
+//! The static variables and constants that one function sees.
+
+use gimli::constants as dw;
+
+use super::statics::StaticVariable;
+use super::{Type, Value};
+use crate::expr::Location;
+use crate::process::{Image, Thread};
+use crate::symbols::dwarf::{Die, FunctionScope, Meaning};
+
+/// Gives the variables of all units that could have the name.
+pub(super) type Namesakes<'f, 'n, 'p> = &'f dyn Fn() -> &'n [StaticVariable<'p>];
+
+pub(super) struct Viewpoint<'a, 'p> {
+    pub thread: Thread<'p>,
+    pub image: &'p Image,
+    pub scope: &'a FunctionScope<'p>,
+}
+
+impl<'p> Viewpoint<'_, 'p> {
+    /// Asks the function's own unit before `namesakes`, for which all units are read.
+    pub fn find(&self, meaning: &Meaning<'p>, namesakes: Namesakes<'_, '_, 'p>) -> Option<Value<'p>> {
+        let name = match meaning {
+            Meaning::Constant(die) => return self.constant(*die),
+            Meaning::Shared(name) | Meaning::Local(name) => name.as_str(),
+        };
+        let (function, image) = (self.scope.function, self.image);
+        // A file's `static` hides another file's global, even if nothing is left of it.
+        let rank = |variable: &StaticVariable<'p>| {
+            (variable.is_external(), !variable.has_value(), !std::ptr::eq(variable.image, image))
+        };
+        let own = function.unit.variables_named(name).map(|die| StaticVariable { image, die });
+        let own = own.filter(|variable| self.sees(variable)).min_by_key(rank);
+        let elsewhere = || {
+            let seen = namesakes().iter().filter(|variable| variable.die.is_called(name) && self.sees(variable));
+            seen.filter(|variable| variable.is_on_gpu() == self.thread.is_gpu()).copied().min_by_key(rank)
+        };
+        let value = |variable: StaticVariable<'p>| variable.value(self.thread);
+        let constant = || self.constant(function.declaration().unit.constant_named(name)?);
+        let shared_constant = || self.constant(function.unit.file.shared_constant_named(name)?);
+        let near = own.filter(StaticVariable::has_value).map(value).or_else(constant);
+        match meaning {
+            Meaning::Local(_) => near.or(own.map(value)),
+            _ => near.or_else(|| elsewhere().map(value)).or_else(shared_constant),
+        }
+    }
+
+    /// Another file's `static` is not seen. With LTO, a unit holds what several files declare.
+    fn sees(&self, variable: &StaticVariable<'p>) -> bool {
+        let (function, home) = (self.scope.function, variable.die.declaration().unit.unit);
+        variable.is_external() || [function, function.declaration()].iter().any(|die| std::ptr::eq(die.unit.unit, home))
+    }
+
+    fn constant(&self, die: Die<'p>) -> Option<Value<'p>> {
+        let (thread, image) = (self.thread, self.image);
+        if die.tag() != dw::DW_TAG_enumerator {
+            return Some(StaticVariable { image, die }.value(thread));
+        }
+        let location = Location::of_bytes(&die.number(dw::DW_AT_const_value)?.to_le_bytes());
+        Some(Value { thread, ty: Type::new(thread.process, image, die.parent()), location })
+    }
+}
