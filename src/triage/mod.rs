@@ -6,6 +6,7 @@ mod merge;
 mod model;
 mod odd;
 mod pairing;
+mod places;
 pub mod saved;
 
 use std::collections::BTreeSet;

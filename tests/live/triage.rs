@@ -236,3 +236,35 @@ fn ranks_that_wait_in_one_function_show_the_callers_that_differ() {
         }
     }
 }
+
+/// Each rank is held at one of the places where a spin loop could be caught.
+#[test]
+fn a_running_thread_is_not_odd_for_where_it_was_caught() {
+    let lab = Lab::new();
+    lab.write("job.c", include_str!("programs/ranks.c"));
+    // A rank has left `close` once it sleeps, or has had two more ticks of processor time.
+    lab.run(
+        r#"gcc -g job.c -o job; mkdir dumps; ulimit -Sc unlimited
+        field() { cut -d' ' -f$1 /proc/$rank_pid/stat; }
+        for rank in left{0,1,2} right loop nap{0,1,2} read futex barrier{0,1,2} mpi_shared mpi{0,1} mpi_recv; do
+          ./job $rank >/dev/null & rank_pid=$!
+          until [ ! -e /proc/$!/fd/1 ]; do sleep 0.01; done
+          start=$(field 14)
+          until [ $(field 3) = S ] || (($(field 14) > start + 1)); do sleep 0.01; done
+          kill -ABRT $!; wait $! || mv core* dumps/$rank
+        done"#,
+    );
+    for (ranks, odd) in [
+        ("left0 left1 left2 right", &[][..]),
+        ("left0 left1 left2 loop", &[]),
+        ("left0 left1 left2 nap0", &[]),
+        ("nap0 nap1 nap2 right", &[]),
+        ("left0 right loop read", &["read"]),
+        ("left0 right loop futex", &["futex"]),
+        ("barrier0 barrier1 barrier2 left0", &["left0"]),
+        ("mpi0 mpi1 mpi_shared mpi_recv", &["mpi_recv"]),
+        ("mpi0 mpi1 mpi_shared left0", &["left0"]),
+    ] {
+        assert_eq!(odd_ranks(&lab, ranks), odd, "{ranks}");
+    }
+}

@@ -3,14 +3,16 @@
 //! Users keep signatures in baselines, so any change to what they are made of needs a new `VERSION`.
 
 mod names;
+mod resting;
 
 use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 
-use super::{Crash, Frame, Kind, Report, Thread};
+use super::{Crash, Frame, Kind, Report};
 use crate::bytes::hex;
 pub use names::plain_name;
+pub use resting::{Activity, RestingPlace, waits_in};
 
 const VERSION: &str = "v1";
 /// How much of a stack with no frame of the program's own is taken.
@@ -39,11 +41,10 @@ pub fn was_interrupted(crash: &Crash) -> bool {
 fn ingredients(report: &Report) -> Vec<String> {
     let crash = &report.crash;
     if was_interrupted(crash) {
-        let stacks: BTreeSet<_> = report.threads.iter().filter_map(resting_place).collect();
-        return [format!("stopped {}", crash.signal.as_deref().unwrap_or_default())]
-            .into_iter()
-            .chain(stacks)
-            .collect();
+        // A hang is the same whichever signal ended it.
+        let places = report.threads.iter().filter_map(RestingPlace::of);
+        let places: BTreeSet<_> = places.map(|place| place.key).collect();
+        return ["stopped ".to_owned()].into_iter().chain(places).collect();
     }
     let frames = report.blamed().map_or(&[][..], |thread| &thread.frames);
     let (cause, has_text) = cause(crash);
@@ -145,34 +146,4 @@ fn cycle(frames: &[Frame]) -> BTreeSet<String> {
     let turn = &frames[first.unwrap_or(0)..=last.unwrap_or(0)];
     let any_own = turn.iter().any(|frame| frame.own);
     turn.iter().filter(|frame| frame.own || !any_own).map(label).collect()
-}
-
-/// Where a thread was when it was interrupted, without what changes from one instant to the next.
-/// It is `None` for a runtime's own threads.
-pub fn resting_place(thread: &Thread) -> Option<String> {
-    if thread.is_gpu() {
-        let kernel = thread.frames.last()?.function.as_deref();
-        return Some(format!("kernel {}", kernel.map(plain_name).unwrap_or_default()));
-    }
-    let innermost = thread.frames.iter().position(|frame| frame.own)?;
-    let wait = waits_in(thread).and_then(names::wait_in);
-    let own = thread.frames.iter().enumerate().filter(|(_, frame)| frame.own);
-    // Searching a stack also finds what earlier calls left on it.
-    let own = own.filter(|&(index, frame)| index == innermost || frame.trust != super::Trust::Scan);
-    let mut names: Vec<_> = own
-        .map(|(index, frame)| match frame.function {
-            None if index == 0 => module_name(frame).to_owned(),
-            _ => label(frame),
-        })
-        .collect();
-    names.dedup();
-    Some(format!("{}\0{}", wait.unwrap_or_default(), names.join("\0")))
-}
-
-/// The runtime's function in which a host thread is blocked.
-pub fn waits_in(thread: &Thread) -> Option<&str> {
-    let innermost = thread.frames.iter().position(|frame| frame.own)?;
-    // Names end at a driver's private code, which polls in several ways by turns.
-    let mut called = thread.frames[..innermost].iter().rev().map_while(|frame| frame.function.as_deref());
-    called.find(|function| names::wait_in(function).is_some())
 }

@@ -24,6 +24,12 @@ const WAITS: [&[&str]; 11] = [
     &["waitpid", "waitid", "wait4"],
 ];
 
+/// Further words of calls that can block. Most return at once, so they are no part of a signature.
+const SLOW_CALLS: [&str; 14] = [
+    "futex", "syscall", "wait", "write", "writev", "send", "sendto", "sendmsg", "connect", "open", "open64", "flock",
+    "lockf", "fsync",
+];
+
 /// `ns::f<int>(char)::$_0::operator()` becomes `ns::f::{lambda}::operator()`.
 pub fn plain_name(name: &str) -> String {
     let end = CLONE_SUFFIXES.iter().filter_map(|suffix| name.find(suffix)).filter(|&at| at > 0).min();
@@ -68,7 +74,18 @@ pub fn only_reports_failure(function: &str) -> bool {
 
 /// The kind of wait that a runtime's function is. Its exact name depends on the C library and its debug info.
 pub fn wait_in(function: &str) -> Option<&'static str> {
+    if is_mpi_call(function) {
+        return Some("mpi");
+    }
     words(function).iter().find_map(|word| Some(WAITS.iter().find(|names| names.contains(&word.as_str()))?[0]))
+}
+
+pub fn is_mpi_call(function: &str) -> bool {
+    function.starts_with("MPI_") || function.starts_with("PMPI_")
+}
+
+pub fn may_block(function: &str) -> bool {
+    words(function).iter().any(|word| SLOW_CALLS.contains(&word.as_str()))
 }
 
 #[cfg(test)]
