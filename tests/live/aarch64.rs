@@ -10,7 +10,7 @@ use crate::programs::{
     variable,
 };
 use crate::support::{list, warnings};
-use crate::{gdb, hard_stacks, traps, variables};
+use crate::{gdb, hard_stacks, names, traps, variables};
 
 const GCC: &str = "aarch64-linux-gnu-gcc";
 const CLANG: &str = "clang-22 --target=aarch64-linux-gnu";
@@ -108,4 +108,13 @@ fn hard_stacks() {
     let report = report_of(&lab, "./stacks recurse");
     assert_eq!(report["crash"]["stack_overflow"], true);
     assert_at_mark(frame_of(&report, "recurse"), "recurse");
+}
+
+#[test]
+fn a_librarys_variables_are_those_that_the_loader_chose() {
+    let lab = names::build_names("aarch64-linux-gnu-g++");
+    let core = crash(&lab, "./names");
+    for (name, value) in [("port", "60"), ("shared_port", "10"), ("copied", "63"), ("device", "72")] {
+        assert_eq!(print(&core, name, &[&"--sysroot", &SYSROOT, &"--frame", &"1"]), value, "{name}");
+    }
 }

@@ -6,7 +6,7 @@ use crate::lab::Lab;
 use crate::programs::{build, own_frames, print, show};
 use crate::support::{assert_contains, json, list, refusal, warnings};
 
-fn build_names(compiler: &str) -> Lab {
+pub fn build_names(compiler: &str) -> Lab {
     build(&format!(
         "{compiler} -g -std=c++17 -w -shared -fPIC names_library.cpp -o libnames.so
         {compiler} -g -std=c++17 -w -no-pie -fno-pic -rdynamic names.cpp names_other.cpp -o names -L. -lnames -Wl,-rpath,$PWD"
