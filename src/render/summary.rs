@@ -51,10 +51,10 @@ pub fn place(group: &Group) -> String {
     place.unwrap_or_else(|| "unknown place".to_owned()) + &wait + &caller
 }
 
-/// `odd`, and `new` or `known` if there is a baseline to make that worth saying.
+/// `odd`, `parent`, and `new` or `known` if there is a baseline to make that worth saying.
 pub fn marks(batch: &Batch, group: &Group) -> Vec<&'static str> {
     let status = batch.baseline.as_ref().map(|_| if group.status == Status::New { "new" } else { "known" });
-    group.odd.then_some("odd").into_iter().chain(status).collect()
+    [group.odd.then_some("odd"), (group.generations > 0).then_some("parent"), status].into_iter().flatten().collect()
 }
 
 /// The command that opens a group's example, ready to paste.

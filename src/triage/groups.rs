@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::family::Family;
 use super::{Group, Status, odd};
 use crate::report::Report;
 
@@ -21,16 +22,36 @@ impl Merit {
 }
 
 #[derive(Default)]
-pub struct Groups(Mutex<BTreeMap<String, (Merit, Group)>>);
+pub struct Groups {
+    by_signature: Mutex<BTreeMap<String, (Merit, Group)>>,
+    family: Mutex<Family>,
+}
 
 impl Groups {
     fn lock(&self) -> MutexGuard<'_, BTreeMap<String, (Merit, Group)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.by_signature.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Whether this crash would become its group's example. Once it would not, it never will.
     pub fn wants_example(&self, report: &Report) -> bool {
         self.lock().get(&report.crash.signature).is_none_or(|(best, _)| Merit::of(report) < *best)
+    }
+
+    /// `parent` is the PID of the process's parent.
+    pub fn add_dump(&self, report: Report, parent: Option<u32>) {
+        self.family.lock().unwrap_or_else(PoisonError::into_inner).add(&report, parent);
+        self.add(Group::of(report));
+    }
+
+    /// For when all dumps are added, and no saved report is.
+    pub fn count_generations(&self) {
+        let (family, mut least) = (self.family.lock().unwrap_or_else(PoisonError::into_inner), BTreeMap::new());
+        for (signature, count) in family.generations() {
+            least.entry(signature).and_modify(|least| *least = count.min(*least)).or_insert(count);
+        }
+        for (signature, (_, group)) in self.lock().iter_mut() {
+            group.generations = least.get(signature.as_str()).copied().unwrap_or(0);
+        }
     }
 
     pub fn add(&self, mut added: Group) {
@@ -41,6 +62,7 @@ impl Groups {
             return;
         };
         group.count = group.count.saturating_add(added.count);
+        group.generations = group.generations.min(added.generations);
         group.dumps.append(&mut added.dumps);
         if merit < *best {
             (*best, group.example) = (merit, added.example);
@@ -56,7 +78,7 @@ impl Groups {
     }
 
     pub fn into_vec(self) -> Vec<Group> {
-        let groups = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let groups = self.by_signature.into_inner().unwrap_or_else(PoisonError::into_inner);
         groups.into_values().map(|(_, group)| group).collect()
     }
 

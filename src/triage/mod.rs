@@ -1,5 +1,6 @@
 //! Many dumps and saved reports to groups, one for each bug.
 
+mod family;
 mod groups;
 mod inputs;
 mod merge;
@@ -92,6 +93,7 @@ impl Triage {
         for (path, outcome) in &outcomes {
             unreadable.extend(outcome.as_ref().err().map(|error| Unreadable::new(path, error.problem())));
         }
+        groups.count_generations();
         let read = outcomes.iter().filter_map(|(path, outcome)| Some((*path, outcome.as_ref().ok()?)));
         let reports = with(Content::Json);
         let mut merger = Merger::new(&groups, read.take_while(|_| !reports.is_empty() || !piped.is_empty()));
@@ -159,13 +161,14 @@ impl Triage {
 
     /// Adds one crash and returns its signature. Values are read only for a group's example.
     fn add(&self, groups: &Groups, dumps: Vec<Dump>) -> Result<String> {
+        let parent = dumps.iter().find_map(|dump| dump.host.as_ref()?.parent_pid);
         let postmortem = self.inspector.join(dumps)?;
         let mut report = postmortem.outline();
         if groups.wants_example(&report) {
             report = postmortem.report(&self.view)?;
         }
         let signature = report.crash.signature.clone();
-        groups.add(Group::of(report));
+        groups.add_dump(report, parent);
         Ok(signature)
     }
 

@@ -33,6 +33,8 @@ pub struct Group {
     pub summary: String,
     /// Whether these are snapshots that differ from a clear majority of the snapshots of the same program.
     pub odd: bool,
+    /// For snapshots, how many generations of snapshots of the same program lie below each, at least: 1 for a launcher of ranks.
+    pub generations: u32,
     /// The `id` of the example's thread to look at: the blamed one, or in a snapshot the one that sets it apart.
     pub thread: Option<String>,
     /// In a snapshot, the number of that thread's first frame that sets it apart, where its innermost own frame does not.

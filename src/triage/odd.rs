@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Group;
+use super::family::program;
 use super::places::Places;
-use crate::report::Report;
 use crate::report::signature::was_interrupted;
 
 /// How many snapshots must be at the usual place for each one that is not.
@@ -16,7 +16,7 @@ const CANDIDATES: usize = 16;
 pub fn mark(groups: &mut [Group]) {
     let mut by_role: BTreeMap<_, Vec<&mut Group>> = BTreeMap::new();
     for group in groups.iter_mut().filter(|group| was_interrupted(&group.example.crash)) {
-        by_role.entry(program(&group.example)).or_default().push(group);
+        by_role.entry((program(&group.example), group.generations)).or_default().push(group);
     }
     by_role.into_values().for_each(mark_among);
 }
@@ -43,11 +43,6 @@ fn mark_among(peers: Vec<&mut Group>) {
 
 fn total<'a, 'g: 'a>(peers: impl IntoIterator<Item = &'a (Places, &'g mut Group)>) -> u128 {
     peers.into_iter().map(|(_, group)| u128::from(group.count)).sum()
-}
-
-fn program(report: &Report) -> Option<String> {
-    let path = report.process.as_ref()?.command.split(' ').next()?;
-    path.rsplit('/').next().map(str::to_owned)
 }
 
 fn point_at_difference(group: &mut Group, own: &Places, other: &Places) {
