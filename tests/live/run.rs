@@ -46,7 +46,20 @@ void start_helpers(const char* then) {
 }
 void carry_on(int number) {}
 void pass_on(int number) { signal(number, SIG_DFL); abort(); }
+void leave(int number) { _exit(0); }
+void linger(int number) { for (;;) sleep(9); }
+int prctl(int, ...), wait(int*), poll(void*, long, int);
+void launch(const char* how, const char* ranks) {
+  for (; *ranks; ranks++) if (!fork()) *ranks == 'l' ? load_batch() : all_reduce();
+  if (!strcmp(how, "rank")) all_reduce();
+  for (;;) !strcmp(how, "wait") ? wait(0) : poll(0, 0, -1);
+}
 int main(int argc, char** argv) {
+  if (!strcmp(argv[1], "launch")) launch(argv[2], argv[3]);
+  if (!strcmp(argv[1], "exits")) signal(SIGABRT, leave);
+  if (!strcmp(argv[1], "lingers")) signal(SIGABRT, linger);
+  if (!strcmp(argv[1], "private")) prctl(/* PR_SET_DUMPABLE */ 4, 0L);
+  if (!strcmp(argv[argc - 1], "only")) signal(SIGQUIT, SIG_IGN), signal(SIGXCPU, SIG_IGN), signal(SIGSYS, SIG_IGN);
   if (!strcmp(argv[1], "threads")) start_helpers(argv[2]);
   if (!strcmp(argv[1], "null")) write_null();
   if (!strcmp(argv[1], "abort")) give_up();
@@ -135,18 +148,91 @@ fn a_time_out_takes_a_core_of_each_rank_and_leaves_nothing_running() {
 }
 
 #[test]
-fn a_time_out_takes_a_core_of_a_process_that_sigabrt_does_not_end() {
-    let (_, batch) = run(&built(), "--timeout 2s", "for mode in stubborn blocks catches; do ./job $mode & done; wait");
-    assert_eq!(places(&batch), ["3 all_reduce"]);
-    assert_eq!(batch["groups"][0]["summary"], "timed out after 2s");
+fn a_hang_is_one_group_whatever_its_ranks_do_with_sigabrt() {
+    let script = "for mode in wait stubborn blocks catches passes exits lingers; do ./job $mode & done; wait";
+    let (_, batch) = run(&built(), "--timeout 3s", script);
+    assert_eq!(places(&batch), ["7 all_reduce"]);
+    assert_eq!(batch["groups"][0]["summary"], "timed out after 3s");
 }
 
-/// As Python's `faulthandler` does, which pytest switches on.
 #[test]
-fn a_time_out_is_named_though_a_handler_raises_the_signal_again() {
-    let (_, batch) = run(&built(), "--timeout 2s", "./job passes");
+fn a_time_out_is_named_though_only_a_handler_can_end_the_process() {
+    let (_, batch) = run(&built(), "--timeout 2s", "./job passes only");
     assert_eq!(batch["groups"][0]["summary"], "timed out after 2s");
     assert_contains(&batch["groups"][0]["example"]["crash"]["notes"].to_string(), "a signal from outside");
+}
+
+/// pytest switches `faulthandler` on. The rank that lacks it shows where the others were before it ran.
+#[test]
+fn python_prints_its_stacks_and_its_cores_still_show_the_hang() {
+    let lab = Lab::new();
+    let source = "import os, signal, sys, threading, time
+def all_reduce(): time.sleep(99)
+def load_batch(): os.read(os.pipe()[0], 1)
+def logger(): signal.pause()
+threading.Thread(target=logger).start()
+if sys.argv[1] == 'exits': signal.signal(signal.SIGABRT, lambda *_: os._exit(0))
+load_batch() if sys.argv[1] == 'odd' else all_reduce()";
+    lab.write("rank.py", source);
+    let script = "for mode in wait exits odd; do /usr/bin/python3 -X faulthandler rank.py $mode & done
+        /usr/bin/python3 rank.py wait; wait";
+    let (output, batch) = run(&lab, "--timeout 5s", script);
+    let printed = ["line 2 in all_reduce", "line 3 in load_batch", "line 4 in logger"];
+    assert_eq!(printed.map(|line| text_of(&output.stderr).matches(line).count()), [1, 1, 2]);
+    assert_eq!(marks(&batch), [(1, true, 0), (3, false, 0)]);
+    assert!(list(&batch["groups"]).iter().all(|group| group["summary"] == "timed out after 5s"));
+}
+
+/// Each group's count, whether it is odd, and its generations.
+fn marks(batch: &Value) -> Vec<(u64, bool, u64)> {
+    let marks = |it: &Value| (it["count"].as_u64().unwrap(), it["odd"] == true, it["generations"].as_u64().unwrap());
+    let mut marks: Vec<_> = list(&batch["groups"]).iter().map(marks).collect();
+    marks.sort();
+    marks
+}
+
+#[test]
+fn a_launcher_that_forks_its_ranks_is_not_compared_with_them() {
+    for (launch, expected) in [
+        ("wait aala", &[(1, false, 1), (1, true, 0), (3, false, 0)][..]),
+        ("poll aaaa", &[(1, false, 1), (4, false, 0)]),
+        ("rank ala", &[(1, true, 0), (3, false, 0)]),
+    ] {
+        let lab = built();
+        let (_, batch) = run(&lab, "--timeout 2s", &format!("./job launch {launch}"));
+        assert_eq!(marks(&batch), expected, "{launch}");
+        for later in ["dumps", "report.json"] {
+            assert_eq!(marks(&json(&[&"batch", &lab.path(later)])), expected, "{launch}, from {later}");
+        }
+    }
+}
+
+#[test]
+fn pythons_launcher_and_its_resource_tracker_are_not_ranks() {
+    let lab = Lab::new();
+    let source = "import multiprocessing, os, time
+def rank(number): os.read(os.pipe()[0], 1) if number == 2 else time.sleep(99)
+if __name__ == '__main__':
+    ranks = [multiprocessing.get_context('spawn').Process(target=rank, args=[number]) for number in range(4)]
+    for process in ranks: process.start()
+    ranks[0].join(99)";
+    lab.write("launch.py", source);
+    let (_, batch) = run(&lab, "--timeout 8s", "/usr/bin/python3 launch.py");
+    assert_eq!(marks(&batch), [(1, false, 1), (1, true, 0), (3, false, 0)]);
+}
+
+#[test]
+fn a_time_out_names_each_process_that_leaves_no_core() {
+    let lab = built();
+    let script = "./job wait & ./job private & echo $! >pids; ./job exits only & echo $! >>pids
+        (ulimit -c 0; exec ./job wait) & echo $! >>pids; wait";
+    let (output, batch) = run(&lab, "--timeout 2s", script);
+    assert_eq!(places(&batch), ["1 all_reduce"]);
+    let said = text_of(&output.stderr);
+    for (pid, why) in lab.run("cat pids").lines().zip(["it took the signal", "its handler", "it took the signal"]) {
+        assert_contains(&said, &format!("process {pid} (job) leaves no core: {why}"));
+    }
+    assert_eq!(said.matches("leaves no core").count(), 3, "{said}");
 }
 
 #[test]

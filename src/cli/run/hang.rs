@@ -9,19 +9,66 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
+use super::faulthandler;
 use super::harvest::Harvest;
 use super::job::Job;
 use super::pattern::Pattern;
 use super::processes::{Member, descendants};
-use crate::cli::say;
 
 /// How long a driver may write nothing before its dump is given up.
 const GPU_PATIENCE: Duration = Duration::from_secs(20);
 /// How long a process may take to start on its core, or to die.
 const HOST_PATIENCE: Duration = Duration::from_secs(3);
 
-/// Returns the processes whose own handler got our SIGABRT.
-pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) -> Vec<u32> {
+/// A process that should leave a core.
+pub struct Asked {
+    member: Member,
+    name: String,
+    /// As its core has it.
+    pub pid: u32,
+    pub answer: Answer,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    /// It was gone, or the user would not wait.
+    NotReached,
+    /// It ended while its driver had the turn.
+    DumpedGpu,
+    Died,
+    /// No signal was fatal to it, but its handler of SIGABRT ended it.
+    Handled,
+    Refused,
+    Stuck,
+}
+
+impl Asked {
+    fn new(member: Member) -> Option<Self> {
+        Some(Self { member, name: member.name()?, pid: member.inner_pid(), answer: Answer::NotReached })
+    }
+
+    /// What to say if no core of it is found.
+    pub fn why_no_core(&self) -> String {
+        let why = match self.answer {
+            Answer::NotReached => "it ended, or was killed, before its turn",
+            Answer::DumpedGpu => {
+                "it ended when asked for its GPU dump; see if it has skip_abort, or switches cores off"
+            }
+            Answer::Died => {
+                "it took the signal, but none was found; see if it switches cores off (PR_SET_DUMPABLE, a core limit \
+                 of its own, a change of user), and if it can write where kernel.core_pattern says"
+            }
+            Answer::Handled => "its handler of SIGABRT ended it; leave one of SIGQUIT, SIGXCPU and SIGSYS alone",
+            Answer::Refused => {
+                "it blocks, ignores or catches SIGABRT, SIGQUIT, SIGXCPU and SIGSYS; leave one of them alone"
+            }
+            Answer::Stuck => "it did not answer the signal, as when it is stuck in a driver or on a file system",
+        };
+        format!("process {} ({}) leaves no core: {why}", self.member.pid, self.name)
+    }
+}
+
+pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) -> Vec<Asked> {
     let members = descendants();
     let triggers: Vec<_> =
         members.iter().filter_map(|&member| Some((member, open_trigger(trigger?, member)?))).collect();
@@ -33,15 +80,19 @@ pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) -> 
     }
     // Otherwise a launcher would kill the other ranks as soon as the first one dies.
     members.iter().for_each(|member| member.send(Signal::STOP));
+    let mut asked: Vec<_> = wanted.into_iter().filter(|member| member.is_alive()).filter_map(Asked::new).collect();
 
     // The driver aborts the process after its dump, which leaves a core. Of two with one name, one would be lost.
     let mut turns = triggers.chunks(if harvest.cores_share_a_name() { 1 } else { usize::MAX });
     let mut go_on = turns.all(|turn| dump_gpus(job, turn, harvest));
     // One at a time, since their cores may all have one name. Children go first, as they may die with their parent.
-    let mut catchers = Vec::new();
-    for &member in wanted.iter().rev().filter(|member| member.is_alive()) {
-        catchers.extend(member.catches(Signal::ABORT).then_some(member.pid));
-        go_on = go_on && dump_core(job, member);
+    for asked in asked.iter_mut().rev() {
+        if !asked.member.is_alive() && triggers.iter().any(|&(member, _)| member == asked.member) {
+            asked.answer = Answer::DumpedGpu;
+        } else if go_on && asked.member.is_alive() {
+            let answer = dump_core(job, asked.member);
+            (go_on, asked.answer) = (answer.is_some(), answer.unwrap_or(Answer::NotReached));
+        }
     }
     // A process may have forked after it was listed.
     let start = Instant::now();
@@ -52,29 +103,23 @@ pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) -> 
         sleep(Duration::from_millis(5));
     }
     job.reap();
-    catchers
+    asked
 }
 
-/// Returns false if the user will not wait.
-fn dump_core(job: &Job, member: Member) -> bool {
-    // A handler of SIGABRT may print what a core lacks, such as Python's stack, so it gets its turn.
+/// Returns `None` if the user will not wait.
+fn dump_core(job: &Job, member: Member) -> Option<Answer> {
+    // A handler could exit, block or raise the signal again, and the core would not show the hang.
     let is_fatal = |&signal: &Signal| member.takes(signal) && !member.catches(signal);
-    let spare = [Signal::QUIT, Signal::XCPU, Signal::SYS].into_iter().find(is_fatal);
-    let signals: Vec<_> = member.takes(Signal::ABORT).then_some(Signal::ABORT).into_iter().chain(spare).collect();
-    for &signal in &signals {
-        member.send_to_first_thread(signal);
-        member.send(Signal::CONT);
-        let go_on = wait_for_end(job, &[member], HOST_PATIENCE, || false);
-        if !go_on || !member.is_alive() {
-            return go_on;
-        }
-    }
-    let why = match spare {
-        None => "it blocks, ignores or catches SIGABRT, SIGQUIT, SIGXCPU and SIGSYS; leave one of them alone",
-        Some(_) => "it did not answer the signal, as when it is stuck in a driver or on a file system",
+    let fatal = [Signal::ABORT, Signal::QUIT, Signal::XCPU, Signal::SYS].into_iter().find(is_fatal);
+    let (signal, if_ended, if_alive) = match fatal {
+        Some(signal) => (signal, Answer::Died, Answer::Stuck),
+        None if member.takes(Signal::ABORT) => (Signal::ABORT, Answer::Handled, Answer::Refused),
+        None => return Some(Answer::Refused),
     };
-    say(format!("process {} ({}) leaves no core: {why}", member.pid, member.name().unwrap_or_default()));
-    true
+    fatal.into_iter().for_each(|fatal| faulthandler::print_stacks(member, fatal));
+    member.send_to_first_thread(signal);
+    member.send(Signal::CONT);
+    wait_for_end(job, &[member], HOST_PATIENCE, || false).then(|| if member.is_alive() { if_alive } else { if_ended })
 }
 
 /// Returns false if the user will not wait.

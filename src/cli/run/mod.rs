@@ -1,5 +1,6 @@
 //! The `run` command.
 
+mod faulthandler;
 mod hang;
 mod harvest;
 mod job;
@@ -26,6 +27,7 @@ use super::{REFUSED, say};
 use crate::error::{Error, Result};
 use crate::render::text;
 use crate::triage::{Batch, Group};
+use hang::{Answer, Asked};
 use harvest::{Crop, Harvest};
 use job::Job;
 use settings::{Kernel, Variables};
@@ -82,10 +84,10 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     harvest.add_process(job.pid);
     let status = job.wait(args.timeout, |members| harvest.observe(members));
     let overdue = args.timeout.filter(|_| status.is_none()).map(humantime::format_duration);
-    let mut catchers = Vec::new();
+    let mut asked = Vec::new();
     if let Some(timeout) = &overdue {
         say(format!("the command still runs after {timeout}; taking dumps and ending it"));
-        catchers = hang::dump_and_end(&job, variables.pattern("CUDA_COREDUMP_PIPE").as_ref(), &harvest);
+        asked = hang::dump_and_end(&job, variables.pattern("CUDA_COREDUMP_PIPE").as_ref(), &harvest);
     } else {
         hang::wait_for_cores(&job);
     }
@@ -94,8 +96,14 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
 
     let crop = harvest.collect();
     missing_core(&kernel, &crop, pid, status).into_iter().for_each(say);
+    // Where no core can be found, that has been said once for all.
+    let is_explained = |asked: &Asked| {
+        matches!(asked.answer, Answer::DumpedGpu | Answer::Died | Answer::Handled) && kernel.obstacle().is_some()
+    };
+    let coreless = asked.iter().filter(|asked| !crop.core_pids.contains(&asked.pid) && !is_explained(asked));
+    coreless.map(Asked::why_no_core).for_each(say);
     let reported = triage.group(&crop.files, &[]).and_then(|mut batch| {
-        overdue.into_iter().for_each(|timeout| name_the_time_out(&mut batch, timeout, &catchers));
+        overdue.into_iter().for_each(|timeout| name_the_time_out(&mut batch, timeout, &asked));
         let is_quiet = code == 0 && args.triage.output.files().is_empty();
         args.triage.output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
         Ok(args.triage.status(&batch))
@@ -150,12 +158,12 @@ fn missing_core(kernel: &Kernel, crop: &Crop, pid: u32, status: Option<ExitStatu
 }
 
 /// A core tells only which process sent its signal, and a saved report is read without this run's messages.
-fn name_the_time_out(batch: &mut Batch, timeout: impl Display, catchers: &[u32]) {
+fn name_the_time_out(batch: &mut Batch, timeout: impl Display, asked: &[Asked]) {
     let sent_by_us = format!("sent by process {}", process::id());
     // A handler that raises the signal again makes it look like the process's own.
     let passed_on = |group: &Group| {
         let pid = group.example.process.as_ref().and_then(|process| process.pid);
-        group.summary == "abort" && pid.is_some_and(|pid| catchers.contains(&pid))
+        group.summary == "abort" && asked.iter().any(|asked| Some(asked.pid) == pid && asked.answer == Answer::Handled)
     };
     for group in batch.groups.iter_mut().filter(|group| group.summary.ends_with(&sent_by_us) || passed_on(group)) {
         group.summary = format!("timed out after {timeout}");

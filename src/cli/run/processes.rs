@@ -96,7 +96,27 @@ impl Member {
             "cat", "tee", "head", "tail", "grep", "sed", "awk", "gawk", "mawk", "cut", "tr", "sort", "uniq", "wc",
             "ts", "gzip", "xz", "zstd",
         ];
-        self.has_state('S') && (self.is_named(&SHELLS) || self.is_named(&FILTERS))
+        self.has_state('S') && (self.is_named(&SHELLS) || self.is_named(&FILTERS) || self.is_resource_tracker())
+    }
+
+    /// Python's `multiprocessing` starts one beside the ranks, to clean up after them.
+    fn is_resource_tracker(self) -> bool {
+        let command = fs::read(format!("/proc/{}/cmdline", self.pid)).unwrap_or_default();
+        command.split(|&byte| byte == 0).any(|word| word.starts_with(b"from multiprocessing.resource_tracker import"))
+    }
+
+    pub fn is_python(self) -> bool {
+        self.file_name().is_some_and(|name| name.starts_with("python"))
+    }
+
+    /// The PID that its core will hold, which differs in a PID namespace.
+    pub fn inner_pid(self) -> u32 {
+        let pids = status_field(&self.pid.to_string(), "NSpid");
+        pids.and_then(|pids| pids.split_whitespace().last()?.parse().ok()).unwrap_or(self.pid)
+    }
+
+    fn file_name(self) -> Option<String> {
+        Some(fs::read_link(format!("/proc/{}/exe", self.pid)).ok()?.file_name()?.to_str()?.to_owned())
     }
 
     pub fn name(self) -> Option<String> {
@@ -105,9 +125,7 @@ impl Member {
 
     fn is_named(self, names: &[&str]) -> bool {
         // A script has its own name, and its interpreter's file.
-        let file = fs::read_link(format!("/proc/{}/exe", self.pid)).ok();
-        let file = file.and_then(|file| Some(file.file_name()?.to_str()?.to_owned()));
-        [self.name(), file].into_iter().flatten().any(|name| names.contains(&name.as_str()))
+        [self.name(), self.file_name()].into_iter().flatten().any(|name| names.contains(&name.as_str()))
     }
 
     fn has_state(self, letter: char) -> bool {
@@ -120,6 +138,10 @@ impl Member {
         let mut threads = threads.map(|thread| format!("{}/task/{}", self.pid, thread.file_name().display()));
         !mask_has(&self.pid.to_string(), "SigIgn", signal.as_raw())
             && threads.any(|thread| !mask_has(&thread, "SigBlk", signal.as_raw()))
+    }
+
+    pub fn first_thread_takes(self, signal: Signal) -> bool {
+        !self.has_state('Z') && !mask_has(&self.pid.to_string(), "SigBlk", signal.as_raw())
     }
 
     pub fn catches(self, signal: Signal) -> bool {
@@ -137,7 +159,7 @@ impl Member {
         let number = libc::c_long::from(signal.as_raw());
         // SAFETY: the kernel reads one `siginfo_t` of 128 bytes, and writes nothing.
         let queue = || unsafe { libc::syscall(libc::SYS_rt_tgsigqueueinfo, pid, pid, number, siginfo.as_ptr()) };
-        if self.has_state('Z') || mask_has(&self.pid.to_string(), "SigBlk", signal.as_raw()) || queue() != 0 {
+        if !self.first_thread_takes(signal) || queue() != 0 {
             self.send(signal);
         }
     }
