@@ -28,6 +28,7 @@ pub static CPU: Cpu = Cpu {
     is_sanitizer_trap: |code| code.u32_at(0).is_some_and(|word| word & 0xffff_e01f == 0xd42a_a000),
     system_call_arguments: [RegisterId(0), RegisterId(1), RegisterId(2)],
     ends_with_system_call: |code| code.ends_with(&SVC_0.to_le_bytes()),
+    instruction_length: |code| (code.len() >= 4).then_some(4),
     call_before,
     constant_arguments,
     jump_target,

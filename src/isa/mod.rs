@@ -71,6 +71,8 @@ pub struct Cpu {
     pub system_call_arguments: [RegisterId; 3],
     /// Whether the code ends with a system call.
     pub ends_with_system_call: fn(&[u8]) -> bool,
+    /// That of the instruction with which the code starts, if it is a known one.
+    pub instruction_length: fn(&[u8]) -> Option<usize>,
     /// The call that ends the code, which stops at the given address.
     pub call_before: fn(&[u8], Address) -> Option<Call>,
     /// The arguments, if the code at the given address only loads constants and then ends with a call.

@@ -13,6 +13,9 @@ use crate::symbols::demangle;
 const SEARCHED_CODE: usize = 4 << 20;
 /// Bytes of code in which a call's arguments are loaded.
 const ARGUMENT_CODE: usize = 64;
+/// Tail calls in a row that are followed, and the bytes of a function in the middle of them.
+const TAIL_CALLS: usize = 3;
+const FORWARDER_CODE: u64 = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
@@ -97,22 +100,57 @@ impl<'p> CodeReader<'p> {
 
     /// The first three arguments of the call before a return address, if they are loaded just before it.
     pub fn constant_arguments(&self, end: Address) -> Option<[u64; 3]> {
-        let function = self.function_at(CodeAddress::Return(end))?;
-        let code = self.process.bytes_from(function.start)?;
-        let code = code.get(..(function.end.0.wrapping_sub(function.start.0) as usize).min(SEARCHED_CODE))?;
-        let before = code.get(..end.0.wrapping_sub(function.start.0) as usize)?;
-        let from = |at: usize| (self.cpu.constant_arguments)(before.get(at..)?, function.start.plus(at as u64));
-        let (start, arguments) = (0..before.len()).rev().take(ARGUMENT_CODE).find_map(|at| {
+        let (start, code) = self.function_code(end)?;
+        let before = code.get(..end.0.wrapping_sub(start.0) as usize)?;
+        let from = |at: usize| (self.cpu.constant_arguments)(before.get(at..)?, start.plus(at as u64));
+        let arguments = (0..before.len()).rev().take(ARGUMENT_CODE).find_map(|at| {
             let [first, second, third] = from(at)?;
-            Some((at, [first?, second?, third?]))
+            Some([first?, second?, third?])
         })?;
-        // An optimiser lets several calls share their last instructions.
-        let targets = (0..start).chain(before.len()..code.len()).filter_map(|at| {
-            let (code, place) = (&code[at..], function.start.plus(at as u64));
+        (!self.is_shared_call(end)).then_some(arguments)
+    }
+
+    /// Whether a jump leads to the call before a return address, past the loading of one of its three arguments.
+    /// That is how an optimiser lets several calls share their last instructions.
+    pub fn is_shared_call(&self, end: Address) -> bool {
+        let Some((start, code)) = self.function_code(end) else { return false };
+        let Some(before) = code.get(..end.0.wrapping_sub(start.0) as usize) else { return false };
+        let mut targets = self.instructions(code).filter_map(|at| {
+            let (code, place) = (&code[at..], start.plus(at as u64));
             (self.cpu.jump_target)(code, place).or_else(|| (self.cpu.branch_target)(code, place))
         });
-        let mut entries = targets.map(|target| target.0.wrapping_sub(function.start.0) as usize);
-        (!entries.any(|at| at > start && from(at).is_some())).then_some(arguments)
+        targets.any(|target| {
+            let rest = before.get(target.0.wrapping_sub(start.0) as usize..).filter(|rest| rest.len() <= ARGUMENT_CODE);
+            rest.and_then(|rest| (self.cpu.constant_arguments)(rest, target)).is_some_and(|known| known.contains(&None))
+        })
+    }
+
+    /// The start and the code of the function that a return address is in.
+    fn function_code(&self, address: Address) -> Option<(Address, &'p [u8])> {
+        let Range { start, end } = self.function_at(CodeAddress::Return(address))?;
+        let size = (end.0.wrapping_sub(start.0) as usize).min(SEARCHED_CODE);
+        Some((start, self.process.bytes_from(start)?.get(..size)?))
+    }
+
+    /// The offsets at which instructions start. After an unknown one, any may.
+    fn instructions<'a>(&self, code: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
+        let (length_of, mut is_lost) = (self.cpu.instruction_length, false);
+        let offsets = std::iter::successors(Some(0), move |&at| {
+            let length = length_of(code.get(at..)?).filter(|_| !is_lost);
+            is_lost = length.is_none();
+            Some(at + length.unwrap_or(1))
+        });
+        offsets.take_while(|&at| at < code.len())
+    }
+
+    /// The names that a function has called up to the return address `end`, if it has done next to
+    /// nothing else since the call that returns to `entered`.
+    pub fn first_calls(&self, entered: Address, end: Address) -> Option<Vec<String>> {
+        const SHORT: u64 = 24;
+        let (start, code) = self.function_code(end).filter(|(start, _)| end.0.wrapping_sub(start.0) <= SHORT)?;
+        (self.call_before(&self.code_before(entered)?, entered)? == Call::Direct(start)).then_some(())?;
+        let ends = self.instructions(code).skip(1).map(|at| start.plus(at as u64)).take_while(|&at| at < end);
+        Some(ends.chain([end]).filter_map(|end| self.called_function(end)).collect())
     }
 
     pub fn evidence(&self, address: Address, callee: &Callee<'_>) -> Evidence {
@@ -133,7 +171,7 @@ impl<'p> CodeReader<'p> {
             None => Evidence::IndirectCall,
             Some(target) if callee.start() == Some(target) => Evidence::CallsCallee,
             Some(target) if !self.process.is_code(target) => Evidence::None,
-            Some(target) if self.enters(address, target, callee) || self.jumps_into(target, callee) => {
+            Some(target) if self.enters(address, target, callee) || self.jumps_into(target, callee, TAIL_CALLS) => {
                 Evidence::CallsCallee
             }
             Some(_) => Evidence::CallsAnother,
@@ -145,11 +183,16 @@ impl<'p> CodeReader<'p> {
         let Some((opaque, entered)) = callee.opaque_image.zip(self.process.image_at(target)) else { return false };
         let is_entered = |image: &Image| std::ptr::eq(image, entered);
         let both_missing = opaque.module().is_none() && entered.module().is_none();
+        // In a stripped program with musl linked in, the library is the code without unwind information.
+        let is_unknown = |pc: CodeAddress| self.function_at(pc).is_none();
+        if is_entered(opaque) && opaque.is_static_program() && callee.code.is_none() {
+            return is_unknown(CodeAddress::Pc(target)) && !is_unknown(CodeAddress::Return(from));
+        }
         (is_entered(opaque) || both_missing) && !self.process.image_at(from).is_some_and(is_entered)
     }
 
     /// Whether the function at `start` seems to make a tail call to the callee, or to have it as its cold part.
-    fn jumps_into(&self, start: Address, callee: &Callee<'_>) -> bool {
+    fn jumps_into(&self, start: Address, callee: &Callee<'_>, jumps: usize) -> bool {
         let Some(wanted) = callee.code.as_ref().filter(|_| self.searched.get() < SEARCHED_CODE) else { return false };
         let size = self.function_at(CodeAddress::Pc(start)).map_or(0, |code| code.end.0.saturating_sub(start.0));
         let code = self.process.bytes_from(start).unwrap_or_default();
@@ -159,6 +202,14 @@ impl<'p> CodeReader<'p> {
         let through_stub = |target: Address| {
             self.process.read_address((self.cpu.stub_slot)(self.process.bytes_from(target)?, target)?)
         };
-        targets.any(|target| wanted.contains(&target) || through_stub(target) == Some(wanted.start))
+        // musl's `free`, for one, only jumps on.
+        let forwards = |target: Address| {
+            let is_short = |code: Range<Address>| code.start == target && code.end <= target.plus(FORWARDER_CODE);
+            jumps > 1
+                && target.0.wrapping_sub(start.0) >= size
+                && self.function_at(CodeAddress::Pc(target)).is_some_and(is_short)
+                && self.jumps_into(target, callee, jumps - 1)
+        };
+        targets.any(|target| wanted.contains(&target) || through_stub(target) == Some(wanted.start) || forwards(target))
     }
 }

@@ -6,6 +6,7 @@ mod evidence;
 mod fold;
 mod guess;
 mod host;
+mod merged;
 pub mod nvidia;
 mod ownership;
 mod state;
@@ -16,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use state::CallState;
 
-use crate::address::{CodeAddress, Linked, Pointer};
+use crate::address::{Address, CodeAddress, Linked, Pointer};
 use crate::dump::linux::Signal;
 use crate::dump::nvidia::Lane;
 use crate::expr::Location;
@@ -26,6 +27,7 @@ use crate::symbols::CodeFrame;
 use crate::symbols::dwarf::{Die, FunctionScope, SourceLine};
 use crate::symbols::spelling::TRAP_FUNCTION;
 use crate::warning::Code;
+use evidence::CodeReader;
 
 const SIGNAL_FRAME: &str = "<signal handler called>";
 
@@ -253,22 +255,28 @@ impl<'p> Stack<'p> {
             }
             _ => code_frames(process, call.pc),
         };
-        let first = self.frames.len();
+        self.frames.extend(self.frames_of(self.calls.len(), &call, code));
+        self.calls.push(call);
+    }
+
+    fn frames_of(&self, position: usize, call: &Call, code: Vec<CodeFrame<'p>>) -> Vec<Frame<'p>> {
+        let image = self.thread.process.image_at(call.pc.for_lookup());
+        let mut frames = Vec::new();
         for CodeFrame { function, source, inlined, scope } in code {
-            let mut frame = Frame { call: self.calls.len(), image, function, source, inlined, scope, own: false };
+            let mut frame = Frame { call: position, image, function, source, inlined, scope, own: false };
             frame.own = call.kind != CallKind::SignalHandlerReturn && ownership::is_own(&frame, call.pc.for_lookup());
             // The message describes the trap instruction, and says nothing of any other stop.
             if frame.trap_message().is_none() || call.trapped {
-                self.frames.push(frame);
+                frames.push(frame);
             }
         }
-        if let [trap, caller, ..] = &mut self.frames[first..]
+        if let [trap, caller, ..] = &mut frames[..]
             && trap.trap_message().is_some()
         {
             // The line table has 0 at a trap.
             trap.source.clone_from(&caller.source);
         }
-        self.calls.push(call);
+        frames
     }
 
     pub fn call_of(&self, frame: &Frame<'_>) -> &Call {
@@ -280,24 +288,41 @@ impl<'p> Stack<'p> {
         (start..self.frames.len()).find(|&index| self.frames[index].own)
     }
 
-    /// The name that a host frame's code called. It is known even where the callee's frame is not.
-    pub fn function_called_by(&self, frame: usize) -> Option<String> {
+    /// A host frame's code, and the address at which its call ends.
+    fn call_site(&self, frame: usize) -> Option<(CodeReader<'p>, Address)> {
         match (self.thread.state, self.call_of(&self.frames[frame]).pc) {
-            (ThreadState::Host(_, cpu), CodeAddress::Return(address)) => {
-                evidence::CodeReader::new(self.thread.process, cpu).called_function(address)
+            (ThreadState::Host(_, cpu), CodeAddress::Return(end)) => {
+                Some((CodeReader::new(self.thread.process, cpu), end))
             }
             _ => None,
         }
     }
 
+    /// The name that a host frame's code called. It is known even where the callee's frame is not.
+    pub fn function_called_by(&self, frame: usize) -> Option<String> {
+        self.call_site(frame).and_then(|(code, end)| code.called_function(end))
+    }
+
     /// The first three arguments of a host frame's call, if its code loads them as constants.
     pub fn constants_passed_by(&self, frame: usize) -> Option<[u64; 3]> {
-        let (ThreadState::Host(_, cpu), CodeAddress::Return(address)) =
-            (self.thread.state, self.call_of(&self.frames[frame]).pc)
-        else {
-            return None;
-        };
-        evidence::CodeReader::new(self.thread.process, cpu).constant_arguments(address)
+        self.call_site(frame).and_then(|(code, end)| code.constant_arguments(end))
+    }
+
+    /// Whether a host frame's call is reached with several sets of constant arguments.
+    pub fn shares_its_call(&self, frame: usize) -> bool {
+        self.call_site(frame).is_some_and(|(code, end)| code.is_shared_call(end))
+    }
+
+    /// Whether a host frame's function has done nothing but call these.
+    pub fn has_only_called(&self, frame: usize, functions: &[&str]) -> bool {
+        let caller = self.calls.get(self.frames[frame].call + 1);
+        let called = self.call_site(frame).and_then(|(code, end)| code.first_calls(caller?.pc.address(), end));
+        called.is_some_and(|called| called == functions)
+    }
+
+    pub fn stack_pointer(&self, frame: usize) -> Option<Address> {
+        let ThreadState::Host(_, cpu) = self.thread.state else { return None };
+        self.call_of(&self.frames[frame]).registers.word(cpu.stack_pointer).map(Address)
     }
 
     /// Empty unless the call is that of a GPU kernel.

@@ -80,7 +80,9 @@ pub fn is_own(frame: &Frame<'_>, pc: Address) -> bool {
 /// The C library is linked last, and its start-up function is the first that the linker takes.
 fn is_in_static_c_library(image: &Image, pc: Address) -> bool {
     let address_of = |name: &str| Some(image.loaded(image.module()?.symbols().named(name)?.address()));
-    let library = image.is_static_program().then(|| address_of("__libc_start_main")).flatten();
+    // musl's file for that function starts with the other.
+    let start = || address_of("__libc_start_main").into_iter().chain(address_of("__init_libc")).min();
+    let library = image.is_static_program().then(start).flatten();
     library.zip(library.and_then(|_| address_of("main"))).is_some_and(|(library, main)| main < library && library <= pc)
 }
 

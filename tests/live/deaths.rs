@@ -1,9 +1,12 @@
 //! The verdict for each ordinary way to die.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::gdb;
 use crate::lab::Lab;
+use crate::missing_runtime::with_and_without;
 use crate::programs::{
     all_frames, assert_at_mark, assert_no_warnings, assert_stack, build, marked_line, own_functions, show,
 };
@@ -234,5 +237,77 @@ fn a_watchdogs_signal_is_no_fault() {
     for _ in 0..4 {
         let report = die(&lab, "watchdog");
         assert_eq!([&report["crash"]["signal"], &report["crash"]["location"]["function"]], ["SIGABRT", "time_out"]);
+    }
+}
+
+const CPP_BUILDS: [&str; 5] = [
+    "g++ -g",
+    "g++ -O2 -s",
+    "g++ -g -static -u __cxa_pure_virtual",
+    "clang++-22 -g -O2 -stdlib=libc++",
+    "clang++-22 -O2 -s",
+];
+
+#[test]
+fn a_caught_exception_is_not_the_verdict() {
+    for compiler in CPP_BUILDS {
+        let lab = build(&format!("{compiler} catches.cpp -o catches"));
+        for how in ["pure", "unjoined", "terminate"] {
+            let crash = &show(&lab.crash(&format!("./catches {how}"), "catch.core"), &[])["crash"];
+            assert_eq!(crash["exception"], Value::Null, "{compiler}: {how}");
+            assert_eq!(
+                crash["notes"],
+                json!(["A catch block was handling std::runtime_error: handled"]),
+                "{compiler}: {how}"
+            );
+        }
+    }
+    let lab = build("g++ -g catches.cpp -o catches; cp $(g++ -print-file-name=libstdc++.so.6) .");
+    let [whole, without_libraries] = with_and_without(&lab, "./catches pure");
+    assert_eq!([summary(&whole), summary(&without_libraries)], ["abort: a pure virtual function was called", "abort"]);
+    let core = lab.crash("env LD_LIBRARY_PATH=. ./catches pure", "catch.core");
+    lab.run("rm libstdc++.so.6");
+    let crash = &show(&core, &[])["crash"];
+    assert_eq!(crash["exception"], Value::Null);
+    assert_contains(&crash["notes"].to_string(), "may or may not have been caught");
+}
+
+#[test]
+fn the_fatal_exception_is_told_from_a_handlers_and_an_earlier_one() {
+    for compiler in CPP_BUILDS {
+        let lab = build(&format!("{compiler} catches.cpp -o catches"));
+        let verdict = |how: &str| summary(&show(&lab.crash(&format!("./catches {how}"), "catch.core"), &[])).to_owned();
+        for how in ["throw", "rethrow", "noexcept"] {
+            for handler in ["", "fails", "looks", "both"] {
+                let how = format!("{how} {handler}");
+                assert_eq!(verdict(&how), "uncaught exception std::runtime_error: fatal", "{compiler}: {how}");
+            }
+        }
+        assert_eq!(verdict("lines"), "uncaught exception std::runtime_error: first …");
+    }
+}
+
+#[test]
+fn a_static_program_without_symbols_keeps_its_bugs_apart() {
+    for compiler in ["gcc", "musl-gcc"] {
+        let lab = build_deaths(&format!("{compiler} -static -s"));
+        let signature = |way| die(&lab, way)["crash"]["signature"].to_string();
+        let ways = ["aborts", "double_free", "protector", "asserts"];
+        assert_eq!(BTreeSet::from(ways.map(signature)).len(), ways.len(), "{compiler}");
+        assert_eq!(ways.map(signature), ways.map(signature));
+        assert_contains(&die(&lab, "aborts")["crash"]["notes"].to_string(), "may be in the C library");
+        assert_contains(summary(&die(&lab, "asserts")), "zero == 1");
+    }
+}
+
+#[test]
+fn musls_start_up_code_is_not_the_programs_own() {
+    let lab = Lab::new();
+    let release = "#include <stdlib.h>\n__attribute__((noinline)) void release(char *block) { free(block); }\n";
+    lab.write("called.c", format!("{release}int main(int count, char **words) {{ release(words[0] + 1); return 0; }}"));
+    lab.write("jumped.c", "#include <stdio.h>\nint main(int count, char **words) { return puts(words[count]); }");
+    for (name, own) in [("called", &["main"][..]), ("jumped", &[])] {
+        lab.run(&format!("musl-gcc -g -O2 -static {name}.c -o {name}"));
+        assert_eq!(own_functions(&show(&lab.crash(&format!("./{name}"), "musl.core"), &[])), own);
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::lab::Lab;
 use crate::missing_runtime::with_and_without;
-use crate::programs::{build, marked_line, show};
+use crate::programs::{assert_at_mark, build, frame_of, marked_line, show};
 use crate::support::assert_contains;
 
 const BUILDS: [&str; 5] =
@@ -78,6 +78,39 @@ fn asserts_that_share_one_call_keep_their_own_text() {
         let report = show(&lab.crash(&format!("./shared{}", " word".repeat(count - 1)), "shared.core"), &[]);
         assert_eq!(report["crash"]["assert"]["expression"], format!("row != {count}"));
     }
+}
+
+#[test]
+fn asserts_that_share_one_call_keep_their_own_place() {
+    for compiler in ["gcc -Os", "clang-22 -Oz", "musl-gcc -Os", "musl-gcc -Os -static", "musl-gcc -O0"] {
+        let lab = build(&format!("{compiler} -g asserts.c -o asserts"));
+        let fail = |which: &str| show(&lab.crash(&format!("./asserts {which}"), "assert.core"), &[]);
+        for (digit, name) in [("1", "first"), ("2", "second"), ("3", "third")] {
+            let (crash, line) = (&fail(digit)["crash"], marked_line("asserts.c", name));
+            assert_eq!(crash["assert"]["expression"], format!("{name} != '{digit}'"), "{compiler}");
+            assert_eq!([&crash["assert"]["line"], &crash["location"]["line"]], [line, line], "{compiler}");
+            assert_contains(&crash["source"]["lines"][1].to_string(), name);
+        }
+        for name in ["row", "column", "twice"] {
+            let report = fail(name);
+            assert_at_mark(&report["crash"]["location"], &format!("check_{name}"));
+            let line = &frame_of(&report, "inlining")["line"];
+            // Which of two inlined copies failed can be lost.
+            if name != "twice" || !line.is_null() {
+                assert_eq!(*line, marked_line("asserts.c", name), "{compiler}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_merged_asserts_line_is_in_doubt_without_its_text() {
+    let lab = build(
+        "echo 'void abort(void); void __assert_fail(void) { abort(); }' | gcc -c -x c - -o quiet.o
+        gcc -g -Os asserts.c quiet.o -o asserts",
+    );
+    let crash = &show(&lab.crash("./asserts 1", "quiet.core"), &[])["crash"];
+    assert_contains(&crash["notes"].to_string(), "the line may be another one's");
 }
 
 #[test]

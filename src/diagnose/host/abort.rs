@@ -1,22 +1,25 @@
 //! Why `abort` was called: a failed `assert`, the C library's own checks, or an exception.
 
-use super::message::Message;
+use super::exception::Role;
+use super::message::{Message, assert_caller};
 use super::{exception, search};
 use crate::address::Address;
-use crate::diagnose::{Assert, Crash, Kind};
+use crate::diagnose::{Assert, Crash, Exception, Kind};
 use crate::isa::SIGABRT;
 use crate::process::{Process, ThreadState};
 use crate::stack::{CallKind, Stack};
 
 /// What the presence of a function says, by the start of its name. The first that applies counts.
-const CAUSES: [(&str, &str); 8] = [
+const CAUSES: [(&str, &str); 10] = [
     ("__stack_chk_fail", "stack smashing detected"),
     ("__cxa_pure_virtual", "a pure virtual function was called"),
+    ("__cxa_deleted_virtual", "a deleted virtual function was called"),
     ("__asan", "AddressSanitizer found an error; its report is in the program's output"),
     ("__tsan", "ThreadSanitizer found an error; its report is in the program's output"),
     ("__msan", "MemorySanitizer found an error; its report is in the program's output"),
     ("__ubsan_handle", "UndefinedBehaviorSanitizer found an error; its report is in the program's output"),
     ("std::thread::~thread", "a std::thread was destroyed before it was joined"),
+    ("std::thread::operator=", "a std::thread was assigned to before it was joined"),
     ("std::terminate", "std::terminate was called"),
 ];
 const ASSERTS: [&str; 4] =
@@ -44,12 +47,7 @@ impl RuntimeCalls {
             .any(|name| self.include(name))
     }
 
-    fn terminate_after_unwinding(&self) -> bool {
-        !self.throws()
-            && ["std::terminate", "__clang_call_terminate", "_Unwind_Resume"].iter().any(|name| self.include(name))
-    }
-
-    fn cause(&self) -> Option<&'static str> {
+    pub fn cause(&self) -> Option<&'static str> {
         CAUSES.into_iter().find(|(prefix, _)| self.include(prefix)).map(|(_, cause)| cause)
     }
 }
@@ -68,7 +66,8 @@ pub fn was_interrupted(stack: &Stack<'_>, call: usize) -> bool {
 }
 
 /// Returns the frame from which the blame starts.
-pub fn describe(stack: &Stack<'_>, mut first_frame: usize, crash: &mut Crash) -> usize {
+pub fn describe(stack: &mut Stack<'_>, mut first_frame: usize, crash: &mut Crash) -> usize {
+    exception::disown_clangs_helper(stack);
     let (process, mut calls) = (stack.thread.process, RuntimeCalls::of(stack, first_frame));
     let last = Message::new(stack, first_frame);
     let in_assert = ASSERTS.into_iter().any(|name| calls.include(name));
@@ -82,15 +81,26 @@ pub fn describe(stack: &Stack<'_>, mut first_frame: usize, crash: &mut Crash) ->
             crash.notes.push("The program's terminate handler then aborted it.".to_owned());
             (first_frame, calls) = (outside, RuntimeCalls::of(stack, outside));
         }
-        crash.exception = exception::uncaught(stack, first_frame, &calls);
-        if crash.exception.is_some() && calls.terminate_after_unwinding() {
-            let note = "Frames were unwound after the throw, as they are on the way to a noexcept function, \
-                so it may have been thrown further in.";
-            crash.notes.push(note.to_owned());
+        match exception::current(stack, first_frame, &calls) {
+            Some((exception, Role::Thrown)) => crash.exception = Some(exception),
+            Some((exception, Role::Unwound)) => {
+                let note = "Frames were unwound after the throw, as they are on the way to a noexcept function, \
+                    so it may have been thrown further in.";
+                crash.notes.push(note.to_owned());
+                crash.exception = Some(exception);
+            }
+            Some((exception, Role::Handled)) => {
+                crash.notes.push(format!("A catch block was handling {}", one_line(&exception)));
+            }
+            Some((exception, Role::Unknown)) => {
+                crash
+                    .notes
+                    .push(format!("Its last exception may or may not have been caught: {}", one_line(&exception)));
+            }
+            None => {}
         }
     }
     let expression = crash.assert.as_ref().and_then(|assert| assert.expression.as_ref());
-    let first_line = |text: &str| text.lines().next().unwrap_or_default().to_owned();
     if let Some(text) = last.text.filter(|_| is_own.is_none() && expression.is_none() && crash.exception.is_none()) {
         let doubt = "The C library's last message may be of another thread or an earlier failure";
         crash.notes.push(format!("{doubt}: {}", first_line(&text)));
@@ -102,16 +112,41 @@ pub fn describe(stack: &Stack<'_>, mut first_frame: usize, crash: &mut Crash) ->
     }
     crash.summary = match (expression, &crash.exception, message) {
         (Some(expression), ..) => format!("assertion failed: {expression}"),
-        (_, Some(exception), _) => match exception.what.as_ref().filter(|&what| *what != exception.type_name) {
-            Some(what) => format!("uncaught exception {}: {}", exception.type_name, first_line(what)),
-            None => format!("uncaught exception {}", exception.type_name),
-        },
+        (_, Some(exception), _) => format!("uncaught exception {}", one_line(exception)),
         (.., Some(message)) => format!("abort: {}", first_line(&message)),
         _ if in_assert => "assertion failed; its text is only in the program's output".to_owned(),
         _ if calls.throws() => "uncaught exception of an unknown type".to_owned(),
         _ => calls.cause().map_or("abort".to_owned(), |cause| format!("abort: {cause}")),
     };
+    place_assert(stack, first_frame, crash);
     first_frame
+}
+
+/// An optimiser lets asserts share one call, whose line is then that of only one of them.
+fn place_assert(stack: &mut Stack<'_>, first_frame: usize, crash: &mut Crash) {
+    let Some(caller) = assert_caller(stack, first_frame) else { return };
+    let place = crash.assert.as_ref().and_then(|assert| assert.file.as_ref().zip(assert.line));
+    if let Some((file, line)) = place {
+        stack.move_to_line(stack.frames[caller].call, file, line);
+    }
+    let call = stack.frames[caller].call;
+    let frames = stack.frames[caller..].iter().take_while(|frame| frame.call == call);
+    let lines: Vec<_> = frames.filter_map(|frame| frame.source.as_ref()?.line).collect();
+    if !lines.is_empty() && place.is_none_or(|(_, line)| !lines.contains(&line)) && stack.shares_its_call(caller) {
+        crash.notes.push("The optimiser merged several asserts, so the line may be another one's.".to_owned());
+    }
+}
+
+fn one_line(exception: &Exception) -> String {
+    match exception.what.as_ref().filter(|&what| *what != exception.type_name) {
+        Some(what) => format!("{}: {}", exception.type_name, first_line(what)),
+        None => exception.type_name.clone(),
+    }
+}
+
+fn first_line(text: &str) -> String {
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    format!("{}{}", lines.next().unwrap_or_default(), if lines.next().is_some() { " …" } else { "" })
 }
 
 /// Reads `==PID==ERROR: AddressSanitizer: heap-use-after-free on address ...` from the report's buffer.

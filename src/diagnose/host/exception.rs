@@ -1,22 +1,17 @@
 //! The C++ exception that `std::terminate` was called for, by the Itanium C++ ABI.
 
 use super::abort::RuntimeCalls;
+use super::caught::{self, Caught};
 use super::what::{WITH_TEXT, what};
 use crate::address::Address;
 use crate::bytes::text;
 use crate::diagnose::Exception;
-use crate::dump::elf::PT_TLS;
-use crate::process::{Image, ImageKind, Process, Thread};
-use crate::stack::{Frame, Stack};
+use crate::process::{Image, Process};
+use crate::stack::Stack;
 use crate::symbols::demangle;
 
-/// Words of a thread-local block that are looked at.
-const TLS_WORDS: u64 = 8192;
-/// The size of a C++ runtime's own block.
-const RUNTIME_TLS_WORDS: u64 = 4;
-/// The thrown object follows the unwinder's header, and its type comes this far before it.
-const HEADER_SIZE: u64 = 32;
-const TYPE_BEFORE_HEADER: u64 = 80;
+/// How far before a thrown object its type is.
+const TYPE_BEFORE_OBJECT: u64 = 112;
 
 const TERMINATORS: [&str; 3] = ["std::terminate", "__cxxabiv1::__terminate", "std::__terminate"];
 
@@ -36,34 +31,88 @@ pub fn outside_terminate_handler(stack: &Stack<'_>, first_frame: usize) -> Optio
     stack.own_frame(handler + 1).and(Some(handler + 1))
 }
 
-pub fn uncaught(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<Exception> {
-    // A `catch` block that calls `abort` has an exception too, but that one was caught.
-    let frames = &stack.frames[first_frame..];
-    let terminates = |frame: &Frame<'_>| frame.is_named(&TERMINATORS);
+/// Whether it is a `__clang_call_terminate` that has lost its name.
+fn is_clangs_helper(stack: &Stack<'_>, frame: usize) -> bool {
+    stack.frames[frame].function.is_none() && stack.has_only_called(frame, &["__cxa_begin_catch", "std::terminate"])
+}
+
+/// All the `noexcept` functions of a program share that helper, so it is not the one to blame.
+pub fn disown_clangs_helper(stack: &mut Stack<'_>) {
+    for frame in 0..stack.frames.len() {
+        stack.frames[frame].own &= !is_clangs_helper(stack, frame);
+    }
+}
+
+/// What a thread's current exception has to do with its end.
+#[derive(Clone, Copy)]
+pub enum Role {
+    /// Nothing caught it, and the throw is still on the stack.
+    Thrown,
+    /// It was stopped at a `noexcept` function.
+    Unwound,
+    /// It was caught, and its `catch` block failed in another way.
+    Handled,
+    Unknown,
+}
+
+fn role(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<Role> {
+    const UNWINDERS: [&str; 4] =
+        ["__clang_call_terminate", "__cxa_call_terminate", "__cxa_call_unexpected", "_Unwind_Resume"];
+    let (frames, own) = (&stack.frames[first_frame..], stack.own_frame(first_frame));
+    if calls.throws() {
+        return Some(Role::Thrown);
+    }
+    if UNWINDERS.iter().any(|name| calls.include(name))
+        || (first_frame..own.map_or(stack.frames.len(), |own| own + 1)).any(|frame| is_clangs_helper(stack, frame))
+    {
+        return Some(Role::Unwound);
+    }
     let aborter = frames.iter().filter_map(|frame| frame.image).find(|image| !image.is_c_runtime());
-    (frames.iter().any(terminates)
-        || aborter.is_some_and(Image::is_cpp_runtime)
-        || calls.throws()
-        || calls.include("std::terminate"))
-    .then_some(())?;
-    let (process, object) = (stack.thread.process, current_exception(stack.thread)?);
-    let type_info = process.read_address(object.minus(HEADER_SIZE + TYPE_BEFORE_HEADER))?;
+    match aborter.filter(|image| image.is_cpp_runtime()) {
+        _ if calls.cause().is_some() => Some(Role::Handled),
+        // A missing library hides its own throws. A pure virtual function is called through a pointer.
+        Some(library) if library.module().is_none() && own.and_then(|own| stack.function_called_by(own)).is_some() => {
+            Some(Role::Thrown)
+        }
+        Some(_) => Some(Role::Unknown),
+        None => frames.iter().any(|frame| frame.is_named(&TERMINATORS)).then_some(Role::Unknown),
+    }
+}
+
+/// The exception that was current when the C++ runtime began to end the process.
+pub fn current(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<(Exception, Role)> {
+    let (process, role) = (stack.thread.process, role(stack, first_frame, calls)?);
+    let object = before_handlers(stack, first_frame, calls)?.object;
+    let type_info = process.read_address(object.minus(TYPE_BEFORE_OBJECT))?;
     let by_thrower =
         || WITH_TEXT.into_iter().find(|class| calls.include(&class.replace("::", "::__throw_"))).map(str::to_owned);
     let type_name = type_name(process, type_info).or_else(by_thrower)?;
-    Some(Exception { what: what(process, object, type_info, &type_name), type_name })
+    Some((Exception { what: what(process, object, type_info, &type_name), type_name }, role))
 }
 
-/// The runtime's list of caught exceptions is a thread-local with no symbol in a stripped library.
-fn current_exception(thread: Thread<'_>) -> Option<Address> {
-    let process = thread.process;
-    let holders = process.images.iter().filter(|image| image.is_cpp_runtime() || image.kind == ImageKind::Program);
-    let named = holders.filter_map(|image| Some((thread.tls_block(image)?, image.segment(PT_TLS)?.memory_size / 8)));
-    let unnamed = thread.unnamed_tls_blocks().into_iter().map(|block| (block, RUNTIME_TLS_WORDS));
-    let mut places = named
-        .chain(unnamed)
-        .flat_map(|(block, words)| (0..words.min(TLS_WORDS)).map(move |index| block.plus(index * 8)));
-    places.find_map(|place| thrown_object(process, process.read_address(place)?))
+/// A terminate or signal handler may catch exceptions of its own, or the fatal one again to print it.
+fn before_handlers(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<Caught> {
+    let list = caught::list(stack.thread);
+    if list.len() < 2 || !stack.frames[..first_frame].iter().any(|frame| frame.own) {
+        return list.first().copied();
+    }
+    let Some(failed) = stack.own_frame(first_frame).and_then(|frame| stack.stack_pointer(frame)) else {
+        return list.into_iter().find(|caught| caught.catcher.is_none());
+    };
+    let callers = failed..stack.thread.process.memory.region_at(failed)?.range().end;
+    let in_handler = list.iter().take_while(|caught| caught.catcher.is_some_and(|at| !callers.contains(&at))).count();
+    let (inner, outer) = match (list[..in_handler].last(), list.get(in_handler)) {
+        (Some(&inner), Some(&outer)) => (inner, outer),
+        (inner, outer) => return inner.or(outer).copied(),
+    };
+    let is_outer = match outer.catcher {
+        None => true,
+        // What is thrown again is held by its `catch` block and by `std::terminate`.
+        Some(_) if calls.include("__cxa_rethrow") => inner.holders < 2,
+        // clang ends a `noexcept` function by catching in it.
+        Some(catcher) => catcher == failed && !calls.throws() && !calls.include("_Unwind_Resume"),
+    };
+    Some(if is_outer { outer } else { inner })
 }
 
 /// The name is in the file that defines the type. If that is missing, an image that imports it has it too.
@@ -75,15 +124,4 @@ fn type_name(process: &Process, type_info: Address) -> Option<String> {
     };
     // GCC marks a type that is local to its unit with a star.
     demangle::type_name(stored.or_else(|| process.images.iter().find_map(imported))?.trim_start_matches('*'))
-}
-
-fn thrown_object(process: &Process, exception: Address) -> Option<Address> {
-    // For libstdc++ and libc++abi: the vendor, where the header is, and where a rethrown exception names the first.
-    [(b"GNUCC++", 80, 0), (b"CLNGC++", 96, 8)].into_iter().find_map(|(vendor, header, original)| {
-        let class = process.read_address(exception.plus(header))?.0.to_be_bytes();
-        match class.strip_prefix(vendor)? {
-            [0] => Some(exception.plus(header + HEADER_SIZE)),
-            _ => process.read_address(exception.plus(original)),
-        }
-    })
 }

@@ -1,4 +1,4 @@
-//! What glibc printed before it aborted. It keeps only the process's last message, which may be
+//! What the C library printed before it aborted. glibc keeps only the process's last message, which may be
 //! another thread's, or that of a failure which the program survived.
 
 use super::abort::RuntimeCalls;
@@ -37,12 +37,16 @@ impl<'s, 'p> Message<'s, 'p> {
     /// The assert that this stack failed, if its text can be had.
     pub fn assert(&self, calls: &RuntimeCalls) -> Option<Assert> {
         let (stack, printed) = (self.stack, self.text.as_deref().and_then(parse_assert));
-        let mut frames = (self.first_frame..stack.frames.len()).take(ASSERT_DEPTH);
         if !calls.include(ASSERT) {
             // A stripped static program has no names, but a call with the same arguments is proof.
-            return printed.filter(|printed| frames.any(|frame| passed_by(stack, frame).as_ref() == Some(printed)));
+            return near_frames(stack, self.first_frame).find_map(|frame| {
+                let passed = passed_by(stack, frame)?;
+                let is_nameless = stack.function_called_by(frame).is_none();
+                (printed.clone().or_else(|| left_by_musl(stack, frame).filter(|_| is_nameless))? == passed)
+                    .then_some(passed)
+            });
         }
-        let caller = frames.find(|&frame| stack.function_called_by(frame).is_some_and(|name| name == ASSERT));
+        let caller = assert_caller(stack, self.first_frame);
         let is_at_caller = |printed: &Assert| {
             let file_name = |path: &str| path.rsplit('/').next().map(str::to_owned);
             caller.and_then(|frame| stack.frames[frame].source.as_ref()).is_some_and(|source| {
@@ -53,7 +57,7 @@ impl<'s, 'p> Message<'s, 'p> {
             // Where nothing explains that they differ, neither is believed.
             (Some(passed), Some(printed)) => (passed == printed || self.has_rival()).then_some(passed),
             (None, Some(printed)) => (is_at_caller(&printed) || !self.has_rival()).then_some(printed),
-            (passed, None) => passed,
+            (passed, None) => passed.or_else(|| left_by_musl(stack, caller?)),
         }
     }
 
@@ -91,6 +95,42 @@ impl<'s, 'p> Message<'s, 'p> {
                     .any(|name| name == "abort" || prints(&name))
             })
     }
+}
+
+fn near_frames(stack: &Stack<'_>, first_frame: usize) -> impl Iterator<Item = usize> + use<> {
+    (first_frame..stack.frames.len()).take(ASSERT_DEPTH)
+}
+
+/// The frame that called `__assert_fail`.
+pub fn assert_caller(stack: &Stack<'_>, first_frame: usize) -> Option<usize> {
+    near_frames(stack, first_frame).find(|&frame| stack.function_called_by(frame).is_some_and(|name| name == ASSERT))
+}
+
+/// musl passes the expression, file, function and line to `fprintf`, which stores them in a row on the
+/// stack. Its `abort` is too small to overwrite them.
+fn left_by_musl(stack: &Stack<'_>, caller: usize) -> Option<Assert> {
+    const FPRINTF_WORDS: u64 = 40;
+    const MOST_LINES: u32 = 1 << 24;
+    let (process, image, top) = (stack.thread.process, stack.frames[caller].image?, stack.stack_pointer(caller)?);
+    let is_glibc = |image: &Image| image.name().starts_with("libc.so.6");
+    (!process.images.iter().any(is_glibc) && process.symbol_address("__abort_msg", Image::is_static_program).is_none())
+        .then_some(())?;
+    let literal = |place: Address| {
+        let address = process.read_address(place)?;
+        let is_constant = process.memory.region_at(address).is_none_or(|region| !region.writable);
+        (is_constant && std::ptr::eq(process.image_at(address)?, image)).then_some(())?;
+        process.read_message(address).filter(|text| !text.is_empty() && !text.contains(char::is_control))
+    };
+    let mut found = (4..=FPRINTF_WORDS).map(|words| top.minus(words * 8)).filter_map(|place| {
+        let line = u32::try_from(process.read_address(place.plus(24))?.0)
+            .ok()
+            .filter(|line| (1..MOST_LINES).contains(line))?;
+        let (expression, file, _function) = (literal(place)?, literal(place.plus(8))?, literal(place.plus(16))?);
+        Some(Assert { expression: Some(expression), file: Some(file), line: Some(line), ..Assert::default() })
+    });
+    // A second row is left over from an earlier call, and nothing tells which that is.
+    let first = found.next()?;
+    found.all(|other| other == first).then_some(first)
 }
 
 /// The arguments of a frame's call, taken as those of `__assert_fail`.

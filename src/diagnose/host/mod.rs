@@ -1,6 +1,7 @@
 //! Why a host process died.
 
 mod abort;
+mod caught;
 mod exception;
 mod fault;
 mod message;
@@ -40,7 +41,7 @@ impl HostFinding<'_> {
 pub fn diagnose(process: &Process) -> Option<HostFinding<'_>> {
     let stack = Stack::of(process.host_threads().next()?);
     let last_signal = stack.calls.first()?.signal;
-    let stack = last_signal.and_then(|signal| sender_of(&stack, signal)).unwrap_or(stack);
+    let mut stack = last_signal.and_then(|signal| sender_of(&stack, signal)).unwrap_or(stack);
     let (call, signal) = first_stop(&stack).map_or((0, last_signal), |(call, signal)| (call, Some(signal)));
     let mut first_frame = stack.frames.iter().position(|frame| frame.call == call).unwrap_or(0);
     let mut crash = Crash::default();
@@ -65,15 +66,23 @@ pub fn diagnose(process: &Process) -> Option<HostFinding<'_>> {
                     crash.summary = format!("{}, sent by {sender}", signal.name());
                 }
                 None if stack.calls[call].trapped => trap::describe(&stack, first_frame, &mut crash),
-                None if signal.number == SIGABRT => first_frame = abort::describe(&stack, first_frame, &mut crash),
+                None if signal.number == SIGABRT => first_frame = abort::describe(&mut stack, first_frame, &mut crash),
                 None => fault::describe(&stack, first_frame, signal, &mut crash),
             }
         }
+    }
+    if !matches!(crash.kind, Kind::Snapshot | Kind::Assert) && hides_its_runtime(&stack.frames[first_frame..]) {
+        crash.notes.push("The program is static and has no symbols, so this place may be in the C library.".to_owned());
     }
     let mut finding = HostFinding { failed_by_itself: false, crash, stack, first_frame };
     finding.failed_by_itself =
         finding.crash.kind != Kind::Snapshot && outsider.is_none() && !finding.aborted_by_gpu_runtime();
     Some(finding)
+}
+
+fn hides_its_runtime(frames: &[Frame<'_>]) -> bool {
+    let blamed = frames.iter().find(|frame| frame.own && frame.image.is_some_and(Image::is_static_program));
+    blamed.is_some_and(|frame| frame.function.is_none() && frame.image.is_some_and(|image| image.module().is_some()))
 }
 
 /// A crash handler that passes its signal on with `kill` has it blocked, so another thread takes it.

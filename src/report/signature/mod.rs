@@ -17,6 +17,8 @@ pub use resting::{Activity, RestingPlace, waits_in};
 const VERSION: &str = "v1";
 /// How much of a stack with no frame of the program's own is taken.
 const FOREIGN_FRAMES: usize = 12;
+/// The same where its frames cannot be told from the runtime's. A throw can be 11 calls from its signal.
+const UNTOLD_FRAMES: usize = 16;
 
 pub fn signature(report: &Report) -> String {
     let mut hash = Sha256::new();
@@ -63,6 +65,9 @@ fn ingredients(report: &Report) -> Vec<String> {
                 (Some(function), _) if gave_up && names::only_reports_failure(function) => helpers_and_caller(outward),
                 (Some(function), _) => vec![plain_name(function)],
                 (None, Some(place)) => vec![place],
+                (None, None) if crash.gpu.is_none() && is_one_file(frames) => {
+                    outward.iter().take(UNTOLD_FRAMES).map(label).collect()
+                }
                 (None, None) => outward.first().map(label).into_iter().collect(),
             });
         }
@@ -125,6 +130,12 @@ fn label(frame: &Frame) -> String {
 /// A GPU code object that was loaded from memory is named after its PID and address.
 fn module_name(frame: &Frame) -> &str {
     frame.module.as_deref().filter(|name| !name.contains(['#', ':'])).unwrap_or_default()
+}
+
+/// Whether the runtime is linked in. Without names, the innermost frame may then be `raise` or `memcpy`.
+fn is_one_file(frames: &[Frame]) -> bool {
+    let modules = frames.iter().filter_map(|frame| frame.module.as_deref());
+    modules.filter(|name| !name.starts_with("linux-vdso")).collect::<BTreeSet<_>>().len() == 1
 }
 
 /// Every bug of a program may end in the same `die`, so the function that called it counts too.

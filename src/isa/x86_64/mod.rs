@@ -1,11 +1,14 @@
 //! x86-64 under the System V ABI and Linux.
 
+mod length;
+
 use super::{
     Call, Constants, Cpu, Fault, ReadMemory, Register, RegisterId, Registers, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP,
     SignalFrame, TlsLayout,
 };
 use crate::address::Address;
 use crate::bytes::Fields;
+use length::{instruction_length, operand_length};
 
 pub static CPU: Cpu = Cpu {
     name: "x86-64",
@@ -26,6 +29,7 @@ pub static CPU: Cpu = Cpu {
     is_sanitizer_trap: is_ud1,
     system_call_arguments: [RegisterId(5), RegisterId(4), RegisterId(1)],
     ends_with_system_call: |code| code.ends_with(&[0x0f, 0x05]),
+    instruction_length,
     call_before,
     constant_arguments,
     jump_target,
@@ -215,17 +219,4 @@ fn stub_slot(code: &[u8], start: Address) -> Option<Address> {
     let jump = [ENDBR64, BND].into_iter().fold(code, |code, prefix| code.strip_prefix(prefix).unwrap_or(code));
     let displacement = jump.strip_prefix(&[0xff, 0x25])?.u32_at(0)? as i32;
     Some(start.plus((code.len() - jump.len()) as u64 + 6).plus(displacement as u64))
-}
-
-/// The bytes that follow a ModRM byte.
-fn operand_length(modrm: u8, next: Option<u8>) -> usize {
-    let (mode, base) = (modrm >> 6, modrm & 7);
-    let has_sib = mode != 3 && base == 4;
-    let displacement = match mode {
-        0 if base == 5 || has_sib && next.is_some_and(|sib| sib & 7 == 5) => 4,
-        1 => 1,
-        2 => 4,
-        _ => 0,
-    };
-    usize::from(has_sib) + displacement
 }
