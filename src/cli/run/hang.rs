@@ -90,6 +90,7 @@ pub fn dump_and_end(job: &Job, trigger: Option<&Pattern>, harvest: &Harvest) -> 
         if !asked.member.is_alive() && triggers.iter().any(|&(member, _)| member == asked.member) {
             asked.answer = Answer::DumpedGpu;
         } else if go_on && asked.member.is_alive() {
+            harvest.hold_cores();
             let answer = dump_core(job, asked.member);
             (go_on, asked.answer) = (answer.is_some(), answer.unwrap_or(Answer::NotReached));
         }
@@ -124,6 +125,7 @@ fn dump_core(job: &Job, member: Member) -> Option<Answer> {
 
 /// Returns false if the user will not wait.
 fn dump_gpus(job: &Job, triggers: &[(Member, File)], harvest: &Harvest) -> bool {
+    harvest.hold_cores();
     for (member, pipe) in triggers {
         // If the driver has gone, the process is still asked for a core.
         let _ = (&*pipe).write_all(b"dump\n");

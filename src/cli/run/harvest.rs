@@ -98,6 +98,12 @@ impl Harvest {
         self.cores.as_ref().is_some_and(|cores| !cores.names_the_process())
     }
 
+    /// Keeps the cores that are there now. On a busy machine the watch can come too late for one.
+    pub fn hold_cores(&self) {
+        let Some(watch) = &self.watch else { return };
+        self.new_files(self.cores.as_slice(), &self.working_folders).into_iter().for_each(|(path, _)| watch.hold(path));
+    }
+
     pub fn gpu_bytes(&self) -> u64 {
         self.new_files(&self.gpu_dumps, &self.working_folders).iter().map(|(_, file)| file.len()).sum()
     }

@@ -1,11 +1,12 @@
 //! Keeps each core open as it appears. Where all are called `core`, the kernel deletes one to write the next.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fs::File;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
@@ -22,6 +23,8 @@ const HELD_CORES: usize = 512;
 struct Seen {
     folders: HashMap<i32, PathBuf>,
     cores: Vec<(File, PathBuf)>,
+    /// Their devices and inodes.
+    held: HashSet<(u64, u64)>,
 }
 
 #[derive(Clone)]
@@ -56,13 +59,21 @@ impl Watch {
         let mut events = inotify::Reader::new(&*self.events, &mut buffer);
         while let Ok(event) = events.next() {
             let name = event.file_name().map(|name| OsStr::from_bytes(name.to_bytes()));
-            let mut seen = self.seen();
-            if let Some(name) = name.filter(|name| self.pattern.matches(name) && seen.cores.len() < HELD_CORES)
-                && let Some(path) = seen.folders.get(&event.wd()).map(|folder| folder.join(name))
-                && let Ok(file) = open_regular(&path)
-            {
-                seen.cores.push((file, path));
+            let folder = self.seen().folders.get(&event.wd()).cloned();
+            if let Some((folder, name)) = folder.zip(name.filter(|name| self.pattern.matches(name))) {
+                self.hold(folder.join(name));
             }
+        }
+    }
+
+    pub fn hold(&self, path: PathBuf) {
+        let mut seen = self.seen();
+        if seen.cores.len() < HELD_CORES
+            && let Ok(file) = open_regular(&path)
+            && let Ok(metadata) = file.metadata()
+            && seen.held.insert((metadata.dev(), metadata.ino()))
+        {
+            seen.cores.push((file, path));
         }
     }
 
