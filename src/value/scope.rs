@@ -106,7 +106,7 @@ impl<'p> Scope<'_, 'p> {
     /// The static variable or constant that a frame's function means by the name.
     fn seen_from<'n>(&self, frame: usize, written: &str, namesakes: Namesakes<'_, 'n, 'p>) -> Option<Value<'p>> {
         let frame = &self.stack.frames[frame];
-        let viewpoint = Viewpoint { thread: self.stack.thread, image: frame.image?, scope: frame.scope.as_ref()? };
+        let viewpoint = Viewpoint { stack: self.stack, image: frame.image?, scope: frame.scope.as_ref()? };
         let meanings = match written.strip_prefix("::") {
             Some(global) => vec![Meaning::Shared(global.to_owned())],
             None => viewpoint.scope.meanings(written),

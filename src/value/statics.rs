@@ -51,6 +51,10 @@ impl<'p> StaticVariable<'p> {
         Path::new(&self.file()).ends_with(file)
     }
 
+    pub(super) fn symbol(&self) -> Option<String> {
+        self.die.linkage_name().or_else(|| self.die.name())
+    }
+
     pub(super) fn is_external(&self) -> bool {
         self.die.inherited_flag(dw::DW_AT_external)
     }
@@ -99,11 +103,7 @@ impl<'p> StaticVariable<'p> {
         (self.image.kind == ImageKind::Library && self.is_external()).then_some(())?;
         let linkage = self.image.module()?.linkage();
         let Some(place) = own.address() else {
-            return self
-                .die
-                .linkage_name()
-                .or_else(|| self.die.name())
-                .filter(|name| linkage.exports.contains_key(name));
+            return self.symbol().filter(|name| linkage.exports.contains_key(name));
         };
         let definition = match self.is_thread_local() {
             true => Definition::PerThread(place.address.0.wrapping_sub(own.thread.tls_block(self.image)?.0)),

@@ -5,14 +5,15 @@ use gimli::constants as dw;
 use super::statics::StaticVariable;
 use super::{Type, Value};
 use crate::expr::Location;
-use crate::process::{Image, Thread};
+use crate::process::Image;
+use crate::stack::Stack;
 use crate::symbols::dwarf::{Die, FunctionScope, Meaning};
 
 /// Gives the variables of all units that could have the name.
 pub(super) type Namesakes<'f, 'n, 'p> = &'f dyn Fn() -> &'n [StaticVariable<'p>];
 
 pub(super) struct Viewpoint<'a, 'p> {
-    pub thread: Thread<'p>,
+    pub stack: &'a Stack<'p>,
     pub image: &'p Image,
     pub scope: &'a FunctionScope<'p>,
 }
@@ -26,22 +27,36 @@ impl<'p> Viewpoint<'_, 'p> {
         };
         let (function, image) = (self.scope.function, self.image);
         // A file's `static` hides another file's global, even if nothing is left of it.
-        let rank = |variable: &StaticVariable<'p>| {
-            (variable.is_external(), !variable.has_value(), !std::ptr::eq(variable.image, image))
-        };
+        let rank =
+            |variable: &StaticVariable<'p>| (variable.is_external(), !variable.has_value(), self.distance(variable));
         let own = function.unit.variables_named(name).map(|die| StaticVariable { image, die });
         let own = own.filter(|variable| self.sees(variable)).min_by_key(rank);
         let elsewhere = || {
             let seen = namesakes().iter().filter(|variable| variable.die.is_called(name) && self.sees(variable));
-            seen.filter(|variable| variable.is_on_gpu() == self.thread.is_gpu()).copied().min_by_key(rank)
+            seen.filter(|variable| variable.is_on_gpu() == self.stack.thread.is_gpu()).copied().min_by_key(rank)
         };
-        let value = |variable: StaticVariable<'p>| variable.value(self.thread);
+        let value = |variable: StaticVariable<'p>| variable.value(self.stack.thread);
         let constant = || self.constant(function.declaration().unit.constant_named(name)?);
         let shared_constant = || self.constant(function.unit.file.shared_constant_named(name)?);
         let near = own.filter(StaticVariable::has_value).map(value).or_else(constant);
         match meaning {
             Meaning::Local(_) => near.or(own.map(value)),
             _ => near.or_else(|| elsewhere().map(value)).or_else(shared_constant),
+        }
+    }
+
+    /// Orders the images that define a name: the function's own, those that it can import from, those on the stack.
+    fn distance(&self, variable: &StaticVariable<'p>) -> usize {
+        let is_its = |image: &Image| std::ptr::eq(image, variable.image);
+        let is_imported = || {
+            let (symbol, own, other) = (variable.symbol()?, self.image.module()?, variable.image.module()?);
+            Some(own.linkage().bindings.contains_key(&symbol) && other.linkage().exports.contains_key(&symbol))
+        };
+        let on_stack = || self.stack.frames.iter().position(|frame| frame.image.is_some_and(is_its));
+        match is_its(self.image) {
+            true => 0,
+            false if is_imported() == Some(true) => 1,
+            false => on_stack().map_or(usize::MAX, |frame| frame + 2),
         }
     }
 
@@ -52,7 +67,7 @@ impl<'p> Viewpoint<'_, 'p> {
     }
 
     fn constant(&self, die: Die<'p>) -> Option<Value<'p>> {
-        let (thread, image) = (self.thread, self.image);
+        let (thread, image) = (self.stack.thread, self.image);
         if die.tag() != dw::DW_TAG_enumerator {
             return Some(StaticVariable { image, die }.value(thread));
         }
