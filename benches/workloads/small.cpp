@@ -31,6 +31,7 @@ int main(int argc, char** argv) {
     pthread_create(&thread, &attributes, wait_for_work, nullptr);
   }
   pthread_barrier_wait(&all_started);
+  usleep(200000); // Lets the others get from the barrier to their wait.
   if (size_t size = atol(argv[2]) * 1000000000) {
     auto* reserved = static_cast<char*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
     reserved[size - 1] = 1;
