@@ -27,19 +27,17 @@ impl Thread<'_> {
                 TlsLayout::Above => pointer.plus(16u64.checked_next_multiple_of(align)?),
             });
         }
-        let entries = link_map::host_entries(process, process.program()?);
-        let position = entries.iter().position(|entry| entry.bias == image.bias)?;
-        let block = if let Some(id) = glibc_field(process, entries[position].address, "l_tls_modid") {
-            match glibc_field(process, entries[position].address, "l_tls_offset") {
+        let block = match loaded_module(process, image)? {
+            Module::Glibc { id, entry } => match glibc_field(process, entry, "l_tls_offset") {
                 Some(offset @ 1..0xffff_ffff) if cpu.tls == TlsLayout::Below => pointer.minus(offset),
                 Some(offset @ 1..0xffff_ffff) => pointer.plus(offset),
                 _ => glibc_block(process, pointer, cpu.tls, id)
                     .filter(|_| knows_module(process, pointer, cpu.tls, id) == Some(true))?,
+            },
+            Module::Musl { id } => {
+                let vector = if cpu.tls == TlsLayout::Below { pointer.plus(8) } else { pointer.minus(8) };
+                process.read_address(process.read_address(vector)?.plus(id * 8))?
             }
-        } else {
-            let id = musl_module(process, &entries[..=position])?;
-            let vector = if cpu.tls == TlsLayout::Below { pointer.plus(8) } else { pointer.minus(8) };
-            process.read_address(process.read_address(vector)?.plus(id * 8))?
         };
         // A thread that never used the block has none.
         (block.0 != 0 && block.0 != u64::MAX).then_some(block)
@@ -58,17 +56,26 @@ pub(super) fn module_number(process: &Process, image: &Image) -> Option<u64> {
     if image.kind == ImageKind::Program {
         return Some(1);
     }
-    let entries = link_map::host_entries(process, process.program()?);
-    let position = entries.iter().position(|entry| entry.bias == image.bias)?;
-    glibc_field(process, entries[position].address, "l_tls_modid")
-        .or_else(|| musl_module(process, &entries[..=position]))
+    loaded_module(process, image).map(|(Module::Glibc { id, .. } | Module::Musl { id })| id)
 }
 
-/// That of the last of `entries`. musl never unloads a library, so modules are numbered in the order of its list.
-fn musl_module(process: &Process, entries: &[link_map::Entry]) -> Option<u64> {
+/// A library, as its loader knows it.
+enum Module {
+    Glibc { id: u64, entry: Address },
+    Musl { id: u64 },
+}
+
+fn loaded_module(process: &Process, library: &Image) -> Option<Module> {
+    let entries = link_map::host_entries(process, process.program()?);
+    let position = entries.iter().position(|entry| entry.bias == library.bias)?;
+    let entry = entries[position].address;
+    if let Some(id) = glibc_field(process, entry, "l_tls_modid") {
+        return Some(Module::Glibc { id, entry });
+    }
+    // musl never unloads a library, so modules are numbered in the order of its list.
     process.symbol_address("__dls3", Image::is_c_runtime)?;
     let has_tls = |bias: u64| process.images.iter().any(|image| image.bias == bias && image.segment(PT_TLS).is_some());
-    Some(entries.iter().filter(|entry| has_tls(entry.bias)).count() as u64)
+    Some(Module::Musl { id: entries[..=position].iter().filter(|entry| has_tls(entry.bias)).count() as u64 })
 }
 
 /// The thread's vector of blocks. Its length lies before it, and its first entry is its generation.

@@ -77,18 +77,13 @@ fn print_in(scope: &Scope<'_, '_>, format: Format, expression: &str) -> Result<P
         let position: usize = expression.trim().strip_prefix("param")?.parse().ok()?;
         stack.kernel_parameters(stack.calls.len().checked_sub(1)?).into_iter().nth(position)
     };
-    let mut doubts = Vec::new();
-    let found = evaluate(expression, scope, format).map(|(found, warnings)| {
-        doubts = warnings;
-        found
-    });
-    let (type_name, value, text) = match found {
-        Ok(Child::Value(value)) => (value.ty.text(), format.one_line(&value), format.pretty(&value)),
-        Ok(Child::Text(text)) => (String::new(), text.clone(), text),
+    let (type_name, value, text, doubts) = match evaluate(expression, scope, format) {
+        Ok((Child::Value(value), doubts)) => (value.ty.text(), format.one_line(&value), format.pretty(&value), doubts),
+        Ok((Child::Text(text), doubts)) => (String::new(), text.clone(), text, doubts),
         Err(error) => {
             let parameter = parameter().ok_or_else(|| with_likely_cause(error, stack))?;
             let text = parameter_text(&parameter, stack.thread);
-            (parameter.type_name.unwrap_or_default(), text.clone(), text)
+            (parameter.type_name.unwrap_or_default(), text.clone(), text, Vec::new())
         }
     };
     let warnings = [super::build::warnings(stack.thread.process), doubts].concat();

@@ -15,7 +15,7 @@ const COMPARED_STRETCHES: usize = 256;
 impl<'p> Stack<'p> {
     /// Gives a call the frames of that line, if its function has code there.
     pub fn move_to_line(&mut self, call: usize, file: &str, line: u32) {
-        let is_wanted = |source: &SourceLine| source.line == Some(line) && file_name(&source.file) == file_name(file);
+        let is_wanted = |source: &SourceLine| source.is_at(file, line);
         let old = self.frames.partition_point(|frame| frame.call < call)
             ..self.frames.partition_point(|frame| frame.call <= call);
         if self.frames[old.clone()].iter().filter_map(|frame| frame.source.as_ref()).any(is_wanted) {
@@ -69,8 +69,4 @@ fn forget_line(code: &mut CodeFrame<'_>) {
     if let Some(source) = &mut code.source {
         source.line = None;
     }
-}
-
-fn file_name(path: &str) -> Option<&str> {
-    path.rsplit('/').next()
 }

@@ -186,7 +186,10 @@ impl<'a, 'p> Parser<'a, 'p> {
 
     fn member(&mut self, object: &Value<'p>, name: &str) -> Result<Child<'p>> {
         // A smart pointer's printer shows a child `get()`.
-        if let Some(child) = self.labelled_child(object, &format!("{name}()")).filter(|_| self.take("()")) {
+        if self.rest.trim_start().starts_with("()")
+            && let Some(child) = self.labelled_child(object, &format!("{name}()"))
+        {
+            self.take("()");
             return Ok(child);
         }
         let object = match object.ty.referent().kind() {

@@ -48,10 +48,9 @@ impl<'s, 'p> Message<'s, 'p> {
         }
         let caller = assert_caller(stack, self.first_frame);
         let is_at_caller = |printed: &Assert| {
-            let file_name = |path: &str| path.rsplit('/').next().map(str::to_owned);
-            caller.and_then(|frame| stack.frames[frame].source.as_ref()).is_some_and(|source| {
-                source.line == printed.line && file_name(&source.file) == printed.file.as_deref().and_then(file_name)
-            })
+            let source = caller.and_then(|frame| stack.frames[frame].source.as_ref());
+            let place = printed.file.as_deref().zip(printed.line);
+            source.zip(place).is_some_and(|(source, (file, line))| source.is_at(file, line))
         };
         match (caller.and_then(|frame| passed_by(stack, frame)), printed) {
             // Where nothing explains that they differ, neither is believed.

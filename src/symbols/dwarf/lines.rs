@@ -21,6 +21,11 @@ impl SourceLine {
     pub fn new(file: &str, line: u64) -> Self {
         Self { file: file.to_owned(), line: u32::try_from(line).ok().filter(|&line| line != 0) }
     }
+
+    /// Folders are not compared, since `__FILE__` and the line table spell them differently.
+    pub fn is_at(&self, file: &str, line: u32) -> bool {
+        self.line == Some(line) && self.file.rsplit('/').next() == file.rsplit('/').next()
+    }
 }
 
 struct Row {
