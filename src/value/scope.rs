@@ -68,7 +68,7 @@ impl<'p> Scope<'_, 'p> {
             first_found(frames.iter().filter(|_| !is_global), in_frame)
         };
         if let Some((frame, mut found)) = local(&own)? {
-            if frame != own[0] && self.seen_from(own[0], written, &|| &[]).is_some() {
+            if frame != own[0] && self.seen_from(own[0], written, None).is_some() {
                 let advice = format!("frame {0} has another, which `--frame {0}` prints", own[0]);
                 found.doubt = Some(format!("this `{name}` is frame {frame}'s; {advice}"));
             }
@@ -78,7 +78,7 @@ impl<'p> Scope<'_, 'p> {
         let mut scopes = own.iter().filter(|&&frame| {
             frames[frame].scope.as_ref().is_some_and(|scope| seen.insert(scope.innermost().identity()))
         });
-        let near = scopes.find_map(|&frame| self.seen_from(frame, written, &|| &namesakes));
+        let near = scopes.find_map(|&frame| self.seen_from(frame, written, Some(&|| &namesakes)));
         if let Some(value) = near.map_or_else(|| anywhere(thread, &namesakes, name), |value| Ok(Some(value)))? {
             return Ok(Some(value.into()));
         }
@@ -104,7 +104,7 @@ impl<'p> Scope<'_, 'p> {
     }
 
     /// The static variable or constant that a frame's function means by the name.
-    fn seen_from<'n>(&self, frame: usize, written: &str, namesakes: Namesakes<'_, 'n, 'p>) -> Option<Value<'p>> {
+    fn seen_from(&self, frame: usize, written: &str, namesakes: Option<Namesakes<'_, '_, 'p>>) -> Option<Value<'p>> {
         let frame = &self.stack.frames[frame];
         let viewpoint = Viewpoint { stack: self.stack, image: frame.image?, scope: frame.scope.as_ref()? };
         let meanings = match written.strip_prefix("::") {

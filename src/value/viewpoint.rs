@@ -19,8 +19,8 @@ pub(super) struct Viewpoint<'a, 'p> {
 }
 
 impl<'p> Viewpoint<'_, 'p> {
-    /// Asks the function's own unit before `namesakes`, for which all units are read.
-    pub fn find(&self, meaning: &Meaning<'p>, namesakes: Namesakes<'_, '_, 'p>) -> Option<Value<'p>> {
+    /// Asks the function's own unit first. Other units are read only if `namesakes` are given.
+    pub fn find(&self, meaning: &Meaning<'p>, namesakes: Option<Namesakes<'_, '_, 'p>>) -> Option<Value<'p>> {
         let name = match meaning {
             Meaning::Constant(die) => return self.constant(*die),
             Meaning::Shared(name) | Meaning::Local(name) => name.as_str(),
@@ -31,7 +31,7 @@ impl<'p> Viewpoint<'_, 'p> {
             |variable: &StaticVariable<'p>| (variable.is_external(), !variable.has_value(), self.distance(variable));
         let own = function.unit.variables_named(name).map(|die| StaticVariable { image, die });
         let own = own.filter(|variable| self.sees(variable)).min_by_key(rank);
-        let elsewhere = || {
+        let elsewhere = |namesakes: Namesakes<'_, '_, 'p>| {
             let seen = namesakes().iter().filter(|variable| variable.die.is_called(name) && self.sees(variable));
             seen.filter(|variable| variable.is_on_gpu() == self.stack.thread.is_gpu()).copied().min_by_key(rank)
         };
@@ -41,7 +41,7 @@ impl<'p> Viewpoint<'_, 'p> {
         let near = own.filter(StaticVariable::has_value).map(value).or_else(constant);
         match meaning {
             Meaning::Local(_) => near.or(own.map(value)),
-            _ => near.or_else(|| elsewhere().map(value)).or_else(shared_constant),
+            _ => near.or_else(|| elsewhere(namesakes?).map(value).or_else(shared_constant)),
         }
     }
 
