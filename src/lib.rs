@@ -32,6 +32,7 @@ mod parallel;
 mod plural;
 mod printers;
 mod process;
+mod query;
 mod range_map;
 mod render;
 pub mod report;

@@ -1,0 +1,1 @@
+//! The expression language of `print`: parser, syntax tree, evaluator.
