@@ -5,22 +5,23 @@ use std::collections::HashMap;
 use object::LittleEndian as LE;
 use object::elf::{Rela64, Sym64};
 
-use super::symtab::Symbols;
+use super::symtab::{Symbol, Symbols};
 use crate::address::Linked;
 use crate::bytes::{Bytes, Fields, text};
 use crate::dump::elf::{EM_AARCH64, EM_X86_64, Elf, whole_entries};
 
+/// Where the loader records which definition of a variable it chose.
 #[derive(Clone, Copy)]
 pub enum Binding {
-    /// The address of the definition that the loader chose is stored here.
+    /// The address of the definition is stored here.
     Slot(Linked),
     /// The loader moved a library's variable here.
     Copy(Linked),
-    /// For a thread-local, the number of the module that it chose is stored here.
+    /// The number of the module that defines a thread-local is stored here.
     Module(Linked),
-    /// Or its distance from the thread pointer.
+    /// A thread-local's distance from the thread pointer is stored here.
     Offset(Linked),
-    /// Or a resolver's address, then either that distance or a pointer to that number.
+    /// A TLS descriptor: a resolver's address, then either that distance or a pointer to that module number.
     Descriptor(Linked),
 }
 
@@ -30,6 +31,19 @@ pub enum Definition {
     At(Linked),
     /// An offset in the image's block of each thread.
     PerThread(u64),
+}
+
+impl Definition {
+    /// `None` for a symbol that is not a variable.
+    fn of(symbol: Symbol<'_>) -> Option<Self> {
+        if symbol.is_object() {
+            Some(Self::At(symbol.address()))
+        } else if symbol.is_thread_local() {
+            Some(Self::PerThread(symbol.address().0))
+        } else {
+            None
+        }
+    }
 }
 
 /// The variables that an image offers to others, and those that it leaves to the loader.
@@ -46,7 +60,9 @@ impl Linkage {
         let mut linkage = Self { bindings: bindings(elf), ..Self::default() };
         let mut symbols = Symbols::default();
         symbols.add(elf);
-        for (name, definition) in symbols.exported_variables() {
+        for symbol in symbols.exported() {
+            let Some(definition) = Definition::of(symbol) else { continue };
+            let name = symbol.name();
             if linkage.bindings.contains_key(&name) || !linkage.export_names.contains_key(&definition) {
                 linkage.export_names.insert(definition, name.clone());
             }

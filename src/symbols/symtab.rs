@@ -8,7 +8,6 @@ use object::LittleEndian as LE;
 use object::elf::Sym64;
 
 use super::demangle;
-use super::relocations::Definition;
 use crate::address::Linked;
 use crate::bytes::{Bytes, Fields, text};
 use crate::dump::elf::{Elf, SHT_DYNSYM, SHT_SYMTAB, whole_entries};
@@ -60,6 +59,10 @@ impl<'a> Symbol<'a> {
         self.entry.st_info.0 & 0xf == STT_OBJECT
     }
 
+    pub fn is_thread_local(&self) -> bool {
+        self.entry.st_info.0 & 0xf == STT_TLS
+    }
+
     fn is_defined(&self) -> bool {
         self.section() != 0 && self.address().0 != 0 && (self.is_function() || self.is_object())
     }
@@ -86,7 +89,7 @@ impl Table {
     }
 }
 
-/// A table's number, and a symbol's in it.
+/// The index of a table, and that of a symbol in it.
 type Position = (u8, u32);
 
 #[derive(Default)]
@@ -154,7 +157,7 @@ impl Symbols {
     pub fn thread_local(&self, qualified_name: &str, is_local: bool) -> Option<u64> {
         let offsets = self.thread_locals.get_or_init(|| {
             let mut offsets = HashMap::new();
-            for symbol in self.all().filter(|symbol| symbol.entry.st_info.0 & 0xf == STT_TLS && symbol.section() != 0) {
+            for symbol in self.all().filter(|symbol| symbol.is_thread_local() && symbol.section() != 0) {
                 let offset = Some(symbol.address().0);
                 let known = offsets.entry((demangle::symbol(&symbol.name()), symbol.is_local())).or_insert(offset);
                 *known = offset.filter(|_| *known == offset);
@@ -170,14 +173,10 @@ impl Symbols {
         self.all_at(address).next()
     }
 
-    /// The variables that other images can bind to.
-    pub(super) fn exported_variables(&self) -> impl Iterator<Item = (String, Definition)> {
-        let symbols = self.tables.iter().filter(|table| table.is_dynamic).flat_map(Table::symbols);
-        symbols.filter(|symbol| symbol.section() != 0).filter_map(|symbol| match symbol.entry.st_info.0 & 0xf {
-            STT_OBJECT => Some((symbol.name(), Definition::At(symbol.address()))),
-            STT_TLS => Some((symbol.name(), Definition::PerThread(symbol.address().0))),
-            _ => None,
-        })
+    /// The symbols that other images can bind to.
+    pub(super) fn exported(&self) -> impl Iterator<Item = Symbol<'_>> {
+        let dynamic = self.tables.iter().filter(|table| table.is_dynamic).flat_map(Table::symbols);
+        dynamic.filter(|symbol| symbol.section() != 0)
     }
 
     pub fn named(&self, name: &str) -> Option<Symbol<'_>> {

@@ -1,12 +1,20 @@
 //! The length of every instruction, and the meaning of those that prologues and epilogues use.
 
 use super::Generation::{self, Gfx9, Gfx10, Gfx11, Gfx12};
-use super::{FIRST_ACCUMULATOR, LINK, Lanes};
+use super::{FIRST_ACCUMULATOR, LINK};
 use crate::bytes::{Fields, sign_extend};
 
 const EXEC: u8 = 126;
 const MINUS_ONE: u8 = 193;
 const LITERAL: u32 = 255;
+
+/// The lanes that an instruction acts on, by their state on entry to the function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lanes {
+    Active,
+    Inactive,
+    All,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {

@@ -5,7 +5,8 @@ mod prologue;
 #[cfg(test)]
 mod tests;
 
-pub use prologue::{Frame, Home, Lanes, VectorHome};
+pub use decode::Lanes;
+pub use prologue::{Frame, Home, VectorHome};
 
 use super::RegisterId;
 use crate::address::Space;

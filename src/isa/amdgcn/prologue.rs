@@ -5,19 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use super::decode::{Operation, instructions};
+use super::decode::{Lanes, Operation, instructions};
 use super::{FIRST_ACCUMULATOR, FRAME_POINTER, Generation, LINK, SCALARS, STACK_POINTER};
 
 /// Keeps the stack pointer's first value in a frame that is realigned.
 const BASE_POINTER: u8 = 34;
-
-/// The lanes that an instruction acts on, by their state on entry to the function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lanes {
-    Active,
-    Inactive,
-    All,
-}
 
 /// Where the caller's value of a scalar register is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
