@@ -229,8 +229,12 @@ impl Namer {
 
 /// GCC gives the arguments of a variable template only in its symbol.
 fn variable_template_name(die: Die<'_>, name: &str) -> Option<String> {
-    let mangled = (die.tag() == dw::DW_TAG_variable).then(|| die.linkage_name())??;
-    let whole = mangled.contains(&format!("{name}I")).then(|| demangle::symbol(&mangled))?;
+    if die.tag() != dw::DW_TAG_variable {
+        return None;
+    }
+    // In a mangled name, `I` opens a list of template arguments.
+    let mangled = die.linkage_name().filter(|mangled| mangled.contains(&format!("{name}I")))?;
+    let whole = demangle::symbol(&mangled);
     let last = split_outside_brackets(&whole, "::").pop()?;
     last.strip_prefix(name)?.starts_with('<').then(|| canonical(last))
 }

@@ -96,7 +96,9 @@ impl Outline {
             if code == 0 {
                 if let Some(parent) = self.parents.get_mut(open as usize) {
                     parent.end = offset + 1;
-                    function = if function == open { NONE } else { function };
+                    if function == open {
+                        function = NONE;
+                    }
                     open = parent.outer;
                 }
                 continue;
@@ -113,7 +115,9 @@ impl Outline {
             match shape.interest {
                 Interest::None => {}
                 Interest::Function { has_code } => {
-                    self.functions.extend(has_code.then_some(offset));
+                    if has_code {
+                        self.functions.push(offset);
+                    }
                     if function == NONE && shape.has_children {
                         function = self.parents.len() as u32;
                     }
@@ -121,7 +125,9 @@ impl Outline {
                 Interest::Type => self.types.push(offset),
                 Interest::Variable { is_definition } => {
                     let is_static = if function == NONE { is_definition } else { is_fixed(location) };
-                    self.static_variables.extend(is_static.then_some(offset));
+                    if is_static {
+                        self.static_variables.push(offset);
+                    }
                 }
             }
             if shape.has_children {

@@ -66,7 +66,7 @@ fn inner_scope(outer: Die<'_>, address: Linked, depth: usize) -> Option<Die<'_>>
             return child.ranges().iter().any(|range| range.contains(&address.0)).then_some(child);
         }
         // GCC leaves blocks without code of their own around scopes that have some.
-        (depth < limits::NESTING).then(|| inner_scope(child, address, depth + 1))?
+        if depth < limits::NESTING { inner_scope(child, address, depth + 1) } else { None }
     })
 }
 
