@@ -1,8 +1,8 @@
 //! AArch64 under the standard procedure call ABI and Linux.
 
 use super::{
-    Call, Constants, Cpu, Fault, ReadMemory, RegisterId, Registers, SIGBUS, SIGILL, SIGSEGV, SIGTRAP, SignalFrame,
-    TlsLayout,
+    Call, Constants, Cpu, Fault, Instruction, Instructions, Jump, ReadMemory, RegisterId, Registers, SIGBUS, SIGILL,
+    SIGSEGV, SIGTRAP, SignalFrame, TlsLayout,
 };
 use crate::address::Address;
 use crate::bytes::{Fields, sign_extend};
@@ -28,11 +28,9 @@ pub static CPU: Cpu = Cpu {
     is_sanitizer_trap: |code| code.u32_at(0).is_some_and(|word| word & 0xffff_e01f == 0xd42a_a000),
     system_call_arguments: [RegisterId(0), RegisterId(1), RegisterId(2)],
     ends_with_system_call: |code| code.ends_with(&SVC_0.to_le_bytes()),
-    instruction_length: |code| (code.len() >= 4).then_some(4),
+    instructions,
     call_before,
     constant_arguments,
-    jump_target,
-    branch_target,
     // Every return address on a stack has its frame pointer beside it.
     locals_size: |_| None,
     stub_slot,
@@ -71,10 +69,14 @@ fn is_trap(code: &[u8]) -> bool {
 fn signal_frame(stack: Address, read: ReadMemory<'_>) -> Option<SignalFrame> {
     const FPSIMD_MAGIC: u32 = 0x4650_8001;
     let mut frame = [0; SIGCONTEXT + SYNDROME + 16];
-    read(stack, &mut frame).then_some(())?;
+    if !read(stack, &mut frame) {
+        return None;
+    }
     let context = &frame[SIGCONTEXT..];
     let (mut registers, pc, _) = core_registers(&context[8..])?;
-    (context.u32_at(RECORDS)? == FPSIMD_MAGIC).then_some(())?;
+    if context.u32_at(RECORDS)? != FPSIMD_MAGIC {
+        return None;
+    }
     add_float_registers(&mut registers, &context[RECORDS + 16..]);
     let mut instruction = [0; 4];
     let fault = if read(pc, &mut instruction) && is_trap(&instruction) {
@@ -104,7 +106,9 @@ fn memory_fault(context: &[u8], registers: &Registers, pc: Address, instruction:
     const INSTRUCTION_ABORT: u32 = 0x20;
     const DATA_ABORT: u32 = 0x24;
     const LARGEST_OFFSET: u64 = 64 << 10;
-    (context.u32_at(SYNDROME)? == ESR_MAGIC).then_some(())?;
+    if context.u32_at(SYNDROME)? != ESR_MAGIC {
+        return None;
+    }
     let address = Address(context.u64_at(0)?);
     let explained = match context.u32_at(SYNDROME + 8)? >> 26 {
         INSTRUCTION_ABORT => address == pc,
@@ -156,21 +160,25 @@ fn page(adrp: u32, place: Address) -> Address {
     Address(place.0 & !0xfff).plus((pages << 12) as u64)
 }
 
-fn jump_target(code: &[u8], start: Address) -> Option<Address> {
-    let word = code.u32_at(0).filter(|word| word >> 26 == 0b00_0101)?;
-    Some(start.plus((sign_extend(word.into(), 26) * 4) as u64))
+fn instructions(code: &[u8], start: Address) -> Instructions<'_> {
+    let (words, _) = code.as_chunks();
+    Box::new(words.iter().enumerate().map(move |(index, &word)| {
+        let address = start.plus(index as u64 * 4);
+        Instruction { address, jump: jump(u32::from_le_bytes(word), address) }
+    }))
 }
 
-fn branch_target(code: &[u8], start: Address) -> Option<Address> {
-    let word = code.u32_at(0).filter(|_| start.0.is_multiple_of(4))?;
-    let bits = match word >> 24 {
+fn jump(word: u32, address: Address) -> Option<Jump> {
+    let target = |offset: u32, bits| address.plus((sign_extend(offset.into(), bits) * 4) as u64);
+    match word >> 24 {
+        // b
+        0x14..=0x17 => Some(Jump::MayLeave(target(word, 26))),
         // b.cond, cbz and cbnz
-        0x54 | 0x34 | 0x35 | 0xb4 | 0xb5 => 19,
+        0x54 | 0x34 | 0x35 | 0xb4 | 0xb5 => Some(Jump::ShortBranch(target(word >> 5, 19))),
         // tbz and tbnz
-        0x36 | 0x37 | 0xb6 | 0xb7 => 14,
-        _ => return None,
-    };
-    Some(start.plus((sign_extend((word >> 5).into(), bits) * 4) as u64))
+        0x36 | 0x37 | 0xb6 | 0xb7 => Some(Jump::ShortBranch(target(word >> 5, 14))),
+        _ => None,
+    }
 }
 
 /// `adrp x16, page; ldr x17, [x16, #offset]`
@@ -180,6 +188,8 @@ fn stub_slot(code: &[u8], start: Address) -> Option<Address> {
         return stub_slot(&code[4..], start.plus(4));
     }
     let (adrp, load) = (code.u32_at(0)?, code.u32_at(4)?);
-    (adrp & 0x9f00_001f == 0x9000_0010 && load & 0xffc0_03ff == 0xf940_0211).then_some(())?;
+    if adrp & 0x9f00_001f != 0x9000_0010 || load & 0xffc0_03ff != 0xf940_0211 {
+        return None;
+    }
     Some(page(adrp, start).plus(u64::from(load >> 10 & 0xfff) * 8))
 }

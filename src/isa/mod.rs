@@ -65,22 +65,19 @@ pub struct Cpu {
     pub is_trap: fn(&[u8]) -> bool,
     /// The one-byte trap that raises SIGTRAP with the PC already past it.
     pub passed_trap: Option<u8>,
-    /// Whether that is the form which only UndefinedBehaviorSanitizer uses.
+    /// Whether the code starts with the kind of trap that only UndefinedBehaviorSanitizer emits.
     pub is_sanitizer_trap: fn(&[u8]) -> bool,
-    /// The first three.
+    /// The registers that hold a system call's first three arguments.
     pub system_call_arguments: [RegisterId; 3],
     /// Whether the code ends with a system call.
     pub ends_with_system_call: fn(&[u8]) -> bool,
-    /// That of the instruction with which the code starts, if it is a known one.
-    pub instruction_length: fn(&[u8]) -> Option<usize>,
+    /// The instructions of the code at the given address. After bytes that cannot be decoded, the boundaries
+    /// are unknown, so every later byte is taken as a possible start.
+    pub instructions: fn(&[u8], Address) -> Instructions<'_>,
     /// The call that ends the code, which stops at the given address.
     pub call_before: fn(&[u8], Address) -> Option<Call>,
     /// The arguments, if the code at the given address only loads constants and then ends with a call.
     pub constant_arguments: fn(&[u8], Address) -> Option<Constants>,
-    /// If the code at the given address is a direct jump, where it leads.
-    pub jump_target: fn(&[u8], Address) -> Option<Address>,
-    /// The same for the conditional jumps that reach only nearby code.
-    pub branch_target: fn(&[u8], Address) -> Option<Address>,
     /// How far below its frame pointer the function with this code sets its stack pointer.
     pub locals_size: fn(&[u8]) -> Option<u64>,
     /// If the code at the given address is a PLT stub, the pointer that it jumps through.
@@ -101,6 +98,31 @@ impl Cpu {
             kept.set_word(id, value.word());
         }
         kept
+    }
+}
+
+pub type Instructions<'a> = Box<dyn Iterator<Item = Instruction> + 'a>;
+
+/// What a search through a host function needs to know of one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub address: Address,
+    pub jump: Option<Jump>,
+}
+
+/// A jump whose target is written in the instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Jump {
+    /// One that may leave its function, as a tail call or to reach a cold part.
+    MayLeave(Address),
+    /// A conditional branch that reaches only nearby code.
+    ShortBranch(Address),
+}
+
+impl Jump {
+    pub fn target(self) -> Address {
+        let (Self::MayLeave(target) | Self::ShortBranch(target)) = self;
+        target
     }
 }
 

@@ -1,11 +1,12 @@
-//! What the machine code before a possible return address says of it.
+//! Judges a possible return address by the machine code before it, which should be a call of the right function.
 
 use std::cell::Cell;
 use std::ops::Range;
 
 use super::locate;
 use crate::address::{Address, CodeAddress};
-use crate::isa::{Call, Cpu};
+use crate::isa::{Call, Cpu, Jump};
+use crate::memo::Memo;
 use crate::process::{Image, Process};
 use crate::symbols::demangle;
 
@@ -13,10 +14,12 @@ use crate::symbols::demangle;
 const SEARCHED_CODE: usize = 4 << 20;
 /// Bytes of code in which a call's arguments are loaded.
 const ARGUMENT_CODE: usize = 64;
-/// Tail calls in a row that are followed, and the bytes of a function in the middle of them.
+/// Tail calls in a row that are followed.
 const TAIL_CALLS: usize = 3;
+/// The size in bytes up to which a function in the middle of such a row is searched too.
 const FORWARDER_CODE: u64 = 32;
 
+/// What the instruction before a possible return address is, from the least convincing to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
     /// It is no call.
@@ -47,12 +50,22 @@ impl Callee<'_> {
 pub struct CodeReader<'p> {
     pub process: &'p Process,
     pub cpu: &'static Cpu,
+    /// How much of [`SEARCHED_CODE`] has been used.
     searched: Cell<usize>,
+    /// By the function's start. A scan of a stack meets calls of the same functions again and again.
+    jumps_out: Memo<Address, Vec<JumpOut>>,
+}
+
+/// A jump that may be a tail call.
+struct JumpOut {
+    target: Address,
+    /// Where it leads in the end, if the target is a PLT stub.
+    past_stub: Option<Address>,
 }
 
 impl<'p> CodeReader<'p> {
     pub fn new(process: &'p Process, cpu: &'static Cpu) -> Self {
-        Self { process, cpu, searched: Cell::new(0) }
+        Self { process, cpu, searched: Cell::new(0), jumps_out: Memo::default() }
     }
 
     /// The code of a function, by its unwind information or its symbol.
@@ -65,7 +78,7 @@ impl<'p> CodeReader<'p> {
         Some(image.loaded(start)..image.loaded(start).plus(size))
     }
 
-    /// `None` where the code is not at hand.
+    /// Whether this is the stub that signal handlers return to. `None` where the code is not at hand.
     pub fn is_signal_return(&self, address: Address) -> Option<bool> {
         Some(self.process.bytes_from(address)?.starts_with(self.cpu.signal_return))
     }
@@ -78,6 +91,7 @@ impl<'p> CodeReader<'p> {
         Some(slot.map_or(call, Call::ThroughSlot))
     }
 
+    /// Enough bytes for the longest call instruction, not counting prefixes.
     fn code_before(&self, address: Address) -> Option<[u8; 7]> {
         self.process.read_array(address.minus(7))
     }
@@ -115,14 +129,11 @@ impl<'p> CodeReader<'p> {
     pub fn is_shared_call(&self, end: Address) -> bool {
         let Some((start, code)) = self.function_code(end) else { return false };
         let Some(before) = code.get(..end.0.wrapping_sub(start.0) as usize) else { return false };
-        let mut targets = self.instructions(code).filter_map(|at| {
-            let (code, place) = (&code[at..], start.plus(at as u64));
-            (self.cpu.jump_target)(code, place).or_else(|| (self.cpu.branch_target)(code, place))
-        });
-        targets.any(|target| {
+        let skips_an_argument = |target: Address| {
             let rest = before.get(target.0.wrapping_sub(start.0) as usize..).filter(|rest| rest.len() <= ARGUMENT_CODE);
             rest.and_then(|rest| (self.cpu.constant_arguments)(rest, target)).is_some_and(|known| known.contains(&None))
-        })
+        };
+        self.jumps(code, start).map(Jump::target).any(skips_an_argument)
     }
 
     /// The start and the code of the function that a return address is in.
@@ -132,15 +143,8 @@ impl<'p> CodeReader<'p> {
         Some((start, self.process.bytes_from(start)?.get(..size)?))
     }
 
-    /// The offsets at which instructions start. After an unknown one, any may.
-    fn instructions<'a>(&self, code: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
-        let (length_of, mut is_lost) = (self.cpu.instruction_length, false);
-        let offsets = std::iter::successors(Some(0), move |&at| {
-            let length = length_of(code.get(at..)?).filter(|_| !is_lost);
-            is_lost = length.is_none();
-            Some(at + length.unwrap_or(1))
-        });
-        offsets.take_while(|&at| at < code.len())
+    fn jumps<'a>(&self, code: &'a [u8], start: Address) -> impl Iterator<Item = Jump> + 'a {
+        (self.cpu.instructions)(code, start).filter_map(|instruction| instruction.jump)
     }
 
     /// The names that a function has called up to the return address `end`, if it has done next to
@@ -148,8 +152,12 @@ impl<'p> CodeReader<'p> {
     pub fn first_calls(&self, entered: Address, end: Address) -> Option<Vec<String>> {
         const SHORT: u64 = 24;
         let (start, code) = self.function_code(end).filter(|(start, _)| end.0.wrapping_sub(start.0) <= SHORT)?;
-        (self.call_before(&self.code_before(entered)?, entered)? == Call::Direct(start)).then_some(())?;
-        let ends = self.instructions(code).skip(1).map(|at| start.plus(at as u64)).take_while(|&at| at < end);
+        if self.call_before(&self.code_before(entered)?, entered)? != Call::Direct(start) {
+            return None;
+        }
+        // Each instruction ends where the next one starts.
+        let starts = (self.cpu.instructions)(code, start).map(|instruction| instruction.address);
+        let ends = starts.skip(1).take_while(|&address| address < end);
         Some(ends.chain([end]).filter_map(|end| self.called_function(end)).collect())
     }
 
@@ -178,7 +186,8 @@ impl<'p> CodeReader<'p> {
         }
     }
 
-    /// Missing libraries call one another unseen, so a call into any of them counts.
+    /// Whether a call from `from` to `target` enters the callee's image, where that cannot be unwound.
+    /// We cannot see how missing libraries call one another, so a call into any of them counts.
     fn enters(&self, from: Address, target: Address, callee: &Callee<'_>) -> bool {
         let Some((opaque, entered)) = callee.opaque_image.zip(self.process.image_at(target)) else { return false };
         let is_entered = |image: &Image| std::ptr::eq(image, entered);
@@ -192,24 +201,35 @@ impl<'p> CodeReader<'p> {
     }
 
     /// Whether the function at `start` seems to make a tail call to the callee, or to have it as its cold part.
-    fn jumps_into(&self, start: Address, callee: &Callee<'_>, jumps: usize) -> bool {
+    fn jumps_into(&self, start: Address, callee: &Callee<'_>, tail_calls_left: usize) -> bool {
         let Some(wanted) = callee.code.as_ref().filter(|_| self.searched.get() < SEARCHED_CODE) else { return false };
         let size = self.function_at(CodeAddress::Pc(start)).map_or(0, |code| code.end.0.saturating_sub(start.0));
         let code = self.process.bytes_from(start).unwrap_or_default();
         let code = &code[..code.len().min(size as usize).min(SEARCHED_CODE)];
         self.searched.set(self.searched.get() + code.len());
-        let mut targets = (0..code.len()).filter_map(|at| (self.cpu.jump_target)(&code[at..], start.plus(at as u64)));
-        let through_stub = |target: Address| {
-            self.process.read_address((self.cpu.stub_slot)(self.process.bytes_from(target)?, target)?)
-        };
-        // musl's `free`, for one, only jumps on.
+        // Some functions, such as musl's `free`, do nothing but jump to another.
         let forwards = |target: Address| {
             let is_short = |code: Range<Address>| code.start == target && code.end <= target.plus(FORWARDER_CODE);
-            jumps > 1
+            tail_calls_left > 1
                 && target.0.wrapping_sub(start.0) >= size
                 && self.function_at(CodeAddress::Pc(target)).is_some_and(is_short)
-                && self.jumps_into(target, callee, jumps - 1)
+                && self.jumps_into(target, callee, tail_calls_left - 1)
         };
-        targets.any(|target| wanted.contains(&target) || through_stub(target) == Some(wanted.start) || forwards(target))
+        self.jumps_out(code, start)
+            .iter()
+            .any(|jump| wanted.contains(&jump.target) || jump.past_stub == Some(wanted.start) || forwards(jump.target))
+    }
+
+    fn jumps_out(&self, code: &[u8], start: Address) -> &[JumpOut] {
+        let past_stub = |target: Address| {
+            self.process.read_address((self.cpu.stub_slot)(self.process.bytes_from(target)?, target)?)
+        };
+        self.jumps_out.get_or_init(start, || {
+            let may_leave = self.jumps(code, start).filter(|jump| matches!(jump, Jump::MayLeave(_)));
+            let mut targets: Vec<_> = may_leave.map(Jump::target).collect();
+            targets.sort_unstable();
+            targets.dedup();
+            targets.into_iter().map(|target| JumpOut { target, past_stub: past_stub(target) }).collect()
+        })
     }
 }
