@@ -1,6 +1,8 @@
 //! Symbol names to the names that people wrote.
+//!
+//! addr2line demangles Rust. C++ goes to `cpp_demangle` directly, because addr2line calls it with no bound on the
+//! output and no options, and its version 0.5 cannot read the template parameters that clang now mangles.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
@@ -8,7 +10,7 @@ use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 use super::spelling::{canonical, split_outside_brackets, without_parameters};
 use crate::limits;
 
-/// Substitutions let a short symbol expand without end.
+/// Output that stops at a limit. A mangled name can refer back to its own parts, so a short one can expand to gigabytes.
 struct Bounded(String);
 
 impl fmt::Write for Bounded {
@@ -29,6 +31,7 @@ fn cpp(symbol: &str) -> Option<String> {
     Some(output.0)
 }
 
+/// Rust's own scheme starts with `_R`. Its older one looks like C++, but ends with `17h` and a hash of 16 digits.
 fn is_rust(symbol: &str) -> bool {
     let hash = symbol.strip_suffix('E').and_then(|rest| rest.get(rest.len().checked_sub(19)?..));
     symbol.starts_with("_R") || hash.is_some_and(|hash| hash.starts_with("17h"))
@@ -47,20 +50,19 @@ fn without_copy_number(symbol: &str) -> &str {
 pub fn symbol(symbol: &str) -> String {
     let plain = symbol.split('@').next().unwrap_or(symbol);
     if is_rust(plain) {
-        return addr2line::demangle_auto(Cow::Borrowed(plain), Some(gimli::DW_LANG_Rust)).into_owned();
+        return addr2line::demangle(plain, gimli::DW_LANG_Rust).unwrap_or_else(|| plain.to_owned());
     }
     let plain = plain.split('.').next().filter(|stem| !stem.is_empty()).unwrap_or(plain);
     let plain = without_copy_number(plain);
-    let Some(name) = plain.starts_with("_Z").then(|| cpp(plain)).flatten() else {
+    // A C function such as `i` would be taken for a mangled type.
+    if !plain.starts_with("_Z") {
         return plain.to_owned();
-    };
+    }
+    let Some(name) = cpp(plain) else { return plain.to_owned() };
     // nvcc puts what has internal linkage in a namespace that is named after a hash of the build.
     let name =
         name.strip_prefix("_INTERNAL_").and_then(|rest| rest.split_once("::")).map_or(&name[..], |split| split.1);
-    match name.strip_prefix("{vtable(").and_then(|rest| rest.strip_suffix(")}")) {
-        Some(class) => format!("vtable for {}", canonical(class)),
-        None => canonical(name),
-    }
+    canonical(name)
 }
 
 /// The qualified name, without parameters.
@@ -97,5 +99,35 @@ mod tests {
         assert_eq!(function("_Z3runIZ4mainE3$_0EvT_"), "run<main::$_0>");
         assert_eq!(outlined("_ZN2ns1SIiE3runEi._omp_fn.0".to_owned()), "ns::S<int>::run");
         assert_eq!(outlined("main._omp_fn.1".to_owned()), "main");
+    }
+
+    #[test]
+    fn both_of_rusts_schemes_lose_their_hashes() {
+        assert_eq!(symbol("_ZN4core9panicking9panic_fmt17h0123456789abcdefE"), "core::panicking::panic_fmt");
+        assert_eq!(symbol("_RNvNtCs1234_4core9panicking9panic_fmt"), "core::panicking::panic_fmt");
+        assert_eq!(symbol("_Reset"), "_Reset");
+    }
+
+    #[test]
+    fn the_template_parameters_that_clang_mangles_are_read() {
+        // From clang 22 and libc++. `Tn` declares the `enable_if` parameter.
+        let mangled = "_ZNSt3__18weak_ptrIiEC2IiTnNS_9enable_ifIXsr17__compatible_withIT_iEE5valueEiE4typeELi0EEERKNS_10shared_ptrIS4_EE";
+        assert_eq!(function(mangled), "std::weak_ptr<int>::weak_ptr<int, 0>");
+    }
+
+    #[test]
+    fn a_vtable_is_named_as_gdb_names_it() {
+        assert_eq!(symbol("_ZTVN2ns1SIKlEE"), "vtable for ns::S<long const>");
+    }
+
+    #[test]
+    fn a_name_that_expands_without_end_stays_mangled() {
+        // Each parameter is `pair<P, P>`, where `P` is the parameter before it.
+        let doubling = |count: usize| {
+            let parameters = ('0'..='9').chain('A'..='Z').take(count).map(|index| format!("S_IS{index}_S{index}_E"));
+            format!("_Z1f4pairIiiE{}", parameters.collect::<String>())
+        };
+        assert_eq!(symbol(&doubling(1)), "f(pair<int, int>, pair<pair<int, int>, pair<int, int>>)");
+        assert_eq!(symbol(&doubling(36)), doubling(36));
     }
 }
