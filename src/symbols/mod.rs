@@ -1,5 +1,7 @@
 //! Finds and verifies an image's files, and answers what they say of addresses and names.
 
+#[cfg(test)]
+mod against_addr2line;
 pub mod bundle;
 pub mod cubin;
 pub mod demangle;
