@@ -1,6 +1,6 @@
 //! `cuda::std::array` and `inplace_vector`, which hold their elements themselves.
 
-use crate::value::{Elements, Placeholder, Printer, Value, View};
+use crate::value::{Elements, Invalid, Printer, Value, View};
 
 pub static ARRAY: Printer = Printer::cuda(&["cuda::std::array"], array);
 pub static INPLACE_VECTOR: Printer = Printer::cuda(&["cuda::std::inplace_vector"], inplace_vector);
@@ -20,7 +20,7 @@ fn inplace_vector<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let capacity: u64 = name.arguments.get(1)?.parse().ok()?;
     let length = if capacity == 0 { 0 } else { value.member("__size_")?.word()? };
     if length > capacity {
-        return Some(View::new(name.whole).with_placeholder(Placeholder::invalid_count(length)));
+        return Some(View::new(name.whole).with_placeholder(Invalid::Count(length.into())));
     }
     let view = View::new(format!("{} of length {length}, capacity {capacity}", name.whole));
     if length == 0 {

@@ -1,7 +1,7 @@
 //! `cuda::buffer`.
 
 use crate::address::Address;
-use crate::value::{Elements, Placeholder, Printer, Value, View};
+use crate::value::{Elements, Invalid, Printer, Value, View};
 
 pub static BUFFER: Printer = Printer::cuda(&["cuda::buffer"], view);
 
@@ -12,7 +12,7 @@ fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
     // In CCCL 3.2 it cannot be chosen.
     let alignment = storage.member("__alignment_").map_or_else(|| element.alignment(), |stored| stored.word())?;
     if !alignment.is_power_of_two() {
-        return Some(View::new(name.whole).with_placeholder(Placeholder::invalid(format!("alignment {alignment}"))));
+        return Some(View::new(name.whole).with_placeholder(Invalid::Alignment(alignment)));
     }
     let data = Address(word("__buf_")?.wrapping_add(alignment - 1) & !(alignment - 1));
     let resource = storage.member("__mr_")?;

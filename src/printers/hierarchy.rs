@@ -17,7 +17,7 @@ fn hierarchy<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let is_level = |ty: Type<'_>| ty.name().stem() == "hierarchy_level_desc";
     for leaf in leaves(&value.member("__descs_")?)? {
         let description = if is_level(leaf.ty) { leaf } else { leaf.base(is_level)? };
-        view = view.with(&level_name(description.ty)?, level(&description)?.summary);
+        view = view.with(level_name(description.ty)?.as_str(), level(&description)?.summary);
     }
     Some(view)
 }

@@ -4,7 +4,7 @@ use super::extents::{Length, Stored, length_text};
 use super::first_of;
 use super::names::DYNAMIC_EXTENT;
 use crate::expr::Location;
-use crate::value::{Elements, Kind, Placeholder, Printer, TypeName, Value, View};
+use crate::value::{Elements, Invalid, Kind, Placeholder, Printer, TypeName, Value, View};
 
 pub static MDSPAN: Printer = Printer::cuda(
     &[
@@ -64,7 +64,7 @@ fn elements<'p>(
 ) -> Result<Option<Elements<'p>>, Placeholder> {
     let length = |length: &Length| {
         let length = (*length)?;
-        u64::try_from(length).map_err(|_| Placeholder::invalid_count(length))
+        u64::try_from(length).map_err(|_| Placeholder::from(Invalid::Count(length)))
     };
     let shape = extents.iter().map(length).collect::<Result<Vec<_>, _>>()?;
     let product = |lengths: &[u64]| lengths.iter().fold(1u64, |product, &length| product.wrapping_mul(length));

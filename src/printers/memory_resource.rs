@@ -2,7 +2,7 @@
 
 use super::first_of;
 use crate::address::Address;
-use crate::value::{Printer, Value, View};
+use crate::value::{Builtin, Printer, Type, Value, View};
 
 pub static ANY_RESOURCE: Printer = Printer::cuda(
     &["cuda::mr::any_resource", "cuda::mr::any_synchronous_resource", "cuda::mr::basic_any_resource"],
@@ -12,7 +12,7 @@ pub static ANY_RESOURCE: Printer = Printer::cuda(
 pub static SHARED_RESOURCE: Printer = Printer::cuda(&["cuda::mr::shared_resource"], shared_resource);
 
 fn any_resource<'p>(value: &Value<'p>) -> Option<View<'p>> {
-    let (name, void) = (value.ty.name().whole, value.ty.void());
+    let (name, void) = (value.ty.name().whole, Type::from(Builtin::Void));
     let storage = value.member("__buffer_")?;
     let (address, place) = match value.member_path("__vptr_.__ptr_")?.word()? {
         0 => return Some(View::new(format!("{name} storage=0x0"))),

@@ -1,21 +1,21 @@
 //! `cuda::std::optional` and `expected`.
 
 use super::first_of;
-use crate::value::{Inner, Placeholder, Printer, Value, View};
+use crate::value::{Inner, Invalid, Label, Printer, Value, View};
 
 pub static OPTIONAL: Printer = Printer::cuda(&["cuda::std::optional"], optional);
 pub static EXPECTED: Printer = Printer::cuda(&["cuda::std::expected"], expected);
 
 /// The value of a `bool`. One that is neither 0 nor 1 was never set.
-pub fn flag(flag: &Value<'_>) -> Option<Result<bool, Placeholder>> {
+pub fn flag(flag: &Value<'_>) -> Option<Result<bool, Invalid>> {
     Some(match flag.word()? {
         word @ (0 | 1) => Ok(word == 1),
-        other => Err(Placeholder::invalid(format!("flag {other}"))),
+        other => Err(Invalid::Flag(other)),
     })
 }
 
 /// A view whose only child is what `*` reaches.
-pub fn holding<'p>(summary: String, label: &str, content: Value<'p>) -> View<'p> {
+pub fn holding<'p>(summary: String, label: impl Into<Label>, content: Value<'p>) -> View<'p> {
     View::new(summary).with(label, content.clone()).leading_to(Some(Inner::Held(content)))
 }
 
@@ -30,7 +30,7 @@ fn optional<'p>(value: &Value<'p>) -> Option<View<'p>> {
     Some(match engaged {
         Ok(true) => holding(value.ty.resolved_text(), "value", content),
         Ok(false) => View::new("cuda::std::nullopt"),
-        Err(placeholder) => View::new(name.whole).with_placeholder(placeholder),
+        Err(invalid) => View::new(name.whole).with_placeholder(invalid),
     })
 }
 
@@ -40,6 +40,6 @@ fn expected<'p>(value: &Value<'p>) -> Option<View<'p>> {
         Ok(true) if name.arguments.first()? == "void" => View::new(name.whole),
         Ok(true) => holding(name.whole, "value", storage.member("__val_")?),
         Ok(false) => View::new(name.whole).with("error", storage.member("__unex_")?),
-        Err(placeholder) => View::new(name.whole).with_placeholder(placeholder),
+        Err(invalid) => View::new(name.whole).with_placeholder(invalid),
     })
 }

@@ -30,7 +30,7 @@ fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let lanes: usize = lanes.parse().ok()?;
     let mut components = COMPONENTS.iter().take(lanes).enumerate();
     components.try_fold(View::default().on_one_line(), |view, (lane, component)| {
-        Some(view.with(component, tiny(format, (bits >> (lane * width as usize / lanes)) as u8)?))
+        Some(view.with(*component, tiny(format, (bits >> (lane * width as usize / lanes)) as u8)?))
     })
 }
 

@@ -1,7 +1,7 @@
 //! Thrust's pointers and vectors.
 
 use super::pointer::arrow;
-use crate::value::{Elements, Kind, Placeholder, Printer, Value, View};
+use crate::value::{Elements, Invalid, Kind, Printer, Value, View};
 
 pub static POINTER: Printer = Printer::cuda(&["thrust::device_ptr", "thrust::pointer"], |value| {
     arrow(short_name(value)?, &raw_pointer(value.clone())?)
@@ -27,7 +27,7 @@ fn vector<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let (name, storage) = (short_name(value)?, value.member("m_storage")?);
     let (length, capacity) = (value.member("m_size")?.word()?, storage.member("m_size")?.word()?);
     if length > capacity {
-        return Some(View::new(name).with_placeholder(Placeholder::invalid_count(length)));
+        return Some(View::new(name).with_placeholder(Invalid::Count(length.into())));
     }
     let elements = Elements::run(&raw_pointer(storage.member("m_begin")?)?, length)?;
     Some(View::new(format!("{name} of length {length}, capacity {capacity}")).with_elements(elements))

@@ -1,6 +1,6 @@
 //! `cuda::std::tuple` and `pair`.
 
-use crate::value::{Printer, Value, View};
+use crate::value::{Label, Printer, Value, View};
 
 pub static TUPLE: Printer = Printer::cuda(&["cuda::std::tuple"], tuple);
 pub static PAIR: Printer = Printer::cuda(&["cuda::std::pair"], |value| pair(View::new(value.ty.name().whole), value));
@@ -10,7 +10,10 @@ fn tuple<'p>(value: &Value<'p>) -> Option<View<'p>> {
 }
 
 pub fn numbered<'p>(view: View<'p>, children: Vec<Value<'p>>) -> View<'p> {
-    children.into_iter().enumerate().fold(view, |view, (index, child)| view.with(&format!("[{index}]"), child))
+    children
+        .into_iter()
+        .enumerate()
+        .fold(view, |view, (index, child)| view.with(Label::Index(vec![index as u64]), child))
 }
 
 pub fn pair<'p>(view: View<'p>, value: &Value<'p>) -> Option<View<'p>> {

@@ -2,7 +2,7 @@
 
 use super::first_of;
 use super::optional::holding;
-use crate::value::{Placeholder, Printer, Value, View};
+use crate::value::{Invalid, Printer, Value, View};
 
 pub static VARIANT: Printer = Printer::cuda(&["cuda::std::variant"], |value| {
     view(value, value.ty.name().whole, |name, held| holding(name, "value", held))
@@ -16,7 +16,7 @@ pub fn view<'p>(value: &Value<'p>, name: String, engaged: fn(String, Value<'p>) 
         return Some(View::new(name + " [no contained value]"));
     }
     if index >= value.ty.name().arguments.len() as u64 {
-        return Some(View::new(name).with_placeholder(Placeholder::invalid(format!("index {index}"))));
+        return Some(View::new(name).with_placeholder(Invalid::Index(index)));
     }
     // The alternatives form a list of nested unions.
     let alternatives = first_of(value, &["__impl_.__data_", "__impl_.__data", "__impl.__data", "_M_u"])?;

@@ -1,19 +1,11 @@
-//! Characters and strings, quoted as GDB quotes them.
+//! Reads and decodes characters and strings.
 
 use super::Value;
+use super::node::{Characters, Encoding, Glyph};
 use crate::expr::Missing;
 
-/// A run longer than this is printed once, with its length.
-pub const REPEAT_THRESHOLD: u64 = 10;
 /// Units of an array that are read in search of the end of a run.
 const LONGEST_RUN: u64 = 1 << 20;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Glyph {
-    Character(char),
-    /// A unit that is no part of any character.
-    Unit(u32),
-}
 
 fn glyphs(units: &[u32], unit_size: u64) -> Vec<Glyph> {
     match unit_size {
@@ -42,57 +34,18 @@ fn glyphs(units: &[u32], unit_size: u64) -> Vec<Glyph> {
     }
 }
 
-fn escaped(glyph: Glyph, quote: char, unit_size: u64) -> String {
-    let numeric = |unit: u32| if unit <= 0o777 { format!("\\{unit:03o}") } else { format!("\\x{unit:x}") };
-    let character = match glyph {
-        Glyph::Character(character) => character,
-        Glyph::Unit(unit) => return numeric(unit),
-    };
-    if let Some(index) = "\x07\x08\x0c\n\r\t\x0b".find(character) {
-        return format!("\\{}", &"abfnrtv"[index..=index]);
-    }
-    match character {
-        _ if character == quote || character == '\\' => format!("\\{character}"),
-        _ if !character.is_control() => character.to_string(),
-        _ if unit_size == 1 => character.to_string().bytes().map(|byte| numeric(byte.into())).collect(),
-        _ => numeric(character.into()),
-    }
+/// The character that one code unit is on its own.
+pub fn glyph(unit: u32, unit_size: u64) -> Glyph {
+    glyphs(&[unit], unit_size)[0]
 }
 
-/// `'x'`
-pub fn quoted_character(unit: u32, unit_size: u64, prefix: &str) -> String {
-    let text: String = glyphs(&[unit], unit_size).into_iter().map(|glyph| escaped(glyph, '\'', unit_size)).collect();
-    format!("{prefix}'{text}'")
-}
-
-/// `"ab", 'c' <repeats 12 times>`. Also says whether all of it fitted within `limit`.
-fn quoted(units: &[u32], unit_size: u64, prefix: &str, limit: usize) -> (String, bool) {
-    let glyphs = glyphs(units, unit_size);
-    let (mut segments, mut open, mut printed) = (Vec::new(), String::new(), 0);
-    let close = |open: &mut String| (!open.is_empty()).then(|| format!("\"{}\"", std::mem::take(open)));
-    for run in glyphs.chunk_by(|a, b| a == b) {
-        if printed >= limit {
-            break;
-        }
-        printed += run.len();
-        if run.len() as u64 > REPEAT_THRESHOLD {
-            segments.extend(close(&mut open));
-            segments.push(format!("'{}' <repeats {} times>", escaped(run[0], '\'', unit_size), run.len()));
-        } else {
-            open += &escaped(run[0], '"', unit_size).repeat(run.len());
-        }
-    }
-    segments.extend(close(&mut open));
-    let text = if segments.is_empty() { "\"\"".to_owned() } else { segments.join(", ") };
-    (format!("{prefix}{text}"), printed == glyphs.len())
-}
-
-/// The characters from `first` on: `length` of them, or else up to a NUL. At most `limit` are shown.
-pub fn quoted_string(first: &Value<'_>, length: Option<u64>, limit: usize) -> String {
+/// The characters from `first` on: `length` of them, or else up to a NUL.
+/// They end after `limit`, or after the run of equal ones that reaches it.
+pub fn read_string(first: &Value<'_>, length: Option<u64>, limit: usize) -> Characters {
     let (unit_size, prefix) = (first.ty.size().unwrap_or(1).clamp(1, 4), first.ty.character_prefix().unwrap_or(""));
     let most = if length.is_some() { LONGEST_RUN.max(limit as u64) } else { limit as u64 };
     let (mut units, mut changes) = (Vec::new(), 0);
-    let ending: Result<bool, Missing> = loop {
+    let reached_end: Result<bool, Missing> = loop {
         let index = units.len() as u64;
         if Some(index) == length {
             break Ok(true);
@@ -108,11 +61,24 @@ pub fn quoted_string(first: &Value<'_>, length: Option<u64>, limit: usize) -> St
             Err(why) => break Err(why),
         }
     };
-    let (text, fitted) = quoted(&units, unit_size, prefix, limit);
-    match ending {
-        Err(why) if units.is_empty() => why.to_string(),
-        Err(why) if fitted => format!("{text}{why}"),
-        Ok(true) if fitted => text,
-        _ => text + "...",
+    let mut glyphs = glyphs(&units, unit_size);
+    let mut shown = 0;
+    for run in glyphs.chunk_by(|a, b| a == b) {
+        if shown >= limit {
+            break;
+        }
+        shown += run.len();
     }
+    let is_elided = shown < glyphs.len() || reached_end == Ok(false);
+    glyphs.truncate(shown);
+    let missing = reached_end.err().filter(|_| !is_elided);
+    Characters { glyphs, encoding: Encoding { unit_size, prefix }, missing, is_elided }
+}
+
+/// The `length` characters that a string class holds. Unlike an array's, they end at `limit` even within a run.
+pub fn read_string_class(first: &Value<'_>, length: u64, limit: usize) -> Characters {
+    let shown = length.min(limit as u64);
+    let mut characters = read_string(first, Some(shown), limit);
+    characters.is_elided |= shown < length && characters.missing != Some(Missing::NotInDump);
+    characters
 }

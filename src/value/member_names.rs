@@ -3,11 +3,17 @@
 use std::collections::HashSet;
 
 use super::members::Member;
-use super::scope::ambiguous;
 use super::{Kind, Role, Type, Value};
-use crate::error::Result;
 use crate::limits;
 use crate::symbols::spelling::split_outside_brackets;
+
+/// A name that could mean several things.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ambiguous {
+    pub name: String,
+    /// A way to write each.
+    pub choices: Vec<String>,
+}
 
 /// The bases and anonymous members that lead to a part of an object, and last that part.
 #[derive(Clone, Default)]
@@ -123,24 +129,25 @@ fn meanings<'p>(class: Type<'p>, written: &str) -> Vec<Route<'p>> {
 
 impl<'p> Value<'p> {
     /// A member or base of the declared class, as an expression names it: `name`, `Class::name` or `Base`.
-    pub(super) fn part_named(&self, written: &str) -> Result<Option<Self>> {
+    pub fn part_named(&self, written: &str) -> Result<Option<Self>, Ambiguous> {
         match &meanings(self.ty, written)[..] {
             [] => Ok(None),
             [route] => Ok(Some(route.follow(self))),
             routes => {
-                Err(ambiguous(written, &routes.iter().map(|route| route.name_in(self.ty, self.ty)).collect::<Vec<_>>()))
+                let choices = routes.iter().map(|route| route.name_in(self.ty, self.ty)).collect();
+                Err(Ambiguous { name: written.to_owned(), choices })
             }
         }
     }
 
     /// For a lambda's closure, the object that it captured with `this` or `*this`.
-    pub(super) fn captured_object(&self) -> Option<Self> {
+    pub fn captured_object(&self) -> Option<Self> {
         let this = self.member("this").or_else(|| self.member("__this"))?;
         if this.ty.kind() == Kind::Record { Some(this) } else { this.element(0) }
     }
 
     /// What the declared class lacks is looked for in the real one, or in the object that a closure captured.
-    pub(super) fn member_as_written(&self, written: &str) -> Result<Option<Self>> {
+    pub fn member_as_written(&self, written: &str) -> Result<Option<Self>, Ambiguous> {
         match self.part_named(written)? {
             None => self.derived().or_else(|| self.captured_object()).map_or(Ok(None), |real| real.part_named(written)),
             found => Ok(found),

@@ -4,12 +4,14 @@ use std::cell::Cell;
 
 use gimli::constants as dw;
 
+use super::dialect::Dialect;
 use super::statics::StaticVariable;
 use super::{Kind, Type, Value};
 use crate::address::{Pointer, Space};
 use crate::bytes::sign_extend;
 use crate::expr::{Evaluator, Held, Location, Missing};
 use crate::limits;
+use crate::process::Image;
 use crate::symbols::dwarf::Die;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +28,7 @@ pub struct Member<'p> {
     pub name: String,
     pub role: Role,
     pub ty: Type<'p>,
+    image: &'p Image,
     die: Die<'p>,
 }
 
@@ -42,23 +45,21 @@ impl Member<'_> {
 impl<'p> Type<'p> {
     /// The direct bases and data members, in the order of their declaration.
     pub fn members(self) -> Vec<Member<'p>> {
-        let Some(class) = Some(self.referent()).filter(|ty| ty.kind() == Kind::Record).and_then(Type::definition)
-        else {
-            return Vec::new();
-        };
+        let class = Some(self.referent()).filter(|ty| ty.kind() == Kind::Record).and_then(Type::definition);
+        let (Some(class), Some(image)) = (class, class.and_then(Type::image)) else { return Vec::new() };
         let member = |die: Die<'p>| {
             let name = die.name().unwrap_or_default();
             let role = match die.tag() {
                 dw::DW_TAG_inheritance if die.unsigned(dw::DW_AT_virtuality) > Some(0) => Role::VirtualBase,
                 dw::DW_TAG_inheritance => Role::Base,
-                _ if die.unit.file.from_nvcc && name.starts_with(super::nvcc_names::BASE) => Role::Base,
+                _ if Dialect::of(die).is_base_member(&name) => Role::Base,
                 dw::DW_TAG_member if !die.has(dw::DW_AT_declaration) => Role::Field,
                 _ => Role::Static,
             };
             let name = if role == Role::Base { String::new() } else { name };
-            Member { name, role, ty: class.sibling(die.type_die()), die }
+            Member { name, role, ty: class.sibling(die.type_die()), image, die }
         };
-        class.die.into_iter().flat_map(Die::fields).map(member).collect()
+        class.entry().into_iter().flat_map(Die::fields).map(member).collect()
     }
 }
 
@@ -90,7 +91,7 @@ impl<'p> Value<'p> {
             if member.die.flag(dw::DW_AT_artificial) {
                 return self.at(member.ty, Location::Missing(Missing::OptimizedOut));
             }
-            return StaticVariable::defining(member.ty.image, member.die).value(self.thread);
+            return StaticVariable::defining(member.image, member.die).value(self.thread);
         }
         let object = self.referent();
         let location = object.start_of(member);
@@ -111,8 +112,7 @@ impl<'p> Value<'p> {
             return self.location.plus(offset);
         }
         let steps = Cell::new(0);
-        let evaluator =
-            Evaluator { thread: self.thread, image: member.ty.image, frame: &(), owner: None, steps: &steps };
+        let evaluator = Evaluator { thread: self.thread, image: member.image, frame: &(), owner: None, steps: &steps };
         let from = |object: Pointer| evaluator.attribute(member.die, OFFSET, Some(object));
         match (&self.location, member.role) {
             (Location::Memory(object), _) => from(*object),

@@ -1,127 +1,66 @@
-//! DWARF types and locations to typed values, and those to text. It knows no library's types.
+//! Types and locations to typed values, and those to a lazy tree, of which text is one rendering.
+//! It knows no library's types.
 
 mod characters;
+mod declared;
 mod derived;
-mod expression;
+mod dialect;
 mod floats;
 mod format;
 mod member_names;
 mod members;
-mod nvcc_names;
+mod node;
+mod object;
 mod scalars;
-mod scope;
 mod search;
-mod static_names;
 mod statics;
+mod text;
+mod tree;
 mod types;
 mod variables;
 mod view;
-mod viewpoint;
 
-pub use expression::evaluate;
 pub use floats::{FloatFormat, float_text};
 pub use format::Format;
+pub use member_names::Ambiguous;
 pub use members::Role;
-pub use scope::Scope;
+pub use node::{Form, Invalid, Label, Placeholder};
+pub use object::Value;
 pub use search::{Reach, Search};
-pub use static_names::static_variables;
-pub use types::{Kind, Type, TypeName};
-pub use variables::{frame_variables, parameter_text};
-pub use view::{Child, Children, Elements, Entry, Inner, Placeholder, Printer, PrinterIndex, Printers, View};
+pub use statics::{StaticVariable, distinct, pick_statics};
+pub use types::{Builtin, Kind, Type, TypeName};
+pub use variables::{frame_variables, implicit_objects, kernel_parameters};
+pub use view::{Child, Children, Elements, Entry, Inner, Printer, PrinterIndex, Printers, View};
 
-use crate::address::{Address, Pointer, Space};
-use crate::bytes::sign_extend;
-use crate::expr::{Location, Missing};
-use crate::process::Thread;
+// Shims for `report/`. Nothing else uses what follows.
 
-/// A typed value of one thread. One that is missing still has its type.
-#[derive(Clone)]
-pub struct Value<'p> {
-    pub thread: Thread<'p>,
-    pub ty: Type<'p>,
-    pub location: Location,
+pub use crate::query::{Scope, static_variables};
+
+pub fn evaluate<'p>(
+    expression: &str,
+    scope: &Scope<'_, 'p>,
+    format: Format,
+) -> crate::error::Result<(Child<'p>, Vec<crate::warning::Warning>)> {
+    use crate::query::{Answer, Doubt, Outcome};
+    let Answer { outcome, doubts } = crate::query::ask(expression, scope, format).map_err(crate::Error::new)?;
+    let warning = |doubt| {
+        crate::warning::Code::DoubtfulName.warning(match doubt {
+            Doubt::CallersLocal { name, frame, inner_frame } => format!(
+                "this `{name}` is frame {frame}'s; frame {inner_frame} has another, which `--frame {inner_frame}` prints"
+            ),
+            Doubt::DeclaredBelow { name, line } => {
+                format!("`{name}` is declared on line {line}, below the frame's, so it may not be set yet")
+            }
+        })
+    };
+    let child = match outcome {
+        Outcome::Value(value) if !value.ty.is_nameless() => Child::Value(value),
+        other => Child::Text(other.one_line(format)),
+    };
+    Ok((child, doubts.into_iter().map(warning).collect()))
 }
 
-impl<'p> Value<'p> {
-    /// Another value of the same thread.
-    pub fn at(&self, ty: Type<'p>, location: Location) -> Self {
-        Self { thread: self.thread, ty, location }
-    }
-
-    /// What lies `offset` bytes into this value, taken as `ty`.
-    pub fn part(&self, offset: u64, ty: Type<'p>) -> Self {
-        self.at(ty, self.location.plus(offset))
-    }
-
-    /// Where the value is, if that is in memory.
-    pub fn address(&self) -> Option<Pointer> {
-        if let Location::Memory(pointer) = self.location { Some(pointer) } else { None }
-    }
-
-    /// A pointer to `ty` that holds `address`.
-    pub fn pointer(&self, ty: Type<'p>, address: Address) -> Self {
-        self.at(ty.pointer_to(), Location::of_bytes(&address.0.to_le_bytes()))
-    }
-
-    /// The bits of a scalar.
-    pub fn bits(&self) -> Result<u128, Missing> {
-        self.location.number(self.ty.size().ok_or(Missing::BadDebugInfo)? as usize, self.thread)
-    }
-
-    /// An integer, boolean, character, enumerator or pointer. Any other type is `BadDebugInfo`.
-    pub fn integer(&self) -> Result<i128, Missing> {
-        match self.ty.kind() {
-            Kind::Integer | Kind::Bool | Kind::Character | Kind::Enum | Kind::Pointer => {
-                let (bits, width) = (self.bits()?, self.ty.size().unwrap_or(0) as u32 * 8);
-                Ok(if self.ty.is_signed() { sign_extend(bits, width) } else { bits as i128 })
-            }
-            Kind::Reference => self.referent().integer(),
-            _ => Err(Missing::BadDebugInfo),
-        }
-    }
-
-    /// `integer` for printers, which give up on what they cannot read.
-    pub fn word(&self) -> Option<u64> {
-        self.integer().ok().map(|number| number as u64)
-    }
-
-    /// Where a pointer or reference points.
-    pub fn target_location(&self) -> Location {
-        let space = self.ty.address_space().unwrap_or(Space::Generic);
-        let stored = || {
-            let pointer = |bits: u128| Location::Memory(Pointer::new(space, bits as u64));
-            self.bits().map_or_else(Location::Missing, pointer)
-        };
-        self.location.synthetic_target().unwrap_or_else(stored)
-    }
-
-    /// The value that a reference stands for. Any other value is itself.
-    pub fn referent(&self) -> Self {
-        match self.ty.kind() {
-            Kind::Reference => self.at(self.ty.target(), self.target_location()),
-            _ => self.clone(),
-        }
-    }
-
-    /// `self[index]`, for a pointer or an array whose elements have a known size.
-    pub fn element(&self, index: u64) -> Option<Self> {
-        let start = match self.ty.kind() {
-            Kind::Pointer => self.target_location(),
-            Kind::Array => self.location.clone(),
-            _ => return None,
-        };
-        let element = self.ty.target();
-        let offset = if index == 0 { 0 } else { element.size()?.wrapping_mul(index) };
-        Some(self.at(element, start.plus(offset)))
-    }
-
-    /// Why nothing at all of the value can be had, if that is so.
-    pub fn absence(&self) -> Option<Missing> {
-        const PROBES: u64 = 256;
-        let why = self.location.byte(0, self.thread).err()?;
-        let size = self.ty.size().unwrap_or(1);
-        let step = if self.address().is_some() { (size / PROBES).max(8) } else { 1 };
-        let mut offsets = (0..size).step_by(step as usize).take(1 << 16).chain(size.checked_sub(1));
-        offsets.all(|offset| self.location.byte(offset, self.thread) == Err(why)).then_some(why)
-    }
+pub fn parameter_text(parameter: &crate::stack::KernelParameter, thread: crate::process::Thread<'_>) -> String {
+    let format = Format { printers: crate::printers::all(), max_elements: 0 };
+    format.one_line(&variables::parameter_value(parameter, thread))
 }

@@ -1,60 +1,79 @@
-//! The text of numbers, enumerators and pointers.
+//! Reads numbers, enumerators and pointers.
 
 use gimli::constants as dw;
 
-use super::characters::{quoted_character, quoted_string};
+use super::characters::{glyph, read_string};
+use super::dialect::Dialect;
 use super::floats::FloatFormat;
-use super::{Kind, Type, Value};
+use super::node::{Encoding, Float, MemberPointer, Node, Scalar, Symbolic};
+use super::{Kind, Role, Type, Value};
 use crate::address::{Address, Space};
 use crate::expr::{Location, Missing};
 use crate::process::ImageKind;
 use crate::symbols::demangle;
+use crate::symbols::dwarf::Die;
 use crate::symbols::spelling::split_outside_brackets;
 
-pub fn text(value: &Value<'_>, limit: usize) -> Result<String, Missing> {
+/// Words of an opaque value that are read.
+const OPAQUE_WORDS: u64 = 16;
+
+/// The node of a value that has no parts. `limit` bounds the string that a pointer may lead to.
+pub fn node<'p>(value: &Value<'p>, limit: usize) -> Result<Node<'p>, Missing> {
     let size = value.ty.size().unwrap_or(0);
-    Ok(match value.ty.kind() {
+    // A parameter without debug info is shown as it was passed, with no guess at what it stands for.
+    let is_bare = value.ty.is_from_mangled();
+    Ok(Node::Scalar(match value.ty.kind() {
         Kind::Bool => match value.bits()? {
-            0 => "false".to_owned(),
-            1 => "true".to_owned(),
-            other => other.to_string(),
+            bits if bits <= 1 || is_bare => Scalar::Bool(bits != 0),
+            other => Scalar::Unsigned(other),
         },
-        Kind::Integer if value.ty.is_signed() => value.integer()?.to_string(),
-        Kind::Integer => value.bits()?.to_string(),
-        Kind::Character => {
-            let prefix = value.ty.character_prefix().unwrap_or("");
-            format!("{} {}", value.integer()?, quoted_character(value.bits()? as u32, size, prefix))
+        Kind::Character if !is_bare => {
+            let encoding = Encoding { unit_size: size, prefix: value.ty.character_prefix().unwrap_or("") };
+            Scalar::Character { code: value.integer()?, glyph: glyph(value.bits()? as u32, size), encoding }
         }
-        Kind::Float => float(value, 0, size)?,
-        Kind::Complex => format!("{} + {}i", float(value, 0, size / 2)?, float(value, size / 2, size / 2)?),
+        Kind::Integer | Kind::Character if value.ty.is_signed() => Scalar::Signed(value.integer()?),
+        Kind::Integer | Kind::Character => Scalar::Unsigned(value.bits()?),
+        Kind::Float => Scalar::Float(float(value, 0, size)?),
+        Kind::Complex => Scalar::Complex(float(value, 0, size / 2)?, float(value, size / 2, size / 2)?),
         Kind::Enum => enumerator(value.ty, value.integer()?),
-        Kind::Pointer => pointer(value, limit)?,
-        Kind::MemberPointer => member_pointer(value)?,
+        Kind::Pointer if is_bare => Scalar::Pointer(Address(value.bits()? as u64).into()),
+        Kind::Pointer => return pointer(value, limit),
+        Kind::MemberPointer => Scalar::MemberPointer(member_pointer(value)?),
         Kind::Function => {
             let address = value.address().ok_or(Missing::OptimizedOut)?.address;
-            format!("{{{}}} {}", value.ty.text(), with_symbol(value, address))
+            Scalar::Function { type_name: value.ty.text(), address: with_symbol(value, address) }
         }
-        _ => return Err(Missing::BadDebugInfo),
-    })
+        Kind::Opaque => opaque(value, size)?,
+        Kind::Void | Kind::Reference | Kind::Array | Kind::Record | Kind::Unknown => return Err(Missing::BadDebugInfo),
+    }))
 }
 
-fn float(value: &Value<'_>, offset: u64, size: u64) -> Result<String, Missing> {
-    let name = value.ty.qualified_name();
+fn float(value: &Value<'_>, offset: u64, size: u64) -> Result<Float, Missing> {
+    let is_named = |part: &str| value.ty.qualified_name().contains(part);
     let on_x87 = value.thread.process.host.as_ref().is_some_and(|host| host.cpu.x87_long_double);
+    // DWARF gives formats of one size the same encoding, so only their names tell them apart.
     let (format, stored) = match size {
-        2 if name.contains("bf16") => (FloatFormat::BRAIN, 2),
+        2 if is_named("bf16") => (FloatFormat::BRAIN, 2),
         2 => (FloatFormat::HALF, 2),
         4 => (FloatFormat::SINGLE, 4),
         8 => (FloatFormat::DOUBLE, 8),
-        16 if on_x87 && !name.contains("128") => (FloatFormat::X87, 10),
+        16 if on_x87 && !is_named("128") => (FloatFormat::X87, 10),
         16 => (FloatFormat::QUADRUPLE, 16),
         _ => return Err(Missing::BadDebugInfo),
     };
-    Ok(format.text(value.location.plus(offset).number(stored, value.thread)?))
+    Ok(Float { format, bits: value.location.plus(offset).number(stored, value.thread)? })
 }
 
-fn enumerator(ty: Type<'_>, number: i128) -> String {
-    let Some(die) = ty.definition().and_then(Type::entry) else { return number.to_string() };
+fn opaque(value: &Value<'_>, size: u64) -> Result<Scalar, Missing> {
+    let word = |index: u64| {
+        let length = (size - index * 8).min(8) as usize;
+        value.location.plus(index * 8).number(length, value.thread).map(|bits| bits as u64)
+    };
+    Ok(Scalar::Opaque { size, words: (0..size.div_ceil(8).min(OPAQUE_WORDS)).map(word).collect::<Result<_, _>>()? })
+}
+
+fn enumerator(ty: Type<'_>, number: i128) -> Scalar {
+    let Some(die) = ty.definition().and_then(Type::entry) else { return Scalar::Signed(number) };
     let mask = u128::MAX >> (128 - ty.size().unwrap_or(4).clamp(1, 16) * 8);
     let items: Vec<_> = die.children().filter_map(|item| Some((item, item.number(dw::DW_AT_const_value)?))).collect();
     let own_name = ty.qualified_name();
@@ -63,33 +82,30 @@ fn enumerator(ty: Type<'_>, number: i128) -> String {
         scopes.pop();
     }
     let prefix: String = scopes.into_iter().map(|scope| format!("{scope}::")).collect();
-    let name = |item: &(crate::symbols::dwarf::Die<'_>, i128)| match item.0.name().unwrap_or_default() {
-        // nvcc mangles an enumerator that has a scope.
-        name if die.unit.file.from_nvcc && name.starts_with("_Z") => crate::symbols::demangle::symbol(&name),
-        name => format!("{prefix}{name}"),
+    let name = |item: Die<'_>| {
+        let written = item.name().unwrap_or_default();
+        Dialect::of(die).rebuilt_enumerator_name(&written).unwrap_or_else(|| format!("{prefix}{written}"))
     };
-    if let Some(item) = items.iter().find(|item| (item.1 ^ number) as u128 & mask == 0) {
-        return name(item);
+    if let Some(&(item, _)) = items.iter().find(|(_, bits)| (bits ^ number) as u128 & mask == 0) {
+        return Scalar::Enumerator(name(item));
     }
     // GDB takes an enumeration for flags when each enumerator is one run of bits.
     let is_mask =
         |bits: i128| bits == 0 || bits > 0 && (bits >> bits.trailing_zeros()).trailing_ones() == bits.count_ones();
-    if number <= 0 || !items.iter().all(|item| is_mask(item.1)) {
-        return number.to_string();
+    if number <= 0 || !items.iter().all(|&(_, bits)| is_mask(bits)) {
+        return Scalar::Signed(number);
     }
-    let (mut names, mut rest) = (Vec::new(), number);
-    for item in &items {
-        if item.1 != 0 && rest & item.1 == item.1 {
+    let (mut names, mut unknown) = (Vec::new(), number);
+    for (item, bits) in items {
+        if bits != 0 && unknown & bits == bits {
             names.push(name(item));
-            rest &= !item.1;
+            unknown &= !bits;
         }
     }
-    names.extend((rest != 0).then(|| format!("unknown: {rest:#x}")));
-    format!("({})", names.join(" | "))
+    Scalar::Flags { names, unknown }
 }
 
-/// `0x4010 <table+8>`
-fn with_symbol(value: &Value<'_>, address: Address) -> String {
+fn with_symbol(value: &Value<'_>, address: Address) -> Symbolic {
     let symbol = || {
         let image = value.thread.process.image_at(address).filter(|image| image.kind != ImageKind::Gpu)?;
         let symbol = image.module()?.symbols().at(image.linked(address))?;
@@ -100,42 +116,39 @@ fn with_symbol(value: &Value<'_>, address: Address) -> String {
             }
             _ => demangle::symbol(&symbol.name()),
         };
-        Some(match image.linked(address).0 - symbol.address().0 {
-            0 => format!("{address} <{name}>"),
-            offset => format!("{address} <{name}+{offset}>"),
-        })
+        Some((name, image.linked(address).0 - symbol.address().0))
     };
-    symbol().unwrap_or_else(|| address.to_string())
+    Symbolic { address, symbol: symbol() }
 }
 
-fn pointer(value: &Value<'_>, limit: usize) -> Result<String, Missing> {
+fn pointer<'p>(value: &Value<'p>, limit: usize) -> Result<Node<'p>, Missing> {
     let address = Address(value.bits()? as u64);
     let target = value.at(value.ty.target(), value.target_location());
-    let text = match target.location {
+    let symbolic = match target.location {
         Location::Memory(pointer) if pointer.space == Space::Generic => with_symbol(value, address),
-        _ => address.to_string(),
+        _ => address.into(),
     };
     if address.0 != 0 && target.ty.kind() == Kind::Character {
-        return Ok(format!("{text} {}", quoted_string(&target, None, limit)));
+        return Ok(Node::String { address: Some(symbolic), characters: read_string(&target, None, limit) });
     }
-    Ok(text)
+    Ok(Node::Scalar(Scalar::Pointer(symbolic)))
 }
 
-fn member_pointer(value: &Value<'_>) -> Result<String, Missing> {
+fn member_pointer(value: &Value<'_>) -> Result<MemberPointer, Missing> {
     let word = value.location.number(8, value.thread)? as u64;
     if value.ty.target().kind() == Kind::Function {
         return Ok(match word {
-            0 => "NULL".to_owned(),
-            _ if word % 2 == 1 => format!("&virtual table offset {}", word / 8),
-            _ => with_symbol(value, Address(word)),
+            0 => MemberPointer::Null,
+            _ if word % 2 == 1 => MemberPointer::VirtualMethod(word / 8),
+            _ => MemberPointer::Method(with_symbol(value, Address(word))),
         });
     }
     let class = value.ty.sibling(value.ty.entry().and_then(|die| die.reference(dw::DW_AT_containing_type)));
     let object = value.at(class, Location::Memory(Address(0).into()));
-    let mut fields = class.members().into_iter().filter(|member| member.role == super::Role::Field);
+    let mut fields = class.members().into_iter().filter(|member| member.role == Role::Field);
     Ok(match fields.find(|member| object.of_member(member).address().is_some_and(|at| at.address.0 == word)) {
-        Some(member) => format!("&{}::{}", class.qualified_name(), member.name),
-        None if word == u64::MAX => "NULL".to_owned(),
-        None => word.to_string(),
+        Some(member) => MemberPointer::Field(format!("{}::{}", class.qualified_name(), member.name)),
+        None if word == u64::MAX => MemberPointer::Null,
+        None => MemberPointer::Offset(word),
     })
 }

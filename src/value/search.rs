@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::member_names::Route;
 use super::members::Member;
 use super::types::TypeIdentity;
-use super::{Child, Children, Entry, Format, Inner, Kind, Role, Type, Value};
+use super::{Child, Children, Entry, Format, Inner, Kind, Label, Role, Type, Value};
 use crate::address::Pointer;
 use crate::expr::Missing;
 use crate::limits;
@@ -33,30 +33,33 @@ pub struct Search<'p> {
 }
 
 /// `print`'s way to name a value.
-#[derive(Clone)]
-enum Path {
-    Value(String),
-    Behind(String),
+struct Path {
+    operand: String,
+    /// The number of `*` in front of the operand.
+    dereferences: usize,
 }
 
 impl Path {
+    fn new(operand: String) -> Self {
+        Self { operand, dereferences: 0 }
+    }
+
     fn text(&self) -> String {
-        match self {
-            Self::Value(path) => path.clone(),
-            Self::Behind(path) => format!("*{path}"),
-        }
+        "*".repeat(self.dereferences) + &self.operand
     }
 
-    /// The text as the operand of `.`, `->` or `[]`.
-    fn operand(&self) -> String {
-        Some(self.text()).filter(|text| !text.starts_with('*')).unwrap_or_else(|| format!("({})", self.text()))
+    fn target(&self) -> Self {
+        Self { operand: self.operand.clone(), dereferences: self.dereferences + 1 }
     }
 
-    fn child(&self, label: &str) -> Self {
-        Self::Value(match self {
-            _ if label.starts_with('[') => self.operand() + label,
-            Self::Behind(path) if !path.starts_with('*') => format!("{path}->{label}"),
-            _ => format!("{}.{label}", self.operand()),
+    fn child(&self, label: &Label) -> Self {
+        let operand = &self.operand;
+        Self::new(match (label, self.dereferences) {
+            (Label::Index(_) | Label::Key(_), 0) => format!("{operand}{label}"),
+            (Label::Index(_) | Label::Key(_), _) => format!("({}){label}", self.text()),
+            (Label::Member(_) | Label::Getter(_), 0) => format!("{operand}.{label}"),
+            (Label::Member(_) | Label::Getter(_), 1) => format!("{operand}->{label}"),
+            (Label::Member(_) | Label::Getter(_), _) => format!("({}).{label}", self.text()),
         })
     }
 }
@@ -85,7 +88,7 @@ impl<'p> Search<'p> {
             self.visited.clear();
         }
         self.budget = limits::SEARCH_NODES;
-        self.visit(&Path::Value(name.to_owned()), value, limits::SEARCH_POINTERS, 0);
+        self.visit(&Path::new(name.to_owned()), value, limits::SEARCH_POINTERS, 0);
         std::mem::take(&mut self.found)
     }
 
@@ -196,7 +199,7 @@ impl<'p> Search<'p> {
                     (parts, has_cuda_keys) = self.children(view.children);
                     inner = view.inner;
                     // A smart pointer's `get()` counts only as a handle that it owns. An expired one leads nowhere.
-                    match parts.first().filter(|part| part.0 == "get()") {
+                    match parts.first().filter(|part| matches!(part.0, Label::Getter(_))) {
                         Some((_, pointer)) if inner.is_some() && self.is_cuda(pointer.ty) => inner = None,
                         Some(_) => parts.clear(),
                         None => {}
@@ -232,7 +235,7 @@ impl<'p> Search<'p> {
         if holds_numbers || is_cuda && (self.reach == Reach::Distinct || self.is_numbers(object.ty)) {
             return;
         }
-        let behind = Path::Behind(path.text());
+        let behind = path.target();
         match inner {
             Some(Inner::Held(held)) => self.visit(&behind, &held, pointers, depth + 1),
             // A CUDA pointer usually leads to many elements, of which the first says little.
@@ -263,15 +266,15 @@ impl<'p> Search<'p> {
         self.format.max_elements.saturating_add(1).min(limits::SEARCH_NODES)
     }
 
-    fn elements(&self, array: &Value<'p>) -> Vec<(String, Value<'p>)> {
-        let element = |index: u64| Some((format!("[{index}]"), array.element(index)?));
+    fn elements(&self, array: &Value<'p>) -> Vec<(Label, Value<'p>)> {
+        let element = |index: u64| Some((Label::Index(vec![index]), array.element(index)?));
         (0..array.ty.length().unwrap_or(0)).map_while(element).take(self.most_parts()).collect()
     }
 
     /// The children with their labels, and whether they have CUDA values for keys, to which no path leads.
-    fn children(&self, children: Children<'p>) -> (Vec<(String, Value<'p>)>, bool) {
+    fn children(&self, children: Children<'p>) -> (Vec<(Label, Value<'p>)>, bool) {
         let (limit, mut has_cuda_keys) = (self.most_parts(), false);
-        let as_value = |(label, child): (String, Child<'p>)| match child {
+        let as_value = |(label, child): (Label, Child<'p>)| match child {
             Child::Value(value) => Some((label, value)),
             Child::Text(_) => None,
         };
@@ -289,7 +292,7 @@ impl<'p> Search<'p> {
                     has_cuda_keys |= entry.key.as_ref().is_some_and(|key| self.is_cuda(key.ty));
                     let key = self.format.key(position, &entry);
                     let count = counts.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
-                    (if *count == 1 { format!("[{key}]") } else { format!("[{key}#{count}]") }, entry.value)
+                    (Label::Key(if *count == 1 { key } else { format!("{key}#{count}") }), entry.value)
                 };
                 entries.take(limit).map_while(Result::ok).enumerate().map(labelled).collect()
             }
@@ -311,7 +314,7 @@ impl<'p> Search<'p> {
             if is_implied {
                 self.visit(whole.path, &value, whole.pointers, depth + 1);
             } else if printer.is_some() || !member.name.is_empty() {
-                let path = whole.path.child(&route.name_in(whole.declared.ty, whole.real));
+                let path = whole.path.child(&Label::Member(route.name_in(whole.declared.ty, whole.real)));
                 self.visit(&path, &value, whole.pointers, depth + 1);
             } else if !member.ty.is_union() && self.budget > 0 && depth < limits::NESTING {
                 self.budget -= 1;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use gimli::constants as dw;
 
-use super::variables::value_of;
+use super::declared::value_of;
 use super::{Type, Value};
 use crate::address::Pointer;
 use crate::expr::{Evaluator, Location, Missing};
@@ -17,13 +17,13 @@ use crate::symbols::spelling::ANONYMOUS_NAMESPACE;
 
 #[derive(Clone, Copy)]
 pub struct StaticVariable<'p> {
-    pub(super) image: &'p Image,
-    pub(super) die: Die<'p>,
+    pub image: &'p Image,
+    pub die: Die<'p>,
 }
 
 /// Tells a variable from its namesakes. Every unit that uses an inline variable describes it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Identity {
+enum Identity {
     At(Pointer),
     Described((usize, usize)),
 }
@@ -37,25 +37,25 @@ impl<'p> StaticVariable<'p> {
         Self { image, die: own.or_else(near).or_else(|| unit.file.variable_named(name)).unwrap_or(member) }
     }
 
-    pub(super) fn name(&self) -> String {
+    pub fn name(&self) -> String {
         self.die.qualified_name().replace(&format!("{ANONYMOUS_NAMESPACE}::"), "")
     }
 
     /// The source file that was compiled. With LTO the variable's own unit has none.
-    pub(super) fn file(&self) -> String {
+    pub fn file(&self) -> String {
         let origin = self.die.reference(dw::DW_AT_abstract_origin).and_then(|origin| origin.unit.root()?.name());
         origin.or_else(|| self.die.unit.root()?.name()).unwrap_or_default()
     }
 
-    pub(super) fn is_in_file(&self, file: &str) -> bool {
+    pub fn is_in_file(&self, file: &str) -> bool {
         Path::new(&self.file()).ends_with(file)
     }
 
-    pub(super) fn symbol(&self) -> Option<String> {
+    pub fn symbol(&self) -> Option<String> {
         self.die.linkage_name().or_else(|| self.die.name())
     }
 
-    pub(super) fn is_external(&self) -> bool {
+    pub fn is_external(&self) -> bool {
         self.die.inherited_flag(dw::DW_AT_external)
     }
 
@@ -63,11 +63,11 @@ impl<'p> StaticVariable<'p> {
         self.image.module().is_some_and(|module| module.unplaced_thread_local(self.die).is_some())
     }
 
-    pub(super) fn is_placed(&self) -> bool {
+    pub fn is_placed(&self) -> bool {
         self.die.has(dw::DW_AT_location) || self.is_unplaced_thread_local()
     }
 
-    pub(super) fn has_value(&self) -> bool {
+    pub fn has_value(&self) -> bool {
         self.die.has_value() || self.is_unplaced_thread_local()
     }
 
@@ -82,7 +82,7 @@ impl<'p> StaticVariable<'p> {
         self.image.kind == ImageKind::Gpu
     }
 
-    pub(super) fn ty(&self, process: &'p Process) -> Type<'p> {
+    pub fn ty(&self, process: &'p Process) -> Type<'p> {
         Type::new(process, self.image, self.die.type_die())
     }
 
@@ -100,7 +100,9 @@ impl<'p> StaticVariable<'p> {
     /// Its symbol, if it is a library's and the loader may have put another in its place.
     /// Clang names none for a function's static, so the place of its `own` definition is asked first.
     fn exported_symbol(&self, own: &Value<'p>) -> Option<String> {
-        (self.image.kind == ImageKind::Library && self.is_external()).then_some(())?;
+        if self.image.kind != ImageKind::Library || !self.is_external() {
+            return None;
+        }
         let linkage = self.image.module()?.linkage();
         let Some(place) = own.address() else {
             return self.symbol().filter(|name| linkage.exports.contains_key(name));
@@ -113,7 +115,7 @@ impl<'p> StaticVariable<'p> {
     }
 
     /// `None` if the linker discarded it, or it is otherwise nowhere.
-    pub(super) fn identity(&self, thread: Thread<'p>) -> Option<Identity> {
+    fn identity(&self, thread: Thread<'p>) -> Option<Identity> {
         match self.value(thread).location {
             Location::Memory(place) => Some(Identity::At(place)),
             Location::Missing(_) if !self.is_thread_local() => None,
@@ -123,7 +125,7 @@ impl<'p> StaticVariable<'p> {
 }
 
 /// The variables that have a place, each once.
-pub(super) fn distinct<'p>(
+pub fn distinct<'p>(
     variables: impl IntoIterator<Item = StaticVariable<'p>>,
     thread: Thread<'p>,
 ) -> Vec<StaticVariable<'p>> {
@@ -137,7 +139,7 @@ pub(super) fn distinct<'p>(
 /// What `pick` makes of the static variables of the program's own images, or else of the runtime's. Those on the side
 /// of `thread` come first, since a `__device__` variable has a namesake on the host that does not hold its value.
 /// `pick` is made anew for each unit, since units are searched in parallel.
-pub(super) fn pick_statics<'p, R: Send, F: FnMut(StaticVariable<'p>) -> Option<R>>(
+pub fn pick_statics<'p, R: Send, F: FnMut(StaticVariable<'p>) -> Option<R>>(
     thread: Thread<'p>,
     of_runtime: bool,
     pick: impl Fn() -> F + Sync,

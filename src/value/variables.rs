@@ -5,12 +5,10 @@ use std::collections::HashMap;
 
 use gimli::constants as dw;
 
-use super::floats::FloatFormat;
+use super::declared::value_of;
 use super::statics::StaticVariable;
-use super::types::VARIABLE_DIMENSIONS;
-use super::{Type, Value};
-use crate::bytes::sign_extend;
-use crate::expr::Evaluator;
+use super::{Builtin, Type, Value};
+use crate::expr::Location;
 use crate::process::Thread;
 use crate::stack::{KernelParameter, Stack};
 use crate::symbols::dwarf::Die;
@@ -24,7 +22,8 @@ pub struct Variable<'p> {
     /// It is a host function's static, which `static_variables` lists too.
     pub is_static: bool,
     pub value: Value<'p>,
-    pub(super) die: Die<'p>,
+    /// `None` for a kernel's parameter that no DWARF describes.
+    pub die: Option<Die<'p>>,
 }
 
 /// A frame's arguments, then its locals from the outermost scope inward.
@@ -51,7 +50,7 @@ pub fn frame_variables<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>>
             is_artificial,
             is_static,
             value,
-            die,
+            die: Some(die),
         })
     };
     let mut variables: Vec<_> = scope.variables().into_iter().filter_map(variable).collect();
@@ -69,6 +68,17 @@ pub fn frame_variables<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>>
     variables
 }
 
+/// The objects whose members a function names without `this`: its own, and the one that a lambda captured.
+pub fn implicit_objects<'p>(locals: &[Variable<'p>]) -> Vec<Value<'p>> {
+    let target = |name: &str| locals.iter().find(|local| local.name == name)?.value.element(0);
+    let (own, closure) = (target("this"), target("__closure"));
+    // Clang's `this` is the closure. GCC's is the captured object, but has no location if that is a copy.
+    let captured = own.iter().chain(&closure).filter_map(Value::captured_object);
+    let mut objects: Vec<_> = own.iter().cloned().chain(captured).collect();
+    objects.sort_by_key(|object| matches!(object.location, Location::Missing(_)));
+    objects
+}
+
 /// GCC leaves the arguments in a pack without names, and most often the pack too.
 fn pack_name(argument: Die<'_>) -> Option<String> {
     let is_pack = |parent: &Die<'_>| parent.tag() == dw::DW_TAG_GNU_formal_parameter_pack;
@@ -76,49 +86,28 @@ fn pack_name(argument: Die<'_>) -> Option<String> {
     Some(pack.name().unwrap_or_else(|| "__pack".to_owned()))
 }
 
-pub(super) fn value_of<'p>(evaluator: &Evaluator<'_, 'p>, variable: Die<'p>) -> Value<'p> {
-    let thread = evaluator.thread;
-    let ty = Type::new(thread.process, evaluator.image, variable.type_die());
-    let location = evaluator.variable(variable);
-    let mut lengths = [None; VARIABLE_DIMENSIONS];
-    for (length, dimension) in
-        lengths.iter_mut().zip(ty.dimensions()).filter(|(_, dimension)| dimension.subrange_count().is_none())
-    {
-        let bound = |name: gimli::DwAt| match dimension.reference(name) {
-            Some(holder) => {
-                let ty = ty.sibling(holder.type_die());
-                Value { thread, ty, location: evaluator.variable(holder) }.word()
-            }
-            None => evaluator.attribute_value(dimension, name).ok().map(|bits| bits as u64),
-        };
-        let count = bound(dw::DW_AT_count).or_else(|| Some(bound(dw::DW_AT_upper_bound)?.wrapping_add(1)));
-        *length = count.and_then(|count| count.try_into().ok());
+/// The parameters of a GPU kernel's frame, as far as they are known without DWARF: `param0`, `param1` and so on.
+/// Empty for any other frame.
+pub fn kernel_parameters<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>> {
+    let frame = &stack.frames[frame];
+    if frame.inlined {
+        return Vec::new();
     }
-    Value { thread, ty: ty.with_lengths(lengths), location }
+    let variable = |(position, parameter): (usize, &KernelParameter)| Variable {
+        name: format!("param{position}"),
+        is_argument: true,
+        is_artificial: false,
+        is_static: false,
+        value: parameter_value(parameter, stack.thread),
+        die: None,
+    };
+    stack.kernel_parameters(frame.call).iter().enumerate().map(variable).collect()
 }
 
-/// A kernel's parameter, by as much as its type's name tells. Otherwise it is raw bytes.
-pub fn parameter_text(parameter: &KernelParameter, thread: Thread<'_>) -> String {
-    const MOST_WORDS: u64 = 16;
-    let name = parameter.type_name.as_deref().unwrap_or_default();
-    let number = |offset: u64, size: u64| parameter.location.plus(offset).number(size as usize, thread);
-    let text = || match (name, parameter.size) {
-        ("float", 4) => number(0, 4).map(|bits| FloatFormat::SINGLE.text(bits)),
-        ("double", 8) => number(0, 8).map(|bits| FloatFormat::DOUBLE.text(bits)),
-        ("bool", 1) => number(0, 1).map(|bits| (bits != 0).to_string()),
-        ("signed char" | "char" | "short" | "int" | "long" | "long long", size @ ..=8) => {
-            number(0, size).map(|bits| sign_extend(bits, size as u32 * 8).to_string())
-        }
-        (_, size @ ..=8) if name.starts_with("unsigned") && !name.contains('*') => {
-            number(0, size).map(|bits| bits.to_string())
-        }
-        (_, size @ ..=8) => number(0, size).map(|bits| format!("{bits:#x}")),
-        (_, size) => {
-            let words = (0..size.div_ceil(8).min(MOST_WORDS))
-                .map(|word| number(word * 8, (size - word * 8).min(8)).map(|bits| format!("{bits:#x}")));
-            let more = if size > MOST_WORDS * 8 { "..." } else { "" };
-            Ok(format!("<{size} bytes: {}{more}>", words.collect::<Result<Vec<_>, _>>()?.join(" ")))
-        }
+pub(super) fn parameter_value<'p>(parameter: &KernelParameter, thread: Thread<'p>) -> Value<'p> {
+    let ty = match &parameter.type_name {
+        Some(name) => Type::from_mangled(name, parameter.size),
+        None => Builtin::Opaque(parameter.size).into(),
     };
-    text().unwrap_or_else(|why| why.to_string())
+    Value { thread, ty, location: parameter.location.clone() }
 }

@@ -1,10 +1,9 @@
 //! What a printer makes of a value: a summary and children.
 
 use std::collections::HashMap;
-use std::fmt::Display;
 
-use super::{Kind, Type, Value};
-use crate::expr::Missing;
+use super::dialect::Dialect;
+use super::{Invalid, Kind, Label, Placeholder, Type, Value};
 use crate::limits;
 use crate::symbols::spelling::split_template;
 
@@ -66,7 +65,7 @@ impl Printers {
             _ => return None,
         };
         let die = class.entry()?;
-        if !die.unit.file.from_nvcc {
+        if Dialect::of(die).keeps_type_names() {
             let written = die.name_bytes()?;
             let bare = &written.bytes()[..memchr::memchr(b'<', &written).unwrap_or(written.len())];
             self.0.0.get(str::from_utf8(bare).ok()?)?;
@@ -81,7 +80,7 @@ impl Printers {
     }
 
     /// The value, or if it has no printer its first base that has one.
-    pub(super) fn printed_part<'p>(self, value: &Value<'p>) -> Value<'p> {
+    pub fn printed_part<'p>(self, value: &Value<'p>) -> Value<'p> {
         let has_printer = |ty: Type<'p>| self.for_type(ty).is_some();
         (!has_printer(value.ty)).then(|| value.base(has_printer)).flatten().unwrap_or_else(|| value.clone())
     }
@@ -116,33 +115,13 @@ pub enum Children<'p> {
     #[default]
     None,
     /// `name = value`
-    Named(Vec<(String, Child<'p>)>),
+    Named(Vec<(Label, Child<'p>)>),
     Elements(Elements<'p>),
     /// The nodes of a linked structure. The iterator must end, even on a cyclic one.
     Entries(Box<dyn Iterator<Item = Result<Entry<'p>, Placeholder>> + 'p>),
     /// A string, by its first character and its length. A `void` character is a byte.
     Characters(Value<'p>, u64),
     Placeholder(Placeholder),
-}
-
-/// Stands for children that cannot be shown.
-pub struct Placeholder(pub(super) String);
-
-impl Placeholder {
-    /// The value holds what no constructed one can.
-    pub fn invalid(what: impl Display) -> Self {
-        Self(format!("<invalid: {what}>"))
-    }
-
-    pub fn invalid_count(count: impl Display) -> Self {
-        Self::invalid(format_args!("{count} elements"))
-    }
-}
-
-impl From<Missing> for Placeholder {
-    fn from(why: Missing) -> Self {
-        Self(why.to_string())
-    }
 }
 
 /// `[key] = value`. An entry without a key is labelled with its position.
@@ -153,6 +132,7 @@ pub struct Entry<'p> {
 
 pub enum Child<'p> {
     Value(Value<'p>),
+    /// A number or phrase that the printer worked out. It is only ever shown.
     Text(String),
 }
 
@@ -182,16 +162,18 @@ impl<'p> Elements<'p> {
         self.shape.iter().fold(1, |count, &length| count.saturating_mul(length))
     }
 
-    /// Each element with its label.
-    pub fn iter(&self) -> impl Iterator<Item = (String, Value<'p>)> {
-        (0..self.count()).map(|mut position| {
-            let mut indices = vec![0; self.shape.len()];
-            for (index, length) in indices.iter_mut().zip(&self.shape).rev() {
-                (*index, position) = (position % length, position / length);
-            }
-            let label: Vec<_> = indices.iter().map(u64::to_string).collect();
-            (format!("[{}]", label.join(",")), (self.at)(&indices))
-        })
+    /// The element at a position below `count`, with its label.
+    pub fn nth(&self, mut position: u64) -> (Label, Value<'p>) {
+        let mut indices = vec![0; self.shape.len()];
+        for (index, length) in indices.iter_mut().zip(&self.shape).rev() {
+            (*index, position) = (position % length, position / length);
+        }
+        let element = (self.at)(&indices);
+        (Label::Index(indices), element)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Label, Value<'p>)> {
+        (0..self.count()).map(|position| self.nth(position))
     }
 }
 
@@ -201,9 +183,9 @@ impl<'p> View<'p> {
     }
 
     /// Adds a named child.
-    pub fn with(mut self, name: &str, child: impl Into<Child<'p>>) -> Self {
+    pub fn with(mut self, label: impl Into<Label>, child: impl Into<Child<'p>>) -> Self {
         let mut named = if let Children::Named(named) = self.children { named } else { Vec::new() };
-        named.push((name.to_owned(), child.into()));
+        named.push((label.into(), child.into()));
         self.children = Children::Named(named);
         self
     }
@@ -214,7 +196,7 @@ impl<'p> View<'p> {
 
     pub fn with_elements(self, elements: Elements<'p>) -> Self {
         match elements.count() {
-            count if count > limits::PLAUSIBLE_ELEMENTS => self.with_placeholder(Placeholder::invalid_count(count)),
+            count if count > limits::PLAUSIBLE_ELEMENTS => self.with_placeholder(Invalid::Count(count.into())),
             _ => self.with_children(Children::Elements(elements)),
         }
     }

@@ -5,7 +5,7 @@ use super::with_count;
 use crate::address::Address;
 use crate::limits;
 use crate::printers::first_of;
-use crate::value::{Children, Placeholder, Printer, Value, View};
+use crate::value::{Children, Invalid, Printer, Value, View};
 
 pub static TREE: Printer = Printer::standard(&["std::map", "std::multimap", "std::set", "std::multiset"], tree);
 
@@ -41,7 +41,7 @@ fn associative<'p, Nodes: Iterator<Item = Step> + 'p>(
             let (node, nodes) = walk()?;
             view.with_children(entries(&node, name.ends_with("map"), counted(nodes, count))?)
         }
-        _ => View::new(name).with_placeholder(Placeholder::invalid_count(count)),
+        _ => View::new(name).with_placeholder(Invalid::Count(count.into())),
     })
 }
 

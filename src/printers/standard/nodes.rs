@@ -6,12 +6,12 @@ use crate::address::Address;
 use crate::expr::{Location, Missing};
 use crate::limits;
 use crate::printers::first_of;
-use crate::value::{Entry, Placeholder, Type, Value};
+use crate::value::{Entry, Invalid, Placeholder, Type, Value};
 
 pub type Step = Result<Address, Placeholder>;
 
 pub fn broken() -> Placeholder {
-    Placeholder::invalid("broken links")
+    Invalid::BrokenLinks.into()
 }
 
 /// A node at address 0, so that the address of each of its members is that member's offset.

@@ -5,7 +5,7 @@ use super::with_count;
 use crate::expr::Location;
 use crate::limits;
 use crate::printers::first_of;
-use crate::value::{Elements, Inner, Placeholder, Printer, Value, View};
+use crate::value::{Elements, Inner, Invalid, Printer, Value, View};
 
 pub static ARRAY: Printer = Printer::standard(&["std::array"], array);
 pub static VECTOR: Printer = Printer::standard(&["std::vector"], vector);
@@ -46,7 +46,7 @@ fn distance(from: &Value<'_>, to: &Value<'_>) -> Option<i128> {
 
 fn sized<'p>(name: &str, length: i128, capacity: i128, at: impl Fn(u64) -> Value<'p> + 'p) -> View<'p> {
     if length < 0 || length > capacity.min(limits::PLAUSIBLE_ELEMENTS.into()) {
-        return View::new(name).with_placeholder(Placeholder::invalid_count(length));
+        return View::new(name).with_placeholder(Invalid::Count(length));
     }
     let view = View::new(format!("{name} of length {length}, capacity {capacity}"));
     view.with_elements(indexed(length as u64, at)).on_one_line()
@@ -96,7 +96,7 @@ fn deque<'p>(value: &Value<'p>) -> Option<View<'p>> {
             let between = |from: &str, to: &str| distance(&parts.member_path(from)?, &parts.member_path(to)?);
             let block_length = (512 / size).max(1);
             if between("_M_start._M_first", "_M_start._M_last")? != i128::from(block_length * size) {
-                return Some(View::new("std::deque").with_placeholder(Placeholder::invalid("broken links")));
+                return Some(View::new("std::deque").with_placeholder(Invalid::BrokenLinks));
             }
             let skipped = between("_M_start._M_first", "_M_start._M_cur")? / i128::from(size);
             let in_last = between("_M_finish._M_first", "_M_finish._M_cur")? / i128::from(size);

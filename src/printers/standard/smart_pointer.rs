@@ -3,7 +3,7 @@
 use crate::expr::Missing;
 use crate::printers::first_of;
 use crate::printers::names::standalone;
-use crate::value::{Inner, Kind, Printer, Value, View};
+use crate::value::{Inner, Kind, Label, Printer, Value, View};
 
 pub static UNIQUE_PTR: Printer = Printer::standard(&["std::unique_ptr"], unique);
 pub static SHARED_PTR: Printer = Printer::standard(&["std::shared_ptr", "std::weak_ptr"], shared);
@@ -15,7 +15,7 @@ fn name(value: &Value<'_>) -> Option<String> {
 
 fn pointing<'p>(summary: String, pointer: Value<'p>, is_alive: bool) -> View<'p> {
     let target = pointer.element(0).filter(|target| is_alive && target.ty.kind() != Kind::Void);
-    View::new(summary).with("get()", pointer).leading_to(target.map(Inner::Pointee))
+    View::new(summary).with(Label::Getter("get"), pointer).leading_to(target.map(Inner::Pointee))
 }
 
 fn unique<'p>(value: &Value<'p>) -> Option<View<'p>> {

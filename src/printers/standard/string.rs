@@ -2,7 +2,7 @@
 
 use crate::limits;
 use crate::printers::first_of;
-use crate::value::{Children, Placeholder, Printer, Type, Value, View};
+use crate::value::{Builtin, Children, Invalid, Printer, Type, Value, View};
 
 pub static STRING: Printer = Printer::standard(&["std::basic_string"], string);
 
@@ -16,7 +16,7 @@ pub static STRING_VIEW: Printer = Printer::standard(&["std::basic_string_view"],
 fn characters<'p>(start: &Value<'p>, length: u64) -> Option<View<'p>> {
     Some(match length {
         ..=limits::PLAUSIBLE_ELEMENTS => View::default().with_children(Children::Characters(start.element(0)?, length)),
-        _ => View::default().with_placeholder(Placeholder::invalid_count(length)),
+        _ => View::default().with_placeholder(Invalid::Count(length.into())),
     })
 }
 
@@ -31,7 +31,7 @@ pub fn size_of(ty: Type<'_>) -> Option<u64> {
 }
 
 fn string<'p>(value: &Value<'p>) -> Option<View<'p>> {
-    let (value, word) = (value.referent(), value.ty.void().pointer_to());
+    let (value, word) = (value.referent(), Type::from(Builtin::Void).pointer_to());
     if is_undefined_string(value.ty) {
         return characters(&value.part(0, word), value.part(8, word).word()?);
     }
@@ -53,7 +53,7 @@ fn string<'p>(value: &Value<'p>) -> Option<View<'p>> {
     }
     let inside = short.member("__data_")?;
     if length >= inside.ty.length()? {
-        return Some(View::default().with_placeholder(Placeholder::invalid_count(length)));
+        return Some(View::default().with_placeholder(Invalid::Count(length.into())));
     }
     characters(&inside, length)
 }

@@ -6,7 +6,7 @@ use crate::printers::optional::{flag, holding};
 use crate::printers::tuple::{content, leaves, numbered, pair};
 use crate::printers::{self, first_of, variant};
 use crate::symbols::spelling::split_template;
-use crate::value::{Children, Format, Inner, Kind, Printer, Value, View};
+use crate::value::{Children, Format, Inner, Kind, Label, Printer, Value, View};
 
 pub static PAIR: Printer = Printer::standard(&["std::pair"], |value| pair(View::default(), value));
 pub static TUPLE: Printer = Printer::standard(&["std::tuple"], tuple);
@@ -14,7 +14,9 @@ pub static ATOMIC: Printer = Printer::standard(&["std::atomic"], atomic);
 pub static OPTIONAL: Printer = Printer::standard(&["std::optional"], optional);
 
 pub static VARIANT: Printer = Printer::standard(&["std::variant"], |value| {
-    variant::view(value, as_written(&value.ty.name().whole, 0), |name, held| containing(name, "[0]", held, true))
+    variant::view(value, as_written(&value.ty.name().whole, 0), |name, held| {
+        containing(name, Label::Index(vec![0]), held, true)
+    })
 });
 
 fn tuple<'p>(value: &Value<'p>) -> Option<View<'p>> {
@@ -33,15 +35,17 @@ fn optional<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let name = as_written(&value.ty.name().whole, 0);
     let held = first_of(value, &["_M_payload._M_payload._M_value", "__val_"])?;
     Some(match flag(&first_of(value, &["_M_payload._M_engaged", "__engaged_"])?)? {
-        Ok(true) => containing(name, "[contained value]", held, false),
+        Ok(true) => containing(name, Label::Key("contained value".to_owned()), held, false),
         Ok(false) => View::new(name + " [no contained value]"),
-        Err(placeholder) => View::new(name).with_placeholder(placeholder),
+        Err(invalid) => View::new(name).with_placeholder(invalid),
     })
 }
 
 fn atomic<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let held = first_of(value, &["_M_i", "_M_base._M_i", "_M_b._M_p", "_M_fp", "__a_.__a_value"])?;
-    held.absence().is_none().then_some(())?;
+    if held.absence().is_some() {
+        return None;
+    }
     let name = format!("std::atomic<{}>", standalone(value.ty.name().arguments.first()?));
     if matches!(held.ty.kind(), Kind::Record | Kind::Array | Kind::Reference) {
         return Some(holding(name, "value", held));
@@ -51,7 +55,7 @@ fn atomic<'p>(value: &Value<'p>) -> Option<View<'p>> {
 }
 
 /// A content that has children of its own lends them to its holder.
-fn containing<'p>(name: String, label: &str, held: Value<'p>, one_line: bool) -> View<'p> {
+fn containing<'p>(name: String, label: Label, held: Value<'p>, one_line: bool) -> View<'p> {
     let lends = printers::all()
         .for_type(held.ty)
         .is_some_and(|printer| !printer.cuda && !printer.names.contains(&"std::array"));

@@ -3,13 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::expression::is_name_character;
-use super::scope::objects_of;
-use super::statics::{StaticVariable, distinct, pick_statics};
-use super::{Type, Value, frame_variables};
+use super::syntax::is_name_character;
 use crate::stack::Stack;
 use crate::symbols::dwarf::last_stem;
 use crate::symbols::spelling::split_outside_brackets;
+use crate::value::{StaticVariable, Type, Value, distinct, frame_variables, implicit_objects, pick_statics};
 
 /// The static variables of the program's own images whose types are `wanted`, each once and with its name.
 /// `wanted` is made anew for each unit. `stacks` are those whose variables could hide one; the first is `print`'s.
@@ -87,7 +85,7 @@ impl<'p> Hiding<'p> {
             for (index, frame) in stack.frames.iter().enumerate().filter(|(_, frame)| frame.own) {
                 if frame.scope.as_ref().is_some_and(|scope| seen.insert(scope.innermost().identity())) {
                     let locals = frame_variables(stack, index);
-                    objects.extend(objects_of(&locals));
+                    objects.extend(implicit_objects(&locals));
                     names.extend(locals.into_iter().map(|local| local.name));
                 }
             }

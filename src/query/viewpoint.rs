@@ -2,12 +2,11 @@
 
 use gimli::constants as dw;
 
-use super::statics::StaticVariable;
-use super::{Type, Value};
 use crate::expr::Location;
 use crate::process::Image;
 use crate::stack::Stack;
 use crate::symbols::dwarf::{Die, FunctionScope, Meaning};
+use crate::value::{StaticVariable, Type, Value};
 
 /// Gives the variables of all units that could have the name.
 pub(super) type Namesakes<'f, 'n, 'p> = &'f dyn Fn() -> &'n [StaticVariable<'p>];

@@ -4,15 +4,15 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::static_names::names_with_files;
-use super::statics::{StaticVariable, distinct, pick_statics};
-use super::variables::Variable;
 use super::viewpoint::{Namesakes, Viewpoint};
-use super::{Value, frame_variables};
-use crate::error::{Error, Result};
-use crate::expr::Location;
 use crate::process::Thread;
 use crate::stack::Stack;
 use crate::symbols::dwarf::{Meaning, last_stem};
+use crate::value::{
+    Ambiguous, StaticVariable, Value, distinct, frame_variables, implicit_objects, kernel_parameters, pick_statics,
+};
+
+type Result<T> = std::result::Result<T, Ambiguous>;
 
 /// Where names are looked for.
 pub struct Scope<'s, 'p> {
@@ -23,17 +23,6 @@ pub struct Scope<'s, 'p> {
     pub first_frame: usize,
 }
 
-/// The objects whose members a function names without `this`: its own, and the one that a lambda captured.
-pub(super) fn objects_of<'p>(locals: &[Variable<'p>]) -> Vec<Value<'p>> {
-    let target = |name: &str| locals.iter().find(|local| local.name == name)?.value.element(0);
-    let (own, closure) = (target("this"), target("__closure"));
-    // Clang's `this` is the closure. GCC's is the captured object, but has no location if that is a copy.
-    let captured = own.iter().chain(&closure).filter_map(Value::captured_object);
-    let mut objects: Vec<_> = own.iter().cloned().chain(captured).collect();
-    objects.sort_by_key(|object| matches!(object.location, Location::Missing(_)));
-    objects
-}
-
 /// The first answer, or the first error.
 fn first_found<T, R>(
     items: impl IntoIterator<Item = T>,
@@ -42,10 +31,18 @@ fn first_found<T, R>(
     items.into_iter().map(find).find_map(Result::transpose).transpose()
 }
 
-/// A name's value, and why it may not be the one that the user means.
+/// Why a name's value may not be the one that the user means.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// It is a local of `frame`, while `inner_frame` sees a static variable or constant of that name.
+    CallersLocal { name: String, frame: usize, inner_frame: usize },
+    /// It is declared on a `line` below the frame's, so it may not be set yet.
+    DeclaredBelow { name: String, line: u64 },
+}
+
 pub(super) struct Named<'p> {
     pub value: Value<'p>,
-    pub doubt: Option<String>,
+    pub doubt: Option<Doubt>,
 }
 
 impl<'p> From<Value<'p>> for Named<'p> {
@@ -55,7 +52,22 @@ impl<'p> From<Value<'p>> for Named<'p> {
 }
 
 impl<'p> Scope<'_, 'p> {
+    /// What the debug info gives that name, or else the kernel's parameter that is called so by its position.
     pub(super) fn lookup(&self, written: &str) -> Result<Option<Named<'p>>> {
+        match self.declared(written) {
+            Ok(Some(found)) => Ok(Some(found)),
+            failure => self.kernel_parameter(written).map_or(failure, |value| Ok(Some(value.into()))),
+        }
+    }
+
+    /// The kernel is the outermost frame, and its parameters are seen from all frames.
+    fn kernel_parameter(&self, name: &str) -> Option<Value<'p>> {
+        let parameters = kernel_parameters(self.stack, self.stack.frames.len().checked_sub(1)?);
+        Some(parameters.into_iter().find(|parameter| parameter.name == name)?.value)
+    }
+
+    /// Tries the locals of the program's own frames, its statics, the other frames' locals, and the runtime's statics.
+    fn declared(&self, written: &str) -> Result<Option<Named<'p>>> {
         let (frames, thread) = (&self.stack.frames, self.stack.thread);
         let (own, others): (Vec<usize>, Vec<usize>) = match self.frame {
             Some(frame) => (vec![frame], Vec::new()),
@@ -69,8 +81,7 @@ impl<'p> Scope<'_, 'p> {
         };
         if let Some((frame, mut found)) = local(&own)? {
             if frame != own[0] && self.seen_from(own[0], written, None).is_some() {
-                let advice = format!("frame {0} has another, which `--frame {0}` prints", own[0]);
-                found.doubt = Some(format!("this `{name}` is frame {frame}'s; {advice}"));
+                found.doubt = Some(Doubt::CallersLocal { name: name.to_owned(), frame, inner_frame: own[0] });
             }
             return Ok(Some(found));
         }
@@ -93,12 +104,12 @@ impl<'p> Scope<'_, 'p> {
         let place = frame.source.as_ref();
         let found = match locals.iter().find(|local| local.name == name) {
             Some(local) => {
-                let line = local.die.line_after(place).filter(|_| !local.is_argument && !local.is_static);
-                let doubt =
-                    |line| format!("`{name}` is declared on line {line}, below the frame's, so it may not be set yet");
+                let line =
+                    local.die.filter(|_| !local.is_argument && !local.is_static).and_then(|die| die.line_after(place));
+                let doubt = |line| Doubt::DeclaredBelow { name: name.to_owned(), line };
                 Some(Named { value: local.value.clone(), doubt: line.map(doubt) })
             }
-            None => first_found(objects_of(&locals), |object| object.part_named(name))?.map(Named::from),
+            None => first_found(implicit_objects(&locals), |object| object.part_named(name))?.map(Named::from),
         };
         Ok(found.filter(|_| !frame.scope.as_ref().is_some_and(|scope| scope.redeclares(name))))
     }
@@ -145,11 +156,5 @@ fn anywhere<'p>(thread: Thread<'p>, namesakes: &[StaticVariable<'p>], name: &str
     if best.is_external() || placed.iter().filter(|variable| is_rival(variable)).count() < 2 {
         return Ok(Some(placed.iter().find(|variable| is_rival(variable)).unwrap_or(&best).value(thread)));
     }
-    Err(ambiguous(name, &names_with_files(&placed)))
-}
-
-pub(super) fn ambiguous(name: &str, choices: &[String]) -> Error {
-    const SHOWN: usize = 4;
-    let more = if choices.len() > SHOWN { ", ..." } else { "" };
-    Error::new(format!("`{name}` is ambiguous; write one of {}{more}", choices[..choices.len().min(SHOWN)].join(", ")))
+    Err(Ambiguous { name: name.to_owned(), choices: names_with_files(&placed) })
 }

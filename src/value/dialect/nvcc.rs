@@ -1,4 +1,4 @@
-//! The full names of types in nvcc's device DWARF, which has no namespaces.
+//! Names in nvcc's device DWARF, which has no namespaces and no entries for inheritance.
 //!
 //! Its template arguments are as bare, and can be typedefs such as `type`. The mangled names of
 //! functions and base classes have what is missing.
@@ -13,15 +13,26 @@ use crate::symbols::dwarf::{Die, RebuiltNames, UnitRef};
 use crate::symbols::spelling::{canonical, split_outside_brackets, split_template};
 
 /// nvcc's device DWARF has a member of this name for each base, followed by the mangled type.
-pub(super) const BASE: &str = "__b_";
+const BASE: &str = "__b_";
 /// A base class without its tail padding is a type of this name, followed by the mangled type.
 const SUBOBJECT: &str = "__SO__";
 /// The folders of headers, and the namespace of what they declare.
 const LIBRARIES: [(&str, &str); 4] =
     [("/cuda/std/", "cuda::std::"), ("/include/cuda/", "cuda::"), ("/cccl/cuda/", "cuda::"), ("/thrust/", "thrust::")];
 
-pub fn rebuilt(die: Die<'_>) -> Option<String> {
-    is_named_type(die).then_some(())?;
+pub fn is_base_member(name: &str) -> bool {
+    name.starts_with(BASE)
+}
+
+/// An enumerator that has a scope is mangled.
+pub fn enumerator_name(written: &str) -> Option<String> {
+    written.starts_with("_Z").then(|| demangle::symbol(written))
+}
+
+pub fn type_name(die: Die<'_>) -> Option<String> {
+    if !is_named_type(die) {
+        return None;
+    }
     let name = die.name()?;
     if let Some(mangled) = name.strip_prefix(SUBOBJECT).or_else(|| name.strip_prefix("_Z")) {
         return demangle::type_name(mangled);
@@ -60,7 +71,9 @@ fn collect(unit: UnitRef<'_>) -> RebuiltNames {
     let mut learn = |declared: Die<'_>, full: &str| {
         let (die, full) = (underlying(declared)?, without_declarator(full));
         // Hidden and packed parameters can put a signature out of step with the entries.
-        (stem(&die.name()?) == stem(full) && !names.by_offset.contains_key(&die.offset().0)).then_some(())?;
+        if stem(&die.name()?) != stem(full) || names.by_offset.contains_key(&die.offset().0) {
+            return None;
+        }
         note_paths(full, &mut names.paths, 0);
         names.by_offset.insert(die.offset().0, full.to_owned())
     };

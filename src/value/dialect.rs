@@ -1,0 +1,73 @@
+//! Where a producer's DWARF differs from the standard's. No other file of this layer knows who produced an entry.
+
+mod amdgpu;
+mod nvcc;
+
+use crate::address::Space;
+use crate::symbols::dwarf::Die;
+
+#[derive(Clone, Copy)]
+pub enum Dialect {
+    /// GCC's and Clang's, for a CPU.
+    Standard,
+    /// nvcc's, for device code.
+    Nvcc,
+    /// Clang's, for an AMD GPU.
+    Amdgpu,
+}
+
+/// A pointer into one memory of a GPU, which is narrower than a generic pointer.
+pub struct NarrowPointer {
+    pub space: Space,
+    pub size: u64,
+}
+
+impl Dialect {
+    pub fn of(die: Die<'_>) -> Self {
+        match (die.unit.file.from_nvcc, die.unit.file.for_amdgpu) {
+            (true, _) => Self::Nvcc,
+            (false, true) => Self::Amdgpu,
+            (false, false) => Self::Standard,
+        }
+    }
+
+    /// Whether a class's entry has the name that the source gave it.
+    pub fn keeps_type_names(self) -> bool {
+        match self {
+            Self::Standard | Self::Amdgpu => true,
+            Self::Nvcc => false,
+        }
+    }
+
+    /// The qualified name of a type, where its entry's own name and parents do not give it.
+    pub fn rebuilt_type_name(self, ty: Die<'_>) -> Option<String> {
+        match self {
+            Self::Standard | Self::Amdgpu => None,
+            Self::Nvcc => nvcc::type_name(ty),
+        }
+    }
+
+    /// The qualified name of an enumerator, where the written one is not the source's.
+    pub fn rebuilt_enumerator_name(self, written: &str) -> Option<String> {
+        match self {
+            Self::Standard | Self::Amdgpu => None,
+            Self::Nvcc => nvcc::enumerator_name(written),
+        }
+    }
+
+    /// Whether a data member of this name stands for a base class.
+    pub fn is_base_member(self, name: &str) -> bool {
+        match self {
+            Self::Standard | Self::Amdgpu => false,
+            Self::Nvcc => nvcc::is_base_member(name),
+        }
+    }
+
+    /// `None` for a pointer type whose values are generic addresses.
+    pub fn narrow_pointer(self, pointer: Die<'_>) -> Option<NarrowPointer> {
+        match self {
+            Self::Standard | Self::Nvcc => None,
+            Self::Amdgpu => amdgpu::narrow_pointer(pointer),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A typed value, and where its bytes are.
+
+use super::{Kind, Type};
+use crate::address::{Address, Pointer, Space};
+use crate::bytes::sign_extend;
+use crate::expr::{Location, Missing};
+use crate::process::Thread;
+
+/// A typed value of one thread. One that is missing still has its type.
+#[derive(Clone)]
+pub struct Value<'p> {
+    pub thread: Thread<'p>,
+    pub ty: Type<'p>,
+    pub location: Location,
+}
+
+impl<'p> Value<'p> {
+    /// Another value of the same thread.
+    pub fn at(&self, ty: Type<'p>, location: Location) -> Self {
+        Self { thread: self.thread, ty, location }
+    }
+
+    /// What lies `offset` bytes into this value, taken as `ty`.
+    pub fn part(&self, offset: u64, ty: Type<'p>) -> Self {
+        self.at(ty, self.location.plus(offset))
+    }
+
+    /// Where the value is, if that is in memory.
+    pub fn address(&self) -> Option<Pointer> {
+        if let Location::Memory(pointer) = self.location { Some(pointer) } else { None }
+    }
+
+    /// A pointer to `ty` that holds `address`.
+    pub fn pointer(&self, ty: Type<'p>, address: Address) -> Self {
+        self.at(ty.pointer_to(), Location::of_bytes(&address.0.to_le_bytes()))
+    }
+
+    /// The bits of a scalar.
+    pub fn bits(&self) -> Result<u128, Missing> {
+        self.location.number(self.ty.size().ok_or(Missing::BadDebugInfo)? as usize, self.thread)
+    }
+
+    /// An integer, boolean, character, enumerator or pointer. Any other type is `BadDebugInfo`.
+    pub fn integer(&self) -> Result<i128, Missing> {
+        match self.ty.kind() {
+            Kind::Integer | Kind::Bool | Kind::Character | Kind::Enum | Kind::Pointer => {
+                let (bits, width) = (self.bits()?, self.ty.size().unwrap_or(0) as u32 * 8);
+                Ok(if self.ty.is_signed() { sign_extend(bits, width) } else { bits as i128 })
+            }
+            Kind::Reference => self.referent().integer(),
+            _ => Err(Missing::BadDebugInfo),
+        }
+    }
+
+    /// `integer` for printers, which give up on what they cannot read.
+    pub fn word(&self) -> Option<u64> {
+        self.integer().ok().map(|number| number as u64)
+    }
+
+    /// Where a pointer or reference points.
+    pub fn target_location(&self) -> Location {
+        let space = self.ty.narrow_pointer().map_or(Space::Generic, |pointer| pointer.space);
+        let stored = || {
+            let pointer = |bits: u128| Location::Memory(Pointer::new(space, bits as u64));
+            self.bits().map_or_else(Location::Missing, pointer)
+        };
+        self.location.synthetic_target().unwrap_or_else(stored)
+    }
+
+    /// The value that a reference stands for. Any other value is itself.
+    pub fn referent(&self) -> Self {
+        match self.ty.kind() {
+            Kind::Reference => self.at(self.ty.target(), self.target_location()),
+            _ => self.clone(),
+        }
+    }
+
+    /// `self[index]`, for a pointer or an array whose elements have a known size.
+    pub fn element(&self, index: u64) -> Option<Self> {
+        let start = match self.ty.kind() {
+            Kind::Pointer => self.target_location(),
+            Kind::Array => self.location.clone(),
+            _ => return None,
+        };
+        let element = self.ty.target();
+        let offset = if index == 0 { 0 } else { element.size()?.wrapping_mul(index) };
+        Some(self.at(element, start.plus(offset)))
+    }
+
+    /// Why nothing at all of the value can be had, if that is so.
+    pub fn absence(&self) -> Option<Missing> {
+        const PROBES: u64 = 256;
+        let why = self.location.byte(0, self.thread).err()?;
+        let size = self.ty.size().unwrap_or(1);
+        let step = if self.address().is_some() { (size / PROBES).max(8) } else { 1 };
+        let mut offsets = (0..size).step_by(step as usize).take(1 << 16).chain(size.checked_sub(1));
+        offsets.all(|offset| self.location.byte(offset, self.thread) == Err(why)).then_some(why)
+    }
+}
