@@ -14,7 +14,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem}")]
 pub struct Error {
-    pub problem: Problem,
+    /// Boxed, because each level of the parser and the evaluator keeps several results on the stack.
+    pub problem: Box<Problem>,
     pub span: Span,
 }
 
@@ -65,7 +66,7 @@ pub enum NoElement {
 
 impl Problem {
     pub(super) fn at(self, span: &Span) -> Error {
-        Error { problem: self, span: span.clone() }
+        Error { problem: Box::new(self), span: span.clone() }
     }
 }
 

@@ -307,7 +307,7 @@ mod tests {
             ("a[1", Problem::EndsTooSoon, 3..3),
             ("'a", Problem::EndsTooSoon, 2..2),
         ] {
-            assert_eq!(parse(source), Err(Error { problem, span }), "{source}");
+            assert_eq!(parse(source), Err(problem.at(&span)), "{source}");
         }
     }
 
@@ -315,7 +315,7 @@ mod tests {
     fn no_input_makes_a_deep_tree() {
         const MANY: usize = 20_000;
         for opening in ["*", "&", "("] {
-            assert_eq!(parse(&(opening.repeat(MANY) + "a")).unwrap_err().problem, Problem::TooManyOperators);
+            assert_eq!(*parse(&(opening.repeat(MANY) + "a")).unwrap_err().problem, Problem::TooManyOperators);
         }
         for closing in ["]", "#1]"] {
             let nested = parse(&("a[".repeat(MANY) + "0" + &closing.repeat(MANY))).unwrap();

@@ -1,6 +1,7 @@
 //! Values in the committed host cores. The sample programs in `testdata/host/src` say what to expect.
 
 mod expectations;
+mod expressions;
 mod listing;
 mod printing;
 #[path = "../support/mod.rs"]

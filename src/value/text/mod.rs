@@ -145,3 +145,51 @@ impl Writer {
         self.push("}");
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::address::Address;
+    use crate::expr::Missing;
+    use crate::value::node::{Characters, Encoding, Form, Glyph, Label, Scalar, Subtree};
+
+    fn characters(text: &str, missing: Option<Missing>) -> Characters {
+        let glyphs = text.chars().map(Glyph::Character).collect();
+        Characters { glyphs, encoding: Encoding { unit_size: 1, prefix: "" }, missing, is_elided: false }
+    }
+
+    fn pointer_to(characters: Characters) -> Node<'static> {
+        Node::String { address: Some(Address(16).into()), characters }
+    }
+
+    fn holding(content: Node<'static>) -> Node<'static> {
+        let items = [Item::Shown(Branch::Labelled(Label::Getter("get"), Subtree::new(|| content))), Item::Elided];
+        let list = Node::List { items: Box::new(items.into_iter()), one_line: false };
+        Node::Summary { summary: "box".to_owned(), content: Some(Box::new(list)) }
+    }
+
+    #[test]
+    fn the_form_does_not_depend_on_what_the_text_looks_like() {
+        let lost = Some(Missing::NotInDump);
+        let reference = |target| Node::Reference { address: Some(Address(8)), target: Some(Box::new(target)) };
+        for (node, text, form) in [
+            (Node::Missing(Missing::OptimizedOut), "<optimized out>", Form::OptimizedOut),
+            (characters("", lost).into(), "<not in dump>", Form::Missing),
+            (pointer_to(characters("", lost)), "0x10 <not in dump>", Form::Scalar),
+            (pointer_to(characters("{a", lost)), "0x10 \"{a\"<not in dump>", Form::String),
+            (reference(characters(&"a".repeat(11), None).into()), "@0x8: 'a' <repeats 11 times>", Form::String),
+            (holding(Node::Missing(Missing::OptimizedOut)), "box = {get() = <optimized out>...}", Form::Aggregate),
+        ] {
+            assert_eq!((node.form(), render(node, Layout::OneLine).as_str()), (form, text));
+        }
+    }
+
+    #[test]
+    fn the_pretty_layout_indents_each_level() {
+        let nested = holding(holding(Node::Scalar(Scalar::Signed(-1))));
+        assert_eq!(
+            render(nested, Layout::Pretty),
+            "box = {\n  get() = box = {\n    get() = -1\n    ...\n  }\n  ...\n}"
+        );
+    }
+}

@@ -44,10 +44,9 @@ impl<'p> Type<'p> {
     /// The type as it was declared: `const Job &`.
     pub fn text(self) -> String {
         let declarator = || self.declarator.text(std::iter::empty());
-        let declared = |name: &str| format!("{name} {}", declarator()).trim_end().to_owned();
         match self.base {
-            Base::Builtin(builtin) => declared(&builtin.name()),
-            Base::Mangled { name, .. } => declared(name),
+            Base::Builtin(builtin) => format!("{} {}", builtin.name(), declarator()).trim_end().to_owned(),
+            Base::Mangled { name, .. } => format!("{name}{}", declarator()),
             Base::Dwarf(dwarf) if dwarf.indexed == 0 => Die::type_text(Some(dwarf.die), &declarator(), &rebuilt_name),
             Base::Dwarf(array) => {
                 let lengths = Self::of(self.base).dimensions().map(Die::subrange_count);
