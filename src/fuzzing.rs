@@ -11,7 +11,6 @@ use crate::render::text::{self, Detail};
 use crate::render::{html, junit, markdown, summary};
 use crate::symbols::{Module, bundle};
 use crate::triage::saved;
-use crate::warning::Warnings;
 use crate::{Files, Inspector, Postmortem, View};
 
 const HOST_DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/host");
@@ -24,11 +23,12 @@ fn inspector() -> Inspector {
 pub fn dump(bytes: &[u8]) {
     static SHARED: LazyLock<Inspector> = LazyLock::new(inspector);
     let input = Unpacked { bytes: bytes.to_vec().into(), broke_off: None };
-    let Ok(crash) = Dump::parse(&Path::new(HOST_DATA).join("core"), input).and_then(|dump| SHARED.join(vec![dump]))
+    let Ok(crash) =
+        Dump::parse(&Path::new(HOST_DATA).join("core"), input).and_then(|dump| SHARED.join(vec![dump], None))
     else {
         return;
     };
-    let view = View { all_threads: true, locals: true, registers: true, ..View::default() };
+    let view = View { all_threads: true, locals: true, registers: true, explain: true, ..View::default() };
     text::report(&crash.report(&view).unwrap(), Detail::default());
 }
 
@@ -38,7 +38,8 @@ pub fn cubin(bytes: &[u8]) {
     let module = Module::embedded(String::new(), elf);
     for code in module.debug.sections().filter(|section| section.executable()).take(16) {
         for address in (0..code.size.min(1024)).step_by(16).map(|offset| Linked(code.address.wrapping_add(offset))) {
-            module.frames_at(address, &Warnings::default());
+            module.frames_at(address);
+            module.problems_at(address);
             module.frame_tables().program_at(address);
         }
     }

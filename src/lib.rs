@@ -18,6 +18,7 @@
 
 mod address;
 mod bytes;
+mod capture;
 mod cli;
 mod diagnose;
 mod dump;
@@ -25,11 +26,13 @@ mod error;
 mod expr;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod gpu;
 mod isa;
 mod limits;
 mod memo;
 mod parallel;
 mod plural;
+mod postmortem;
 mod printers;
 mod process;
 mod query;
@@ -40,9 +43,8 @@ mod stack;
 mod symbols;
 mod triage;
 mod value;
-mod warning;
 
 #[doc(hidden)]
 pub use cli::main as run_command_line;
 pub use error::Error;
-pub use report::inspector::{Files, Inspector, Postmortem, View};
+pub use postmortem::{Files, Inspector, Postmortem, View};

@@ -42,7 +42,8 @@ const ENTRY_POINTS: [&str; 3] = ["lib.rs", "main.rs", "fuzzing.rs"];
 const VENDOR_NAMES: [&str; 6] = ["nvidia", "nvcc", "cubin", "sass", "amdgpu", "amdgcn"];
 
 /// The shared files that choose between the vendors, by their paths under `src/`.
-const MAY_IMPORT_VENDORS: &[&str] = &[];
+const MAY_IMPORT_VENDORS: &[&str] =
+    &["dump/gpu.rs", "dump/mod.rs", "gpu/mod.rs", "symbols/module.rs", "value/dialect.rs"];
 
 /// One message for each group of files that import one another, directly or not.
 fn circles(sources: &Sources) -> Vec<String> {

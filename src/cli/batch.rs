@@ -7,13 +7,13 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::args::{DetailArgs, FileArgs};
 use super::output::{BatchFormat, Output};
+use super::shared_args::{DetailArgs, FileArgs};
 use crate::error::Result;
 use crate::parallel;
+use crate::postmortem::{Inspector, View};
 use crate::render::text::Detail;
 use crate::render::{html, json::json, junit, markdown, summary};
-use crate::report::{Inspector, View};
 use crate::triage::{Baseline, Batch, Triage};
 
 #[derive(Args)]
@@ -62,8 +62,9 @@ impl TriageArgs {
         Ok(Triage {
             inspector,
             // As in the JSON of `show`.
-            view: View { all_threads: true, ..self.detail.view() },
+            view: View { all_variables: true, ..self.detail.view() },
             baseline: baseline.unwrap_or_default(),
+            time_out: None,
             jobs: self.jobs.map_or_else(parallel::cores, usize::from),
             progress: ProgressBar::no_length().with_style(style),
         })

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use super::args::{Common, Print, Show, Vars};
 use super::output::Format;
 use crate::error::{Error, Result};
+use crate::postmortem::{Inspector, Postmortem, View};
 use crate::render::json::json;
 use crate::render::markdown;
 use crate::render::text::{self, Detail, Page};
-use crate::report::{Inspector, Postmortem};
 
 /// The process is about to end, and freeing a large program's tables would only delay that.
 fn open(dumps: &[&PathBuf], common: &Common) -> Result<ManuallyDrop<Postmortem>> {
@@ -20,9 +20,9 @@ fn open(dumps: &[&PathBuf], common: &Common) -> Result<ManuallyDrop<Postmortem>>
 }
 
 pub fn show(show: &Show) -> Result<()> {
-    let (mut view, output) = (show.common.view.view(), &show.common.output);
+    let output = &show.common.output;
+    let view = View { all_variables: output.has(Format::Json), explain: show.explain, ..show.common.view.view() };
     let detail = Detail::of(&view);
-    view.all_threads |= output.has(Format::Json);
     let report = open(&show.dumps.paths(), &show.common)?.report(&view)?;
     output.write(|format| match format {
         Format::Text => text::report(&report, detail),

@@ -5,6 +5,7 @@ mod batch;
 mod inspect;
 mod output;
 mod run;
+mod shared_args;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

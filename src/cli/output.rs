@@ -104,7 +104,7 @@ impl<F: Formats> Output<F> {
             }
             let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
             let changed = if path.exists() { path.to_owned() } else { folder.join(".") };
-            may_write(&changed).map_err(|error| Error::io(path, &error))?;
+            access(&changed, Access::WRITE_OK).map_err(|error| Error::io(path, &error.into()))?;
         }
         Ok(())
     }
@@ -161,10 +161,6 @@ fn write_whole(mut stream: impl RawStream, color: anstream::ColorChoice, text: &
 fn identity(path: &Path) -> Option<(u64, u64)> {
     let file = fs::metadata(if path == "-" { Path::new("/dev/stdin") } else { path }).ok()?;
     file.is_file().then(|| (file.dev(), file.ino()))
-}
-
-pub fn may_write(path: &Path) -> io::Result<()> {
-    Ok(access(path, Access::WRITE_OK)?)
 }
 
 /// A reader that has seen enough is no error.

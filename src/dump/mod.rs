@@ -1,7 +1,9 @@
 //! One file's bytes to memory, threads and notes.
 
 pub mod amdgpu;
+mod damage;
 pub mod elf;
+mod gpu;
 pub mod linux;
 pub mod memory;
 pub mod nvidia;
@@ -11,10 +13,12 @@ use std::path::{Path, PathBuf};
 
 use indicatif::BinaryBytes;
 
+pub use damage::Damage;
+pub use gpu::{GpuDump, HostOutline};
+
 use crate::address::Address;
 use crate::bytes::Fields;
 use crate::error::{Error, Result};
-use crate::warning::{Code, Warning};
 use elf::{EM_AMDGPU, EM_CUDA, ET_CORE, Elf, PT_LOAD, PT_NOTE, Segment};
 use linux::LinuxCore;
 use memory::Region;
@@ -25,9 +29,8 @@ pub struct Dump {
     pub path: PathBuf,
     pub regions: Vec<Region>,
     pub host: Option<LinuxCore>,
-    pub amd: Option<amdgpu::Snapshot>,
-    pub nvidia: Option<nvidia::NvidiaDump>,
-    pub warnings: Vec<Warning>,
+    pub gpu: Option<GpuDump>,
+    pub damage: Vec<Damage>,
 }
 
 /// Whether these are the first bytes of an ELF core, of any architecture.
@@ -58,22 +61,21 @@ impl Dump {
         };
         let elf = Elf::parse(input.bytes.clone()).filter(supported);
         let elf = elf.ok_or_else(|| Error::in_file(path, why_unreadable(&input.bytes)))?;
-        let mut dump = Self {
-            path: path.to_owned(),
-            regions: Vec::new(),
-            host: None,
-            amd: None,
-            nvidia: None,
-            warnings: Vec::new(),
-        };
-        let expected_size = if elf.machine() == EM_CUDA {
+        let mut dump = Self { path: path.to_owned(), regions: Vec::new(), host: None, gpu: None, damage: Vec::new() };
+        let (expected_size, advice) = if elf.machine() == EM_CUDA {
             let gpu = nvidia::NvidiaDump::parse(elf).map_err(|why| Error::in_file(path, why))?;
-            dump.regions = gpu.global_memory();
-            dump.nvidia.insert(gpu).expected_size()
+            let expected_size = gpu.expected_size();
+            (dump.regions, dump.gpu) = (gpu.global_memory(), Some(GpuDump::Nvidia(Box::new(gpu))));
+            (expected_size, nvidia::WHOLE_DUMP)
         } else {
-            dump.read_segments(&elf)?
+            (dump.read_segments(&elf)?, WHOLE_DUMP)
         };
-        dump.warn_if_cut_short(&input, expected_size);
+        let (path, size) = (path.to_owned(), input.bytes.len() as u64);
+        if expected_size > size {
+            dump.damage.push(Damage::CutShort { path, size, expected_size, advice });
+        } else if let Some(cause) = input.broke_off {
+            dump.damage.push(Damage::BrokenPacking { path, cause });
+        }
         Ok(dump)
     }
 
@@ -90,9 +92,9 @@ impl Dump {
         let notes: Vec<_> = note_bytes.iter().flat_map(|bytes| elf::notes(bytes)).collect();
         self.host = LinuxCore::parse(elf.machine(), &notes).filter(|core| !core.threads.is_empty());
         match amdgpu::Snapshot::find(&notes) {
-            Some(Ok(snapshot)) => self.amd = Some(snapshot),
+            Some(Ok(snapshot)) => self.gpu = Some(GpuDump::Amd(snapshot)),
             Some(Err(why)) if gpu_only => return Err(Error::in_file(&self.path, why)),
-            Some(Err(why)) => self.warnings.push(Code::UnsupportedGpu.warning(why)),
+            Some(Err(cause)) => self.damage.push(Damage::UnreadableGpuNote { cause }),
             None => {}
         }
         let region = |segment: &Segment| Region {
@@ -109,7 +111,7 @@ impl Dump {
         let saved = segments.iter().filter(|segment| segment.file_size > 0);
         let ends = saved.map(|segment| segment.offset.saturating_add(segment.file_size));
         let expected_size = ends.fold(table.saturating_add(table_size), u64::max);
-        if self.host.is_none() && self.amd.is_none() {
+        if self.host.is_none() && self.gpu.is_none() {
             let problem = if expected_size > elf.bytes.len() as u64 {
                 let (has, wants) = (BinaryBytes(elf.bytes.len() as u64), BinaryBytes(expected_size));
                 format!("is cut short ({has} of {wants}) and its thread list is lost; {WHOLE_DUMP}")
@@ -119,23 +121,9 @@ impl Dump {
             return Err(Error::in_file(&self.path, problem));
         }
         if segments.iter().filter(of_kind(PT_NOTE)).any(|notes| (contents(notes).len() as u64) < notes.file_size) {
-            let message = format!("{} ends inside its notes, so threads may be missing", self.path.display());
-            self.warnings.push(Code::Truncated.warning(message));
+            self.damage.push(Damage::NotesCutShort { path: self.path.clone() });
         }
         Ok(expected_size)
-    }
-
-    fn warn_if_cut_short(&mut self, input: &Unpacked, expected_size: u64) {
-        let (name, size) = (self.path.display(), input.bytes.len() as u64);
-        if expected_size > size {
-            let (missing, whole) = (BinaryBytes(expected_size - size), BinaryBytes(expected_size));
-            let cure = if self.nvidia.is_some() { nvidia::WHOLE_DUMP } else { WHOLE_DUMP };
-            let message = format!("{name} is cut short: {missing} of {whole} is missing; {cure}");
-            self.warnings.push(Code::Truncated.warning(message));
-        } else if let Some(why) = &input.broke_off {
-            let message = format!("{name} does not unpack cleanly ({why}), so its bytes may be wrong; copy it again");
-            self.warnings.push(Code::DamagedDump.warning(message));
-        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use gimli::{DwOp, constants as dw};
 
-use super::Missing;
+use super::{Flaw, Missing};
 use crate::address::{Pointer, Space};
 use crate::bytes::sign_extend;
 
@@ -117,7 +117,7 @@ impl Number {
                 dw::DW_OP_minus => left - right,
                 dw::DW_OP_mul => left * right,
                 dw::DW_OP_div => left / right,
-                _ => return Err(Missing::BadDebugInfo),
+                _ => return Err(Flaw::WrongOperand.into()),
             });
         }
         let (a, b) = (self.bits, right.bits);

@@ -3,9 +3,9 @@
 use gimli::{DwCfa, Reader as _, constants as dw};
 
 use super::evaluate::block;
-use super::{Evaluator, Location, Missing};
+use super::{Evaluator, Flaw, FrameState, Location, Missing};
 use crate::address::{Linked, Pointer};
-use crate::isa::{Register, RegisterId, Registers, amdgcn};
+use crate::isa::{Register, RegisterId, Registers};
 use crate::limits;
 use crate::symbols::FrameProgram;
 use crate::symbols::dwarf::Reader;
@@ -52,6 +52,15 @@ pub struct FrameRules {
     return_register: RegisterId,
 }
 
+/// All that call frame rules need.
+pub struct RegisterState<'a>(pub &'a Registers);
+
+impl FrameState<'_> for RegisterState<'_> {
+    fn register(&self, id: RegisterId) -> Location {
+        Location::of_register(self.0.get(id))
+    }
+}
+
 pub struct Unwound {
     pub registers: Registers,
     /// `None` where the rules say that there is no caller.
@@ -59,12 +68,12 @@ pub struct Unwound {
 }
 
 impl FrameRules {
-    pub fn at(program: &FrameProgram, pc: Linked) -> Option<Self> {
-        let initial = run(program, program.initial.clone(), &Row::default(), Linked(u64::MAX)).ok()?;
-        let row = run(program, program.instructions.clone(), &initial, pc).ok()?;
-        // Upstream clang emits entries with no rules at all for AMD GPUs.
-        (row.cfa_register.is_some() || row.cfa_expression.is_some())
-            .then_some(Self { row, return_register: program.return_register })
+    /// `None` for an entry with no rules at all, as upstream clang emits for GPUs.
+    pub fn at(program: &FrameProgram, pc: Linked) -> Result<Option<Self>, Missing> {
+        let initial = run(program, program.initial.clone(), &Row::default(), Linked(u64::MAX))?;
+        let row = run(program, program.instructions.clone(), &initial, pc)?;
+        let has_cfa = row.cfa_register.is_some() || row.cfa_expression.is_some();
+        Ok(has_cfa.then_some(Self { row, return_register: program.return_register }))
     }
 
     /// The canonical frame address: the stack pointer as it was before the call.
@@ -73,13 +82,13 @@ impl FrameRules {
             return match evaluator.location(code.clone(), None) {
                 Location::Memory(pointer) => Ok(pointer),
                 Location::Missing(why) => Err(why),
-                Location::Held(..) => Err(Missing::BadDebugInfo),
+                Location::Held(..) => Err(Flaw::WrongOperand.into()),
             };
         }
-        let register = self.row.cfa_register.ok_or(Missing::BadDebugInfo)?;
+        let register = self.row.cfa_register.ok_or(Flaw::NoFrameAddress)?;
         let value = evaluator.register_plus(register.0, self.row.cfa_offset)?.bits as u64;
         match self.row.cfa_space {
-            Some(space) => Ok(Pointer::new(amdgcn::space(space).ok_or(Missing::BadDebugInfo)?, value)),
+            Some(space) => Ok(Pointer::new(evaluator.address_space(space).ok_or(Flaw::UnknownAddressSpace)?, value)),
             None => Ok(evaluator.thread.stack_pointer(value)),
         }
     }
@@ -182,7 +191,7 @@ fn run(program: &FrameProgram, mut input: Reader, initial: &Row, pc: Linked) -> 
                 row.set(id, initial.rule(id).cloned());
             }
             dw::DW_CFA_remember_state => remembered.push(row.clone()),
-            dw::DW_CFA_restore_state => row = remembered.pop().ok_or(Missing::BadDebugInfo)?,
+            dw::DW_CFA_restore_state => row = remembered.pop().ok_or(Flaw::EmptyStack)?,
             dw::DW_CFA_def_cfa | dw::DW_CFA_def_cfa_sf | DEF_ASPACE_CFA | DEF_ASPACE_CFA_SF => {
                 row.cfa_expression = None;
                 row.cfa_register = Some(register(&mut input)?);
@@ -199,10 +208,10 @@ fn run(program: &FrameProgram, mut input: Reader, initial: &Row, pc: Linked) -> 
             dw::DW_CFA_GNU_args_size => input.skip_leb128()?,
             // Authentication bits are stripped from every return address, signed or not.
             dw::DW_CFA_nop | dw::DW_CFA_AARCH64_negate_ra_state | DwCfa(0x2c) => {}
-            _ => return Err(Missing::BadDebugInfo),
+            _ => return Err(Flaw::UnknownFrameInstruction(byte).into()),
         }
         if remembered.len() > limits::NESTING || row.rules.len() > MOST_RULES {
-            return Err(Missing::BadDebugInfo);
+            return Err(Flaw::TooLong.into());
         }
     }
     Ok(row)

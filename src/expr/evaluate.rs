@@ -5,11 +5,11 @@ use std::cell::Cell;
 use gimli::{AttributeValue, DwOp, Reader as _, UnitOffset, constants as dw};
 
 use super::arithmetic::{Encoding, Number};
-use super::{Held, Location, Missing};
-use crate::address::{Linked, Pointer};
+use super::{Flaw, Held, Location, Missing};
+use crate::address::{Linked, Pointer, Space};
 use crate::isa::RegisterId;
 use crate::limits;
-use crate::process::{Image, Thread, ThreadState};
+use crate::process::{GpuThreads, Image, ImageKind, Thread};
 use crate::symbols::dwarf::{Die, Reader};
 
 /// Bytes of a value that is put together from pieces.
@@ -69,7 +69,7 @@ impl Entry {
             Self::Number(number) => Ok(*number),
             Self::Location(Location::Memory(pointer)) => Ok(Number::of_pointer(*pointer)),
             Self::Location(Location::Missing(why)) => Err(*why),
-            Self::Location(Location::Held(..)) => Err(Missing::BadDebugInfo),
+            Self::Location(Location::Held(..)) => Err(Flaw::WrongOperand.into()),
         }
     }
 }
@@ -88,11 +88,11 @@ pub(super) struct Machine {
 
 impl Machine {
     pub fn pop(&mut self) -> Result<Entry, Missing> {
-        self.stack.pop().ok_or(Missing::BadDebugInfo)
+        self.stack.pop().ok_or(Flaw::EmptyStack.into())
     }
 
     fn peek(&self, depth: usize) -> Result<Entry, Missing> {
-        self.stack.iter().rev().nth(depth).cloned().ok_or(Missing::BadDebugInfo)
+        self.stack.iter().rev().nth(depth).cloned().ok_or(Flaw::EmptyStack.into())
     }
 }
 
@@ -121,14 +121,28 @@ impl<'p> Evaluator<'_, 'p> {
                 Some(_) => match (holder.number(dw::DW_AT_const_value), holder.string_bytes(dw::DW_AT_const_value)) {
                     (Some(number), _) => Location::of_bytes(&number.to_le_bytes()),
                     (_, Some(string)) => Location::of_bytes(&[string.bytes(), &[0]].concat()),
-                    _ => Location::Missing(Missing::BadDebugInfo),
+                    _ => Location::Missing(Flaw::WrongOperand.into()),
                 },
-                None => self.in_address_class(holder, self.attribute(holder, dw::DW_AT_location, None)),
+                None => self.in_its_space(holder, self.attribute(holder, dw::DW_AT_location, None)),
             };
         }
         let offset = self.image.module().and_then(|module| module.unplaced_thread_local(variable));
         let address = offset.ok_or(Missing::OptimizedOut).and_then(|offset| self.thread_local(offset));
         address.map_or_else(Location::Missing, |address| Location::Memory(address.into()))
+    }
+
+    /// The GPU whose dialect the expression is in, unless the image is the host's.
+    pub(super) fn gpu(&self) -> Option<&'p dyn GpuThreads> {
+        self.thread.process.gpu.as_deref().filter(|_| self.image.kind == ImageKind::Gpu)
+    }
+
+    fn in_its_space(&self, variable: Die<'p>, location: Location) -> Location {
+        match (self.gpu(), location) {
+            (Some(gpu), Location::Memory(Pointer { space: Space::Generic, address })) => {
+                Location::Memory(gpu.variable_place(self.thread.lane().map(|(_, lane)| lane), variable, address))
+            }
+            (_, location) => location,
+        }
     }
 
     /// Evaluates an attribute that is an expression or a list of them.
@@ -158,7 +172,7 @@ impl<'p> Evaluator<'_, 'p> {
 
     pub(super) fn spend(&self, steps: usize) -> Result<(), Missing> {
         self.steps.set(self.steps.get().saturating_add(steps));
-        if self.steps.get() > limits::EXPRESSION_STEPS { Err(Missing::BadDebugInfo) } else { Ok(()) }
+        if self.steps.get() > limits::EXPRESSION_STEPS { Err(Flaw::TooLong.into()) } else { Ok(()) }
     }
 
     fn run(&self, code: Reader, initial: Option<Pointer>) -> Result<Entry, Missing> {
@@ -170,16 +184,7 @@ impl<'p> Evaluator<'_, 'p> {
         while !input.is_empty() {
             self.spend(1)?;
             let operation = DwOp(input.read_u8()?);
-            if matches!(operation, dw::DW_OP_skip | dw::DW_OP_bra) {
-                let distance = input.read_i16()?;
-                if operation == dw::DW_OP_skip || machine.pop()?.number()?.bits != 0 {
-                    let target = (code.len() - input.len()).wrapping_add_signed(distance.into());
-                    input = code.clone();
-                    input.skip(target)?;
-                }
-            } else if let Some(entry) = self.step(operation, &mut input, &mut machine)? {
-                machine.stack.push(entry);
-            }
+            self.execute(operation, &code, &mut input, &mut machine).map_err(|why| why.at(operation))?;
         }
         match machine.pieces {
             Some(pieces) => Ok(Entry::Location(pieces.into())),
@@ -187,13 +192,36 @@ impl<'p> Evaluator<'_, 'p> {
         }
     }
 
-    /// Runs one operation, and returns what it pushes.
+    /// `input` is the rest of `code`, from the operation's operands on.
+    fn execute(
+        &self,
+        operation: DwOp,
+        code: &Reader,
+        input: &mut Reader,
+        machine: &mut Machine,
+    ) -> Result<(), Missing> {
+        if !matches!(operation, dw::DW_OP_skip | dw::DW_OP_bra) {
+            let pushed = self.step(operation, input, machine)?;
+            machine.stack.extend(pushed);
+            return Ok(());
+        }
+        let distance = input.read_i16()?;
+        if operation == dw::DW_OP_skip || machine.pop()?.number()?.bits != 0 {
+            let target = (code.len() - input.len()).wrapping_add_signed(distance.into());
+            *input = code.clone();
+            input.skip(target)?;
+        }
+        Ok(())
+    }
+
+    /// Runs an operation that is no jump, and returns what it pushes.
     fn step(&self, operation: DwOp, input: &mut Reader, machine: &mut Machine) -> Result<Option<Entry>, Missing> {
         let constant = |value: u64| Entry::Number(Number::generic(value));
         let since = |first: DwOp| u64::from(operation.0 - first.0);
         let loaded = |linked: u64| constant(self.image.loaded(Linked(linked)).0);
-        let indexed =
-            |input: &mut Reader| self.owner()?.unit.indexed_address(input.read_uleb128()?).ok_or(Missing::BadDebugInfo);
+        let indexed = |input: &mut Reader| -> Result<u64, Missing> {
+            Ok(self.owner()?.unit.indexed_address(input.read_uleb128()?).ok_or(Flaw::DanglingReference)?)
+        };
         Ok(Some(match operation {
             _ if (dw::DW_OP_lit0..=dw::DW_OP_lit31).contains(&operation) => constant(since(dw::DW_OP_lit0)),
             _ if (dw::DW_OP_reg0..=dw::DW_OP_reg31).contains(&operation) => {
@@ -230,7 +258,7 @@ impl<'p> Evaluator<'_, 'p> {
             dw::DW_OP_drop => return machine.pop().map(|_| None),
             dw::DW_OP_swap | dw::DW_OP_rot => {
                 let count = if operation == dw::DW_OP_swap { 2 } else { 3 };
-                let start = machine.stack.len().checked_sub(count).ok_or(Missing::BadDebugInfo)?;
+                let start = machine.stack.len().checked_sub(count).ok_or(Flaw::EmptyStack)?;
                 machine.stack[start..].rotate_right(1);
                 return Ok(None);
             }
@@ -304,7 +332,7 @@ impl<'p> Evaluator<'_, 'p> {
             dw::DW_OP_entry_value | dw::DW_OP_GNU_entry_value => self.entry_value(block(input)?).into(),
             dw::DW_OP_GNU_parameter_ref => {
                 let parameter =
-                    self.owner()?.unit.die(UnitOffset(input.read_u32()? as usize)).ok_or(Missing::BadDebugInfo)?;
+                    self.owner()?.unit.die(UnitOffset(input.read_u32()? as usize)).ok_or(Flaw::DanglingReference)?;
                 self.frame
                     .entry_value(EntryParameter::Removed(parameter), self.steps)
                     .map(|bits| Number::generic(bits as u64))
@@ -314,32 +342,33 @@ impl<'p> Evaluator<'_, 'p> {
                 let variable = self.variable(self.section_reference(input)?);
                 self.load(Entry::Location(variable), (Encoding::Generic, 8)).into()
             }
-            _ => return self.vendor_step(operation, input, machine),
+            _ => return self.heterogeneous_step(operation, input, machine),
         }))
     }
 
     pub(super) fn append(&self, pieces: &mut Held, source: &Location, offset: u64, bits: u64) -> Result<(), Missing> {
         if (pieces.len() as u64).saturating_add(bits / 8) > COMPOSITE_SIZE {
-            return Err(Missing::BadDebugInfo);
+            return Err(Flaw::Oversized.into());
         }
         self.spend(bits as usize / 1024)?;
-        pieces.append(source, offset..offset.checked_add(bits).ok_or(Missing::BadDebugInfo)?, self.thread);
+        pieces.append(source, offset..offset.checked_add(bits).ok_or(Flaw::Oversized)?, self.thread);
         Ok(())
     }
 
     fn owner(&self) -> Result<Die<'p>, Missing> {
-        self.owner.ok_or(Missing::BadDebugInfo)
+        self.owner.ok_or(Flaw::DanglingReference.into())
     }
 
     fn section_reference(&self, input: &mut Reader) -> Result<Die<'p>, Missing> {
         let owner = self.owner()?;
-        owner.at_section_offset(input.read_offset(owner.unit.raw.header.format())?).ok_or(Missing::BadDebugInfo)
+        owner
+            .at_section_offset(input.read_offset(owner.unit.raw.header.format())?)
+            .ok_or(Flaw::DanglingReference.into())
     }
 
     /// The linker leaves 0 or -1 for a variable that it discarded.
     fn static_address(&self, linked: u64, loaded: impl Fn(u64) -> Entry) -> Entry {
-        let on_host =
-            matches!(self.thread.state, ThreadState::Host(..)) && self.image.kind != crate::process::ImageKind::Gpu;
+        let on_host = self.image.kind != ImageKind::Gpu;
         if on_host && (linked == 0 || linked == u64::MAX) { Err(Missing::OptimizedOut).into() } else { loaded(linked) }
     }
 
@@ -358,7 +387,7 @@ impl<'p> Evaluator<'_, 'p> {
         if offset == 0 {
             return Ok((Encoding::Generic, 8));
         }
-        let die = self.owner()?.unit.die(UnitOffset(offset as usize)).ok_or(Missing::BadDebugInfo)?;
+        let die = self.owner()?.unit.die(UnitOffset(offset as usize)).ok_or(Flaw::DanglingReference)?;
         let encoding = match gimli::DwAte(die.unsigned(dw::DW_AT_encoding).unwrap_or(0) as u8) {
             dw::DW_ATE_float => Encoding::Float,
             dw::DW_ATE_signed | dw::DW_ATE_signed_char => Encoding::Signed,

@@ -1,40 +1,13 @@
 //! Where a value is.
 
-use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::{Flaw, Missing};
 use crate::address::Pointer;
 use crate::bytes::little_endian;
 use crate::isa::Register;
 use crate::process::Thread;
-
-/// Why a value cannot be had.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Missing {
-    OptimizedOut,
-    NotInDump,
-    /// A pointer that the compiler removed while keeping what it points to.
-    Synthetic,
-    BadDebugInfo,
-}
-
-impl fmt::Display for Missing {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::OptimizedOut => "<optimized out>",
-            Self::NotInDump => "<not in dump>",
-            Self::Synthetic => "<synthetic pointer>",
-            Self::BadDebugInfo => "<unreadable debug info>",
-        })
-    }
-}
-
-impl From<gimli::Error> for Missing {
-    fn from(_: gimli::Error) -> Self {
-        Self::BadDebugInfo
-    }
-}
 
 /// Bytes that have no address: a register, a constant, or pieces of several places.
 #[derive(Clone, Debug, Default)]
@@ -133,7 +106,7 @@ impl Location {
 
     pub fn number(&self, size: usize, thread: Thread<'_>) -> Result<u128, Missing> {
         let mut buffer = [0; 16];
-        self.read(buffer.get_mut(..size).ok_or(Missing::BadDebugInfo)?, thread)?;
+        self.read(buffer.get_mut(..size).ok_or(Flaw::Oversized)?, thread)?;
         Ok(little_endian(&buffer))
     }
 

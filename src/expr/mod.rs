@@ -2,14 +2,15 @@
 //!
 //! gimli's evaluator has 16-bit register numbers and no address spaces, which rules out GPUs.
 
-mod amdgpu;
 mod arithmetic;
 mod cfi;
 mod evaluate;
+mod heterogeneous;
 mod location;
-mod nvidia;
+mod missing;
 mod thread_local;
 
-pub use cfi::FrameRules;
+pub use cfi::{FrameRules, RegisterState};
 pub use evaluate::{EntryParameter, Evaluator, FrameState};
-pub use location::{Held, Location, Missing};
+pub use location::{Held, Location};
+pub use missing::{Flaw, Missing};

@@ -2,14 +2,14 @@
 
 use gimli::constants as dw;
 
-use super::{Evaluator, Missing};
+use super::{Evaluator, Flaw, Missing};
 use crate::address::Address;
 use crate::dump::elf::PT_TLS;
 use crate::symbols::dwarf::Die;
 
 impl Evaluator<'_, '_> {
     pub(super) fn thread_local(&self, mut offset: u64) -> Result<Address, Missing> {
-        let segment = self.image.segment(PT_TLS).ok_or(Missing::BadDebugInfo)?;
+        let segment = self.image.segment(PT_TLS).ok_or(Flaw::DanglingReference)?;
         // In split DWARF, GCC writes the address of the initial value in place of the offset.
         let is_gcc_split = |owner: Die<'_>| {
             let producer = || owner.unit.root()?.string_bytes(dw::DW_AT_producer);
@@ -19,7 +19,7 @@ impl Evaluator<'_, '_> {
             offset = offset.wrapping_sub(segment.address);
         }
         if offset >= segment.memory_size {
-            return Err(Missing::BadDebugInfo);
+            return Err(Flaw::DanglingReference.into());
         }
         Ok(self.thread.tls_block(self.image).ok_or(Missing::NotInDump)?.plus(offset))
     }

@@ -3,96 +3,21 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Image, ImageKind, Process, link_map};
+use super::headers::{Headers, bias_for, image_by_fit, image_by_headers};
+use super::{Image, ImageKind, Process, listed_images};
 use crate::address::Address;
 use crate::bytes::Bytes;
-use crate::dump::elf::{self, Elf, PT_INTERP, PT_LOAD, PT_NOTE, Segment};
+use crate::dump::elf::{Elf, PT_INTERP, PT_LOAD, Segment};
 use crate::dump::linux::{Auxiliary, FileMapping, LinuxCore};
 use crate::symbols::paths::file_name;
-use crate::symbols::{Found, Module, Wanted, layout_of};
-use crate::warning::Code;
+use crate::symbols::{Found, Module};
 
 pub fn find(process: &Process) -> Vec<Image> {
     let Some(core) = &process.host else { return Vec::new() };
-    let mut images = if core.files.is_empty() { link_map::images(process, core) } else { mapped_images(process, core) };
+    let mut images =
+        if core.files.is_empty() { listed_images::find(process, core) } else { mapped_images(process, core) };
     images.extend(vdso(process, core));
     images
-}
-
-/// What the dump holds of an image's ELF headers.
-pub struct Headers {
-    pub segments: Vec<Segment>,
-    pub bias: u64,
-    pub build_id: Option<Vec<u8>>,
-}
-
-impl Headers {
-    /// `start` is where the first byte of the file was mapped.
-    pub fn at(process: &Process, start: Address) -> Option<Self> {
-        let first_page = process.memory.part(start, elf::HEADER_SIZE as u64)?;
-        let (offset, size) = Elf::parse(first_page)?.segment_table_extent();
-        let segments = Segment::table(&process.memory.part(start.plus(offset), size)?);
-        let bias = bias_for(&segments, start)?;
-        let notes = segments.iter().filter(|segment| segment.kind == PT_NOTE);
-        let mut notes = notes.filter_map(|note| process.memory.part(Address(note.address).plus(bias), note.file_size));
-        let build_id = notes.find_map(|bytes| elf::build_id_in(&bytes));
-        Some(Self { segments, bias, build_id })
-    }
-}
-
-fn bias_for(segments: &[Segment], start: Address) -> Option<u64> {
-    let first = segments.iter().find(|segment| segment.kind == PT_LOAD)?;
-    Some(start.0.wrapping_sub(first.address.wrapping_sub(first.offset)))
-}
-
-fn wanted(process: &Process, core: &LinuxCore, path: &Path, kind: ImageKind) -> Wanted {
-    Wanted {
-        path: path.to_owned(),
-        machine: core.machine,
-        build_id: None,
-        layout: None,
-        is_program: kind == ImageKind::Program,
-        dump_folder: process.dump_folder().to_owned(),
-        misfits: Vec::new(),
-    }
-}
-
-pub fn image_by_headers(process: &Process, core: &LinuxCore, path: &Path, kind: ImageKind, headers: Headers) -> Image {
-    let Headers { segments, bias, build_id } = headers;
-    let wanted =
-        Wanted { build_id: build_id.clone(), layout: Some(layout_of(&segments)), ..wanted(process, core, path, kind) };
-    Image { build_id, found: process.finder.find(&wanted).clone(), ..Image::new(path.to_owned(), kind, bias, segments) }
-}
-
-/// An image whose headers the dump lacks, from the first file that `bias_of` can place. The error says why there is none.
-pub fn image_by_fit(
-    process: &Process,
-    core: &LinuxCore,
-    path: &Path,
-    kind: ImageKind,
-    bias_of: impl Fn(&Module) -> Option<u64>,
-) -> Result<Image, Found> {
-    let mut wanted = wanted(process, core, path, kind);
-    loop {
-        let found = process.finder.find(&wanted).clone();
-        let (Some(file), Some(module)) = (found.file.clone(), found.module.clone()) else {
-            return Err(wanted.misfits.first().map_or(found, |first| misfit(first)));
-        };
-        match bias_of(&module) {
-            Some(bias) => {
-                return Ok(Image { found, ..Image::new(path.to_owned(), kind, bias, module.segments.clone()) });
-            }
-            None => wanted.misfits.push(file),
-        }
-    }
-}
-
-fn misfit(file: &Path) -> Found {
-    let path = file.display();
-    let message = format!(
-        "{path} is another build and was not used (it does not fit the dump's mappings); find the one that ran"
-    );
-    Found { warning: Some(Code::BuildIdMismatch.warning(message)), ..Found::default() }
 }
 
 fn mapped_images(process: &Process, core: &LinuxCore) -> Vec<Image> {
@@ -116,7 +41,9 @@ fn mapped_images(process: &Process, core: &LinuxCore) -> Vec<Image> {
 fn mapped_image(process: &Process, core: &LinuxCore, mappings: &[FileMapping], kind: ImageKind) -> Option<Image> {
     let (path, start) = (&mappings[0].path, mappings[0].range.start);
     if let Some(headers) = Headers::at(process, start) {
-        is_loaded(process, &headers.segments, headers.bias, mappings).then_some(())?;
+        if !is_loaded(process, &headers.segments, headers.bias, mappings) {
+            return None;
+        }
         return Some(image_by_headers(process, core, path, kind, headers));
     }
     let regions = || mappings.iter().map(|mapping| process.memory.region_at(mapping.range.start));

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use super::Runtime;
 use crate::address::{Address, Linked};
 use crate::dump::elf::{PT_INTERP, PT_LOAD, Segment};
 use crate::symbols::paths::file_name;
@@ -18,6 +19,7 @@ pub enum ImageKind {
 pub struct Image {
     pub path: PathBuf,
     pub kind: ImageKind,
+    pub runtime: Option<Runtime>,
     /// What the loader added to every linked address.
     pub bias: u64,
     pub ranges: Vec<Range<u64>>,
@@ -34,7 +36,8 @@ impl Image {
             let start = load.address.wrapping_add(bias);
             start..start.saturating_add(load.memory_size)
         });
-        Self { path, kind, bias, ranges: ranges.collect(), segments, build_id: None, found: Found::default() }
+        let runtime = if kind == ImageKind::Library { Runtime::of_library(&path) } else { None };
+        Self { path, kind, runtime, bias, ranges: ranges.collect(), segments, build_id: None, found: Found::default() }
     }
 
     pub fn name(&self) -> String {
@@ -49,11 +52,10 @@ impl Image {
         Linked(address.0.wrapping_sub(self.bias))
     }
 
-    /// The address that a disassembler shows for the file. In a cubin, each kernel starts at 0.
+    /// The address that a disassembler shows for the file.
     pub fn listed(&self, address: Address) -> u64 {
         let linked = self.linked(address);
-        let text = self.module().and_then(|module| module.cubin()?.text_at(linked));
-        linked.0 - text.map_or(0, |text| text.start.0)
+        self.module().map_or(linked.0, |module| module.listed_address(linked))
     }
 
     pub fn loaded(&self, address: Linked) -> Address {
@@ -79,37 +81,19 @@ impl Image {
         self.kind == ImageKind::Program && !self.segments.is_empty() && self.segment(PT_INTERP).is_none()
     }
 
-    fn is_named(&self, stems: &[&str]) -> bool {
-        let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
-        let rest = |stem: &&str| name.strip_prefix(stem.as_bytes());
-        self.kind == ImageKind::Library && stems.iter().filter_map(rest).any(|rest| matches!(rest, [b'.' | b'-', ..]))
-    }
-
     pub fn is_gpu_runtime(&self) -> bool {
-        self.is_named(&[
-            "libcuda",
-            "libcudart",
-            "libcudadebugger",
-            "libnvidia",
-            "libamdhip64",
-            "libhsa",
-            "libhsakmt",
-            "librocprofiler",
-        ])
+        self.runtime == Some(Runtime::Gpu)
     }
 
     pub fn is_c_runtime(&self) -> bool {
-        self.is_named(&["libc", "ld", "libpthread", "libm", "libdl", "librt", "linux"])
+        self.runtime == Some(Runtime::C)
     }
 
     pub fn is_cpp_runtime(&self) -> bool {
-        self.is_named(&["libstdc++", "libc++", "libc++abi", "libgcc_s", "libunwind"])
+        self.runtime == Some(Runtime::Cpp)
     }
 
     pub fn is_runtime(&self) -> bool {
-        self.is_c_runtime()
-            || self.is_cpp_runtime()
-            || self.is_gpu_runtime()
-            || self.is_named(&["libgomp", "libomp", "libasan", "libubsan", "libtsan", "libclang_rt"])
+        self.runtime.is_some()
     }
 }

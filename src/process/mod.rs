@@ -1,91 +1,81 @@
 //! The dead process: one or two dumps joined with their files.
 
-pub mod amdgpu;
 mod binding;
+mod gpu;
+mod headers;
 mod host_images;
 mod image;
-mod link_map;
-pub mod nvidia;
+pub mod link_map;
+mod listed_images;
+mod runtime;
 mod thread;
+mod thread_id;
 mod tls;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use binding::Bound;
+pub use gpu::{DwarfDialect, GpuThreads, LaneId};
 pub use image::{Image, ImageKind};
-pub use thread::{Thread, ThreadId, ThreadState};
+pub use runtime::Runtime;
+pub use thread::{Thread, ThreadState};
+pub use thread_id::ThreadId;
 
 use crate::address::Address;
 use crate::bytes::text;
-use crate::dump::Dump;
-use crate::dump::amdgpu::AmdGpu;
 use crate::dump::linux::LinuxCore;
 use crate::dump::memory::{MemoryMap, gather};
-use crate::dump::nvidia::NvidiaDump;
+use crate::dump::{Damage, Dump, GpuDump};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::range_map::RangeMap;
 use crate::symbols::Finder;
-use crate::warning::{Code, Warnings};
 
 pub struct Process {
     /// The host core comes first.
     pub dump_paths: Vec<PathBuf>,
     pub host: Option<LinuxCore>,
-    pub amd: Option<AmdGpu>,
-    pub nvidia: Option<NvidiaDump>,
+    pub gpu: Option<Arc<dyn GpuThreads>>,
     pub memory: MemoryMap,
     /// Kept apart because the host reserves the same addresses, in larger regions.
     device_memory: MemoryMap,
     pub images: Vec<Image>,
     image_ranges: RangeMap<usize>,
     pub finder: Arc<Finder>,
-    pub warnings: Warnings,
+    /// What is wrong with the dumps. It does not change once they are open.
+    pub damage: Vec<Damage>,
 }
 
 impl Process {
-    pub fn new(mut dumps: Vec<Dump>, finder: Arc<Finder>) -> Result<Self> {
+    /// The host's side and all memory, and the GPU's part that is still to be attached.
+    pub fn new(mut dumps: Vec<Dump>, finder: Arc<Finder>) -> Result<(Self, Option<GpuDump>)> {
         dumps.sort_by_key(|dump| dump.host.is_none());
         check_pair(&dumps)?;
         let mut process = Self {
             dump_paths: dumps.iter().map(|dump| dump.path.clone()).collect(),
             host: None,
-            amd: None,
-            nvidia: None,
+            gpu: None,
             memory: MemoryMap::default(),
             device_memory: MemoryMap::default(),
             images: Vec::new(),
             image_ranges: RangeMap::from_iter([]),
             finder,
-            warnings: Warnings::default(),
+            damage: Vec::new(),
         };
-        let mut snapshot = None;
+        let mut gpu = None;
         for dump in dumps {
             let memory = if dump.host.is_some() { &mut process.memory } else { &mut process.device_memory };
             *memory = MemoryMap::new(dump.regions);
-            process.warnings.extend(dump.warnings);
+            process.damage.extend(dump.damage);
             process.host = process.host.or(dump.host);
-            process.nvidia = process.nvidia.or(dump.nvidia);
-            snapshot = dump.amd.or(snapshot);
+            gpu = dump.gpu.or(gpu);
         }
         process.add_images(host_images::find(&process));
-        if let Some(snapshot) = snapshot {
-            process.amd =
-                Some(AmdGpu::new(snapshot, &|address, buffer| process.read(address, buffer), &process.warnings));
-            process.add_images(amdgpu::images(&process));
-        }
-        process.add_images(nvidia::images(&process));
-        if let (Some(host), Some(gpu)) = (&process.host, &process.nvidia)
-            && !gpu.belongs_to(host)
-        {
-            let message = "the GPU dump names no thread of the host core, so they may be of different processes";
-            process.warnings.add(Code::UnrelatedDumps, message);
-        }
-        Ok(process)
+        Ok((process, gpu))
     }
 
-    fn add_images(&mut self, images: Vec<Image>) {
+    pub fn add_images(&mut self, images: Vec<Image>) {
         if images.is_empty() {
             return;
         }

@@ -7,7 +7,7 @@ use super::summary;
 use super::text::{self, Detail};
 use super::words::visible;
 use crate::plural::counted;
-use crate::report::signature::plain_name;
+use crate::symbols::plain_name;
 use crate::triage::{Batch, Group, Status, Unreadable};
 
 const LISTED_FILES: usize = 100;

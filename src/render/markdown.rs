@@ -98,12 +98,13 @@ fn report_body(report: &Report, detail: Detail) -> String {
         _ => "cpp",
     };
     format!(
-        "{}- signature {}\n\n{}{}{}",
+        "{}- signature {}\n\n{}{}{}{}",
         facts.map(fact).collect::<String>(),
         code(&report.crash.signature),
         fenced(language, &plain(|page| text::source(page, &report.crash))),
         fenced("text", &plain(|page| text::threads(page, report, detail))),
-        warnings(&report.warnings)
+        warnings(&text::warnings(report, detail)),
+        fenced("text", &plain(|page| text::explanation(page, report)))
     )
 }
 

@@ -45,7 +45,7 @@ pub fn place(group: &Group) -> String {
     let frame = differing.and_then(|thread| thread.frames.iter().find(|frame| frame.own).or(thread.frames.last()));
     let place = frame.map(words::frame_place).or_else(|| words::crash_place(&group.example));
     let wait = group.telling_thread().filter(|_| was_interrupted(&group.example.crash)).and_then(waits_in);
-    let wait = wait.map_or(String::new(), |function| format!(", waiting in {}", words::short_name(function)));
+    let wait = wait.map_or(String::new(), |frame| format!(", waiting in {}", words::function(frame)));
     let caller = group.telling_thread().zip(group.frame).and_then(|(thread, frame)| thread.frames.get(frame));
     let caller = caller.map_or(String::new(), |frame| format!(", under {}", words::frame_place(frame)));
     place.unwrap_or_else(|| "unknown place".to_owned()) + &wait + &caller

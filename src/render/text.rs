@@ -6,8 +6,8 @@ use anstyle::{AnsiColor, Style};
 use comfy_table::{Table, presets};
 
 use super::words::{self, clipped, visible};
-use crate::report::{Crash, FoundValue, Frame, Kind, Report, Thread, ValueList, View, Warning};
-use crate::symbols::spelling::TRAP_FUNCTION;
+use crate::postmortem::View;
+use crate::report::{Crash, FoundValue, Frame, Kind, Report, Role, Thread, ValueList, Warning};
 
 /// Characters of a value in `show`. `print` and `vars` give the whole.
 const VALUE_WIDTH: usize = 240;
@@ -106,20 +106,58 @@ pub fn report(report: &Report, detail: Detail) -> String {
     source(&mut page, crash);
     threads(&mut page, report, detail);
     page.gap();
-    page.warnings(&report.warnings);
+    page.warnings(&warnings(report, detail));
+    explanation(&mut page, report);
     page.finish()
+}
+
+/// The threads whose stacks are printed, and the others.
+fn listed_and_others(report: &Report, detail: Detail) -> (Vec<&Thread>, Vec<&Thread>) {
+    // In a hang the few threads that differ matter, and the report lists them first.
+    let is_hang = report.crash.kind == Kind::Snapshot
+        && report.threads.first().is_some_and(|thread| thread.shown && thread.is_gpu());
+    let (mut listed, mut others) = (Vec::new(), Vec::new());
+    for (index, thread) in report.threads.iter().enumerate() {
+        let is_listed = thread.shown || detail.all_threads || is_hang && thread.is_gpu() && index < HUNG_STACKS;
+        if is_listed { listed.push(thread) } else { others.push(thread) }
+    }
+    (listed, others)
+}
+
+/// Those that bear on what is printed.
+pub fn warnings(report: &Report, detail: Detail) -> Vec<Warning> {
+    report.warnings_with(listed_and_others(report, detail).0)
+}
+
+/// What `--explain` adds.
+pub fn explanation(page: &mut Page, report: &Report) {
+    let Some(explanation) = &report.explanation else { return };
+    for search in &explanation.files {
+        page.gap();
+        page.line(HEADING, &format!("Files tried for {}", search.wanted));
+        for file in &search.tried {
+            page.line(PLAIN, &format!("  {} ({})", file.path, file.text));
+        }
+        if search.tried.is_empty() {
+            page.line(PLAIN, "  none: only the dump can supply it");
+        }
+    }
+    for origins in explanation.frames.chunk_by(|a, b| a.thread == b.thread) {
+        page.gap();
+        page.line(HEADING, &format!("How the frames of thread {} were found", origins[0].thread));
+        origins.iter().for_each(|origin| page.line(PLAIN, &format!("  #{:<2} {}", origin.frame, origin.text)));
+    }
+    if let Some(thread) = &report.crash.thread {
+        page.gap();
+        page.line(HEADING, &format!("Why the report is about thread {thread}"));
+        explanation.rules.iter().for_each(|rule| page.line(PLAIN, &format!("  {}: {}", rule.code, rule.text)));
+    }
 }
 
 pub fn threads(page: &mut Page, report: &Report, detail: Detail) {
     let crash = &report.crash;
-    // In a hang the few threads that differ matter, and the report lists them first.
-    let is_hang =
-        crash.kind == Kind::Snapshot && report.threads.first().is_some_and(|thread| thread.shown && thread.is_gpu());
-    let is_listed = |(index, thread): &(usize, &Thread)| {
-        thread.shown || detail.all_threads || is_hang && thread.is_gpu() && *index < HUNG_STACKS
-    };
-    let (listed, others): (Vec<_>, Vec<_>) = report.threads.iter().enumerate().partition(is_listed);
-    let (shown, rest): (Vec<_>, Vec<_>) = listed.into_iter().map(|(_, thread)| thread).partition(|thread| thread.shown);
+    let (listed, others) = listed_and_others(report, detail);
+    let (shown, rest): (Vec<_>, Vec<_>) = listed.into_iter().partition(|thread| thread.shown);
     // Variables differ from thread to thread, even on one stack.
     let rest = if detail.locals {
         rest.into_iter().map(|thread| vec![thread]).collect()
@@ -133,7 +171,7 @@ pub fn threads(page: &mut Page, report: &Report, detail: Detail) {
         values(page, report, group[0], detail);
     }
     page.gap();
-    let others = words::other_threads(others.into_iter().map(|(_, thread)| thread));
+    let others = words::other_threads(others.into_iter());
     for (index, line) in others.iter().enumerate() {
         page.line(PLAIN, &format!("{line}{}", if index + 1 == others.len() { " (--all-threads)" } else { "" }));
     }
@@ -182,11 +220,7 @@ fn stack(page: &mut Page, frames: &[Frame], detail: Detail) {
             );
             continue;
         }
-        let style = if frame.own || frame.function.as_ref().is_some_and(|name| name.starts_with(TRAP_FUNCTION)) {
-            PLAIN
-        } else {
-            DIM
-        };
+        let style = if frame.own || frame.role == Role::TrapMessage { PLAIN } else { DIM };
         page.line(style, &format!("  #{index:<width$}  {}", words::frame_line(frame)));
         let indent = " ".repeat(width + 7);
         if detail.locals || detail.frame == Some(index) {

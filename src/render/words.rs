@@ -1,8 +1,9 @@
 //! The phrases that all formats share. They are plain text, which each format must still escape.
 
 use crate::plural::counted;
-use crate::report::{Certainty, Crash, Frame, Gpu, Kind, Register, Report, Thread, ThreadRange, Trust, Variable};
-use crate::symbols::spelling::{TRAP_FUNCTION, elide_templates, split_outside_brackets};
+use crate::report::{Certainty, Crash, Form, Frame, Gpu, Kind, Register, Report, Role};
+use crate::report::{Thread, ThreadRange, Trust, Variable, Wait};
+use crate::symbols::spelling::{elide_templates, split_outside_brackets};
 
 /// Characters of a function's name.
 const NAME_WIDTH: usize = 100;
@@ -34,9 +35,9 @@ pub fn clipped(text: &str, width: usize) -> String {
 }
 
 /// Drops template arguments, innermost first, and then scopes, until a name is short but still recognisable.
-pub fn short_name(name: &str) -> String {
+fn short_name(name: &str) -> String {
     let fits = |name: &String| name.chars().count() <= NAME_WIDTH;
-    if name.starts_with(TRAP_FUNCTION) || fits(&name.to_owned()) {
+    if fits(&name.to_owned()) {
         return name.to_owned();
     }
     (0..3).rev().map(|levels| elide_templates(name, levels, "<…>")).find(fits).unwrap_or_else(|| {
@@ -58,8 +59,12 @@ pub fn frame_place(frame: &Frame) -> String {
     format!("{}{}", function(frame), whereabouts(frame))
 }
 
-fn function(frame: &Frame) -> String {
-    frame.function.as_deref().map_or("??".to_owned(), short_name)
+pub fn function(frame: &Frame) -> String {
+    match &frame.function {
+        Some(message) if frame.role == Role::TrapMessage => message.clone(),
+        Some(name) => short_name(name),
+        None => "??".to_owned(),
+    }
 }
 
 fn whereabouts(frame: &Frame) -> String {
@@ -79,18 +84,8 @@ fn fits_frame_line(argument: &Variable) -> bool {
 
 /// `check_value (value=-1) at solver.cpp:4 [inlined]`
 pub fn frame_line(frame: &Frame) -> String {
-    let arguments = frame.variables.iter().filter(|variable| variable.argument).map(|variable| {
-        // A string is worth its start.
-        let string = variable.value.contains('"') && !variable.value.contains('{');
-        let value = if fits_frame_line(variable) || string {
-            clipped(&variable.value, ARGUMENT_WIDTH)
-        } else {
-            "...".to_owned()
-        };
-        format!("{}={value}", variable.name)
-    });
     let name = function(frame);
-    if name.starts_with('<') {
+    if frame.role == Role::SignalReturn {
         return name;
     }
     let guess = match frame.trust {
@@ -100,15 +95,26 @@ pub fn frame_line(frame: &Frame) -> String {
     };
     let inlined = if frame.inlined { " [inlined]" } else { "" };
     let repeats = frame.repeats.map_or(String::new(), |count| format!(" [repeats {count} times]"));
-    let mut listed: Vec<_> = arguments.collect();
-    // Other people's functions have many arguments, and few that matter.
-    let (mut room, all) = (if frame.own { OWN_ARGUMENTS_WIDTH } else { ARGUMENT_WIDTH + 16 }, listed.len());
-    listed.retain(|argument| frame.own || !argument.ends_with("=<optimized out>"));
-    let fitting =
-        listed.iter().take_while(|argument| room.checked_sub(argument.len()).map(|rest| room = rest).is_some());
-    listed.truncate(fitting.count());
-    listed.extend((listed.len() < all).then(|| "…".to_owned()));
-    format!("{name} ({}){}{inlined}{guess}{repeats}", listed.join(", "), whereabouts(frame))
+    format!("{name} ({}){}{inlined}{guess}{repeats}", arguments(frame), whereabouts(frame))
+}
+
+/// As many as fit. Other people's functions have many arguments, and few that matter.
+fn arguments(frame: &Frame) -> String {
+    let all: Vec<_> = frame.variables.iter().filter(|variable| variable.argument).collect();
+    let telling = all.iter().filter(|argument| frame.own || argument.form != Form::OptimizedOut);
+    let mut room = if frame.own { OWN_ARGUMENTS_WIDTH } else { ARGUMENT_WIDTH + 16 };
+    let mut listed = Vec::new();
+    for argument in telling {
+        // A string is worth its start, and so is the reason why a value is missing.
+        let has_text = fits_frame_line(argument) || matches!(argument.form, Form::String | Form::Missing);
+        let value = if has_text { clipped(&argument.value, ARGUMENT_WIDTH) } else { "...".to_owned() };
+        let text = format!("{}={value}", argument.name);
+        let Some(rest) = room.checked_sub(text.len()) else { break };
+        room = rest;
+        listed.push(text);
+    }
+    listed.extend((listed.len() < all.len()).then(|| "…".to_owned()));
+    listed.join(", ")
 }
 
 /// `name = value`, for each variable that the frame's line does not have whole.
@@ -286,6 +292,8 @@ pub fn other_threads<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<Strin
         let own = thread.frames.iter().find(|frame| frame.own);
         let place =
             own.or(thread.frames.last().filter(|_| thread.is_gpu())).map_or("runtime code".to_owned(), frame_place);
+        // That thread's own warnings are not shown, so the line must say it.
+        let place = if own.is_some_and(|frame| frame.trust.is_guess()) { place + " [guessed]" } else { place };
         let waits =
             own.is_some() && !thread.is_gpu() && thread.frames.iter().take_while(|frame| !frame.own).any(is_wait);
         match places.iter_mut().find(|known| (known.1, known.2, &known.3) == (noun, waits, &place)) {
@@ -308,6 +316,5 @@ pub fn other_threads<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<Strin
 }
 
 fn is_wait(frame: &Frame) -> bool {
-    let name = frame.function.as_deref().unwrap_or_default();
-    ["wait", "futex", "sleep", "poll", "select", "pause", "join"].iter().any(|part| name.contains(part))
+    frame.wait.is_some_and(|wait| wait != Wait::Possible)
 }

@@ -1,14 +1,25 @@
 //! Reports as plain data. They serialise to the JSON that the command line writes.
 
+mod answers;
 mod build;
-pub(crate) mod inspector;
+mod crash;
+mod explain;
+pub(crate) mod migration;
 mod model;
 pub(crate) mod signature;
+mod source;
+mod threads;
 mod values;
+mod verdict;
+mod warning;
+mod warnings;
+mod wording;
 
-pub(crate) use inspector::{Files, Inspector, Postmortem, View};
+pub use crash::{Crash, Excerpt, Gpu, Place};
 pub use model::*;
+pub(crate) use warning::Code;
+pub use warning::Warning;
 
-pub use crate::diagnose::{Assert, Certainty, Crash, Exception, Excerpt, Gpu, Kind, Place, ThreadRange, Trap};
-pub use crate::stack::Trust;
-pub use crate::warning::Warning;
+pub use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, ThreadRange, Trap};
+pub use crate::stack::{FrameKind, Role, Trust, Wait};
+pub use crate::value::Form;

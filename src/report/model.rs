@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Crash, ThreadRange, Trust, Warning};
+use super::{Crash, Form, FrameKind, Role, ThreadRange, Trust, Wait, Warning};
+use crate::process::ThreadId;
 
 /// The version of the JSON format. Within one version, fields are only ever added.
 pub const SCHEMA: u32 = 1;
@@ -29,11 +30,25 @@ pub struct Report {
     pub values_left_out: bool,
     /// Each loaded image.
     pub modules: Vec<Module>,
-    /// Everything that is missing, mismatched or guessed.
+    /// What is missing, mismatched or guessed in the dump, the verdict and the threads that are `shown`.
+    /// With `--all-threads` it has those of every thread.
     pub warnings: Vec<Warning>,
+    /// With `--explain`, how the report was arrived at.
+    pub explanation: Option<Explanation>,
 }
 
 impl Report {
+    /// Its warnings, and then those that only these threads have.
+    pub(crate) fn warnings_with<'a>(&'a self, threads: impl IntoIterator<Item = &'a Thread>) -> Vec<Warning> {
+        let mut warnings = self.warnings.clone();
+        for warning in threads.into_iter().filter(|thread| !thread.shown).flat_map(|thread| &thread.warnings) {
+            if !warnings.contains(warning) {
+                warnings.push(warning.clone());
+            }
+        }
+        warnings
+    }
+
     pub(crate) fn blamed(&self) -> Option<&Thread> {
         self.threads.iter().find(|thread| Some(&thread.id) == self.crash.thread.as_ref())
     }
@@ -65,15 +80,19 @@ pub struct Thread {
     pub ranges: Vec<ThreadRange>,
     /// What a GPU thread was doing, such as "waiting at a barrier".
     pub state: Option<String>,
+    /// A stable name for `state`, such as `waiting_at_barrier`.
+    pub activity: Option<String>,
     /// Whether it is blamed or was chosen, so that text shows it without `--all-threads`.
     pub shown: bool,
     /// Innermost first.
     pub frames: Vec<Frame>,
+    /// What is missing, mismatched or guessed in this stack.
+    pub warnings: Vec<Warning>,
 }
 
 impl Thread {
     pub(crate) fn is_gpu(&self) -> bool {
-        self.id.starts_with("gpu:") || self.id == "none"
+        self.id.parse().is_ok_and(ThreadId::is_gpu)
     }
 }
 
@@ -81,6 +100,9 @@ impl Thread {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Frame {
+    /// What runs its code.
+    #[serde(default)]
+    pub kind: FrameKind,
     /// The faulting instruction or the return address, in hex.
     pub pc: String,
     /// The qualified name, without parameters.
@@ -99,6 +121,11 @@ pub struct Frame {
     /// Whether it is the program's own code, and not a runtime's or a system header's.
     #[serde(default)]
     pub own: bool,
+    /// The part that it plays.
+    #[serde(default)]
+    pub role: Role,
+    /// What it blocks on, if it is a runtime's or MPI's function that can.
+    pub wait: Option<Wait>,
     /// How it was found.
     pub trust: Trust,
     /// For a frame of a folded cycle, how often the cycle repeats.
@@ -123,6 +150,8 @@ pub struct Variable {
     pub type_name: String,
     /// Its value on one line.
     pub value: String,
+    /// What sort of thing the value is.
+    pub form: Form,
     /// Whether it is an argument.
     #[serde(default)]
     pub argument: bool,
@@ -224,4 +253,65 @@ pub enum Symbols {
     Missing,
     /// Only another build was found, and it was not used.
     Mismatch,
+}
+
+/// How a report was arrived at.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The search for the program, for each image that holds a listed frame, and for the quoted source file.
+    pub files: Vec<FileSearch>,
+    /// Each frame of the threads that are `shown`, or with `--all-threads` of all.
+    pub frames: Vec<FrameOrigin>,
+    /// The rule that chose the thread, and on a GPU the one that judged its lanes.
+    pub rules: Vec<AppliedRule>,
+}
+
+/// The search for one image's files, or for a source file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct FileSearch {
+    /// Its path, as the dump or the debug info has it.
+    pub wanted: String,
+    /// In order. It is empty for an image that lies in the dump.
+    pub tried: Vec<TriedFile>,
+}
+
+/// One place where a file was looked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct TriedFile {
+    /// Its path on the machine that read the dump.
+    pub path: String,
+    /// `used`, or a stable name for why it was not, such as `absent` or `other_build_id`.
+    pub outcome: String,
+    /// The same in words.
+    pub text: String,
+}
+
+/// How one frame was found.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct FrameOrigin {
+    /// The thread's `id`.
+    pub thread: String,
+    /// The frame's number.
+    pub frame: usize,
+    /// Its `trust` and its `role`, in words.
+    pub text: String,
+}
+
+/// A rule by which a thread was blamed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct AppliedRule {
+    /// As in `crash.thread_rule` or `crash.gpu.rule`.
+    pub code: String,
+    /// What it found.
+    pub text: String,
 }

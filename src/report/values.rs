@@ -2,105 +2,66 @@
 
 use std::collections::HashSet;
 
-use super::{FoundValue, PrintedValue, SCHEMA, ValueList, View};
+use super::warnings::Warnings;
+use super::{FoundValue, PrintedValue, SCHEMA, ValueList, wording};
 use crate::address::Pointer;
-use crate::diagnose::Verdict;
+use crate::diagnose::only_lines;
 use crate::error::{Error, Result};
-use crate::printers;
-use crate::process::{Process, Thread, ThreadState};
+use crate::postmortem::{Analysis, Chosen, View};
+use crate::process::{Image, Thread};
+use crate::query::{self, Answer, Scope, static_variables};
 use crate::stack::Stack;
-use crate::value::{
-    Child, Format, Reach, Scope, Search, Value, evaluate, frame_variables, parameter_text, static_variables,
-};
-use crate::warning::Code;
-
-/// The thread and frame that the user chose, or else the blamed thread.
-pub struct Chosen<'a, 'p> {
-    pub view: &'a View,
-    blamed: Option<&'a Stack<'p>>,
-    other: Stack<'p>,
-    first_frame: usize,
-}
-
-impl<'a, 'p> Chosen<'a, 'p> {
-    pub fn new(process: &'p Process, verdict: &'a Verdict<'p>, view: &'a View) -> Result<Self> {
-        let missing = |id: &str| {
-            Error::in_file(
-                &process.dump_paths[0],
-                format!("has no thread {id}; `cudacore show --all-threads` lists its threads"),
-            )
-        };
-        let thread =
-            view.thread.as_deref().map(|id| process.thread(id.parse()?).ok_or_else(|| missing(id))).transpose()?;
-        let blamed = verdict.blamed().filter(|blamed| thread.is_none_or(|thread| thread.id() == blamed.thread.id()));
-        let empty =
-            || Stack { thread: Thread { process, state: ThreadState::Absent }, calls: Vec::new(), frames: Vec::new() };
-        let other = thread.filter(|_| blamed.is_none()).map_or_else(empty, Stack::of);
-        let chosen = Self { view, blamed, other, first_frame: blamed.map_or(0, |_| verdict.first_frame) };
-        let (id, count) = (chosen.stack().thread.id(), chosen.stack().frames.len());
-        match view.frame {
-            Some(frame) if frame >= count => {
-                Err(Error::new(format!("thread {id} has no frame {frame}; it has {count}, counted from 0")))
-            }
-            _ => Ok(chosen),
-        }
-    }
-
-    pub fn stack(&self) -> &Stack<'p> {
-        self.blamed.unwrap_or(&self.other)
-    }
-}
+use crate::value::{Format, Reach, Search, Value, frame_variables};
+use crate::{limits, printers};
 
 pub fn format(view: &View) -> Format {
     Format { printers: printers::all(), max_elements: view.max_elements }
 }
 
-pub fn print(verdict: &Verdict<'_>, chosen: &Chosen<'_, '_>, expression: &str) -> Result<PrintedValue> {
-    let (view, process) = (chosen.view, chosen.stack().thread.process);
-    let scope = Scope { stack: chosen.stack(), frame: view.frame, first_frame: chosen.first_frame };
-    print_in(&scope, format(view), expression).or_else(|error| {
-        // A GPU's crash also shows the host thread that waited for it, and that one's values.
-        let ([id], None, None) = (&verdict.crash.host_threads[..], &view.thread, view.frame) else { return Err(error) };
-        let Some(stack) = process.thread(id.parse()?).map(Stack::of) else { return Err(error) };
-        let mut printed =
-            print_in(&Scope { stack: &stack, frame: None, first_frame: 0 }, format(view), expression).or(Err(error))?;
-        printed.warnings.push(
-            Code::OtherThread.warning(format!("the GPU thread has no such value, so this is host thread {id}'s")),
-        );
-        Ok(printed)
-    })
-}
-
-fn print_in(scope: &Scope<'_, '_>, format: Format, expression: &str) -> Result<PrintedValue> {
-    let stack = scope.stack;
-    let parameter = || {
-        let position: usize = expression.trim().strip_prefix("param")?.parse().ok()?;
-        stack.kernel_parameters(stack.calls.len().checked_sub(1)?).into_iter().nth(position)
-    };
-    let (type_name, value, text, doubts) = match evaluate(expression, scope, format) {
-        Ok((Child::Value(value), doubts)) => (value.ty.text(), format.one_line(&value), format.pretty(&value), doubts),
-        Ok((Child::Text(text), doubts)) => (String::new(), text.clone(), text, doubts),
-        Err(error) => {
-            let parameter = parameter().ok_or_else(|| with_likely_cause(error, stack))?;
-            let text = parameter_text(&parameter, stack.thread);
-            (parameter.type_name.unwrap_or_default(), text.clone(), text, Vec::new())
+pub fn print<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>, expression: &str) -> Result<PrintedValue> {
+    let (view, format) = (chosen.view, format(chosen.view));
+    let printed = |stack: &Stack<'p>, Answer { outcome, doubts }: Answer<'p>| {
+        let mut warnings = Warnings::of_crash(analysis);
+        warnings.add_stack(stack);
+        PrintedValue {
+            schema: SCHEMA,
+            expression: expression.to_owned(),
+            type_name: outcome.type_name(),
+            value: outcome.one_line(format),
+            text: outcome.pretty(format),
+            warnings: warnings.finish().into_iter().chain(doubts.iter().map(wording::doubt)).collect(),
         }
     };
-    let warnings = [super::build::warnings(stack.thread.process), doubts].concat();
-    Ok(PrintedValue { schema: SCHEMA, expression: expression.to_owned(), type_name, value, text, warnings })
+    let scope = Scope { stack: chosen.stack, frame: view.frame, first_frame: chosen.first_frame };
+    let error = match query::ask(expression, &scope, format) {
+        Ok(answer) => return Ok(printed(chosen.stack, answer)),
+        Err(error) => error,
+    };
+    // A GPU's crash also shows the host thread that waited for it, and that one's values.
+    if let ([stack], None, None) = (&analysis.verdict().gpu_callers[..], &view.thread, view.frame)
+        && let Ok(answer) = query::ask(expression, &Scope { stack, frame: None, first_frame: 0 }, format)
+    {
+        let mut value = printed(stack, answer);
+        value.warnings.push(wording::other_thread(stack.thread.id()));
+        return Ok(value);
+    }
+    Err(Error::new(wording::failed_query(&error, why_no_names(chosen.stack))))
 }
 
 /// Without the program's debug info no name is found, and that is what the user needs to hear.
-fn with_likely_cause(error: Error, stack: &Stack<'_>) -> Error {
-    let cause = || {
-        let frame = &stack.frames[stack.own_frame(0)?];
-        let image = frame.image.filter(|_| frame.scope.is_none())?;
-        let flag = if stack.thread.is_gpu() { "-G" } else { "-g" };
-        let plain = || format!("{} has no debug info for variables; build it with {flag}", image.name());
-        Some(image.found.warning.as_ref().map_or_else(plain, |warning| warning.message.clone()))
-    };
-    let cause = super::build::why_only_lines(stack).or_else(cause);
-    cause.map_or_else(|| Error::new(&error), |cause| Error::new(format!("{error}, but {cause}")))
+fn why_no_names(stack: &Stack<'_>) -> Option<String> {
+    if let Some(gap) = only_lines(stack) {
+        return Some(wording::gap(&gap).message);
+    }
+    let frame = &stack.frames[stack.own_frame(0)?];
+    let image = frame.image.filter(|_| frame.scope.is_none())?;
+    let damage = image.module().and_then(|module| {
+        module.problems_at(image.linked(stack.call_of(frame).pc.for_lookup())).first().map(wording::debug_info_problem)
+    });
+    Some(match image.found.problem.as_ref().map(wording::file_problem).or(damage) {
+        Some(warning) => warning.message,
+        None => wording::no_variables(&image.name(), stack.thread.is_gpu()),
+    })
 }
 
 fn found(
@@ -121,7 +82,7 @@ fn found(
 }
 
 /// The CUDA values of some frames, one by one, each with its address.
-pub fn in_frames<'s, 'p>(
+fn in_frames<'s, 'p>(
     stack: &'s Stack<'p>,
     frames: impl Iterator<Item = usize> + 's,
     listed_statics: &'s mut HashSet<Pointer>,
@@ -142,19 +103,36 @@ pub fn in_frames<'s, 'p>(
     })
 }
 
-pub fn list<'p>(verdict: &Verdict<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
-    let (view, first) = (chosen.view, chosen.stack());
-    let (process, format) = (first.thread.process, format(view));
+/// The CUDA values in the own frames of the threads that are shown, and whether there are more.
+pub fn of_shown_threads<'p>(chosen: &Chosen<'_, 'p>, shown: &[&Stack<'p>]) -> (Vec<FoundValue>, bool) {
+    let (view, format) = (chosen.view, format(chosen.view));
+    let others = shown.iter().filter(|stack| view.frame.is_none() && stack.thread.id() != chosen.stack.thread.id());
+    let (mut values, mut left_out) = (Vec::new(), false);
+    for &stack in [&chosen.stack].into_iter().chain(others) {
+        let frames = (0..stack.frames.len())
+            .filter(|&frame| view.frame.map_or(stack.frames[frame].own, |chosen| chosen == frame));
+        let (mut search, mut listed_statics) = (Search::new(format, Reach::Distinct), HashSet::new());
+        let mut found = in_frames(stack, frames, &mut listed_statics, &mut search, format);
+        values.extend(found.by_ref().take(limits::REPORTED_VALUES).map(|(_, value)| value));
+        left_out |= found.next().is_some();
+    }
+    (values, left_out)
+}
+
+pub fn list<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
+    let (view, first) = (chosen.view, chosen.stack);
+    let format = format(view);
     let everywhere = view.thread.is_none() && view.frame.is_none();
-    let host: Vec<_> = process.host_threads().filter(|_| everywhere).map(Stack::of).collect();
-    let others = verdict.gpu_groups.iter().filter(|_| everywhere).map(|group| &group.stack).chain(&host);
+    let groups = analysis.verdict().gpu_groups.iter().filter(|_| everywhere).map(|group| &*group.stack);
+    let host = analysis.process.host_threads().filter(|_| everywhere).map(|thread| analysis.stack_of(thread));
+    let others = groups.chain(host);
     let stacks: Vec<_> =
         [first].into_iter().chain(others.filter(|stack| stack.thread.id() != first.thread.id())).collect();
 
     let mut search = Search::new(format, Reach::Everything);
     let (mut rows, mut listed_statics) = (Vec::new(), HashSet::new());
     for stack in &stacks {
-        let in_runtime = |frame: usize| stack.frames[frame].image.is_some_and(crate::process::Image::is_runtime);
+        let in_runtime = |frame: usize| stack.frames[frame].image.is_some_and(Image::is_runtime);
         let frames =
             (0..stack.frames.len()).filter(|&frame| view.frame.map_or(!in_runtime(frame), |chosen| chosen == frame));
         let is_own = |value: &FoundValue| value.frame.is_some_and(|frame| stack.frames[frame].own);
@@ -174,12 +152,13 @@ pub fn list<'p>(verdict: &Verdict<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
     if view.frame.is_none() {
         values.extend(statics(&stacks, everywhere, &listed_statics, &mut search, format));
     }
+    let mut warnings = Warnings::of_crash(analysis);
+    stacks.iter().for_each(|stack| warnings.add_stack(stack));
+    warnings.add_missing_debug_info(first);
     if search.cut_short {
-        let message = "some variables were searched only in part; raise --max-elements, or `print` what lies deeper";
-        process.warnings.add(Code::LimitReached, message);
+        warnings.add(wording::search_cut_short());
     }
-    super::build::warn_without_debug_info(first);
-    ValueList { schema: SCHEMA, values, warnings: super::build::warnings(process) }
+    ValueList { schema: SCHEMA, values, warnings: warnings.finish() }
 }
 
 /// The thread-locals of `stacks`, then the globals if they are wanted, less those that a frame has `listed`.

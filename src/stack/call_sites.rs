@@ -1,27 +1,25 @@
-//! What the compiler recorded of calls: tail calls that left no frame, and arguments' first values.
-
-use std::cell::Cell;
+//! What the compiler recorded of calls: where each leads, and the values of its arguments.
 
 use gimli::{DwOp, Reader as _, constants as dw};
 
-use super::{Call, CallKind, CallState, function_at, locate};
-use crate::address::{Address, CodeAddress, Linked};
-use crate::expr::{EntryParameter, Missing};
+use super::{Call, function_at, locate};
+use crate::address::{CodeAddress, Linked};
+use crate::expr::EntryParameter;
 use crate::isa::RegisterId;
-use crate::process::{Image, Process, Thread, ThreadState};
+use crate::process::{Image, Process};
 use crate::symbols::dwarf::Die;
 
 /// Functions that are examined for one chain of tail calls.
 const MOST_FUNCTIONS: usize = 32;
 
 #[derive(Clone, Copy)]
-struct Function<'p> {
+pub struct Function<'p> {
     image: &'p Image,
-    die: Die<'p>,
+    pub die: Die<'p>,
 }
 
 impl<'p> Function<'p> {
-    fn at(process: &'p Process, pc: CodeAddress) -> Option<Self> {
+    pub fn at(process: &'p Process, pc: CodeAddress) -> Option<Self> {
         function_at(process, pc).map(|(image, die)| Self { image, die })
     }
 
@@ -32,9 +30,9 @@ impl<'p> Function<'p> {
 }
 
 #[derive(Clone, Copy)]
-struct Site<'p> {
-    image: &'p Image,
-    die: Die<'p>,
+pub struct Site<'p> {
+    pub image: &'p Image,
+    pub die: Die<'p>,
 }
 
 fn symbol_name(function: Die<'_>) -> Option<String> {
@@ -42,7 +40,7 @@ fn symbol_name(function: Die<'_>) -> Option<String> {
 }
 
 impl<'p> Site<'p> {
-    fn of(process: &'p Process, call: &Call) -> Option<Self> {
+    pub fn of(process: &'p Process, call: &Call) -> Option<Self> {
         let (image, address) = locate(process, call.pc)?;
         let units = image.module()?.dwarf()?.units_at(address).into_iter().flatten();
         let scopes = units.map(|unit| unit.scopes_at(address)).find(|scopes| !scopes.is_empty())?;
@@ -53,17 +51,17 @@ impl<'p> Site<'p> {
         sites.map(|die| Self { image, die }).find(|site| site.pc() == Some(call.pc))
     }
 
-    fn pc(self) -> Option<CodeAddress> {
+    pub fn pc(self) -> Option<CodeAddress> {
         let loaded = |name| self.die.address(name).map(|address| self.image.loaded(address));
         let returns_to = loaded(dw::DW_AT_call_return_pc).or_else(|| loaded(dw::DW_AT_low_pc));
         returns_to.map(CodeAddress::Return).or_else(|| loaded(dw::DW_AT_call_pc).map(CodeAddress::Pc))
     }
 
-    fn origin(self) -> Option<Die<'p>> {
+    pub fn origin(self) -> Option<Die<'p>> {
         self.die.reference(dw::DW_AT_call_origin).or_else(|| self.die.reference(dw::DW_AT_abstract_origin))
     }
 
-    fn calls(self, function: Function<'p>) -> bool {
+    pub fn calls(self, function: Function<'p>) -> bool {
         self.origin().is_some_and(|origin| match origin.ranges().is_empty() {
             // Clones of one function share its name, but differ in their parameters.
             false => origin == function.die,
@@ -71,7 +69,7 @@ impl<'p> Site<'p> {
         })
     }
 
-    fn target(self, process: &'p Process) -> Option<Function<'p>> {
+    pub fn target(self, process: &'p Process) -> Option<Function<'p>> {
         let origin = self.origin()?;
         let address = match origin.ranges().first() {
             Some(code) => self.image.loaded(Linked(code.start)),
@@ -87,6 +85,10 @@ impl<'p> Site<'p> {
 }
 
 /// Every chain of tail calls from `from` to `to`, or `None` if they cannot all be known.
+pub fn tail_call_chains<'p>(process: &'p Process, from: Function<'p>, to: Function<'p>) -> Option<Vec<Vec<Site<'p>>>> {
+    chains(process, from, to, &mut { MOST_FUNCTIONS })
+}
+
 fn chains<'p>(
     process: &'p Process,
     from: Function<'p>,
@@ -110,70 +112,8 @@ fn chains<'p>(
     Some(found)
 }
 
-/// The functions between `caller` and `callee` that left by a jump, innermost first.
-pub fn tail_calls(thread: Thread<'_>, callee: &Call, caller: &Call) -> Vec<Call> {
-    let ThreadState::Host(_, cpu) = thread.state else { return Vec::new() };
-    let process = thread.process;
-    let only_chain = || {
-        (callee.kind == CallKind::Ordinary && !caller.trust.is_guess()).then_some(())?;
-        let (site, reached) = (Site::of(process, caller)?, Function::at(process, callee.pc)?);
-        let called = site.target_unless(reached, process)?;
-        let [chain] = <[_; 1]>::try_from(chains(process, called, reached, &mut { MOST_FUNCTIONS })?).ok()?;
-        chain.into_iter().rev().map(Site::pc).collect::<Option<Vec<_>>>()
-    };
-    // Such a function has given up its stack frame, so only preserved registers still count.
-    let call = |pc| Call {
-        kind: CallKind::Tail,
-        repeats: caller.repeats,
-        ..Call::new(pc, caller.trust, cpu.preserved(&caller.registers))
-    };
-    only_chain().unwrap_or_default().into_iter().map(call).collect()
-}
-
-impl<'p> Site<'p> {
-    fn target_unless(self, function: Function<'p>, process: &'p Process) -> Option<Function<'p>> {
-        (!self.calls(function)).then(|| self.target(process))?.filter(|target| target.die != function.die)
-    }
-
-    /// Whether this call certainly entered `function`. `caller` is the frame that made it.
-    fn entered(self, function: Function<'p>, caller: CallState<'_, 'p>, steps: &Cell<usize>) -> bool {
-        let process = caller.stack.thread.process;
-        if self.origin().is_some() {
-            return self.calls(function) || self.target(process).is_some_and(|target| target.die == function.die);
-        }
-        let evaluator = caller.evaluator(self.image, steps);
-        let names = [dw::DW_AT_call_target, dw::DW_AT_GNU_call_site_target];
-        let target = names.into_iter().find_map(|name| evaluator.attribute_value(self.die, name).ok());
-        target
-            .and_then(|target| Function::at(process, CodeAddress::Pc(Address(target as u64))))
-            .is_some_and(|target| target.die == function.die)
-    }
-}
-
-/// The value that a parameter had when the function was entered.
-pub fn entry_value<'p>(
-    state: CallState<'_, 'p>,
-    parameter: EntryParameter<'p>,
-    steps: &Cell<usize>,
-) -> Result<u128, Missing> {
-    let (stack, process) = (state.stack, state.stack.thread.process);
-    let value = || {
-        let callee = Some(&stack.calls[state.call]).filter(|callee| !callee.callers_left_out)?;
-        let caller = stack.calls.get(state.call + 1).filter(|caller| !caller.trust.is_guess())?;
-        let (site, function) = (Site::of(process, caller)?, Function::at(process, callee.pc)?);
-        let caller = stack.state(state.call + 1);
-        site.entered(function, caller, steps).then_some(())?;
-        // A function that can jump back into itself may have been entered again with other values.
-        chains(process, function, function, &mut { MOST_FUNCTIONS }).filter(Vec::is_empty)?;
-        let argument = site.die.children().find(|&argument| describes(argument, parameter))?;
-        let name =
-            [dw::DW_AT_call_value, dw::DW_AT_GNU_call_site_value].into_iter().find(|&name| argument.has(name))?;
-        Some(caller.evaluator(site.image, steps).attribute_value(argument, name))
-    };
-    value().unwrap_or(Err(Missing::OptimizedOut))
-}
-
-fn describes(argument: Die<'_>, parameter: EntryParameter<'_>) -> bool {
+/// Whether an argument of a call site is that parameter's.
+pub fn describes(argument: Die<'_>, parameter: EntryParameter<'_>) -> bool {
     match parameter {
         EntryParameter::Removed(wanted) => [dw::DW_AT_call_parameter, dw::DW_AT_abstract_origin]
             .into_iter()

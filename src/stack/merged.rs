@@ -22,7 +22,7 @@ impl<'p> Stack<'p> {
             return;
         }
         if let Some(code) = self.chains_at(call, is_wanted).and_then(|chains| agreed(chains, line)) {
-            let frames = self.frames_of(call, &self.calls[call], code);
+            let frames = self.give_roles(call, code);
             self.frames.splice(old, frames);
         }
     }
@@ -47,7 +47,9 @@ fn agreed(mut chains: Vec<Vec<CodeFrame<'_>>>, line: u32) -> Option<Vec<CodeFram
     // GCC may put hoisted code outside its function's ranges. The line is in the last function to start before it.
     let start = |chain: &[CodeFrame<'_>]| {
         let function = chain.first()?.scope.as_ref()?.function;
-        (function.declaration_file()? == chain[0].source.as_ref()?.file).then_some(())?;
+        if function.declaration_file()? != chain[0].source.as_ref()?.file {
+            return None;
+        }
         function.holder_of(dw::DW_AT_decl_line)?.unsigned(dw::DW_AT_decl_line).filter(|&start| start <= line.into())
     };
     let last = chains.iter().map(|chain| start(chain)).max()?;

@@ -4,26 +4,24 @@ use std::cell::Cell;
 
 use gimli::constants as dw;
 
-use super::{Stack, call_sites, function_at, locate, nvidia};
-use crate::address::{CodeAddress, Linked, Pointer};
+use super::call_sites::{Function, Site, describes, tail_call_chains};
+use super::{Processor, Stack, function_at, locate};
+use crate::address::{Address, CodeAddress, Linked, Pointer};
 use crate::expr::{EntryParameter, Evaluator, FrameState, Location, Missing};
-use crate::isa::{RegisterId, Registers};
-use crate::process::{Image, ThreadState};
+use crate::isa::RegisterId;
+use crate::process::Image;
 use crate::symbols::dwarf::Die;
-
-/// All that call frame rules need.
-pub struct RegisterState<'a>(pub &'a Registers);
-
-impl FrameState<'_> for RegisterState<'_> {
-    fn register(&self, id: RegisterId) -> Location {
-        Location::of_register(self.0.get(id))
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct CallState<'s, 'p> {
-    pub stack: &'s Stack<'p>,
-    pub call: usize,
+    stack: &'s Stack<'p>,
+    call: usize,
+}
+
+impl<'p> Stack<'p> {
+    pub fn state(&self, call: usize) -> CallState<'_, 'p> {
+        CallState { stack: self, call }
+    }
 }
 
 impl<'p> CallState<'_, 'p> {
@@ -35,7 +33,7 @@ impl<'p> CallState<'_, 'p> {
     /// where its variables are said to be.
     fn lacks_its_frame(&self, function: Die<'_>) -> bool {
         let call = &self.stack.calls[self.call];
-        let (ThreadState::Host(_, cpu), CodeAddress::Pc(_)) = (self.stack.thread.state, call.pc) else { return false };
+        let (Some(cpu), CodeAddress::Pc(_)) = (self.stack.cpu(), call.pc) else { return false };
         let prologue_end = match &function.ranges()[..] {
             [code] => function.unit.lines().and_then(|lines| lines.prologue_end(code.clone())),
             _ => None,
@@ -48,6 +46,37 @@ impl<'p> CallState<'_, 'p> {
         self.pc() < prologue_end
             || by_frame_pointer && call.registers.word(cpu.frame_pointer).zip(call.cfa).is_some_and(outside)
     }
+
+    /// The value that the caller's call site gives a parameter, if that call certainly led here.
+    fn passed_value(&self, parameter: EntryParameter<'p>, steps: &Cell<usize>) -> Option<Result<u128, Missing>> {
+        let (stack, process) = (self.stack, self.stack.thread.process);
+        let callee = Some(&stack.calls[self.call]).filter(|callee| !callee.callers_left_out)?;
+        let caller = stack.calls.get(self.call + 1).filter(|caller| !caller.trust.is_guess())?;
+        let (site, function) = (Site::of(process, caller)?, Function::at(process, callee.pc)?);
+        let caller = stack.state(self.call + 1);
+        // A function that can jump back into itself may have been entered again with other values.
+        if !caller.has_called(function, site, steps) || !tail_call_chains(process, function, function)?.is_empty() {
+            return None;
+        }
+        let argument = site.die.children().find(|&argument| describes(argument, parameter))?;
+        let name =
+            [dw::DW_AT_call_value, dw::DW_AT_GNU_call_site_value].into_iter().find(|&name| argument.has(name))?;
+        Some(caller.evaluator(site.image, steps).attribute_value(argument, name))
+    }
+
+    /// Whether the call that this one made at `site` certainly entered `function`.
+    fn has_called(&self, function: Function<'p>, site: Site<'p>, steps: &Cell<usize>) -> bool {
+        let process = self.stack.thread.process;
+        if site.origin().is_some() {
+            return site.calls(function) || site.target(process).is_some_and(|target| target.die == function.die);
+        }
+        let evaluator = self.evaluator(site.image, steps);
+        let names = [dw::DW_AT_call_target, dw::DW_AT_GNU_call_site_target];
+        let target = names.into_iter().find_map(|name| evaluator.attribute_value(site.die, name).ok());
+        target
+            .and_then(|target| Function::at(process, CodeAddress::Pc(Address(target as u64))))
+            .is_some_and(|target| target.die == function.die)
+    }
 }
 
 impl<'p> FrameState<'p> for CallState<'_, 'p> {
@@ -57,9 +86,9 @@ impl<'p> FrameState<'p> for CallState<'_, 'p> {
 
     fn register(&self, id: RegisterId) -> Location {
         let call = &self.stack.calls[self.call];
-        match self.stack.thread.state {
-            ThreadState::Nvidia(_) => nvidia::virtual_register(self.stack.thread, call, id),
-            _ => Location::of_register(call.registers.get(id)),
+        match self.stack.processor {
+            Processor::Gpu(gpu, lane) => gpu.register(self.stack.thread.process, lane, call, id),
+            Processor::Host(_) | Processor::Gone => Location::of_register(call.registers.get(id)),
         }
     }
 
@@ -73,6 +102,6 @@ impl<'p> FrameState<'p> for CallState<'_, 'p> {
     }
 
     fn entry_value(&self, parameter: EntryParameter<'p>, steps: &Cell<usize>) -> Result<u128, Missing> {
-        call_sites::entry_value(*self, parameter, steps)
+        self.passed_value(parameter, steps).unwrap_or(Err(Missing::OptimizedOut))
     }
 }

@@ -9,7 +9,6 @@ use gimli::{EndianSlice, LittleEndian};
 use super::{Module, sections};
 use crate::address::Linked;
 use crate::dump::elf::Elf;
-use crate::warning::Warnings;
 
 type Slice<'a> = EndianSlice<'a, LittleEndian>;
 
@@ -25,7 +24,7 @@ struct Frame {
 }
 
 fn our_frames(module: &Module, address: u64) -> Vec<Frame> {
-    let frames = module.frames_at(Linked(address), &Warnings::default());
+    let frames = module.frames_at(Linked(address));
     let count = frames.len();
     let comparable = frames.into_iter().enumerate().map(|(index, frame)| {
         assert_eq!(frame.inlined, index + 1 < count, "all but the last frame at {address:#x} are inlined");

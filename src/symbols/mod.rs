@@ -3,21 +3,31 @@
 #[cfg(test)]
 mod against_addr2line;
 pub mod bundle;
+mod code_frame;
 pub mod cubin;
 pub mod demangle;
 pub mod dwarf;
+mod files;
 mod finder;
 mod frame_tables;
 mod module;
 pub mod paths;
+mod plain_name;
+mod problem;
 mod relocations;
+mod search;
 mod sections;
 pub mod source;
 pub mod spelling;
 mod symtab;
 
-pub use finder::{Finder, Found, SearchPaths, Wanted, layout_of};
+pub use code_frame::CodeFrame;
+pub use files::SearchPaths;
+pub use finder::{Finder, Found};
 pub use frame_tables::FrameProgram;
-pub use module::{CodeFrame, Module};
+pub use module::Module;
+pub use plain_name::plain_name;
+pub use problem::{Attempt, DebugInfoProblem, FileProblem, LineFlaw, Purpose, Refusal, Unverified};
 pub use relocations::{Binding, Definition};
+pub use search::{Wanted, layout_of};
 pub use symtab::Symbol;

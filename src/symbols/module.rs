@@ -6,24 +6,14 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use gimli::constants as dw;
 
 use super::cubin::CubinInfo;
-use super::dwarf::{Die, DwarfFile, FunctionScope, SourceLine, SplitFiles};
+use super::dwarf::{Die, DwarfFile, SplitFiles, UnitRef};
 use super::frame_tables::FrameTables;
 use super::relocations::{self, Linkage};
 use super::symtab::Symbols;
-use super::{demangle, sections};
+use super::{CodeFrame, DebugInfoProblem, demangle, sections};
 use crate::address::Linked;
 use crate::dump::elf::{EM_AARCH64, EM_CUDA, Elf, PT_LOAD, Segment};
 use crate::limits;
-use crate::warning::{Code, Warning, Warnings};
-
-/// One function at an address: a real one, or a call inlined into it.
-#[derive(Clone, Default)]
-pub struct CodeFrame<'a> {
-    pub function: Option<String>,
-    pub source: Option<SourceLine>,
-    pub inlined: bool,
-    pub scope: Option<FunctionScope<'a>>,
-}
 
 pub struct Module {
     pub name: String,
@@ -32,9 +22,9 @@ pub struct Module {
     /// The file with the DWARF, or else the loaded one.
     pub debug: Elf,
     pub segments: Vec<Segment>,
-    supplement: Option<Result<Elf, Warning>>,
+    supplement: Option<Result<Elf, DebugInfoProblem>>,
     split: Mutex<SplitFiles>,
-    dwarf: OnceLock<Option<Result<DwarfFile, Warning>>>,
+    dwarf: OnceLock<Option<Result<DwarfFile, DebugInfoProblem>>>,
     symbols: OnceLock<Symbols>,
     frame_tables: OnceLock<FrameTables>,
     cubin: OnceLock<CubinInfo>,
@@ -63,7 +53,7 @@ impl Module {
         Self::new(name, Some(elf.clone()), elf)
     }
 
-    pub(super) fn set_companions(&mut self, supplement: Option<Result<Elf, Warning>>, split: SplitFiles) {
+    pub(super) fn set_companions(&mut self, supplement: Option<Result<Elf, DebugInfoProblem>>, split: SplitFiles) {
         self.supplement = supplement;
         self.split = Mutex::new(split);
     }
@@ -76,12 +66,12 @@ impl Module {
         sections::exists(&self.debug, ".debug_line")
     }
 
-    fn loaded_dwarf(&self) -> Option<&Result<DwarfFile, Warning>> {
+    fn loaded_dwarf(&self) -> Option<&Result<DwarfFile, DebugInfoProblem>> {
         let load = || {
             let split = std::mem::take(&mut *self.split.lock().unwrap_or_else(PoisonError::into_inner));
             let supplement = self.supplement.as_ref().and_then(|supplement| supplement.as_ref().ok());
             DwarfFile::load(&self.name, &self.debug, supplement, split)
-                .map_err(|why| Code::BadDebugInfo.warning(format!("{}: cannot read {why}", self.name)))
+                .map_err(|cause| DebugInfoProblem::Section { image: self.name.clone(), cause })
         };
         self.dwarf.get_or_init(|| self.has_dwarf().then(load)).as_ref()
     }
@@ -139,8 +129,8 @@ impl Module {
     }
 
     /// The functions at `address`, innermost first. There is always one, perhaps with no name.
-    pub fn frames_at(&self, address: Linked, warnings: &Warnings) -> Vec<CodeFrame<'_>> {
-        let mut frames = self.dwarf_frames(address, warnings).unwrap_or_default();
+    pub fn frames_at(&self, address: Linked) -> Vec<CodeFrame<'_>> {
+        let mut frames = self.dwarf_frames(address).unwrap_or_default();
         if let Some(cubin) = self.cubin().filter(|_| frames.iter().all(|frame| frame.scope.is_none())) {
             frames = cubin.frames_at(address);
         }
@@ -151,6 +141,32 @@ impl Module {
             outermost.function = self.function_symbol(address).map(|name| demangle::function(&name));
         }
         frames
+    }
+
+    /// What keeps `frames_at` from telling all that the compiler recorded of `address`.
+    pub fn problems_at(&self, address: Linked) -> Vec<DebugInfoProblem> {
+        let mut problems = Vec::new();
+        match self.loaded_dwarf() {
+            Some(Ok(dwarf)) => {
+                problems.extend(self.supplement.iter().filter_map(|supplement| supplement.as_ref().err().cloned()));
+                problems.extend(dwarf.problems_at(address));
+            }
+            Some(Err(problem)) => problems.push(problem.clone()),
+            None => {}
+        }
+        let unit = self.unit_at(address);
+        let flaw = match self.cubin().filter(|_| unit.is_none()) {
+            Some(cubin) => cubin.line_flaw_at(address),
+            None => unit.and_then(|unit| unit.line_flaw_at(address)),
+        };
+        let image = || self.name.clone();
+        problems.extend(flaw.map(|(offset, flaw)| DebugInfoProblem::LineProgram { image: image(), offset, flaw }));
+        problems
+    }
+
+    /// The address that a disassembler shows for the file. In a cubin, each kernel starts at 0.
+    pub fn listed_address(&self, address: Linked) -> u64 {
+        address.0 - self.cubin().and_then(|cubin| cubin.text_at(address)).map_or(0, |text| text.start.0)
     }
 
     /// The first symbol that the dynamic loader fills in at a place that is `wanted`.
@@ -170,19 +186,15 @@ impl Module {
         Some(cloned.map_or(name.clone(), |(_, function)| function.to_owned()))
     }
 
-    fn dwarf_frames(&self, address: Linked, warnings: &Warnings) -> Option<Vec<CodeFrame<'_>>> {
-        let dwarf = self.loaded_dwarf()?.as_ref().inspect_err(|&warning| warnings.extend([warning.clone()])).ok()?;
-        warnings.extend(self.supplement.iter().filter_map(|supplement| supplement.as_ref().err().cloned()));
-        let units = dwarf.units_at(address);
-        warnings.extend(
-            units
-                .iter()
-                .filter_map(|unit| unit.as_ref().map_or_else(|error| Some(error.clone()), |unit| unit.damage())),
-        );
-        let mut units = units.into_iter().flatten().peekable();
+    /// Of the units that claim `address`, the first with a function there, or else the first.
+    fn unit_at(&self, address: Linked) -> Option<UnitRef<'_>> {
+        let mut units = self.dwarf()?.units_at(address).into_iter().flatten().peekable();
         let first = *units.peek()?;
-        let unit = units.find(|unit| unit.function_at(address).is_some()).unwrap_or(first);
+        Some(units.find(|unit| unit.function_at(address).is_some()).unwrap_or(first))
+    }
 
+    fn dwarf_frames(&self, address: Linked) -> Option<Vec<CodeFrame<'_>>> {
+        let unit = self.unit_at(address)?;
         let mut source = unit.lines().and_then(|lines| lines.line_at(address));
         let mut frames = Vec::new();
         for (depth, scope) in unit.scopes_at(address).into_iter().enumerate().rev() {

@@ -1,9 +1,10 @@
 //! Paths of the machine that crashed, on the machine that reads the dump.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
 
+use super::Refusal;
 use crate::dump::elf::{self, Elf};
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::limits;
@@ -53,16 +54,38 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
+const COMPRESSED_SUFFIXES: [&str; 4] = [".zst", ".gz", ".xz", ".lz4"];
+
 /// The path, and the names that a compressed copy would have.
 pub fn and_compressed(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    ["", ".zst", ".gz", ".xz", ".lz4"].map(|suffix| with_suffix(path, suffix)).into_iter()
+    [path.to_owned()].into_iter().chain(COMPRESSED_SUFFIXES.map(|suffix| with_suffix(path, suffix)))
+}
+
+pub fn has_compressed_name(path: &Path) -> bool {
+    COMPRESSED_SUFFIXES.iter().any(|suffix| path.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes()))
 }
 
 /// Opens a regular file that is ELF, compressed or not.
-pub fn open_elf(path: &Path) -> Option<Elf> {
-    unpack::peek(path, 4).ok().filter(|head| head == elf::MAGIC)?;
+pub fn open_elf(path: &Path) -> Result<Elf, Refusal> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(Refusal::NotAFile);
+    }
+    if unpack::peek(path, 4)? != elf::MAGIC {
+        return Err(Refusal::NotElf);
+    }
     let options = UnpackOptions { max_size: limits::UNPACKED_SIZE, progress: false };
-    Elf::parse(unpack::load(unpack::open_regular(path).ok()?, path, options).ok()?.bytes)
+    let unpacked = unpack::load(unpack::open_regular(path)?, path, options);
+    let unpacked = unpacked.map_err(|error| Refusal::Unreadable(error.problem().to_owned()))?;
+    Elf::parse(unpacked.bytes).ok_or(Refusal::NotElf)
+}
+
+impl From<io::Error> for Refusal {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Self::Absent,
+            _ => Self::Unreadable(error.to_string()),
+        }
+    }
 }
 
 pub fn file_name(path: &Path) -> String {

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::family::Family;
 use super::{Group, Status, odd};
-use crate::report::Report;
+use crate::report::{Code, Report};
 
 /// The least is the best example: the one that tells most, and then the first by name.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,7 +16,7 @@ impl Merit {
     /// It reads only what an outline has too.
     pub fn of(report: &Report) -> Self {
         let has_line = report.crash.location.as_ref().is_some_and(|place| place.line.is_some());
-        let whole = !report.warnings.iter().any(|warning| warning.code == "truncated");
+        let whole = !report.warnings.iter().any(|warning| warning.code == Code::Truncated.name());
         Self(Reverse([!report.threads.is_empty(), has_line, whole, report.dumps.len() > 1]), report.dumps.clone())
     }
 }

@@ -19,11 +19,13 @@ use indicatif::{ProgressBar, ProgressDrawTarget};
 pub use inputs::is_named_like_dump;
 pub use model::{Batch, Group, Status, Unreadable};
 
+use crate::diagnose::TimeOut;
 use crate::dump::Dump;
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::error::{Error, Result};
 use crate::parallel;
-use crate::report::{Inspector, SCHEMA, View};
+use crate::postmortem::{Inspector, View};
+use crate::report::SCHEMA;
 use groups::Groups;
 use inputs::Content;
 use merge::Merger;
@@ -50,6 +52,8 @@ pub struct Triage {
     /// What each group's example shows.
     pub view: View,
     pub baseline: Baseline,
+    /// Set where the dumps are of a job that `run` ended.
+    pub time_out: Option<TimeOut>,
     pub jobs: usize,
     pub progress: ProgressBar,
 }
@@ -162,7 +166,7 @@ impl Triage {
     /// Adds one crash and returns its signature. Values are read only for a group's example.
     fn add(&self, groups: &Groups, dumps: Vec<Dump>) -> Result<String> {
         let parent = dumps.iter().find_map(|dump| dump.host.as_ref()?.parent_pid);
-        let postmortem = self.inspector.join(dumps)?;
+        let postmortem = self.inspector.join(dumps, self.time_out.clone())?;
         let mut report = postmortem.outline();
         if groups.wants_example(&report) {
             report = postmortem.report(&self.view)?;
@@ -183,13 +187,19 @@ impl Triage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::Files;
+    use crate::postmortem::Files;
 
     #[test]
     fn a_panic_becomes_that_dumps_error() {
         let (inspector, view) = (Inspector::new(Files::default()).unwrap(), View::default());
-        let triage =
-            Triage { inspector, view, baseline: Baseline::default(), jobs: 1, progress: ProgressBar::hidden() };
+        let triage = Triage {
+            inspector,
+            view,
+            baseline: Baseline::default(),
+            time_out: None,
+            jobs: 1,
+            progress: ProgressBar::hidden(),
+        };
         assert!(triage.guarded(|| panic!("a bug")).unwrap_err().problem().contains("report this as a bug"));
     }
 }

@@ -95,6 +95,7 @@ impl Group {
     /// The example, with `thread` among those that are shown.
     pub fn example_with_telling_thread(&self) -> Report {
         let mut example = self.example.clone();
+        example.warnings = self.example.warnings_with(self.telling_thread());
         example.threads.iter_mut().for_each(|thread| thread.shown |= Some(&thread.id) == self.thread.as_ref());
         example
     }

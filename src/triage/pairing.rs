@@ -1,17 +1,12 @@
 //! Decides which host core goes with which GPU dump. Thread IDs repeat across containers, so a match is not enough.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::address::Address;
 use crate::bytes::Bytes;
-use crate::dump::Dump;
-use crate::dump::amdgpu::Snapshot;
 use crate::dump::elf::{Elf, PT_NOTE};
-use crate::dump::linux::{FileMapping, LinuxCore};
-use crate::dump::memory::Region;
 use crate::dump::unpack::{self, UnpackOptions, Unpacked};
+use crate::dump::{Dump, HostOutline};
 use crate::symbols::paths::file_name;
 
 /// The kernel writes the notes first. This much holds those of about a thousand threads.
@@ -21,9 +16,7 @@ const FIRST_READ: u64 = 256 << 10;
 /// A core that could be the host's side of a GPU dump.
 pub struct Candidate<'a> {
     path: &'a PathBuf,
-    host: LinuxCore,
-    may_use_cuda: bool,
-    writable: Vec<Range<Address>>,
+    host: HostOutline,
 }
 
 impl<'a> Candidate<'a> {
@@ -44,9 +37,8 @@ impl<'a> Candidate<'a> {
             Some(bytes) => Dump::parse(path, Unpacked { bytes, broke_off: None }),
             None => Dump::open(path, options),
         };
-        // A merged AMD core has its GPU's side already.
-        let dump = dump.ok().filter(|dump| dump.amd.is_none())?;
-        let writable = dump.regions.iter().filter(|region| region.writable).map(Region::range).collect();
+        // A merged core has its GPU's side already.
+        let dump = dump.ok().filter(|dump| dump.gpu.is_none())?;
         let mut host = dump.host?;
         if let Some(signal) = host.signal.filter(|_| !host.written_by_debugger) {
             // A GPU's runtime ends the process with `abort`. A core of any fault is a crash of its own.
@@ -58,23 +50,12 @@ impl<'a> Candidate<'a> {
                 host.threads.truncate(1);
             }
         }
-        let is_driver = |mapping: &FileMapping| file_name(&mapping.path).starts_with("libcuda.so");
-        let may_use_cuda = host.files.is_empty() || host.files.iter().any(is_driver);
-        // Every candidate is kept at once, and pairing needs only addresses and thread IDs.
-        host.files.iter_mut().for_each(|mapping| mapping.path = PathBuf::new());
-        host.threads.iter_mut().for_each(|thread| thread.registers = Default::default());
-        host.threads.shrink_to_fit();
-        Some(Self { path, host, may_use_cuda, writable })
+        Some(Self { path, host: HostOutline::new(host, &dump.regions) })
     }
 
-    fn fits(&self, gpu: &Dump) -> bool {
-        // An AMD dump names no thread. Its runtime's data may lie outside any file, and then its name must have the PID.
-        let fits_by_name = |amd: &Snapshot| {
-            self.writable.iter().any(|range| range.contains(&amd.debug))
-                && self.host.pid.is_some_and(|pid| words(&gpu.path).contains(&pid.to_string()))
-        };
-        gpu.nvidia.as_ref().is_some_and(|nvidia| self.may_use_cuda && nvidia.belongs_to(&self.host))
-            || gpu.amd.as_ref().is_some_and(|amd| amd.belongs_to(&self.host) || fits_by_name(amd))
+    fn fits(&self, dump: &Dump) -> bool {
+        let is_named_after = |pid: u32| words(&dump.path).contains(&pid.to_string());
+        dump.gpu.as_ref().is_some_and(|gpu| gpu.fits(&self.host, is_named_after))
     }
 }
 

@@ -9,7 +9,7 @@ use super::{Batch, Group};
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::error::{Error, Result};
 use crate::report::signature::signature;
-use crate::report::{Report, SCHEMA};
+use crate::report::{Report, SCHEMA, migration};
 
 /// Spares parsing the traces and data sets that lie among dumps. A tool may have sorted the keys.
 pub fn may_be_report(head: &[u8]) -> bool {
@@ -27,7 +27,7 @@ pub fn read(path: &Path, options: UnpackOptions) -> Result<Option<Batch>> {
 
 pub fn parse(path: &Path, bytes: &[u8]) -> Result<Option<Batch>> {
     let damaged = |error| Error::in_file(path, format!("is a damaged report ({error}); copy or make it again"));
-    let json: Value = match serde_json::from_slice(bytes) {
+    let mut json: Value = match serde_json::from_slice(bytes) {
         Ok(json) => json,
         Err(error) if has_key(bytes, "schema") && (has_key(bytes, "dumps") || has_key(bytes, "groups")) => {
             return Err(damaged(error));
@@ -43,6 +43,10 @@ pub fn parse(path: &Path, bytes: &[u8]) -> Result<Option<Batch>> {
         let problem =
             format!("is a report of format {schema}, and this release reads format {SCHEMA}; upgrade cudacore");
         return Err(Error::in_file(path, problem));
+    }
+    match json.get_mut("groups").and_then(Value::as_array_mut).filter(|_| is_batch) {
+        Some(groups) => groups.iter_mut().filter_map(|group| group.get_mut("example")).for_each(migration::upgrade),
+        None => migration::upgrade(&mut json),
     }
     let mut batch = match is_batch {
         true => Batch::deserialize(json).map_err(damaged)?,

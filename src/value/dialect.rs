@@ -1,20 +1,10 @@
-//! Where a producer's DWARF differs from the standard's. No other file of this layer knows who produced an entry.
+//! How each dialect of DWARF describes types. No other file of this layer knows who produced an entry.
 
 mod amdgpu;
 mod nvcc;
 
 use crate::address::Space;
-use crate::symbols::dwarf::Die;
-
-#[derive(Clone, Copy)]
-pub enum Dialect {
-    /// GCC's and Clang's, for a CPU.
-    Standard,
-    /// nvcc's, for device code.
-    Nvcc,
-    /// Clang's, for an AMD GPU.
-    Amdgpu,
-}
+use crate::symbols::dwarf::{Dialect, Die};
 
 /// A pointer into one memory of a GPU, which is narrower than a generic pointer.
 pub struct NarrowPointer {
@@ -23,14 +13,6 @@ pub struct NarrowPointer {
 }
 
 impl Dialect {
-    pub fn of(die: Die<'_>) -> Self {
-        match (die.unit.file.from_nvcc, die.unit.file.for_amdgpu) {
-            (true, _) => Self::Nvcc,
-            (false, true) => Self::Amdgpu,
-            (false, false) => Self::Standard,
-        }
-    }
-
     /// Whether a class's entry has the name that the source gave it.
     pub fn keeps_type_names(self) -> bool {
         match self {

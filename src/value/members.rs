@@ -4,7 +4,6 @@ use std::cell::Cell;
 
 use gimli::constants as dw;
 
-use super::dialect::Dialect;
 use super::statics::StaticVariable;
 use super::{Kind, Type, Value};
 use crate::address::{Pointer, Space};
@@ -52,7 +51,7 @@ impl<'p> Type<'p> {
             let role = match die.tag() {
                 dw::DW_TAG_inheritance if die.unsigned(dw::DW_AT_virtuality) > Some(0) => Role::VirtualBase,
                 dw::DW_TAG_inheritance => Role::Base,
-                _ if Dialect::of(die).is_base_member(&name) => Role::Base,
+                _ if die.dialect().is_base_member(&name) => Role::Base,
                 dw::DW_TAG_member if !die.has(dw::DW_AT_declaration) => Role::Field,
                 _ => Role::Static,
             };

@@ -3,6 +3,9 @@
 //! Children are read from the dump only when they are asked for. One tree has one allowance of nodes, so a rendering
 //! should go depth first, in order: what comes last is then what is elided.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::floats::FloatFormat;
 use crate::address::Address;
 use crate::expr::Missing;
@@ -212,13 +215,17 @@ pub enum Glyph {
 pub const REPEAT_THRESHOLD: u64 = 10;
 
 /// The sort of thing that a value turned out to be. A reference has the form of its target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Form {
     /// The compiler kept nothing of it.
     OptimizedOut,
     /// Nothing of it can be shown, for any other reason.
     Missing,
+    /// Characters: in an array, behind a pointer, or in a string class.
     String,
+    /// A number, an enumerator or a pointer.
     Scalar,
     /// A class, an array, or anything else that a printer describes.
     Aggregate,

@@ -3,7 +3,7 @@
 use super::{Kind, Type};
 use crate::address::{Address, Pointer, Space};
 use crate::bytes::sign_extend;
-use crate::expr::{Location, Missing};
+use crate::expr::{Flaw, Location, Missing};
 use crate::process::Thread;
 
 /// A typed value of one thread. One that is missing still has its type.
@@ -37,7 +37,7 @@ impl<'p> Value<'p> {
 
     /// The bits of a scalar.
     pub fn bits(&self) -> Result<u128, Missing> {
-        self.location.number(self.ty.size().ok_or(Missing::BadDebugInfo)? as usize, self.thread)
+        self.location.number(self.ty.size().ok_or(Flaw::UnusableType)? as usize, self.thread)
     }
 
     /// An integer, boolean, character, enumerator or pointer. Any other type is `BadDebugInfo`.
@@ -48,7 +48,7 @@ impl<'p> Value<'p> {
                 Ok(if self.ty.is_signed() { sign_extend(bits, width) } else { bits as i128 })
             }
             Kind::Reference => self.referent().integer(),
-            _ => Err(Missing::BadDebugInfo),
+            _ => Err(Flaw::UnusableType.into()),
         }
     }
 

@@ -3,12 +3,11 @@
 use gimli::constants as dw;
 
 use super::characters::{glyph, read_string};
-use super::dialect::Dialect;
 use super::floats::FloatFormat;
 use super::node::{Encoding, Float, MemberPointer, Node, Scalar, Symbolic};
 use super::{Kind, Role, Type, Value};
 use crate::address::{Address, Space};
-use crate::expr::{Location, Missing};
+use crate::expr::{Flaw, Location, Missing};
 use crate::process::ImageKind;
 use crate::symbols::demangle;
 use crate::symbols::dwarf::Die;
@@ -44,7 +43,9 @@ pub fn node<'p>(value: &Value<'p>, limit: usize) -> Result<Node<'p>, Missing> {
             Scalar::Function { type_name: value.ty.text(), address: with_symbol(value, address) }
         }
         Kind::Opaque => opaque(value, size)?,
-        Kind::Void | Kind::Reference | Kind::Array | Kind::Record | Kind::Unknown => return Err(Missing::BadDebugInfo),
+        Kind::Void | Kind::Reference | Kind::Array | Kind::Record | Kind::Unknown => {
+            return Err(Flaw::UnusableType.into());
+        }
     }))
 }
 
@@ -59,7 +60,7 @@ fn float(value: &Value<'_>, offset: u64, size: u64) -> Result<Float, Missing> {
         8 => (FloatFormat::DOUBLE, 8),
         16 if on_x87 && !is_named("128") => (FloatFormat::X87, 10),
         16 => (FloatFormat::QUADRUPLE, 16),
-        _ => return Err(Missing::BadDebugInfo),
+        _ => return Err(Flaw::UnusableType.into()),
     };
     Ok(Float { format, bits: value.location.plus(offset).number(stored, value.thread)? })
 }
@@ -84,7 +85,7 @@ fn enumerator(ty: Type<'_>, number: i128) -> Scalar {
     let prefix: String = scopes.into_iter().map(|scope| format!("{scope}::")).collect();
     let name = |item: Die<'_>| {
         let written = item.name().unwrap_or_default();
-        Dialect::of(die).rebuilt_enumerator_name(&written).unwrap_or_else(|| format!("{prefix}{written}"))
+        die.dialect().rebuilt_enumerator_name(&written).unwrap_or_else(|| format!("{prefix}{written}"))
     };
     if let Some(&(item, _)) = items.iter().find(|(_, bits)| (bits ^ number) as u128 & mask == 0) {
         return Scalar::Enumerator(name(item));

@@ -104,7 +104,7 @@ pub fn kernel_parameters<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p
     stack.kernel_parameters(frame.call).iter().enumerate().map(variable).collect()
 }
 
-pub(super) fn parameter_value<'p>(parameter: &KernelParameter, thread: Thread<'p>) -> Value<'p> {
+fn parameter_value<'p>(parameter: &KernelParameter, thread: Thread<'p>) -> Value<'p> {
     let ty = match &parameter.type_name {
         Some(name) => Type::from_mangled(name, parameter.size),
         None => Builtin::Opaque(parameter.size).into(),

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::dialect::Dialect;
 use super::{Invalid, Kind, Label, Placeholder, Type, Value};
 use crate::limits;
 use crate::symbols::spelling::split_template;
@@ -65,7 +64,7 @@ impl Printers {
             _ => return None,
         };
         let die = class.entry()?;
-        if Dialect::of(die).keeps_type_names() {
+        if die.dialect().keeps_type_names() {
             let written = die.name_bytes()?;
             let bare = &written.bytes()[..memchr::memchr(b'<', &written).unwrap_or(written.len())];
             self.0.0.get(str::from_utf8(bare).ok()?)?;

@@ -38,7 +38,7 @@ fn every_flag_is_in_the_manual() {
 
 #[test]
 fn every_warning_code_is_in_the_manual() {
-    let (source, manual) = (document("src/warning.rs"), document("docs/json.md"));
+    let (source, manual) = (document("src/report/warning.rs"), document("docs/json.md"));
     let codes: Vec<_> = source.split("=> \"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
     assert!(codes.contains(&"truncated"));
     codes.into_iter().for_each(|code| assert_contains(&manual, &format!("`{code}`")));

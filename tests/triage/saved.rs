@@ -57,10 +57,8 @@ fn a_wild_pointers_two_exceptions_are_one_bug() {
     let mut report = crate::support::json(&[&"show", &testdata("nvidia/illegal-lineinfo.nvcudmp.zst")]);
     folder.write("as-is.json", report.to_string());
     report["crash"]["signature"] = json!("");
-    for (name, exception) in
-        [("a", "address in a memory space that the instruction cannot use"), ("b", "misaligned address")]
-    {
-        report["crash"]["gpu"]["exception"] = json!(exception);
+    for (name, fault) in [("a", "wrong_address_space"), ("b", "misaligned_address")] {
+        report["crash"]["gpu"]["fault"] = json!(fault);
         report["crash"]["gpu"]["bad_address"] = json!(name == "a");
         folder.write(name, report.to_string());
     }

@@ -22,6 +22,7 @@ fn fault(root: &Value, schema: &Value, value: &Value, at: &str) -> Option<String
             "$ref" => return fault(root, root.pointer(&rule.as_str().unwrap()[1..]).unwrap(), value, at),
             "type" => rule.as_array().map_or_else(|| has_type(rule), |names| names.iter().any(has_type)),
             "const" => rule == value,
+            "enum" => list(rule).contains(value),
             "minimum" => value.as_u64().is_none_or(|number| Some(number) >= rule.as_u64()),
             "minItems" => value.as_array().is_none_or(|items| Some(items.len() as u64) >= rule.as_u64()),
             "maxItems" => value.as_array().is_none_or(|items| Some(items.len() as u64) <= rule.as_u64()),

@@ -1,56 +1,17 @@
 //! Why `abort` was called: a failed `assert`, the C library's own checks, or an exception.
 
-use super::exception::Role;
+use std::sync::Arc;
+
+use super::exception::{self, Fate};
 use super::message::{Message, assert_caller};
-use super::{exception, search};
+use super::runtime_calls::RuntimeCalls;
+use super::search;
 use crate::address::Address;
-use crate::diagnose::{Assert, Crash, Exception, Kind};
+use crate::diagnose::{AbortReason, Assert, Cause, Exception, Finding, Note};
 use crate::isa::SIGABRT;
 use crate::process::{Process, ThreadState};
-use crate::stack::{CallKind, Stack};
-
-/// What the presence of a function says, by the start of its name. The first that applies counts.
-const CAUSES: [(&str, &str); 10] = [
-    ("__stack_chk_fail", "stack smashing detected"),
-    ("__cxa_pure_virtual", "a pure virtual function was called"),
-    ("__cxa_deleted_virtual", "a deleted virtual function was called"),
-    ("__asan", "AddressSanitizer found an error; its report is in the program's output"),
-    ("__tsan", "ThreadSanitizer found an error; its report is in the program's output"),
-    ("__msan", "MemorySanitizer found an error; its report is in the program's output"),
-    ("__ubsan_handle", "UndefinedBehaviorSanitizer found an error; its report is in the program's output"),
-    ("std::thread::~thread", "a std::thread was destroyed before it was joined"),
-    ("std::thread::operator=", "a std::thread was assigned to before it was joined"),
-    ("std::terminate", "std::terminate was called"),
-];
-const ASSERTS: [&str; 4] =
-    ["__assert_fail", "__assert_perror_fail", "std::__glibcxx_assert_fail", "std::__replacement_assert"];
-
-/// The functions between the stop and the program's own code.
-pub struct RuntimeCalls(Vec<String>);
-
-impl RuntimeCalls {
-    pub fn of(stack: &Stack<'_>, first_frame: usize) -> Self {
-        let own = stack.own_frame(first_frame).unwrap_or(stack.frames.len());
-        let names = stack.frames[first_frame..own].iter().filter_map(|frame| frame.function.clone());
-        // Where a library cannot be unwound, the call into it still has a name.
-        let called = (first_frame..stack.frames.len().min(own + 1)).filter_map(|frame| stack.function_called_by(frame));
-        Self(names.chain(called).collect())
-    }
-
-    pub fn include(&self, prefix: &str) -> bool {
-        self.0.iter().any(|name| name.trim_start_matches("__GI_").starts_with(prefix))
-    }
-
-    pub fn throws(&self) -> bool {
-        ["__cxa_throw", "__cxa_rethrow", "std::__throw_", "std::rethrow_exception"]
-            .into_iter()
-            .any(|name| self.include(name))
-    }
-
-    pub fn cause(&self) -> Option<&'static str> {
-        CAUSES.into_iter().find(|(prefix, _)| self.include(prefix)).map(|(_, cause)| cause)
-    }
-}
+use crate::stack::roles::Sanitizer;
+use crate::stack::{CallKind, Routine, Stack, Stacks};
 
 /// Whether the signal that interrupted a call was its own SIGABRT. glibc leaves the arguments of
 /// `tgkill` in the registers, so no symbols are needed.
@@ -59,94 +20,89 @@ pub fn was_interrupted(stack: &Stack<'_>, call: usize) -> bool {
     let [_, receiver, signal] = cpu.system_call_arguments.map(|id| stack.calls[call].registers.word(id));
     let by_name = |frame: usize| {
         let calls = RuntimeCalls::of(stack, frame);
-        calls.include("abort") || ASSERTS.into_iter().any(|name| calls.include(name))
+        calls.include(&[Routine::Abort]) || calls.fail_an_assert()
     };
     (receiver, signal) == (Some(thread.tid.into()), Some(SIGABRT as u64))
         || stack.frames.iter().position(|frame| frame.call == call).is_some_and(by_name)
 }
 
-/// Returns the frame from which the blame starts.
-pub fn describe(stack: &mut Stack<'_>, mut first_frame: usize, crash: &mut Crash) -> usize {
-    exception::disown_clangs_helper(stack);
-    let (process, mut calls) = (stack.thread.process, RuntimeCalls::of(stack, first_frame));
-    let last = Message::new(stack, first_frame);
-    let in_assert = ASSERTS.into_iter().any(|name| calls.include(name));
-    crash.assert = last.assert(&calls).or_else(|| in_assert.then(Assert::default));
-    crash.kind = if crash.assert.is_some() { Kind::Assert } else { Kind::Abort };
+/// Also returns the frame from which the blame starts. An assert's frames are moved to its line.
+pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_frame: usize) -> (Finding, usize) {
+    let mut calls = RuntimeCalls::of(stack, first_frame);
+    let last = Message::new(stacks, stack, first_frame);
+    let assert = last.assert(&calls).or_else(|| calls.fail_an_assert().then(Assert::default));
     let is_own = last.is_own_check(&calls);
-    let message = last.text.clone().filter(|_| is_own == Some(true));
-    let message = message.or_else(|| calls.include("__asan").then(|| sanitizer_finding(process))?);
-    if crash.assert.is_none() && message.is_none() {
+    let (printed, doubtful) =
+        (last.text.clone().filter(|_| is_own == Some(true)), last.text.filter(|_| is_own.is_none()));
+    let by_sanitizer = calls.include(&[Routine::Sanitizer(Sanitizer::Address)]);
+
+    let mut notes = Vec::new();
+    let cause = if let Some(assert) = assert {
+        Cause::Assert { assert, printed }
+    } else if let Some(message) = printed {
+        Cause::Abort(AbortReason::Message(message))
+    } else if by_sanitizer && let Some(finding) = sanitizer_finding(stacks.process) {
+        Cause::Abort(AbortReason::SanitizerFinding(finding))
+    } else {
         if let Some(outside) = exception::outside_terminate_handler(stack, first_frame) {
-            crash.notes.push("The program's terminate handler then aborted it.".to_owned());
+            notes.push(Note::TerminateHandlerAborted);
             (first_frame, calls) = (outside, RuntimeCalls::of(stack, outside));
         }
-        match exception::current(stack, first_frame, &calls) {
-            Some((exception, Role::Thrown)) => crash.exception = Some(exception),
-            Some((exception, Role::Unwound)) => {
-                let note = "Frames were unwound after the throw, as they are on the way to a noexcept function, \
-                    so it may have been thrown further in.";
-                crash.notes.push(note.to_owned());
-                crash.exception = Some(exception);
-            }
-            Some((exception, Role::Handled)) => {
-                crash.notes.push(format!("A catch block was handling {}", one_line(&exception)));
-            }
-            Some((exception, Role::Unknown)) => {
-                crash
-                    .notes
-                    .push(format!("Its last exception may or may not have been caught: {}", one_line(&exception)));
-            }
-            None => {}
+        match fatal_exception(stack, first_frame, &calls, &mut notes) {
+            Some(exception) => Cause::UncaughtException(exception),
+            None if calls.throw() => Cause::Abort(AbortReason::UnknownException),
+            None => Cause::Abort(calls.abort_reason().unwrap_or(AbortReason::Unexplained)),
         }
-    }
-    let expression = crash.assert.as_ref().and_then(|assert| assert.expression.as_ref());
-    if let Some(text) = last.text.filter(|_| is_own.is_none() && expression.is_none() && crash.exception.is_none()) {
-        let doubt = "The C library's last message may be of another thread or an earlier failure";
-        crash.notes.push(format!("{doubt}: {}", first_line(&text)));
-    }
-    let in_handler =
-        stack.calls.iter().skip(stack.frames[first_frame].call).any(|call| call.kind == CallKind::SignalHandlerReturn);
-    if in_handler && crash.assert.is_none() && message.is_none() && crash.exception.is_none() {
-        crash.notes.push("A signal handler raised it, perhaps to pass on a signal from outside.".to_owned());
-    }
-    crash.summary = match (expression, &crash.exception, message) {
-        (Some(expression), ..) => format!("assertion failed: {expression}"),
-        (_, Some(exception), _) => format!("uncaught exception {}", one_line(exception)),
-        (.., Some(message)) => format!("abort: {}", first_line(&message)),
-        _ if in_assert => "assertion failed; its text is only in the program's output".to_owned(),
-        _ if calls.throws() => "uncaught exception of an unknown type".to_owned(),
-        _ => calls.cause().map_or("abort".to_owned(), |cause| format!("abort: {cause}")),
     };
-    place_assert(stack, first_frame, crash);
-    first_frame
+
+    let has_text = cause.exception().is_some() || cause.assert().is_some_and(|assert| assert.expression.is_some());
+    notes.extend(doubtful.filter(|_| !has_text).map(Note::DoubtfulMessage));
+    let mut callers = stack.calls.iter().skip(stack.frames[first_frame].call);
+    if is_silent(&cause) && callers.any(|call| call.kind == CallKind::SignalHandlerReturn) {
+        notes.push(Note::RaisedByHandler);
+    }
+    notes.extend(place_assert(stack, first_frame, cause.assert()));
+    (Finding { notes, ..cause.into() }, first_frame)
+}
+
+/// Whether it is an abort for which no text was left.
+fn is_silent(cause: &Cause) -> bool {
+    matches!(cause, Cause::Abort(reason) if !matches!(reason, AbortReason::Message(_) | AbortReason::SanitizerFinding(_)))
+}
+
+/// The exception that ended the process. One that may not have done so goes into a note.
+fn fatal_exception(
+    stack: &Stack<'_>,
+    first_frame: usize,
+    calls: &RuntimeCalls,
+    notes: &mut Vec<Note>,
+) -> Option<Exception> {
+    let (exception, fate) = exception::current(stack, first_frame, calls)?;
+    match fate {
+        Fate::Thrown => return Some(exception),
+        Fate::Unwound => {
+            notes.push(Note::UnwoundAfterThrow);
+            return Some(exception);
+        }
+        Fate::Handled => notes.push(Note::WasHandling(exception)),
+        Fate::Unknown => notes.push(Note::LastException(exception)),
+    }
+    None
 }
 
 /// An optimiser lets asserts share one call, whose line is then that of only one of them.
-fn place_assert(stack: &mut Stack<'_>, first_frame: usize, crash: &mut Crash) {
-    let Some(caller) = assert_caller(stack, first_frame) else { return };
-    let place = crash.assert.as_ref().and_then(|assert| assert.file.as_ref().zip(assert.line));
-    if let Some((file, line)) = place {
-        stack.move_to_line(stack.frames[caller].call, file, line);
-    }
+/// Returns a note if the right line cannot be had.
+fn place_assert(stack: &mut Arc<Stack<'_>>, first_frame: usize, assert: Option<&Assert>) -> Option<Note> {
+    let caller = assert_caller(stack, first_frame)?;
     let call = stack.frames[caller].call;
+    let place = assert.and_then(|assert| assert.file.as_ref().zip(assert.line));
+    if let Some((file, line)) = place {
+        Arc::make_mut(stack).move_to_line(call, file, line);
+    }
     let frames = stack.frames[caller..].iter().take_while(|frame| frame.call == call);
     let lines: Vec<_> = frames.filter_map(|frame| frame.source.as_ref()?.line).collect();
-    if !lines.is_empty() && place.is_none_or(|(_, line)| !lines.contains(&line)) && stack.shares_its_call(caller) {
-        crash.notes.push("The optimiser merged several asserts, so the line may be another one's.".to_owned());
-    }
-}
-
-fn one_line(exception: &Exception) -> String {
-    match exception.what.as_ref().filter(|&what| *what != exception.type_name) {
-        Some(what) => format!("{}: {}", exception.type_name, first_line(what)),
-        None => exception.type_name.clone(),
-    }
-}
-
-fn first_line(text: &str) -> String {
-    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
-    format!("{}{}", lines.next().unwrap_or_default(), if lines.next().is_some() { " …" } else { "" })
+    let is_elsewhere = !lines.is_empty() && place.is_none_or(|(_, line)| !lines.contains(&line));
+    (is_elsewhere && stack.shares_its_call(caller)).then_some(Note::MergedAsserts)
 }
 
 /// Reads `==PID==ERROR: AddressSanitizer: heap-use-after-free on address ...` from the report's buffer.

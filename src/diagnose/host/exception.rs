@@ -1,27 +1,28 @@
 //! The C++ exception that `std::terminate` was called for, by the Itanium C++ ABI.
 
-use super::abort::RuntimeCalls;
 use super::caught::{self, Caught};
+use super::runtime_calls::RuntimeCalls;
 use super::what::{WITH_TEXT, what};
 use crate::address::Address;
 use crate::bytes::text;
 use crate::diagnose::Exception;
 use crate::process::{Image, Process};
-use crate::stack::Stack;
+use crate::stack::{Frame, Routine, Stack};
 use crate::symbols::demangle;
 
 /// How far before a thrown object its type is.
 const TYPE_BEFORE_OBJECT: u64 = 112;
 
-const TERMINATORS: [&str; 3] = ["std::terminate", "__cxxabiv1::__terminate", "std::__terminate"];
+fn is_terminate(frame: &Frame<'_>) -> bool {
+    matches!(frame.routine, Some(Routine::Terminate | Routine::RunTerminateHandler))
+}
 
 /// If the program's own terminate handler is running, the first frame outside it.
 pub fn outside_terminate_handler(stack: &Stack<'_>, first_frame: usize) -> Option<usize> {
     // Without the C++ library's file, only the call into it has a name.
-    const ENTRIES: [&str; 4] = ["__cxa_throw", "__cxa_rethrow", "std::rethrow_exception", "std::terminate"];
     let terminates = |frame: usize| {
-        stack.frames[frame].is_named(&TERMINATORS)
-            || stack.function_called_by(frame).is_some_and(|name| ENTRIES.contains(&name.as_str()))
+        is_terminate(&stack.frames[frame])
+            || matches!(stack.routine_called_by(frame), Some(Routine::Throw | Routine::Rethrow | Routine::Terminate))
     };
     let last = (first_frame..stack.frames.len()).rfind(|&frame| terminates(frame))?;
     // The frames that are inlined into one call all name its callee.
@@ -31,21 +32,9 @@ pub fn outside_terminate_handler(stack: &Stack<'_>, first_frame: usize) -> Optio
     stack.own_frame(handler + 1).and(Some(handler + 1))
 }
 
-/// Whether it is a `__clang_call_terminate` that has lost its name.
-fn is_clangs_helper(stack: &Stack<'_>, frame: usize) -> bool {
-    stack.frames[frame].function.is_none() && stack.has_only_called(frame, &["__cxa_begin_catch", "std::terminate"])
-}
-
-/// All the `noexcept` functions of a program share that helper, so it is not the one to blame.
-pub fn disown_clangs_helper(stack: &mut Stack<'_>) {
-    for frame in 0..stack.frames.len() {
-        stack.frames[frame].own &= !is_clangs_helper(stack, frame);
-    }
-}
-
 /// What a thread's current exception has to do with its end.
 #[derive(Clone, Copy)]
-pub enum Role {
+pub enum Fate {
     /// Nothing caught it, and the throw is still on the stack.
     Thrown,
     /// It was stopped at a `noexcept` function.
@@ -55,39 +44,34 @@ pub enum Role {
     Unknown,
 }
 
-fn role(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<Role> {
-    const UNWINDERS: [&str; 4] =
-        ["__clang_call_terminate", "__cxa_call_terminate", "__cxa_call_unexpected", "_Unwind_Resume"];
+fn fate(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<Fate> {
     let (frames, own) = (&stack.frames[first_frame..], stack.own_frame(first_frame));
-    if calls.throws() {
-        return Some(Role::Thrown);
+    if calls.throw() {
+        return Some(Fate::Thrown);
     }
-    if UNWINDERS.iter().any(|name| calls.include(name))
-        || (first_frame..own.map_or(stack.frames.len(), |own| own + 1)).any(|frame| is_clangs_helper(stack, frame))
-    {
-        return Some(Role::Unwound);
+    if calls.include(&[Routine::Noexcept, Routine::ResumeUnwinding]) {
+        return Some(Fate::Unwound);
     }
     let aborter = frames.iter().filter_map(|frame| frame.image).find(|image| !image.is_c_runtime());
     match aborter.filter(|image| image.is_cpp_runtime()) {
-        _ if calls.cause().is_some() => Some(Role::Handled),
+        _ if calls.abort_reason().is_some() => Some(Fate::Handled),
         // A missing library hides its own throws. A pure virtual function is called through a pointer.
         Some(library) if library.module().is_none() && own.and_then(|own| stack.function_called_by(own)).is_some() => {
-            Some(Role::Thrown)
+            Some(Fate::Thrown)
         }
-        Some(_) => Some(Role::Unknown),
-        None => frames.iter().any(|frame| frame.is_named(&TERMINATORS)).then_some(Role::Unknown),
+        Some(_) => Some(Fate::Unknown),
+        None => frames.iter().any(is_terminate).then_some(Fate::Unknown),
     }
 }
 
 /// The exception that was current when the C++ runtime began to end the process.
-pub fn current(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<(Exception, Role)> {
-    let (process, role) = (stack.thread.process, role(stack, first_frame, calls)?);
+pub fn current(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<(Exception, Fate)> {
+    let (process, fate) = (stack.thread.process, fate(stack, first_frame, calls)?);
     let object = before_handlers(stack, first_frame, calls)?.object;
     let type_info = process.read_address(object.minus(TYPE_BEFORE_OBJECT))?;
-    let by_thrower =
-        || WITH_TEXT.into_iter().find(|class| calls.include(&class.replace("::", "::__throw_"))).map(str::to_owned);
+    let by_thrower = || WITH_TEXT.into_iter().find(|class| calls.throw_a(class)).map(str::to_owned);
     let type_name = type_name(process, type_info).or_else(by_thrower)?;
-    Some((Exception { what: what(process, object, type_info, &type_name), type_name }, role))
+    Some((Exception { what: what(process, object, type_info, &type_name), type_name }, fate))
 }
 
 /// A terminate or signal handler may catch exceptions of its own, or the fatal one again to print it.
@@ -108,9 +92,9 @@ fn before_handlers(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) 
     let is_outer = match outer.catcher {
         None => true,
         // What is thrown again is held by its `catch` block and by `std::terminate`.
-        Some(_) if calls.include("__cxa_rethrow") => inner.holders < 2,
+        Some(_) if calls.include(&[Routine::Rethrow]) => inner.holders < 2,
         // clang ends a `noexcept` function by catching in it.
-        Some(catcher) => catcher == failed && !calls.throws() && !calls.include("_Unwind_Resume"),
+        Some(catcher) => catcher == failed && !calls.throw() && !calls.include(&[Routine::ResumeUnwinding]),
     };
     Some(if is_outer { outer } else { inner })
 }

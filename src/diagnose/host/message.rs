@@ -1,12 +1,12 @@
 //! What the C library printed before it aborted. glibc keeps only the process's last message, which may be
 //! another thread's, or that of a failure which the program survived.
 
-use super::abort::RuntimeCalls;
+use super::runtime_calls::RuntimeCalls;
 use crate::address::Address;
 use crate::bytes::Fields;
 use crate::diagnose::Assert;
 use crate::process::{Image, ImageKind, Process};
-use crate::stack::Stack;
+use crate::stack::{Routine, Stack, Stacks};
 
 const PAGE: usize = 4096;
 /// Pages that are looked at for the message when the C library's file is missing.
@@ -14,30 +14,29 @@ const SEARCHED_PAGES: usize = 16 << 10;
 /// Frames between the stop and a failed assert.
 const ASSERT_DEPTH: usize = 16;
 
-const ASSERT: &str = "__assert_fail";
-/// The starts of the names of other functions that leave a message.
-const PRINTERS: [&str; 3] = ["__libc_message", "__libc_fatal", "__assert_perror_fail"];
-/// Those of functions that abort only through them.
-const CHECKERS: [&str; 7] =
-    ["free", "malloc", "calloc", "realloc", "operator delete", "operator new", "__stack_chk_fail"];
-const SILENT: [&str; 5] = ["abort", "raise", "kill", "pthread_kill", "std::terminate"];
+/// The functions that leave a message, other than `assert`'s.
+const PRINTERS: [Routine; 2] = [Routine::FatalMessage, Routine::AssertPerror];
+/// Those that abort only through them.
+const CHECKERS: [Routine; 2] = [Routine::Allocate, Routine::StackSmashed];
+const SILENT: [Routine; 3] = [Routine::Abort, Routine::Raise, Routine::Terminate];
 
 /// The last message, and the stack that it may belong to.
 pub struct Message<'s, 'p> {
     pub text: Option<String>,
+    stacks: &'s Stacks<'p>,
     stack: &'s Stack<'p>,
     first_frame: usize,
 }
 
 impl<'s, 'p> Message<'s, 'p> {
-    pub fn new(stack: &'s Stack<'p>, first_frame: usize) -> Self {
-        Self { text: last_message(stack.thread.process), stack, first_frame }
+    pub fn new(stacks: &'s Stacks<'p>, stack: &'s Stack<'p>, first_frame: usize) -> Self {
+        Self { text: last_message(stacks.process), stacks, stack, first_frame }
     }
 
     /// The assert that this stack failed, if its text can be had.
     pub fn assert(&self, calls: &RuntimeCalls) -> Option<Assert> {
         let (stack, printed) = (self.stack, self.text.as_deref().and_then(parse_assert));
-        if !calls.include(ASSERT) {
+        if !calls.include(&[Routine::AssertFail]) {
             // A stripped static program has no names, but a call with the same arguments is proof.
             return near_frames(stack, self.first_frame).find_map(|frame| {
                 let passed = passed_by(stack, frame)?;
@@ -62,15 +61,15 @@ impl<'s, 'p> Message<'s, 'p> {
 
     /// Whether it is from one of the C library's own checks on this stack. `None` if that cannot be told.
     pub fn is_own_check(&self, calls: &RuntimeCalls) -> Option<bool> {
-        let include_any = |names: &[&str]| names.iter().any(|name| calls.include(name));
         let mut from_abort =
-            self.stack.frames[self.first_frame..].iter().skip_while(|frame| !frame.is_named(&["abort"]));
+            self.stack.frames[self.first_frame..].iter().skip_while(|frame| frame.routine != Some(Routine::Abort));
         let left_one = match from_abort.nth(1) {
-            _ if include_any(&PRINTERS) => true,
+            _ if calls.include(&PRINTERS) => true,
             // A stripped library has no names for the functions that print.
             Some(caller) => caller.function.is_none() && caller.image.is_some_and(Image::is_c_runtime),
-            None if include_any(&SILENT) || calls.throws() => false,
-            None => include_any(&CHECKERS).then_some(true)?,
+            None if calls.include(&SILENT) || calls.throw() => false,
+            None if calls.include(&CHECKERS) => true,
+            None => return None,
         };
         match left_one && parse_assert(self.text.as_ref()?).is_none() {
             true if self.has_rival() => None,
@@ -80,19 +79,17 @@ impl<'s, 'p> Message<'s, 'p> {
 
     /// Whether another thread, or this one's signal handler, is failing too and may have replaced the message.
     fn has_rival(&self) -> bool {
-        let names = |stack: &Stack<'_>, frame: usize| {
-            let names = [stack.frames[frame].function.clone(), stack.function_called_by(frame)];
-            names.into_iter().flatten().map(|name| name.trim_start_matches("__GI_").to_owned())
+        let routines = |stack: &Stack<'_>, frame: usize| {
+            [stack.frames[frame].routine, stack.routine_called_by(frame)].into_iter().flatten()
         };
-        let prints = |name: &str| name == ASSERT || PRINTERS.iter().any(|printer| name.starts_with(printer));
-        let own = self.stack.thread;
-        let mut others = own.process.host_threads().filter(|thread| thread.id() != own.id()).map(Stack::of);
-        (0..self.first_frame).flat_map(|frame| names(self.stack, frame)).any(|name| prints(&name))
-            || others.any(|stack| {
-                (0..stack.frames.len())
-                    .flat_map(|frame| names(&stack, frame))
-                    .any(|name| name == "abort" || prints(&name))
-            })
+        let prints = |routine: Routine| routine == Routine::AssertFail || PRINTERS.contains(&routine);
+        let is_failing = |stack: &Stack<'_>| {
+            let mut all = (0..stack.frames.len()).flat_map(|frame| routines(stack, frame));
+            all.any(|routine| routine == Routine::Abort || prints(routine))
+        };
+        let mut others = self.stacks.process.host_threads().filter(|thread| thread.id() != self.stack.thread.id());
+        (0..self.first_frame).flat_map(|frame| routines(self.stack, frame)).any(prints)
+            || others.any(|thread| is_failing(self.stacks.of(thread)))
     }
 }
 
@@ -102,7 +99,7 @@ fn near_frames(stack: &Stack<'_>, first_frame: usize) -> impl Iterator<Item = us
 
 /// The frame that called `__assert_fail`.
 pub fn assert_caller(stack: &Stack<'_>, first_frame: usize) -> Option<usize> {
-    near_frames(stack, first_frame).find(|&frame| stack.function_called_by(frame).is_some_and(|name| name == ASSERT))
+    near_frames(stack, first_frame).find(|&frame| stack.routine_called_by(frame) == Some(Routine::AssertFail))
 }
 
 /// musl passes the expression, file, function and line to `fprintf`, which stores them in a row on the
@@ -112,12 +109,16 @@ fn left_by_musl(stack: &Stack<'_>, caller: usize) -> Option<Assert> {
     const MOST_LINES: u32 = 1 << 24;
     let (process, image, top) = (stack.thread.process, stack.frames[caller].image?, stack.stack_pointer(caller)?);
     let is_glibc = |image: &Image| image.name().starts_with("libc.so.6");
-    (!process.images.iter().any(is_glibc) && process.symbol_address("__abort_msg", Image::is_static_program).is_none())
-        .then_some(())?;
+    if process.images.iter().any(is_glibc) || process.symbol_address("__abort_msg", Image::is_static_program).is_some()
+    {
+        return None;
+    }
     let literal = |place: Address| {
         let address = process.read_address(place)?;
         let is_constant = process.memory.region_at(address).is_none_or(|region| !region.writable);
-        (is_constant && std::ptr::eq(process.image_at(address)?, image)).then_some(())?;
+        if !is_constant || !std::ptr::eq(process.image_at(address)?, image) {
+            return None;
+        }
         process.read_message(address).filter(|text| !text.is_empty() && !text.contains(char::is_control))
     };
     let mut found = (4..=FPRINTF_WORDS).map(|words| top.minus(words * 8)).filter_map(|place| {

@@ -5,79 +5,88 @@ mod caught;
 mod exception;
 mod fault;
 mod message;
+mod runtime_calls;
 mod trap;
 mod what;
 
-use super::{Crash, Kind};
+use std::sync::Arc;
+
+use super::{Cause, Finding, Kind, Note, Snapshot, ThreadRule};
 use crate::address::Address;
-use crate::dump::linux::Signal;
+use crate::dump::linux::{Signal, SignalOrigin};
 use crate::isa::{SIGABRT, SIGTRAP};
-use crate::process::{Image, Process};
-use crate::stack::{CallKind, Frame, Stack};
+use crate::process::{Image, Process, ThreadState};
+use crate::stack::{CallKind, Frame, Stack, Stacks};
 
 /// Bytes of memory that one search looks at.
 const SEARCHED_BYTES: usize = 64 << 20;
 
 pub struct HostFinding<'p> {
-    pub crash: Crash,
-    pub stack: Stack<'p>,
+    pub finding: Finding,
+    pub stack: Arc<Stack<'p>>,
     /// Where the fault is. The frames inside it are a signal or terminate handler's.
     pub first_frame: usize,
-    /// It was not stopped from outside, nor by a GPU's runtime.
-    pub failed_by_itself: bool,
+    pub rule: ThreadRule,
 }
 
 impl HostFinding<'_> {
     pub fn aborted_by_gpu_runtime(&self) -> bool {
         let frames = &self.stack.frames[self.first_frame..];
         let mut images = frames.iter().filter_map(|frame| frame.image);
-        self.crash.kind == Kind::Abort
-            && !matches!(self.crash.signal_code.as_deref(), Some("SI_USER" | "SI_QUEUE"))
+        let origin = self.finding.signal.and_then(|signal| signal.origin());
+        self.finding.cause.kind() == Kind::Abort
+            && !matches!(origin, Some(SignalOrigin::Kill | SignalOrigin::Queue))
             && images.find(|image| !image.is_c_runtime()).is_some_and(Image::is_gpu_runtime)
             && !frames.iter().any(|frame| frame.own && !self.stack.call_of(frame).trust.is_guess())
     }
+
+    /// It was not stopped from outside, nor by a GPU's runtime.
+    pub fn failed_by_itself(&self) -> bool {
+        !matches!(self.finding.cause, Cause::Snapshot(_) | Cause::SentSignal { .. }) && !self.aborted_by_gpu_runtime()
+    }
 }
 
-pub fn diagnose(process: &Process) -> Option<HostFinding<'_>> {
-    let stack = Stack::of(process.host_threads().next()?);
-    let last_signal = stack.calls.first()?.signal;
-    let mut stack = last_signal.and_then(|signal| sender_of(&stack, signal)).unwrap_or(stack);
+pub fn diagnose<'p>(stacks: &Stacks<'p>) -> Option<HostFinding<'p>> {
+    let receiver = stacks.of_host().next()?;
+    let last_signal = receiver.calls.first()?.signal;
+    let (stack, rule) = match last_signal.and_then(|signal| sender_of(receiver, signal)) {
+        Some(sender) => (Arc::new(sender), ThreadRule::PassedSignalOn),
+        None => (receiver.clone(), ThreadRule::TookSignal),
+    };
     let (call, signal) = first_stop(&stack).map_or((0, last_signal), |(call, signal)| (call, Some(signal)));
-    let mut first_frame = stack.frames.iter().position(|frame| frame.call == call).unwrap_or(0);
-    let mut crash = Crash::default();
-    if let Some(last) = last_signal.filter(|_| call > 0) {
-        crash.notes.push(format!("A signal handler caught it, and the process then died of {}.", last.name()));
-    }
     let signal = signal.map(|signal| fault::before_handler_returned(&stack, call, signal).unwrap_or(signal));
-    let outsider = signal
-        .and_then(|signal| signal.sender)
-        .filter(|&sender| Some(sender) != process.host.as_ref().and_then(|core| core.pid));
-    match signal.filter(|&signal| !is_debugger_stop(process, signal, stack.calls[call].trapped)) {
-        None => crash.summary = "no fault: a snapshot of a running process".to_owned(),
-        Some(signal) => {
-            crash.signal = Some(signal.name());
-            crash.signal_code = signal.code_meaning().map(|(name, _)| name.to_owned());
-            crash.address = signal.address.map(|address| address.to_string());
-            match outsider {
-                Some(sender) => {
-                    crash.kind = if signal.number == SIGABRT { Kind::Abort } else { Kind::Signal };
-                    // A sender outside our PID namespace has no number.
-                    let sender = if sender == 0 { "another process".to_owned() } else { format!("process {sender}") };
-                    crash.summary = format!("{}, sent by {sender}", signal.name());
-                }
-                None if stack.calls[call].trapped => trap::describe(&stack, first_frame, &mut crash),
-                None if signal.number == SIGABRT => first_frame = abort::describe(&mut stack, first_frame, &mut crash),
-                None => fault::describe(&stack, first_frame, signal, &mut crash),
-            }
+    let trapped = stack.calls[call].trapped;
+    let signal = signal.filter(|&signal| !is_debugger_stop(stacks.process, signal, trapped));
+
+    let first_frame = stack.frames.iter().position(|frame| frame.call == call).unwrap_or(0);
+    let mut host = HostFinding { finding: Cause::Snapshot(Snapshot::Host).into(), stack, first_frame, rule };
+    match signal {
+        None => host.rule = ThreadRule::FirstInSnapshot,
+        Some(signal) if is_from_outside(stacks.process, signal) => {
+            // A sender outside our PID namespace has the number 0.
+            host.finding = Cause::SentSignal { signal, sender: signal.sender.filter(|&pid| pid != 0) }.into();
         }
+        Some(_) if trapped => host.finding = trap::diagnose(&host.stack, first_frame),
+        Some(signal) if signal.number == SIGABRT => {
+            (host.finding, host.first_frame) = abort::diagnose(stacks, &mut host.stack, first_frame);
+        }
+        Some(signal) => host.finding = fault::diagnose(&host.stack, first_frame, signal),
     }
-    if !matches!(crash.kind, Kind::Snapshot | Kind::Assert) && hides_its_runtime(&stack.frames[first_frame..]) {
-        crash.notes.push("The program is static and has no symbols, so this place may be in the C library.".to_owned());
+
+    let finding = &mut host.finding;
+    (finding.signal, finding.address) = (signal, signal.and_then(|signal| signal.address));
+    if let Some(last) = last_signal.filter(|_| call > 0) {
+        finding.notes.insert(0, Note::CaughtByHandler(last));
     }
-    let mut finding = HostFinding { failed_by_itself: false, crash, stack, first_frame };
-    finding.failed_by_itself =
-        finding.crash.kind != Kind::Snapshot && outsider.is_none() && !finding.aborted_by_gpu_runtime();
-    Some(finding)
+    let needs_place = !matches!(finding.cause.kind(), Kind::Snapshot | Kind::Assert);
+    if needs_place && hides_its_runtime(&host.stack.frames[host.first_frame..]) {
+        finding.notes.push(Note::StaticWithoutSymbols);
+    }
+    Some(host)
+}
+
+fn is_from_outside(process: &Process, signal: Signal) -> bool {
+    signal.sender.is_some() && signal.sender != process.host.as_ref().and_then(|core| core.pid)
 }
 
 fn hides_its_runtime(frames: &[Frame<'_>]) -> bool {
@@ -88,11 +97,17 @@ fn hides_its_runtime(frames: &[Frame<'_>]) -> bool {
 /// A crash handler that passes its signal on with `kill` has it blocked, so another thread takes it.
 fn sender_of<'p>(receiver: &Stack<'p>, signal: Signal) -> Option<Stack<'p>> {
     let process = receiver.thread.process;
-    let by_kill = signal.code == Some(0) && signal.sender == process.host.as_ref()?.pid;
+    let by_kill = signal.origin() == Some(SignalOrigin::Kill) && signal.sender == process.host.as_ref()?.pid;
     let has_fault =
         |stack: &Stack<'_>| first_stop(stack).is_some() || fault::before_handler_returned(stack, 0, signal).is_some();
-    (by_kill && !has_fault(receiver)).then_some(())?;
-    process.host_threads().skip(1).map(|thread| Stack::stopped_by(thread, Some(signal))).find(has_fault)
+    if !by_kill || has_fault(receiver) {
+        return None;
+    }
+    let mut as_if_stopped = process.host_threads().skip(1).filter_map(|thread| match thread.state {
+        ThreadState::Host(host, cpu) => Some(Stack::of_host(process, host, cpu, Some(signal))),
+        ThreadState::Gpu(..) | ThreadState::Absent => None,
+    });
+    as_if_stopped.find(has_fault)
 }
 
 /// The earliest fault or abort that a signal handler is still handling, and its call.
@@ -128,10 +143,10 @@ fn search<'a>(process: &'a Process, bytes: &'a [u8], likeliest: Address) -> impl
 }
 
 /// The stacks on which the program's own code has called a GPU's runtime.
-pub fn inside_gpu_calls(process: &Process) -> Vec<Stack<'_>> {
+pub fn inside_gpu_calls<'p>(stacks: &Stacks<'p>) -> Vec<Arc<Stack<'p>>> {
     let is_inside = |stack: &Stack<'_>| {
         let in_runtime = |frame: &Frame<'_>| frame.image.is_some_and(Image::is_gpu_runtime);
         stack.own_frame(0).is_some_and(|own| stack.frames[..own].iter().any(in_runtime))
     };
-    process.host_threads().map(Stack::of).filter(is_inside).collect()
+    stacks.of_host().filter(|stack| is_inside(stack)).cloned().collect()
 }

@@ -18,15 +18,15 @@ use std::sync::OnceLock;
 pub use dispatch::Dispatch;
 pub use lane::Lane;
 pub use note::{Device, Snapshot};
-pub use stop::{Reason, recorded_error};
+pub use stop::{QueueError, Reason};
 pub use wave::Wave;
 
+use super::Damage;
 use super::elf::{PT_LOAD, PT_NOTE, Segment};
 use crate::address::Address;
 use crate::isa::ReadMemory;
 use crate::limits;
 use crate::memo::Memo;
-use crate::warning::{Code, Warnings};
 use layout::Layout;
 use wave::{Handler, Origin};
 
@@ -41,6 +41,7 @@ pub struct AmdGpu {
     pub dispatches: Vec<Dispatch>,
     /// Save areas that the dump lacks, whole or in part.
     pub absent_areas: usize,
+    pub damage: Vec<Damage>,
     /// By the address of a kernel's descriptor.
     pub arguments: Memo<Address, Option<Vec<metadata::Argument>>>,
     /// Whether the trap handler leaves the PC past a trap, if some wave shows it.
@@ -48,44 +49,37 @@ pub struct AmdGpu {
 }
 
 impl AmdGpu {
-    pub fn new(snapshot: Snapshot, read: ReadMemory<'_>, warnings: &Warnings) -> Self {
+    pub fn new(snapshot: Snapshot, read: ReadMemory<'_>) -> Self {
         let abi =
             read_words(snapshot.debug, read).filter(|&version| version != [0]).map_or(NEWEST_ABI, |[version]| version);
-        if abi > NEWEST_ABI {
-            let message = format!(
-                "the ROCm runtime's debug interface has version {abi}, and the last one known is {NEWEST_ABI}, \
-                 so GPU stop reasons may be wrong; compare with ROCgdb"
-            );
-            warnings.add(Code::UnsupportedGpu, message);
-        }
+        let is_newer =
+            (abi > NEWEST_ABI).then_some(Damage::NewerDebugInterface { version: abi, newest_known: NEWEST_ABI });
         let mut gpu = Self {
             snapshot,
             waves: Vec::new(),
             dispatches: Vec::new(),
             absent_areas: 0,
+            damage: Vec::from_iter(is_newer),
             arguments: Memo::default(),
             handler_advances: OnceLock::new(),
         };
-        gpu.find_waves(abi, read, warnings);
+        gpu.find_waves(abi, read);
         gpu.find_dispatches(read);
         gpu
     }
 
-    fn find_waves(&mut self, abi: u32, read: ReadMemory<'_>, warnings: &Warnings) {
+    fn find_waves(&mut self, abi: u32, read: ReadMemory<'_>) {
         let snapshot = &self.snapshot;
         let devices: HashMap<_, _> = snapshot.devices.iter().enumerate().map(|(at, device)| (device.id, at)).collect();
         let (mut seen, mut bytes_walked) = (HashSet::new(), 0);
         for (queue_index, queue) in snapshot.queues.iter().enumerate().filter(|entry| entry.1.runs_kernels) {
             let Some(&device_index) = devices.get(&queue.device_id) else {
-                let message = format!("GPU queue {} names no device of the dump, so its waves are missing", queue.id);
-                warnings.add(Code::DamagedDump, message);
+                self.damage.push(Damage::QueueWithoutDevice { queue: queue.id });
                 continue;
             };
             let device = &snapshot.devices[device_index];
             let Some(layout) = Layout::of(device.target) else {
-                let name = device.target_name();
-                let message = format!("{name} is not a known AMD GPU, so its waves are not read; open it with ROCgdb");
-                warnings.add(Code::UnsupportedGpu, message);
+                self.damage.push(Damage::UnknownGpu { target: device.target_name() });
                 continue;
             };
             let handler = Handler { abi, dispatch_ttmps: snapshot.ttmp_setup || device.always_sets_ttmps };
@@ -95,20 +89,16 @@ impl AmdGpu {
                     continue;
                 }
                 if bytes_walked > limits::CONTROL_STACK_BYTES {
-                    return warnings.add(Code::LimitReached, "the dump lists too many GPU waves; some are left out");
+                    return self.damage.push(Damage::TooManyWaves);
                 }
                 let Some(area) = save_area::read(layout, base, read) else {
                     self.absent_areas += 1;
                     continue;
                 };
                 bytes_walked += area.stack_size;
-                if let Some(why) = area.damage {
-                    let part = if device.dies > 1 { format!(", XCC {die},") } else { String::new() };
-                    let message = format!(
-                        "the control stack of GPU queue {}{part} is corrupt ({why}), so some waves may be missing",
-                        queue.id
-                    );
-                    warnings.add(Code::CorruptControlStack, message);
+                if let Some(cause) = area.damage {
+                    let die = (device.dies > 1).then_some(die);
+                    self.damage.push(Damage::CorruptControlStack { queue: queue.id, die, cause });
                 }
                 let origin = Origin { device: device_index, queue: queue_index, die, doubtful: area.damage.is_some() };
                 let waves = area.records.iter().map(|&record| Wave::read(layout, origin, record, handler, read));

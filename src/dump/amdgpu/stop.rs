@@ -56,48 +56,41 @@ impl Reason {
             Self::Trap(_) | Self::Watchpoint | Self::SingleStep | Self::WaveBoundary => SIGTRAP,
         }
     }
-
-    pub fn with_article(self) -> String {
-        format!("{} {}", if self.words().starts_with(['a', 'i']) { "an" } else { "a" }, self.words())
-    }
-
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::AddressError => "address error",
-            Self::MemoryViolation => "memory violation",
-            Self::IllegalInstruction => "illegal instruction",
-            Self::Arithmetic(0) => "invalid floating-point operation",
-            Self::Arithmetic(1) => "denormal floating-point input",
-            Self::Arithmetic(2) => "floating-point division by zero",
-            Self::Arithmetic(3) => "floating-point overflow",
-            Self::Arithmetic(4) => "floating-point underflow",
-            Self::Arithmetic(5) => "inexact floating-point result",
-            Self::Arithmetic(_) => "integer division by zero",
-            Self::AssertTrap => "assert trap",
-            Self::Trap(1) => "breakpoint",
-            Self::Trap(3) => "debug trap",
-            Self::Trap(_) => "trap",
-            Self::Watchpoint => "watchpoint",
-            Self::SingleStep => "single step",
-            Self::WaveBoundary => "trap at the start or end of a wave",
-        }
-    }
 }
 
-/// The fatal error in a queue's or device's exception mask, in words.
-pub fn recorded_error(mask: u64) -> Option<&'static str> {
-    let by_code = [
-        (6..=6, Reason::AddressError.words()),
-        (5..=5, Reason::MemoryViolation.words()),
-        (33..=33, Reason::MemoryViolation.words()),
-        (4..=4, Reason::IllegalInstruction.words()),
-        (3..=3, "arithmetic exception"),
-        (1..=1, "abort"),
-        (2..=2, "trap"),
-        (16..=23, "invalid dispatch packet"),
-        (30..=30, "preemption error"),
-        (34..=34, "uncorrectable hardware error"),
-        (35..=35, "fatal halt"),
-    ];
-    by_code.into_iter().find_map(|(mut codes, words)| codes.any(|code| mask >> (code - 1) & 1 != 0).then_some(words))
+/// A fatal error that the driver recorded for a queue or a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueueError {
+    AddressError,
+    MemoryViolation,
+    IllegalInstruction,
+    Arithmetic,
+    Abort,
+    Trap,
+    InvalidPacket,
+    Preemption,
+    Hardware,
+    FatalHalt,
+}
+
+impl QueueError {
+    /// The most telling one in an exception mask. The driver's codes count its bits from 1.
+    pub fn in_mask(mask: u64) -> Option<Self> {
+        let by_code = [
+            (6..=6, Self::AddressError),
+            (5..=5, Self::MemoryViolation),
+            (33..=33, Self::MemoryViolation),
+            (4..=4, Self::IllegalInstruction),
+            (3..=3, Self::Arithmetic),
+            (1..=1, Self::Abort),
+            (2..=2, Self::Trap),
+            (16..=23, Self::InvalidPacket),
+            (30..=30, Self::Preemption),
+            (34..=34, Self::Hardware),
+            (35..=35, Self::FatalHalt),
+        ];
+        by_code
+            .into_iter()
+            .find_map(|(mut codes, error)| codes.any(|code| mask >> (code - 1) & 1 != 0).then_some(error))
+    }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-pub use signal::Signal;
+pub use signal::{Signal, SignalOrigin};
 
 use super::elf::{EM_AARCH64, EM_X86_64, Note};
 use crate::address::Address;

@@ -44,29 +44,77 @@ impl Signal {
         }
     }
 
-    /// The name of `si_code`, and what it means.
-    pub fn code_meaning(&self) -> Option<(&'static str, &'static str)> {
+    /// What `si_code` says of its origin.
+    pub fn origin(&self) -> Option<SignalOrigin> {
         Some(match (self.number, self.code?) {
-            (SIGSEGV, 1) => ("SEGV_MAPERR", "unmapped memory"),
-            (SIGSEGV, 2) => ("SEGV_ACCERR", "protected memory"),
-            (SIGSEGV | SIGBUS, SI_KERNEL) => ("SI_KERNEL", "protection fault: a wild or misaligned pointer"),
-            (SIGBUS, 1) => ("BUS_ADRALN", "misaligned access"),
-            (SIGBUS, 2) => ("BUS_ADRERR", "mapped memory with nothing behind it"),
-            (SIGBUS, 4) => ("BUS_MCEERR_AR", "hardware memory error"),
-            (SIGFPE, 1) => ("FPE_INTDIV", "integer division by zero or overflow"),
-            (SIGFPE, 2) => ("FPE_INTOVF", "integer overflow"),
-            (SIGFPE, 3) => ("FPE_FLTDIV", "floating-point division by zero"),
-            (SIGFPE, 4) => ("FPE_FLTOVF", "floating-point overflow"),
-            (SIGFPE, 5) => ("FPE_FLTUND", "floating-point underflow"),
-            (SIGFPE, 6) => ("FPE_FLTRES", "inexact floating-point result"),
-            (SIGFPE, 7) => ("FPE_FLTINV", "invalid floating-point operation"),
-            (SIGILL, 1) => ("ILL_ILLOPC", "illegal instruction"),
-            (SIGILL, 2) => ("ILL_ILLOPN", "illegal instruction"),
-            (_, 0) => ("SI_USER", "sent with kill"),
-            (_, -1) => ("SI_QUEUE", "sent with sigqueue"),
-            (_, -6) => ("SI_TKILL", "sent to this thread"),
+            (SIGSEGV, 1) => SignalOrigin::Unmapped,
+            (SIGSEGV, 2) => SignalOrigin::Protected,
+            (SIGSEGV | SIGBUS, SI_KERNEL) => SignalOrigin::GeneralProtection,
+            (SIGBUS, 1) => SignalOrigin::Misaligned,
+            (SIGBUS, 2) => SignalOrigin::Unbacked,
+            (SIGBUS, 4) => SignalOrigin::MemoryError,
+            (SIGFPE, 1) => SignalOrigin::IntegerDivision,
+            (SIGFPE, 2) => SignalOrigin::IntegerOverflow,
+            (SIGFPE, 3) => SignalOrigin::FloatDivision,
+            (SIGFPE, 4) => SignalOrigin::FloatOverflow,
+            (SIGFPE, 5) => SignalOrigin::FloatUnderflow,
+            (SIGFPE, 6) => SignalOrigin::FloatInexact,
+            (SIGFPE, 7) => SignalOrigin::FloatInvalid,
+            (SIGILL, 1) => SignalOrigin::IllegalOpcode,
+            (SIGILL, 2) => SignalOrigin::IllegalOperand,
+            (_, 0) => SignalOrigin::Kill,
+            (_, -1) => SignalOrigin::Queue,
+            (_, -6) => SignalOrigin::ThreadKill,
             _ => return None,
         })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SignalOrigin {
+    Unmapped,
+    Protected,
+    GeneralProtection,
+    Misaligned,
+    Unbacked,
+    MemoryError,
+    IntegerDivision,
+    IntegerOverflow,
+    FloatDivision,
+    FloatOverflow,
+    FloatUnderflow,
+    FloatInexact,
+    FloatInvalid,
+    IllegalOpcode,
+    IllegalOperand,
+    Kill,
+    Queue,
+    ThreadKill,
+}
+
+impl SignalOrigin {
+    /// The kernel's name for the `si_code`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unmapped => "SEGV_MAPERR",
+            Self::Protected => "SEGV_ACCERR",
+            Self::GeneralProtection => "SI_KERNEL",
+            Self::Misaligned => "BUS_ADRALN",
+            Self::Unbacked => "BUS_ADRERR",
+            Self::MemoryError => "BUS_MCEERR_AR",
+            Self::IntegerDivision => "FPE_INTDIV",
+            Self::IntegerOverflow => "FPE_INTOVF",
+            Self::FloatDivision => "FPE_FLTDIV",
+            Self::FloatOverflow => "FPE_FLTOVF",
+            Self::FloatUnderflow => "FPE_FLTUND",
+            Self::FloatInexact => "FPE_FLTRES",
+            Self::FloatInvalid => "FPE_FLTINV",
+            Self::IllegalOpcode => "ILL_ILLOPC",
+            Self::IllegalOperand => "ILL_ILLOPN",
+            Self::Kill => "SI_USER",
+            Self::Queue => "SI_QUEUE",
+            Self::ThreadKill => "SI_TKILL",
+        }
     }
 }
 

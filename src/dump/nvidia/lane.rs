@@ -11,6 +11,7 @@ const LANES: u32 = 32;
 const SHORTEST_ENTRY: usize = 48;
 
 pub(super) struct WarpState {
+    pub position: usize,
     pub block: usize,
     pub row: Row,
     pub error_pc: Option<Address>,
@@ -24,6 +25,7 @@ pub(super) struct WarpState {
 impl WarpState {
     pub fn read(block: usize, row: Row, entry: &[u8]) -> Option<Self> {
         Some(Self {
+            position: 0,
             block,
             row,
             error_pc: (entry.u32_at(24)? != 0).then_some(Address(entry.u64_at(0)?)),
@@ -45,6 +47,11 @@ pub struct Warp<'a> {
 impl<'a> Warp<'a> {
     pub(super) fn new(dump: &'a NvidiaDump, state: &'a WarpState) -> Self {
         Self { dump, state }
+    }
+
+    /// Its place among the dump's warps.
+    pub fn position(self) -> usize {
+        self.state.position
     }
 
     pub fn block(self) -> &'a Block {

@@ -96,6 +96,7 @@ impl NvidiaDump {
             let z_first = |[x, y, z]: [u32; 3]| [z, y, x];
             (grids[block.grid].id, z_first(block.index), thread.map(z_first))
         });
+        warps.iter_mut().enumerate().for_each(|(position, warp)| warp.position = position);
         Ok(Self { sections, devices, grids, faults, blocks, warps, host_threads })
     }
 
@@ -129,7 +130,12 @@ impl NvidiaDump {
     }
 
     pub fn warps(&self) -> impl Iterator<Item = Warp<'_>> {
-        self.warps.iter().map(|state| Warp::new(self, state))
+        (0..self.warps.len()).map(|position| self.warp(position))
+    }
+
+    /// `position` is one that `Warp::position` gave.
+    pub fn warp(&self, position: usize) -> Warp<'_> {
+        Warp::new(self, &self.warps[position])
     }
 
     /// Where a constant bank of a launch lies in global memory, and its size.

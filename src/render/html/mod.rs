@@ -6,7 +6,7 @@ use super::summary;
 use super::text::{Detail, frame_number};
 use super::words::{self, clipped};
 use crate::plural::counted;
-use crate::report::{FoundValue, Frame, Report, Thread};
+use crate::report::{FoundValue, Frame, Report, Thread, Warning};
 use crate::triage::{Batch, Group, Status};
 
 const VALUE_WIDTH: usize = 2000;
@@ -54,6 +54,11 @@ fn stacks(group: &Group, open: bool) -> Vec<Stack<'_>> {
         .collect()
 }
 
+/// The page holds every stack, so it has the warnings of all.
+fn warnings(report: &Report) -> Vec<Warning> {
+    report.warnings_with(&report.threads)
+}
+
 /// Each line's number and text, and whether it is the one that failed.
 fn source(report: &Report) -> Vec<(u64, String, bool)> {
     let Some((excerpt, place)) = report.crash.source.as_ref().zip(report.crash.location.as_ref()) else {
@@ -67,7 +72,8 @@ fn source(report: &Report) -> Vec<(u64, String, bool)> {
 
 /// A frame's function, and the rest of its line.
 fn frame_parts(frame: &Frame) -> (String, String) {
-    let (line, name) = (words::frame_line(frame), frame.function.as_deref().map_or(String::new(), words::short_name));
+    let (line, name) =
+        (words::frame_line(frame), frame.function.as_ref().map_or(String::new(), |_| words::function(frame)));
     match line.strip_prefix(&name) {
         Some(rest) => (name, rest.to_owned()),
         None => (String::new(), line),

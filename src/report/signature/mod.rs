@@ -2,16 +2,16 @@
 //!
 //! Users keep signatures in baselines, so any change to what they are made of needs a new `VERSION`.
 
-mod names;
+pub(super) mod faults;
 mod resting;
 
 use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 
-use super::{Crash, Frame, Kind, Report};
+use super::{Crash, Frame, Kind, Report, Role};
 use crate::bytes::hex;
-pub use names::plain_name;
+use crate::symbols::plain_name;
 pub use resting::{Activity, RestingPlace, waits_in};
 
 const VERSION: &str = "v1";
@@ -62,7 +62,7 @@ fn ingredients(report: &Report) -> Vec<String> {
             let outward = frames.get(place.frame..).unwrap_or_default();
             let gave_up = !has_text && matches!(crash.kind, Kind::Abort | Kind::Trap);
             parts.extend(match (&place.function, assert_place(crash)) {
-                (Some(function), _) if gave_up && names::only_reports_failure(function) => helpers_and_caller(outward),
+                (Some(_), _) if gave_up && outward.first().is_some_and(is_check_helper) => helpers_and_caller(outward),
                 (Some(function), _) => vec![plain_name(function)],
                 (None, Some(place)) => vec![place],
                 (None, None) if crash.gpu.is_none() && is_one_file(frames) => {
@@ -82,11 +82,6 @@ fn ingredients(report: &Report) -> Vec<String> {
 
 /// What went wrong, and whether that holds text that the programmer wrote for this one check.
 fn cause(crash: &Crash) -> (String, bool) {
-    // Which exception a wild address raises changes from run to run, with where it happens to point.
-    let gpu_exception = crash
-        .gpu
-        .as_ref()
-        .and_then(|gpu| if gpu.bad_address { Some("illegal address") } else { gpu.exception.as_deref() });
     let expression = crash.assert.as_ref().and_then(|assert| assert.expression.as_deref());
     match (crash.kind, &crash.trap, &crash.exception) {
         (_, Some(trap), _) => (format!("trap {}\0{}", trap.category, trap.message), true),
@@ -101,7 +96,9 @@ fn cause(crash: &Crash) -> (String, bool) {
         // A trap's signal differs by processor.
         (Kind::Trap, ..) => ("trap".to_owned(), false),
         (Kind::Abort, ..) => ("abort".to_owned(), false),
-        (Kind::GpuException, ..) => (format!("gpu {}", gpu_exception.unwrap_or_default()), false),
+        (Kind::GpuException, ..) => {
+            (format!("gpu {}", crash.gpu.as_ref().and_then(faults::token).unwrap_or_default()), false)
+        }
         (Kind::Signal | Kind::Snapshot, ..) => {
             (format!("signal {}", crash.signal.as_deref().unwrap_or_default()), false)
         }
@@ -138,10 +135,14 @@ fn is_one_file(frames: &[Frame]) -> bool {
     modules.filter(|name| !name.starts_with("linux-vdso")).collect::<BTreeSet<_>>().len() == 1
 }
 
+fn is_check_helper(frame: &Frame) -> bool {
+    frame.role == Role::CheckHelper
+}
+
 /// Every bug of a program may end in the same `die`, so the function that called it counts too.
 fn helpers_and_caller(outward: &[Frame]) -> Vec<String> {
     let own: Vec<_> = outward.iter().filter(|frame| frame.own).collect();
-    let helpers = own.iter().take_while(|frame| frame.function.as_deref().is_some_and(names::only_reports_failure));
+    let helpers = own.iter().take_while(|frame| is_check_helper(frame));
     own.iter().take(helpers.count() + 1).map(|frame| label(frame)).collect()
 }
 

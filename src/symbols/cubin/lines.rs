@@ -10,7 +10,7 @@ use crate::dump::elf::Elf;
 use crate::limits;
 use crate::range_map::RangeMap;
 use crate::symbols::dwarf::{LineTable, Reader, SourceLine, reader};
-use crate::symbols::{CodeFrame, demangle};
+use crate::symbols::{CodeFrame, LineFlaw, demangle};
 
 /// Takes the number of the calling row, and the callee's name.
 const INLINED_CALL: DwLne = DwLne(0x90);
@@ -39,6 +39,8 @@ pub struct InlineLines {
     sequences: Vec<Sequence>,
     by_address: RangeMap<usize>,
     names: Bytes,
+    /// The first damaged program, by its offset.
+    damage: Option<(usize, LineFlaw)>,
 }
 
 impl InlineLines {
@@ -49,24 +51,37 @@ impl InlineLines {
         let Ok(no_strings) = gimli::Dwarf::load(|_| Ok::<_, std::convert::Infallible>(reader(Bytes::default())));
         let no_strings = Arc::new(no_strings);
         let (mut files, mut sequences, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
-        let mut offset = 0;
-        while let Ok(program) = section.program(DebugLineOffset(offset), 8, None, None) {
+        let (mut offset, mut damage) = (0, None);
+        while offset < bytes.len() {
+            let start = offset;
+            let program = match section.program(DebugLineOffset(start), 8, None, None) {
+                Ok(program) => program,
+                Err(error) => {
+                    damage.get_or_insert((start, error.into()));
+                    break;
+                }
+            };
             let header = program.header();
             offset += header.unit_length() + usize::from(header.format().initial_length_size());
             // With inlining, the header ends with the place where its names start in `.debug_str`.
             let header_end = offset - header.raw_program_buf().len();
             let names_start = bytes.u32_at(header_end.saturating_sub(4)).unwrap_or(0);
             // The sequences before any damage are kept.
-            let _ = run(program.clone(), names_start.into(), |rows, end| {
+            let outcome = run(program.clone(), names_start.into(), |rows, end| {
                 if let Some(first) = rows.first().filter(|first| loaded.get(first.address).is_some()) {
                     ranges.push((first.address..end, sequences.len()));
                     sequences.push(Sequence { program: files.len(), rows: rows.to_vec() });
                 }
             });
+            damage = damage.or(outcome.err().map(|flaw| (start, flaw)));
             files.push(LineTable::new(no_strings.clone(), program, None));
         }
         let names = elf.contents_of(".debug_str").unwrap_or_default();
-        Self { files, sequences, by_address: ranges.into_iter().collect(), names }
+        Self { files, sequences, by_address: ranges.into_iter().collect(), names, damage }
+    }
+
+    pub fn flaw_at(&self, address: Linked) -> Option<(usize, LineFlaw)> {
+        self.damage.filter(|_| self.by_address.get(address.0).is_none())
     }
 
     pub fn frames_at<'a>(&self, address: Linked) -> Vec<CodeFrame<'a>> {
@@ -98,7 +113,7 @@ fn run(
     mut program: IncompleteLineProgram<Reader>,
     names_start: u64,
     mut finish: impl FnMut(&[Row], u64),
-) -> gimli::Result<()> {
+) -> Result<(), LineFlaw> {
     let header = program.header().clone();
     let (mut state, mut instructions) = (LineRow::new(&header), header.instructions());
     let (mut rows, mut caller, mut name) = (Vec::new(), 0, 0);
@@ -127,5 +142,5 @@ fn run(
         }
         state.reset(&header);
     }
-    Ok(())
+    if rows.is_empty() { Ok(()) } else { Err(LineFlaw::Unterminated) }
 }

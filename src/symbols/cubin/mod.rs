@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 pub use register_map::Home;
 
-use super::CodeFrame;
+use super::{CodeFrame, LineFlaw};
 use crate::address::Linked;
 use crate::bytes::Fields;
 use crate::dump::elf::{Elf, Section};
@@ -82,7 +82,16 @@ impl CubinInfo {
 
     /// The inline chain that the line program gives, innermost first. The last frame has no name.
     pub fn frames_at(&self, address: Linked) -> Vec<CodeFrame<'_>> {
-        self.lines.get_or_init(|| InlineLines::read(&self.elf, &self.texts)).frames_at(address)
+        self.lines().frames_at(address)
+    }
+
+    /// The offset and flaw of a damaged line program, if `address` has no line and may have had one there.
+    pub fn line_flaw_at(&self, address: Linked) -> Option<(usize, LineFlaw)> {
+        self.lines().flaw_at(address)
+    }
+
+    fn lines(&self) -> &InlineLines {
+        self.lines.get_or_init(|| InlineLines::read(&self.elf, &self.texts))
     }
 
     /// Where each 32-bit part of a PTX register is when the instruction at `offset` is next to run.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gimli::{Abbreviation, AttributeValue, DwAt, DwTag, UnitOffset, constants as dw};
 
-use super::{Attribute, Reader, SourceLine, UnitRef, is_discarded};
+use super::{Attribute, Dialect, Reader, SourceLine, UnitRef, is_discarded};
 use crate::address::Linked;
 use crate::bytes::text;
 
@@ -21,14 +21,34 @@ impl PartialEq for Die<'_> {
     }
 }
 
-impl<'a> Die<'a> {
-    pub(super) fn new(unit: UnitRef<'a>, offset: UnitOffset, abbreviation: &'a Abbreviation) -> Self {
-        Self { unit, offset, abbreviation }
+impl<'a> UnitRef<'a> {
+    pub fn die(self, offset: UnitOffset) -> Option<Die<'a>> {
+        let abbreviation = self.unit.raw.entries_raw(Some(offset)).ok()?.read_abbreviation().ok()??;
+        Some(Die { unit: self, offset, abbreviation })
     }
 
+    pub(super) fn dies(self, offsets: &'a [u32]) -> impl Iterator<Item = Die<'a>> {
+        offsets.iter().filter_map(move |&offset| self.die(UnitOffset(offset as usize)))
+    }
+
+    pub fn root(self) -> Option<Die<'a>> {
+        self.die(self.raw.header.root_offset())
+    }
+
+    /// Globals, class statics, function statics and thread-locals.
+    pub fn static_variables(self) -> impl Iterator<Item = Die<'a>> {
+        self.dies(&self.outline().static_variables)
+    }
+}
+
+impl<'a> Die<'a> {
     /// Distinguishes this entry from all others that are loaded.
     pub fn identity(self) -> (usize, usize) {
         (std::ptr::from_ref(self.unit.unit).addr(), self.offset.0)
+    }
+
+    pub fn dialect(self) -> Dialect {
+        self.unit.file.dialect
     }
 
     pub fn offset(self) -> UnitOffset {
@@ -177,7 +197,7 @@ impl<'a> Die<'a> {
             } else {
                 cursor.skip_attributes(abbreviation.attributes()).ok().map(|()| cursor)
             };
-            Some(Self::new(self.unit, offset, abbreviation))
+            Some(Self { unit: self.unit, offset, abbreviation })
         })
     }
 

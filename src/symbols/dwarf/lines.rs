@@ -9,6 +9,7 @@ use gimli::{ColumnType, IncompleteLineProgram, LineProgramHeader, LineRows};
 use super::{Reader, is_discarded};
 use crate::address::Linked;
 use crate::bytes::text;
+use crate::symbols::LineFlaw;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceLine {
@@ -36,10 +37,15 @@ struct Row {
     ends_prologue: bool,
 }
 
+/// The rows of one stretch of code.
+type Sequence = (Range<u64>, Arc<[Row]>);
+
 /// A line program that has been run only as far as was needed.
 struct Progress {
     rest: Option<LineRows<Reader, IncompleteLineProgram<Reader>>>,
-    sequences: Vec<(Range<u64>, Arc<[Row]>)>,
+    sequences: Vec<Sequence>,
+    /// Why it could not be run to its end.
+    flaw: Option<LineFlaw>,
 }
 
 pub struct LineTable {
@@ -58,7 +64,7 @@ impl LineTable {
     ) -> Self {
         let header = program.header().clone();
         let files = vec![OnceLock::new(); header.file_names().len() + 1];
-        let progress = Mutex::new(Progress { rest: Some(program.rows()), sequences: Vec::new() });
+        let progress = Mutex::new(Progress { rest: Some(program.rows()), sequences: Vec::new(), flaw: None });
         Self { sections, header, compiled_in: text(compiled_in.unwrap_or_default()), files, progress }
     }
 
@@ -80,7 +86,9 @@ impl LineTable {
         for index in 0.. {
             if index == progress.sequences.len() {
                 let mut rest = progress.rest.take()?;
-                progress.sequences.push(next_sequence(&mut rest)?);
+                let sequence = next_sequence(&mut rest);
+                progress.flaw = sequence.as_ref().err().copied();
+                progress.sequences.push(sequence.ok()??);
                 progress.rest = Some(rest);
             }
             let (range, rows) = &progress.sequences[index];
@@ -111,16 +119,30 @@ impl LineTable {
         let row = row_at(&rows, address)?;
         Some(SourceLine::new(self.file(row.file.into())?, row.line.into()))
     }
+
+    /// Why `line_at` has no answer for an address, if it has none.
+    pub fn flaw_at(&self, address: Linked) -> Option<LineFlaw> {
+        let Some(rows) = self.sequence_at(address) else {
+            let progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+            return Some(progress.flaw.unwrap_or(LineFlaw::MissingRows));
+        };
+        let file = row_at(&rows, address)?.file.into();
+        self.file(file).is_none().then_some(LineFlaw::UnknownFile(file))
+    }
+
+    /// Its place in `.debug_line`.
+    pub fn offset(&self) -> usize {
+        self.header.offset().0
+    }
 }
 
 fn row_at(rows: &[Row], address: Linked) -> Option<&Row> {
     rows[..rows.partition_point(|row| row.address <= address.0)].last()
 }
 
-fn next_sequence(machine: &mut LineRows<Reader, IncompleteLineProgram<Reader>>) -> Option<(Range<u64>, Arc<[Row]>)> {
+fn next_sequence(machine: &mut LineRows<Reader, IncompleteLineProgram<Reader>>) -> Result<Option<Sequence>, LineFlaw> {
     let mut rows: Vec<Row> = Vec::new();
-    loop {
-        let (_, row) = machine.next_row().ok()??;
+    while let Some((_, row)) = machine.next_row()? {
         if !row.end_sequence() {
             let line = row.line().map_or(0, |line| line.get() as u32);
             rows.push(Row {
@@ -133,10 +155,11 @@ fn next_sequence(machine: &mut LineRows<Reader, IncompleteLineProgram<Reader>>) 
             continue;
         }
         match rows.first().map(|start| start.address).filter(|&start| !is_discarded(start)) {
-            Some(start) => return Some((start..row.address(), rows.into())),
+            Some(start) => return Ok(Some((start..row.address(), rows.into()))),
             None => rows.clear(),
         }
     }
+    if rows.is_empty() { Ok(None) } else { Err(LineFlaw::Unterminated) }
 }
 
 /// Drops `.` and resolves `..`, as in clang's `/usr/bin/../include`.

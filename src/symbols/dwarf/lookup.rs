@@ -73,9 +73,10 @@ impl Die<'_> {
     }
 
     pub fn with_stem(self, test: impl FnOnce(&[u8]) -> bool) -> bool {
-        match self.unit.file.from_nvcc {
-            true => test(last_stem(self.qualified_name())),
-            false => self.name_bytes().is_some_and(|name| test(stem(&name))),
+        if self.dialect().has_namespaces() {
+            self.name_bytes().is_some_and(|name| test(stem(&name)))
+        } else {
+            test(last_stem(self.qualified_name()))
         }
     }
 

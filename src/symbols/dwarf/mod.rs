@@ -1,5 +1,6 @@
 //! One file's DWARF. A unit is parsed when it is first needed, once.
 
+mod dialect;
 mod die;
 mod lines;
 mod lookup;
@@ -18,8 +19,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use gimli::{DebugInfoOffset, SectionId, UnitType};
+use gimli::{DebugInfoOffset, Section as _, SectionId, UnitType};
 
+pub use dialect::Dialect;
 pub use die::Die;
 pub use lines::{LineTable, SourceLine};
 pub use lookup::last_stem;
@@ -28,14 +30,13 @@ pub use split::SplitFiles;
 pub use unit::{RebuiltNames, Unit, UnitRef};
 pub use visible::Meaning;
 
-use super::sections;
+use super::{DebugInfoProblem, sections};
 use crate::address::Linked;
 use crate::bytes::Bytes;
-use crate::dump::elf::{EM_AMDGPU, EM_CUDA, Elf};
+use crate::dump::elf::Elf;
 use crate::memo::Memo;
 use crate::parallel;
 use crate::range_map::RangeMap;
-use crate::warning::{Code, Warning};
 
 pub type Reader = gimli::EndianReader<gimli::LittleEndian, Bytes>;
 pub type Attribute = gimli::AttributeValue<Reader>;
@@ -77,6 +78,13 @@ fn is_discarded(address: u64) -> bool {
     address <= 1 || address >= u64::MAX - 1
 }
 
+/// The units that `.debug_aranges` leaves out, by their offsets.
+struct UnlistedRanges {
+    units: RangeMap<usize>,
+    /// Those whose ranges could not be read.
+    unread: Vec<usize>,
+}
+
 pub struct DwarfFile {
     name: String,
     sections: Arc<gimli::Dwarf<Reader>>,
@@ -86,15 +94,13 @@ pub struct DwarfFile {
     /// The mapping that the sections lie in, unless they were compressed.
     bytes: Bytes,
     visits: AtomicUsize,
-    /// nvcc's device DWARF: no namespaces, and no address ranges on its units.
-    pub from_nvcc: bool,
-    /// There, a pointer's size depends on its address space.
-    pub for_amdgpu: bool,
+    pub dialect: Dialect,
     headers: OnceLock<Vec<Header>>,
-    units: Memo<usize, Result<Unit, Warning>>,
+    units: Memo<usize, Result<Unit, DebugInfoProblem>>,
     type_units: type_units::TypeUnits,
     listed_ranges: OnceLock<(RangeMap<usize>, HashSet<usize>)>,
-    unlisted_ranges: OnceLock<RangeMap<usize>>,
+    unlisted_ranges: OnceLock<UnlistedRanges>,
+    lost_unit: OnceLock<Option<DebugInfoProblem>>,
     definitions: Memo<String, Option<lookup::Position>>,
 }
 
@@ -110,20 +116,19 @@ impl DwarfFile {
             split,
             bytes: elf.bytes.clone(),
             visits: AtomicUsize::new(0),
-            from_nvcc: elf.machine() == EM_CUDA,
-            for_amdgpu: elf.machine() == EM_AMDGPU,
+            dialect: Dialect::of_machine(elf.machine()),
             headers: OnceLock::new(),
             units: Memo::default(),
             type_units: type_units::TypeUnits::default(),
             listed_ranges: OnceLock::new(),
             unlisted_ranges: OnceLock::new(),
+            lost_unit: OnceLock::new(),
             definitions: Memo::default(),
         })
     }
 
-    fn damaged(&self, offset: usize, error: gimli::Error) -> Warning {
-        let name = &self.name;
-        Code::BadDebugInfo.warning(format!("{name}: the unit at .debug_info+{offset:#x} is unreadable ({error})"))
+    fn damaged(&self, offset: usize, cause: gimli::Error) -> DebugInfoProblem {
+        DebugInfoProblem::Unit { image: self.name.clone(), offset, cause }
     }
 
     /// One read can map megabytes around it, and little of a unit is read twice.
@@ -141,13 +146,13 @@ impl DwarfFile {
             .get_or_init(|| self.sections.units().map_while(Result::ok).inspect(|_| self.count_visit()).collect())
     }
 
-    fn unit(&self, offset: usize) -> Result<UnitRef<'_>, Warning> {
+    fn unit(&self, offset: usize) -> Result<UnitRef<'_>, DebugInfoProblem> {
         let unit = self.units.get_or_init(offset, || {
             let header = self.sections.unit_header(DebugInfoOffset(offset));
             let unit = header.and_then(|header| Unit::new(self.sections.clone(), header));
             Ok(self.split.complete(unit.map_err(|error| self.damaged(offset, error))?, &self.name))
         });
-        unit.as_ref().map(|unit| UnitRef { file: self, unit }).map_err(Warning::clone)
+        unit.as_ref().map(|unit| UnitRef { file: self, unit }).map_err(DebugInfoProblem::clone)
     }
 
     fn die_at(&self, offset: DebugInfoOffset) -> Option<Die<'_>> {
@@ -157,15 +162,32 @@ impl DwarfFile {
     }
 
     /// The units that claim `address`, in link order: of duplicates, the linker kept the first.
-    pub fn units_at(&self, address: Linked) -> Vec<Result<UnitRef<'_>, Warning>> {
+    pub fn units_at(&self, address: Linked) -> Vec<Result<UnitRef<'_>, DebugInfoProblem>> {
         let (listed, covered) = self.listed_ranges.get_or_init(|| self.read_aranges());
         let at = |map: &RangeMap<usize>| map.all_at(address.0).map(|found| *found.1).collect::<Vec<_>>();
         let mut offsets = at(listed);
         if offsets.is_empty() {
-            offsets = at(self.unlisted_ranges.get_or_init(|| self.read_unit_ranges(covered)));
+            offsets = at(&self.unlisted_ranges.get_or_init(|| self.read_unit_ranges(covered)).units);
         }
         offsets.sort_unstable();
         offsets.into_iter().take(8).map(|offset| self.unit(offset)).collect()
+    }
+
+    /// Why the entries that describe `address` cannot all be read.
+    pub fn problems_at(&self, address: Linked) -> Vec<DebugInfoProblem> {
+        let units = self.units_at(address);
+        if units.is_empty() {
+            return self.lost_unit.get_or_init(|| self.find_lost_unit()).iter().cloned().collect();
+        }
+        units.into_iter().filter_map(|unit| unit.map_or_else(Some, UnitRef::damage)).collect()
+    }
+
+    /// A unit whose header or root entry is damaged claims no address, so it may be that of any which has none.
+    fn find_lost_unit(&self) -> Option<DebugInfoProblem> {
+        let end = self.headers().last().map_or(0, |last| last.offset().0 + last.length_including_self());
+        let unread = self.unlisted_ranges.get().into_iter().flat_map(|unlisted| unlisted.unread.iter().copied());
+        let after_last = (end < self.sections.debug_info.reader().len()).then_some(end);
+        unread.chain(after_last).find_map(|offset| self.unit(offset).err())
     }
 
     fn read_aranges(&self) -> (RangeMap<usize>, HashSet<usize>) {
@@ -182,23 +204,28 @@ impl DwarfFile {
     }
 
     /// clang writes no `.debug_aranges`, so its units must be asked one by one.
-    fn read_unit_ranges(&self, covered: &HashSet<usize>) -> RangeMap<usize> {
+    fn read_unit_ranges(&self, covered: &HashSet<usize>) -> UnlistedRanges {
         let headers: Vec<_> = self.headers().iter().filter(|header| !covered.contains(&header.offset().0)).collect();
         let ranges_of = |header: &&Header| -> Option<Vec<(Range<u64>, usize)>> {
             let offset = header.offset().0;
-            if self.from_nvcc {
+            if !self.dialect.has_unit_ranges() {
                 return Some(
                     self.unit(offset).ok()?.functions().ranges().map(|range| (range.clone(), offset)).collect(),
                 );
             }
-            matches!(header.type_(), UnitType::Compilation | UnitType::Skeleton(_)).then_some(())?;
+            if !matches!(header.type_(), UnitType::Compilation | UnitType::Skeleton(_)) {
+                return Some(Vec::new());
+            }
             self.count_visit();
             let unit = root::root_only(&self.sections, header)?;
             let mut ranges = self.sections.unit_ranges(&unit).ok()?;
             Some(code_of(offset, std::iter::from_fn(|| ranges.next().ok()?)))
         };
         let jobs = parallel::cores().min(headers.len() / 64 + 1);
-        parallel::map(jobs, &headers, ranges_of).into_iter().flatten().flatten().collect()
+        let ranges = parallel::map(jobs, &headers, ranges_of);
+        let unread = headers.iter().zip(&ranges).filter(|(_, ranges)| ranges.is_none());
+        let unread = unread.map(|(header, _)| header.offset().0).collect();
+        UnlistedRanges { units: ranges.into_iter().flatten().flatten().collect(), unread }
     }
 }
 

@@ -20,7 +20,7 @@ impl<'a> Die<'a> {
     /// A function's name as GDB gives it.
     pub fn function_name(self) -> Option<String> {
         match self.linkage_name() {
-            Some(mangled) if self.unit.file.from_nvcc || !mangled.starts_with("_Z") => {
+            Some(mangled) if !self.dialect().has_namespaces() || !mangled.starts_with("_Z") => {
                 Some(demangle::function(&mangled))
             }
             mangled => match self.qualified_name() {
@@ -84,7 +84,7 @@ impl Namer {
             return Some(name);
         }
         // nvcc names a device variable in a namespace by its symbol.
-        if die.unit.file.from_nvcc && die.tag() == dw::DW_TAG_variable && name.starts_with("_Z") {
+        if !die.dialect().has_namespaces() && die.tag() == dw::DW_TAG_variable && name.starts_with("_Z") {
             return Some(demangle::symbol(&name));
         }
         if name.contains(['<', ' ']) {

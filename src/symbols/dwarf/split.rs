@@ -11,8 +11,7 @@ use super::type_units::type_of_unit;
 use super::{Reader, Unit, load_sections, reader};
 use crate::bytes::Bytes;
 use crate::symbols::paths::{Sysroot, open_elf};
-use crate::symbols::sections;
-use crate::warning::Code;
+use crate::symbols::{DebugInfoProblem, Refusal, sections};
 
 #[derive(Default)]
 pub struct SplitFiles {
@@ -31,7 +30,7 @@ impl SplitFiles {
 
     fn packages(&self) -> &[DwarfPackage<Reader>] {
         let load = |path: &PathBuf| {
-            let elf = open_elf(path)?;
+            let elf = open_elf(path).ok()?;
             let section = |id: SectionId| {
                 let bytes = id.dwo_name().and_then(|name| sections::load(&elf, name).ok());
                 Ok::<_, gimli::Error>(reader(bytes.unwrap_or_default()))
@@ -63,16 +62,18 @@ impl SplitFiles {
         let name = name.and_then(|name| skeleton.sections.attr_string(&skeleton.raw, name).ok());
         let name = Path::new(OsStr::from_bytes(name.as_deref().unwrap_or_default()));
         let packaged = self.packages().iter().filter_map(|package| package.find_cu(id, &skeleton.sections).ok()?);
+        let mut why = None;
         let separate = self.candidates(&skeleton, name).into_iter().filter_map(|path| {
-            let mut sections = load_sections(&open_elf(&path)?, SectionId::dwo_name).ok()?;
+            let load = |elf| load_sections(&elf, SectionId::dwo_name).map_err(Refusal::Unreadable);
+            let sections = open_elf(&path).and_then(load);
+            why = why.take().or(sections.as_ref().err().filter(|refusal| refusal.is_unreadable()).cloned());
+            let mut sections = sections.ok()?;
             sections.make_dwo(&skeleton.sections);
             Some(sections)
         });
         let Some(mut unit) = packaged.chain(separate).find_map(|sections| unit_with_id(sections, id)) else {
-            skeleton.warning = Some(Code::MissingFile.warning(format!(
-                "{owner}: no matching {} or .dwp, so its variables are missing; put it beside the program or pass --debug-dir",
-                name.display()
-            )));
+            let (image, name) = (owner.to_owned(), name.to_owned());
+            skeleton.problem = Some(DebugInfoProblem::MissingSplitFile { image, name, why });
             return skeleton;
         };
         unit.raw.copy_relocated_attributes(&skeleton.raw);

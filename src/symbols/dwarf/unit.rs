@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use gimli::UnitOffset;
-
 use super::lines::LineTable;
 use super::outline::Outline;
-use super::{Die, DwarfFile, Header, Reader};
+use super::{DwarfFile, Header, Reader};
+use crate::address::Linked;
 use crate::memo::Memo;
 use crate::range_map::RangeMap;
-use crate::warning::Warning;
+use crate::symbols::{DebugInfoProblem, LineFlaw};
 
 /// What mangled names tell of the types in nvcc's device DWARF.
 #[derive(Default)]
@@ -27,7 +26,7 @@ pub struct Unit {
     /// The sections that its line program is in. For a split unit they are the skeleton's.
     pub(super) line_sections: Arc<gimli::Dwarf<Reader>>,
     /// Why the unit lacks its entries, if it does.
-    pub warning: Option<Warning>,
+    pub problem: Option<DebugInfoProblem>,
     outline: OnceLock<Outline>,
     lines: OnceLock<Option<LineTable>>,
     functions: OnceLock<RangeMap<u32>>,
@@ -43,7 +42,7 @@ impl Unit {
             raw: sections.unit(header)?,
             line_sections: sections.clone(),
             sections,
-            warning: None,
+            problem: None,
             outline: OnceLock::new(),
             lines: OnceLock::new(),
             functions: OnceLock::new(),
@@ -79,19 +78,6 @@ impl<'a> UnitRef<'a> {
         })
     }
 
-    pub fn die(self, offset: UnitOffset) -> Option<Die<'a>> {
-        let abbreviation = self.unit.raw.entries_raw(Some(offset)).ok()?.read_abbreviation().ok()??;
-        Some(Die::new(self, offset, abbreviation))
-    }
-
-    pub(super) fn dies(self, offsets: &'a [u32]) -> impl Iterator<Item = Die<'a>> {
-        offsets.iter().filter_map(move |&offset| self.die(UnitOffset(offset as usize)))
-    }
-
-    pub fn root(self) -> Option<Die<'a>> {
-        self.die(self.raw.header.root_offset())
-    }
-
     pub(super) fn functions(self) -> &'a RangeMap<u32> {
         self.unit.functions.get_or_init(|| {
             let mut functions: Vec<_> = self.dies(&self.outline().functions).collect();
@@ -108,15 +94,19 @@ impl<'a> UnitRef<'a> {
         })
     }
 
-    /// Globals, class statics, function statics and thread-locals.
-    pub fn static_variables(self) -> impl Iterator<Item = Die<'a>> {
-        self.dies(&self.outline().static_variables)
+    /// Says so if the unit's entries could not all be read.
+    pub fn damage(self) -> Option<DebugInfoProblem> {
+        let broke_off = self.outline().error.map(|error| self.file.damaged(self.raw.header.offset().0, error));
+        self.problem.clone().or(broke_off)
     }
 
-    /// Says so if the unit's entries could not all be read.
-    pub fn damage(self) -> Option<Warning> {
-        let broke_off = self.outline().error.map(|error| self.file.damaged(self.raw.header.offset().0, error));
-        self.warning.clone().or(broke_off)
+    /// The offset and flaw of its line program, if that is why `address` has no line.
+    pub fn line_flaw_at(self, address: Linked) -> Option<(usize, LineFlaw)> {
+        let lines = self.unit.lines()?;
+        let flaw = lines.flaw_at(address)?;
+        // Padding between functions rightly has no rows.
+        let is_padding = flaw == LineFlaw::MissingRows && self.function_at(address).is_none();
+        (!is_padding).then_some((lines.offset(), flaw))
     }
 }
 

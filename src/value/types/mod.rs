@@ -11,7 +11,7 @@ pub use builtin::Builtin;
 pub use declarator::MOST_ARRAYS;
 pub use names::TypeName;
 
-use super::dialect::{Dialect, NarrowPointer};
+use super::dialect::NarrowPointer;
 use crate::limits;
 use crate::process::{Image, ImageKind, Process};
 use crate::symbols::dwarf::Die;
@@ -269,7 +269,7 @@ impl<'p> Type<'p> {
     /// `None` unless this is a pointer or reference into one memory of a GPU.
     pub(super) fn narrow_pointer(self) -> Option<NarrowPointer> {
         let die = self.entry()?;
-        Dialect::of(die).narrow_pointer(die)
+        die.dialect().narrow_pointer(die)
     }
 
     /// What a pointer or reference points to, or an array's element.

@@ -8,7 +8,6 @@ use super::declarator::Derivation;
 use super::{Base, Builtin, Type};
 use crate::symbols::dwarf::Die;
 use crate::symbols::spelling::split_template;
-use crate::value::dialect::Dialect;
 
 /// A class's name, taken apart.
 pub struct TypeName {
@@ -110,5 +109,5 @@ impl<'p> Type<'p> {
 }
 
 fn rebuilt_name(die: Die<'_>) -> Option<String> {
-    Dialect::of(die).rebuilt_type_name(die)
+    die.dialect().rebuilt_type_name(die)
 }

@@ -1,0 +1,86 @@
+//! The `run` command.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, ExitStatus};
+use std::time::Duration;
+
+use clap::Args;
+
+use super::batch::TriageArgs;
+use super::output::BatchFormat;
+use super::{REFUSED, say};
+use crate::capture::{Capture, Options};
+use crate::error::{Error, Result};
+use crate::render::text;
+use crate::triage::Batch;
+
+/// The statuses of `timeout` and the shells.
+const TIMED_OUT: u8 = 124;
+const CANNOT_START: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// The folder for dumps; it is made if need be
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    dump_dir: PathBuf,
+    /// After T, such as 90s or 30m, take dumps of the command and its children, and end them
+    #[arg(long, value_name = "T", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// Keep the GPU's memory in its dumps, which can be as large as the GPU
+    #[arg(long)]
+    full: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    triage: TriageArgs,
+}
+
+fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let duration = seconds.or_else(|| humantime::parse_duration(text).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("give a time such as 90s or 30m")
+}
+
+pub fn run(args: &RunArgs) -> Result<ExitCode> {
+    let capture = Capture::prepare(Options { dump_dir: &args.dump_dir, timeout: args.timeout, full: args.full })?;
+    let mut triage = args.triage.triage(&[])?;
+    let outcome = match capture.run(&args.command, say) {
+        Ok(outcome) => outcome,
+        Err(error) => {
+            say(Error::io(Path::new(&args.command[0]), &error));
+            return Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_START }.into());
+        }
+    };
+    let code = outcome.status.map_or(TIMED_OUT, exit_code);
+    triage.time_out = outcome.time_out;
+    let reported = triage.group(&outcome.dumps, &[]).and_then(|batch| {
+        let is_quiet = code == 0 && args.triage.output.files().is_empty();
+        args.triage.output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
+        Ok(args.triage.status(&batch))
+    });
+    let own_code = reported.unwrap_or_else(|error| {
+        say(error);
+        REFUSED
+    });
+    Ok(if code == 0 { own_code } else { code }.into())
+}
+
+fn exit_code(status: ExitStatus) -> u8 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8
+}
+
+/// With one bug, its whole report is what the reader would ask for next.
+fn report(args: &TriageArgs, batch: &Batch, format: BatchFormat, is_quiet: bool) -> String {
+    match (format, &batch.groups[..]) {
+        (BatchFormat::Text, []) if batch.unreadable.is_empty() => {
+            if is_quiet { "" } else { "cudacore: the command left no dumps\n" }.to_owned()
+        }
+        (BatchFormat::Text, [only]) => text::report(&only.example, args.detail()) + "\n" + &args.render(batch, format),
+        _ => args.render(batch, format),
+    }
+}

@@ -1,0 +1,71 @@
+//! What a verdict says beside its cause.
+
+use super::{Cause, Exception, GpuFault};
+use crate::dump::linux::Signal;
+use crate::process::ThreadId;
+
+/// A further fact about the stop.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Note {
+    /// With the signal that the process then died of.
+    CaughtByHandler(Signal),
+    RaisedByHandler,
+    StaticWithoutSymbols,
+    /// The code at the PC is in a missing file.
+    MayBeVerboseTrap,
+    TerminateHandlerAborted,
+    UnwoundAfterThrow,
+    WasHandling(Exception),
+    /// Whether it was caught is not known.
+    LastException(Exception),
+    /// The C library's last message, which may be of another failure.
+    DoubtfulMessage(String),
+    MergedAsserts,
+    HostFailedToo {
+        thread: ThreadId,
+        cause: Cause,
+    },
+    WhyGpuRuntimesAbort,
+    RuntimeThreadAborted(ThreadId),
+    OtherWarpsFailed(u64),
+    /// The access was to the shared memory of this other block.
+    RemoteSharedMemory([u32; 3]),
+    StackLimitCanBeRaised,
+    IllegalForSharedAddress,
+    LaunchArgumentsShown,
+    AccessMayBeEarlier,
+    InHaltLoop,
+    RewoundByOtherWave,
+    AlsoReported(GpuFault),
+}
+
+/// Something that the verdict lacks, and that another build or dump would give.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gap {
+    MissingGpuDump,
+    /// The optimiser made one trap of several. One check that was inlined twice keeps its message.
+    MergedTraps {
+        has_message: bool,
+        by_sanitizer: bool,
+    },
+    MergedGpuTraps,
+    NoDebugInfo {
+        image: String,
+    },
+    /// The unit of that source file describes lines and no variables.
+    OnlyLines {
+        image: String,
+        file: String,
+    },
+    NoGpuDebugInfo {
+        image: String,
+    },
+    NoGpuLineInfo,
+    GpuCodeNotInDump,
+    CodeNotDecoded {
+        architecture: String,
+    },
+    LightDump,
+    AmbiguousAssertText,
+    GpuStacksLeftOut(usize),
+}

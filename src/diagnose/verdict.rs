@@ -1,0 +1,131 @@
+//! Weighs the host's finding against the GPU's.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::host::{self, HostFinding};
+use super::{AbortReason, Cause, Finding, Gap, Gpu, GpuFinding, GpuGroup, GpuSide, Kind, Note, Snapshot, ThreadRule};
+use crate::process::{Process, ThreadId};
+use crate::stack::{Stack, Stacks};
+
+/// That `run` ended the job for taking too long. A core tells only which process sent its signal.
+#[derive(Clone, Debug)]
+pub struct TimeOut {
+    pub after: Duration,
+    /// The process that sent the signals.
+    pub sender: u32,
+    /// The processes whose handler raised the signal again, which makes it look like their own.
+    pub raised_again_by: Vec<u32>,
+}
+
+pub struct Verdict<'p> {
+    pub finding: Finding,
+    pub blamed: Option<Blamed<'p>>,
+    /// Only where the finding is the GPU's.
+    pub gpu: Option<GpuSide>,
+    pub gpu_groups: Vec<GpuGroup<'p>>,
+    /// For a GPU's crash, the host threads that were inside a call to its runtime.
+    pub gpu_callers: Vec<Arc<Stack<'p>>>,
+}
+
+pub struct Blamed<'p> {
+    pub stack: Arc<Stack<'p>>,
+    /// Where the fault is. The frames inside it are a signal or terminate handler's.
+    pub first_frame: usize,
+    pub rule: ThreadRule,
+}
+
+impl<'p> Blamed<'p> {
+    fn new(stack: &Arc<Stack<'p>>, rule: ThreadRule) -> Self {
+        Self { stack: stack.clone(), first_frame: 0, rule }
+    }
+
+    /// The innermost frame that is the program's own. A library's kernel may have none, and then it counts itself.
+    pub fn frame(&self) -> Option<usize> {
+        let kernel = self.stack.frames.len().checked_sub(1).filter(|_| self.stack.thread.is_gpu());
+        self.stack.own_frame(self.first_frame).or(kernel)
+    }
+}
+
+impl<'p> Verdict<'p> {
+    pub fn new(stacks: &Stacks<'p>, gpu: Option<&'p dyn Gpu>, time_out: Option<&TimeOut>) -> Self {
+        let (host, gpu) = (host::diagnose(stacks), gpu.and_then(|gpu| gpu.diagnose(stacks.process)));
+        let mut verdict = match (host, gpu) {
+            (Some(host), Some(gpu)) if host.failed_by_itself() && gpu.finding.cause.kind() == Kind::Snapshot => {
+                let mut verdict = Self::of_host(host);
+                verdict.finding.gaps.extend(gpu.finding.gaps);
+                Self { gpu_groups: gpu.groups, ..verdict }
+            }
+            (host, Some(gpu)) => Self::of_gpu(stacks, gpu, host),
+            (Some(host), None) if host.aborted_by_gpu_runtime() => Self::of_gpu_runtime(stacks, host),
+            (Some(host), None) => Self::of_host(host),
+            (None, None) => Self::bare(Cause::Snapshot(Snapshot::NoThread).into()),
+        };
+        if let Some(cause) = time_out.and_then(|time_out| time_out.explain(&verdict.finding, stacks.process)) {
+            verdict.finding.cause = cause;
+        }
+        verdict
+    }
+
+    fn bare(finding: Finding) -> Self {
+        Self { finding, blamed: None, gpu: None, gpu_groups: Vec::new(), gpu_callers: Vec::new() }
+    }
+
+    fn of_host(HostFinding { finding, stack, first_frame, rule }: HostFinding<'p>) -> Self {
+        Self { blamed: Some(Blamed { stack, first_frame, rule }), ..Self::bare(finding) }
+    }
+
+    fn of_gpu(stacks: &Stacks<'p>, gpu: GpuFinding<'p>, host: Option<HostFinding<'p>>) -> Self {
+        let GpuFinding { mut finding, side, groups, unattributed } = gpu;
+        let is_snapshot = finding.cause.kind() == Kind::Snapshot;
+        if let Some(host) = host.as_ref().filter(|host| host.failed_by_itself()) {
+            let (thread, cause) = (host.stack.thread.id(), host.finding.cause.clone());
+            finding.notes.push(Note::HostFailedToo { thread, cause });
+            finding.gaps.extend(host.finding.gaps.iter().cloned());
+        }
+        let blamed = match host.filter(|_| groups.is_empty() || unattributed) {
+            Some(host) => {
+                // After a dump that was asked for, the thread that aborts is the driver's.
+                let main = main_thread(stacks).filter(|_| is_snapshot && host.aborted_by_gpu_runtime());
+                Some(main.unwrap_or_else(|| Blamed::new(&host.stack, host.rule)))
+            }
+            None => {
+                let rule =
+                    if is_snapshot || unattributed { ThreadRule::SmallestGpuGroup } else { ThreadRule::FailedOnGpu };
+                groups.first().map(|group| Blamed::new(&group.stack, rule))
+            }
+        };
+        Self { finding, blamed, gpu: Some(side), gpu_groups: groups, gpu_callers: host::inside_gpu_calls(stacks) }
+    }
+
+    /// The thread that aborts is the runtime's helper, which tells the user nothing.
+    fn of_gpu_runtime(stacks: &Stacks<'p>, host: HostFinding<'p>) -> Self {
+        let mut finding = host.finding;
+        finding.cause = Cause::GpuRuntimeAbort(finding.cause.exception().cloned());
+        finding.notes = vec![Note::WhyGpuRuntimesAbort, Note::RuntimeThreadAborted(host.stack.thread.id())];
+        finding.gaps.push(Gap::MissingGpuDump);
+        let gpu_callers = host::inside_gpu_calls(stacks);
+        let blamed = match gpu_callers.first() {
+            Some(caller) => Blamed::new(caller, ThreadRule::InsideGpuCall),
+            None => Blamed::new(&host.stack, host.rule),
+        };
+        Self { blamed: Some(blamed), gpu_callers, ..Self::bare(finding) }
+    }
+}
+
+fn main_thread<'p>(stacks: &Stacks<'p>) -> Option<Blamed<'p>> {
+    let thread = stacks.process.thread(ThreadId::Host(stacks.process.host.as_ref()?.pid?))?;
+    Some(Blamed::new(stacks.of(thread), ThreadRule::MainThread))
+}
+
+impl TimeOut {
+    /// The true cause, if the finding is only the signal that ended the job. A process may have crashed by itself.
+    fn explain(&self, finding: &Finding, process: &Process) -> Option<Cause> {
+        let is_ours = match finding.cause {
+            Cause::SentSignal { sender, .. } => sender == Some(self.sender),
+            Cause::Abort(AbortReason::Unexplained) => self.raised_again_by.contains(&process.host.as_ref()?.pid?),
+            _ => false,
+        };
+        is_ours.then_some(Cause::TimedOut { signal: finding.signal?, after: self.after })
+    }
+}

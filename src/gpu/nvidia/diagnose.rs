@@ -1,0 +1,249 @@
+//! The verdict on an NVIDIA dump.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::blame::{self, Blame};
+use super::code::Code;
+use super::exception::{self, ASSERT, Class};
+use super::stop::{Stop, Stops};
+use super::{assert, groups, unwind};
+use crate::address::{Address, Linked};
+use crate::diagnose::{self, Activity, BareTrap, Cause, Certainty, Finding, Gap, GpuFault, Note, Rule, Snapshot, Trap};
+use crate::diagnose::{GpuFinding, GpuGroup, GpuSide};
+use crate::dump::nvidia::{Device, Grid, Lane, NvidiaDump, UNKNOWN_EXCEPTION, Warp};
+use crate::isa::sass::{Flow, Instruction, Ran};
+use crate::process::Process;
+use crate::stack::Stack;
+use crate::symbols::demangle;
+
+/// Why a warp stopped.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Failure {
+    Assert,
+    Exception(u32),
+    Trap,
+}
+
+/// Warps with the same incident stopped for the same reason at the same place.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Incident {
+    failure: Failure,
+    grid: usize,
+    at: Vec<Address>,
+}
+
+impl Incident {
+    /// A failed assert lets other warps run on into faults, so it is the likeliest cause.
+    fn rank(&self) -> u8 {
+        match self.failure {
+            Failure::Assert => 0,
+            Failure::Exception(_) if !self.at.is_empty() => 1,
+            Failure::Exception(_) => 2,
+            Failure::Trap => 3,
+        }
+    }
+}
+
+fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> Option<Incident> {
+    warp.lanes().next()?;
+    let mut stopped_by = |is_wanted: fn(Stop) -> bool| {
+        let (lane, stop) = warp.lanes().map(|lane| (lane, stops.of(lane))).find(|found| is_wanted(found.1))?;
+        Some(call_chain(lane, stop))
+    };
+    let (failure, at) = match (warp.lanes().find_map(Lane::exception), warp.error_pc()) {
+        (Some(ASSERT), _) => (Failure::Assert, stopped_by(|stop| matches!(stop, Stop::Assert(_)))?),
+        (_, Some(pc)) if instruction_at(process, warp.device(), pc).is_some_and(|found| found.flow() == Flow::Trap) => {
+            (Failure::Trap, vec![pc])
+        }
+        (None, None) if warp.is_broken() => (Failure::Trap, stopped_by(|stop| stop == Stop::Trap)?),
+        (None, None) => return None,
+        (_, Some(_)) if warp.lanes().all(|lane| stops.passage(lane).ran == Ran::No) => return None,
+        (exception, pc) => {
+            let reported = warp.dump.faults.iter().find(|fault| fault.pc == pc).map(|fault| fault.exception);
+            (Failure::Exception(exception.or(reported).unwrap_or(UNKNOWN_EXCEPTION)), pc.into_iter().collect())
+        }
+    };
+    Some(Incident { failure, grid: warp.block().grid, at })
+}
+
+fn call_chain(lane: Lane<'_>, stop: Stop) -> Vec<Address> {
+    [stop.place(lane.pc()).address()].into_iter().chain(lane.callers()).collect()
+}
+
+fn instruction_at(process: &Process, device: &Device, pc: Address) -> Option<Instruction> {
+    Code::at(process, pc, device.sm)?.instruction(pc)
+}
+
+pub fn diagnose<'p>(process: &'p Process, dump: &'p NvidiaDump) -> Option<GpuFinding<'p>> {
+    let mut stops = Stops::new(process);
+    let incidents: Vec<_> =
+        dump.warps().filter_map(|warp| Some((warp, incident(process, warp, &mut stops)?))).collect();
+    let mut counts = HashMap::new();
+    incidents.iter().for_each(|found| *counts.entry(&found.1).or_insert(0usize) += 1);
+    let main =
+        incidents.iter().map(|found| &found.1).min_by_key(|incident| (incident.rank(), Reverse(counts[incident])));
+    let mut found = match main {
+        Some(first) => {
+            let warps: Vec<_> = incidents.iter().filter(|found| found.1 == *first).map(|found| found.0).collect();
+            let mut found = of_incident(process, first.failure, &warps, &mut stops)?;
+            let others = (incidents.len() - warps.len()) as u64;
+            found.finding.notes.extend((others > 0).then_some(Note::OtherWarpsFailed(others)));
+            found
+        }
+        None => without_warp(process, dump, &mut stops),
+    };
+    if let Some(group) = found.groups.first() {
+        found.finding.gaps.extend(gaps(process, dump, &group.stack));
+    }
+    Some(found)
+}
+
+fn of_incident<'p>(
+    process: &'p Process,
+    failure: Failure,
+    warps: &[Warp<'p>],
+    stops: &mut Stops<'p>,
+) -> Option<GpuFinding<'p>> {
+    let warp = *warps.first()?;
+    let mut stopped = |rule: Rule| {
+        let lanes = warps.iter().flat_map(|warp| warp.lanes()).map(|lane| (lane, stops.of_accused(lane)));
+        let lanes = lanes.filter(|(lane, stop)| match stop {
+            Stop::Fault(_) => lane.is_active(),
+            stop => matches!(stop, Stop::Assert(_) | Stop::Trap),
+        });
+        let lanes: Vec<_> = lanes.map(|(lane, stop)| (lane, call_chain(lane, stop))).collect();
+        // Lanes of one warp can have failed different asserts.
+        let lanes = lanes.iter().filter(|found| found.1 == lanes[0].1).map(|found| found.0);
+        Blame::new(lanes.collect(), Certainty::Proven, rule)
+    };
+    let blame = match failure {
+        Failure::Assert => stopped(Rule::InAssertHandler),
+        Failure::Trap => stopped(Rule::AtTrap),
+        Failure::Exception(code) => blame::blame(process, warps, code, stops)?,
+    };
+    let mut groups = groups::group(process, warp.dump, stops, &blame.lanes);
+    if blame.certainty == Certainty::Unknown && blame.lanes.iter().any(|&lane| stops.of(lane) != stops.of_accused(lane))
+    {
+        let suspected = groups.iter_mut().filter(|group| group.activity.is_none());
+        suspected.for_each(|group| group.activity = Some(Activity::MayNotHaveRun));
+    }
+    let (stack, device) = (&groups.first()?.stack, warp.device());
+    let mut side = launch(process, device, Some(warp.grid()));
+    let mut finding = match failure {
+        Failure::Assert => of_assert(&mut side, stack, device),
+        Failure::Trap => of_trap(&mut side, stack),
+        Failure::Exception(code) => {
+            of_exception(&mut side, code, warp.error_pc().and_then(|pc| instruction_at(process, device, pc)), &blame)
+        }
+    };
+    let first = blame.lanes.first().copied();
+    side.block = Some(first.map_or(warp, |lane| lane.warp).block().index);
+    if blame.certainty == Certainty::Unknown {
+        side.suspects = groups::ranges_of(&blame.lanes);
+    } else {
+        (side.thread, side.guilty) = (first.map(Lane::thread), groups::ranges_of(&blame.lanes));
+    }
+    (side.certainty, side.evidence) = (blame.certainty, Some(blame.evidence));
+    finding.notes.extend(warp.block().fault_target.map(Note::RemoteSharedMemory));
+    finding.gaps.extend(undecoded(device));
+    Some(GpuFinding { finding, side, groups, unattributed: false })
+}
+
+fn architecture(device: &Device) -> String {
+    format!("sm_{}", device.sm)
+}
+
+fn undecoded(device: &Device) -> Option<Gap> {
+    (!Instruction::new(0, device.sm).is_supported()).then(|| Gap::CodeNotDecoded { architecture: architecture(device) })
+}
+
+fn launch(process: &Process, device: &Device, grid: Option<&Grid>) -> GpuSide {
+    let kernel = |grid: &Grid| process.image_at(grid.entry)?.module()?.function_symbol(Linked(grid.entry.0));
+    let known = |size: [u32; 3]| (size != [0; 3]).then_some(size);
+    GpuSide {
+        device: Some(diagnose::Device { name: device.name.clone(), architecture: architecture(device) }),
+        kernel: grid.and_then(kernel).map(|symbol| demangle::function(&symbol)),
+        grid: grid.and_then(|grid| known(grid.size)),
+        block_size: grid.and_then(|grid| known(grid.block_size)),
+        ..GpuSide::default()
+    }
+}
+
+fn of_assert(side: &mut GpuSide, stack: &Stack<'_>, device: &Device) -> Finding {
+    side.fault = Some(GpuFault::Assert);
+    let assert = assert::read(stack, device.sm);
+    let gaps = Vec::from_iter((!assert.candidates.is_empty()).then_some(Gap::AmbiguousAssertText));
+    Finding { gaps, ..Cause::GpuAssert(assert).into() }
+}
+
+fn of_trap(side: &mut GpuSide, stack: &Stack<'_>) -> Finding {
+    side.fault = Some(GpuFault::Trap);
+    stack.frames.first().and_then(Trap::of).map_or(Cause::Trap(BareTrap::Warp), Cause::VerboseTrap).into()
+}
+
+fn of_exception(side: &mut GpuSide, number: u32, at: Option<Instruction>, blame: &Blame<'_>) -> Finding {
+    let (class, reported) = exception::describe(number);
+    let fault = if blame.evidence.stack_exhausted { GpuFault::StackOverflow } else { reported };
+    let mut finding = Finding::from(Cause::GpuException { fault, number, access: blame.access });
+    finding.address = blame.address.map(Address);
+    side.fault = Some(fault);
+    if finding.cause.is_stack_overflow() {
+        finding.notes.push(Note::StackLimitCanBeRaised);
+    } else if exception::is_of_bad_address(number, at.and_then(Instruction::memory_access)) {
+        side.bad_address = true;
+        finding.notes.extend((class == Class::Instruction).then_some(Note::IllegalForSharedAddress));
+    }
+    finding
+}
+
+/// No warp in the dump has failed: the dump was asked for, or the threads that failed have exited.
+fn without_warp<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stops<'p>) -> GpuFinding<'p> {
+    let mut groups = groups::group(process, dump, stops, &[]);
+    let Some(fault) = dump.faults.iter().min_by_key(|fault| fault.pc.is_none()) else {
+        return snapshot(process, dump, groups);
+    };
+    let device = &dump.devices[fault.device];
+    let code = fault.pc.and_then(|pc| Code::at(process, pc, device.sm));
+    let kernel = code.map(|code| Address(code.text.start.0));
+    let mut grids = dump.grids.iter().filter(|grid| dump.grids.len() == 1 || Some(grid.entry) == kernel);
+    let grid = grids.next().filter(|_| grids.next().is_none());
+    let mut side = launch(process, device, grid);
+    let stack = Arc::new(Stack::without_thread(process, unwind::walk_exited(process, dump)));
+    side.kernel = side.kernel.or_else(|| stack.frames.last()?.function.clone());
+    let blame = Blame::new(Vec::new(), Certainty::Unknown, Rule::GuiltyThreadExited);
+    let instruction = fault.pc.and_then(|pc| instruction_at(process, device, pc));
+    let mut finding = of_exception(&mut side, fault.exception, instruction, &blame);
+    finding.gaps.extend(undecoded(device));
+    side.evidence = Some(blame.evidence);
+    groups.insert(0, GpuGroup { stack, count: 0, ranges: Vec::new(), activity: None });
+    GpuFinding { finding, side, groups, unattributed: false }
+}
+
+fn snapshot<'p>(process: &Process, dump: &NvidiaDump, groups: Vec<GpuGroup<'p>>) -> GpuFinding<'p> {
+    let warp = groups.first().and_then(|group| group.stack.thread.lane()).map(|(_, lane)| dump.lane(lane).warp);
+    let device = warp.map_or(&dump.devices[0], Warp::device);
+    let total = |waiting: bool| {
+        let alike = groups.iter().filter(|group| group.activity.is_some_and(Activity::is_waiting) == waiting);
+        alike.map(|group| group.count).sum()
+    };
+    let cause = Cause::Snapshot(Snapshot::GpuThreads { running: total(false), waiting: total(true) });
+    let finding = Finding { gaps: Vec::from_iter(undecoded(device)), ..cause.into() };
+    GpuFinding { finding, side: launch(process, device, warp.map(Warp::grid)), groups, unattributed: false }
+}
+
+/// What the first stack lacks.
+fn gaps(process: &Process, dump: &NvidiaDump, stack: &Stack<'_>) -> Vec<Gap> {
+    let mut gaps = Vec::new();
+    if stack.frames.iter().any(|frame| frame.image.is_none()) {
+        gaps.push(Gap::GpuCodeNotInDump);
+    } else if !stack.frames.is_empty() && stack.frames.iter().all(|frame| frame.source.is_none()) {
+        gaps.push(Gap::NoGpuLineInfo);
+    }
+    let has_variables = process.host.is_some() || stack.frames.iter().any(|frame| frame.scope.is_some());
+    if has_variables && !dump.has_global_memory() {
+        gaps.push(Gap::LightDump);
+    }
+    gaps
+}

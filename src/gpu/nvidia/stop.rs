@@ -1,0 +1,163 @@
+//! Where a lane stands. That is seldom simply its PC.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::code::Code;
+use super::exception::ASSERT;
+use super::memory;
+use crate::address::{Address, CodeAddress, Pointer, Space};
+use crate::dump::nvidia::Lane;
+use crate::isa::sass::{Barrier, Flow, INSTRUCTION_SIZE, Instruction, Passage, Paths, Ran, Register, Remains, Writes};
+use crate::process::Process;
+
+const RETURN_ADDRESS: [Register; 2] = [Register::General(20), Register::General(21)];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stop {
+    /// It ran, or may have run, the instruction that faulted in its warp, and has gone on since.
+    Fault(Address),
+    /// The call that reported the failure would have returned here.
+    Assert(Address),
+    /// Its PC is just past the trap.
+    Trap,
+    /// Its PC is just past the barrier, or else at it.
+    Waiting {
+        barrier: Barrier,
+        past: bool,
+    },
+    Running,
+}
+
+impl Stop {
+    /// The instruction that the lane's innermost frame stands for.
+    pub fn place(self, pc: Address) -> CodeAddress {
+        match self {
+            Self::Fault(at) => CodeAddress::Pc(at),
+            Self::Trap => CodeAddress::Pc(pc.minus(INSTRUCTION_SIZE)),
+            Self::Assert(after) => CodeAddress::Return(after),
+            Self::Waiting { past: true, .. } => CodeAddress::Return(pc),
+            Self::Waiting { .. } | Self::Running => CodeAddress::Pc(pc),
+        }
+    }
+}
+
+/// All that a lane's passage depends on: the faulting PC, its own, whether it is active, and its predicates.
+type Circumstances = (Address, Address, bool, u16);
+
+/// Works out stops, and remembers what the many lanes of a launch have in common.
+pub struct Stops<'p> {
+    process: &'p Process,
+    paths: HashMap<Address, Option<(Code<'p>, Rc<Paths>)>>,
+    passages: HashMap<Circumstances, Passage>,
+    /// The flow of the instructions before and at the last PC that was asked about.
+    around: Option<(Address, [Option<Flow>; 2])>,
+}
+
+impl<'p> Stops<'p> {
+    pub fn new(process: &'p Process) -> Self {
+        Self { process, paths: HashMap::new(), passages: HashMap::new(), around: None }
+    }
+
+    /// A lane that may have come another way than by the faulting instruction stands where it stopped.
+    pub fn of(&mut self, lane: Lane<'p>) -> Stop {
+        self.at_fault_if(lane, |ran| matches!(ran, Ran::Yes | Ran::IfEnabled))
+    }
+
+    /// A lane that is blamed or suspected stands at the faulting instruction, unless it cannot have run it.
+    pub fn of_accused(&mut self, lane: Lane<'p>) -> Stop {
+        self.at_fault_if(lane, |ran| ran != Ran::No)
+    }
+
+    fn at_fault_if(&mut self, lane: Lane<'p>, is_enough: fn(Ran) -> bool) -> Stop {
+        let warp = lane.warp;
+        // The whole warp can be marked, while the lanes that passed the assert wait further on.
+        if lane.exception() == Some(ASSERT) && (lane.is_in_system_call() || lane.is_active()) {
+            return Stop::Assert(self.after_assert(lane).unwrap_or(lane.pc()));
+        }
+        if let Some(fault) = warp.error_pc().filter(|_| is_enough(self.passage(lane).ran)) {
+            return Stop::Fault(fault);
+        }
+        match self.flow_around(lane) {
+            [Some(Flow::Trap) | None, _] if warp.is_broken() && lane.is_active() => Stop::Trap,
+            [Some(Flow::Wait(barrier @ (Barrier::Block | Barrier::Cluster))), _] => {
+                Stop::Waiting { barrier, past: true }
+            }
+            [_, Some(Flow::Wait(barrier))] if barrier == Barrier::Cluster || !lane.is_active() => {
+                Stop::Waiting { barrier, past: false }
+            }
+            [_, Some(Flow::Wait(Barrier::Warp))] if self.lacks_partners(lane) == Some(true) => {
+                Stop::Waiting { barrier: Barrier::Warp, past: false }
+            }
+            _ => Stop::Running,
+        }
+    }
+
+    /// The warp turns to the lanes at a `WARPSYNC` now and then, so they can be active and yet unable to pass.
+    fn lacks_partners(&self, lane: Lane<'p>) -> Option<bool> {
+        let instruction = Code::at(self.process, lane.pc(), lane.warp.device().sm)?.instruction(lane.pc())?;
+        let mask = instruction.warp_sync_mask(|register| lane.register(register))?;
+        let is_named = |other: &Lane<'_>| mask.checked_shr(other.number()).is_some_and(|bits| bits & 1 != 0);
+        Some(lane.warp.lanes().filter(is_named).any(|other| other.pc() != lane.pc()))
+    }
+
+    /// With line info, the driver moves the PC back to where an inlined function starts, which can be
+    /// just after another assert. The call's return address is still in its registers.
+    fn after_assert(&self, lane: Lane<'p>) -> Option<Address> {
+        let [low, high] = RETURN_ADDRESS.map(|register| lane.register(register).map(u64::from));
+        let address = Address(high? << 32 | low?);
+        Code::at(self.process, lane.pc(), lane.warp.device().sm)?.follows_call(address).then_some(address)
+    }
+
+    fn flow_around(&mut self, lane: Lane<'p>) -> [Option<Flow>; 2] {
+        let pc = lane.pc();
+        let known = self.around.filter(|known| known.0 == pc).unwrap_or_else(|| {
+            let code = Code::at(self.process, pc, lane.warp.device().sm);
+            (pc, [pc.minus(INSTRUCTION_SIZE), pc].map(|address| code?.instruction(address).map(Instruction::flow)))
+        });
+        self.around.insert(known).1
+    }
+
+    /// The function in which the lane's warp faulted, and the ways through it.
+    pub fn paths(&mut self, lane: Lane<'p>) -> Option<(Code<'p>, Rc<Paths>)> {
+        let fault = lane.warp.error_pc()?;
+        let paths = self.paths.entry(fault).or_insert_with(|| {
+            let code = Code::at(self.process, fault, lane.warp.device().sm)?;
+            code.instruction(fault)?;
+            Some((code, Rc::new(Paths::new(code.instructions().collect(), code.jump_tables(), code.index_of(fault)?)?)))
+        });
+        paths.clone()
+    }
+
+    /// How the lane got from its warp's faulting instruction to its PC.
+    pub fn passage(&mut self, lane: Lane<'p>) -> Passage {
+        let (Some(fault), Some((code, paths))) = (lane.warp.error_pc(), self.paths(lane)) else {
+            return Passage::UNKNOWN;
+        };
+        // When the lanes that faulted exit, the warp goes on with those on another branch.
+        if !paths.leads_to(code.index_of(lane.pc())) && lane.warp.exited() > 0 {
+            return Passage::NEVER;
+        }
+        let files = [Register::Predicate, Register::UniformPredicate];
+        let predicates = files.into_iter().flat_map(|kind| lane.register_file(kind).take(8));
+        let predicates = predicates.fold(0, |bits, (_, value)| bits << 1 | u16::from(value != 0));
+        let passage = *self.passages.entry((fault, lane.pc(), lane.is_active(), predicates)).or_insert_with(|| {
+            let predicate = |register| lane.register(register).map(|value| value != 0);
+            paths.passage(code.index_of(lane.pc()), lane.is_active(), &predicate)
+        });
+        let is_refuted =
+            || with_remains(self.process, lane, passage.since, |remains| paths.lead_up().is_refuted(remains));
+        if matches!(passage.ran, Ran::Maybe | Ran::IfEnabled) && is_refuted() { Passage::NEVER } else { passage }
+    }
+}
+
+/// Calls `read` with what is left of a lane that may have written `since`.
+pub fn with_remains<T>(process: &Process, lane: Lane<'_>, since: Writes, read: impl FnOnce(&Remains<'_>) -> T) -> T {
+    let constant = |bank, offset| {
+        let mut word = [0; 4];
+        memory::read(process, lane, Pointer::new(Space::Constant(bank), offset), &mut word)
+            .then(|| u32::from_le_bytes(word))
+    };
+    let indices = [lane.thread(), lane.warp.block().index];
+    read(&Remains { since, indices, register: &|register| lane.register(register), constant: &constant })
+}

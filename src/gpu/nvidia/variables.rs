@@ -1,0 +1,100 @@
+//! A call's registers, the PTX registers that DWARF names, and a kernel's parameters.
+
+use super::code::Code;
+use super::exception::ASSERT;
+use super::thread_of;
+use crate::address::{Linked, Pointer, Space};
+use crate::dump::nvidia::Lane;
+use crate::expr::{Held, Location, Missing};
+use crate::isa::sass::Register;
+use crate::isa::{self, RegisterId, Registers};
+use crate::process::Process;
+use crate::stack::{Call, KernelParameter, Trust};
+use crate::symbols::cubin::Home;
+use crate::symbols::demangle;
+
+/// Call frame rules number a register by its `CUDBGRegClass`, in the top byte, and its index.
+pub(super) fn id_of(register: Register) -> RegisterId {
+    let (class, number): (u64, _) = match register {
+        Register::General(number) => (5, number),
+        Register::Predicate(number) => (2, number),
+        Register::Uniform(number) => (11, number),
+        Register::UniformPredicate(number) => (9, number),
+    };
+    RegisterId(class << 24 | u64::from(number))
+}
+
+pub(super) fn set(registers: &mut Registers, register: Register, value: u32) {
+    registers.set(id_of(register), Some(isa::Register::Word32(value)));
+}
+
+fn all_of(lane: Lane<'_>) -> impl Iterator<Item = (Register, u32)> {
+    let kinds = [Register::General, Register::Predicate, Register::Uniform, Register::UniformPredicate];
+    kinds.into_iter().flat_map(move |kind| lane.register_file(kind))
+}
+
+pub(super) fn registers_of(lane: Lane<'_>) -> Registers {
+    let mut registers = Registers::default();
+    all_of(lane).for_each(|(register, value)| set(&mut registers, register, value));
+    registers
+}
+
+pub fn named_registers(lane: Lane<'_>, call: &Call) -> Vec<(String, u64)> {
+    let known = |(register, _): (Register, u32)| Some((register.to_string(), call.registers.word(id_of(register))?));
+    all_of(lane).filter_map(known).collect()
+}
+
+/// DWARF numbers a PTX register by the bytes of its name, such as `%rd7`.
+pub fn virtual_register(process: &Process, lane: Lane<'_>, call: &Call, id: RegisterId) -> Location {
+    let digits = id.0.to_be_bytes();
+    let name = &digits[id.0.leading_zeros() as usize / 8..];
+    if !name.starts_with(b"%") {
+        return Location::of_register(call.registers.get(id));
+    }
+    // In a light dump, a register that the compiler kept may have been saved to absent memory.
+    let may_be_saved = lane.local_memory().is_none() && lane.exception() != Some(ASSERT);
+    let why_missing = if may_be_saved { Missing::NotInDump } else { Missing::OptimizedOut };
+    let byte = |home: Option<Home>, index: u64| {
+        let held = |register| call.registers.word(id_of(register)).ok_or(why_missing);
+        match home.ok_or(Missing::OptimizedOut)? {
+            Home::Whole(register) => Ok((held(register)? >> (8 * index)) as u8),
+            Home::Half(register, start) => Ok((held(register)? >> (8 * (index + u64::from(start)))) as u8),
+            Home::Spilled(base, offset) => {
+                let address = base.map_or(Ok(0), held)? + u64::from(offset);
+                Location::Memory(Pointer::new(Space::Local, address)).byte(index, thread_of(process, lane))
+            }
+        }
+    };
+    let homes = homes(process, lane, call, name).unwrap_or_default();
+    if homes.iter().all(Option::is_none) {
+        return Location::Missing(Missing::OptimizedOut);
+    }
+    Held::new(homes.into_iter().flat_map(|home| (0..4).map(move |index| byte(home, index)))).into()
+}
+
+fn homes(process: &Process, lane: Lane<'_>, call: &Call, name: &[u8]) -> Option<Vec<Option<Home>>> {
+    let pc = call.register_pc?;
+    let code = Code::at(process, pc.for_lookup(), lane.warp.device().sm)?;
+    let function = code.module.function_symbol(Linked(pc.for_lookup().0))?;
+    let offset = |address: u64| address.wrapping_sub(code.text.start.0);
+    // What a faulting load leaves in its destination is no value of the program's.
+    let ran_on = call.trust == Trust::ErrorPc && call.pc.address() < pc.address();
+    let set_before = if ran_on { offset(call.pc.address().0) } else { u64::MAX };
+    Some(code.cubin.homes(&function, name, offset(pc.address().0), set_before))
+}
+
+pub fn kernel_parameters(process: &Process, lane: Lane<'_>, call: &Call) -> Vec<KernelParameter> {
+    let (grid, pc) = (lane.warp.grid(), call.pc.for_lookup());
+    let code = Code::at(process, pc, lane.warp.device().sm);
+    let kernel = code.and_then(|code| code.function(pc)).filter(|function| function.address().0 == grid.entry.0);
+    let (Some(code), Some(kernel)) = (code, kernel) else { return Vec::new() };
+    let places = code.cubin.parameters(code.text);
+    let types = demangle::parameters(&kernel.name()).filter(|types| types.len() == places.len());
+    let mut types = types.into_iter().flatten();
+    let parameter = |place: std::ops::Range<u64>| KernelParameter {
+        type_name: types.next(),
+        size: place.end - place.start,
+        location: Location::Memory(Pointer::new(Space::Constant(0), grid.parameters_at).plus(place.start)),
+    };
+    places.into_iter().map(parameter).collect()
+}

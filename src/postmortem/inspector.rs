@@ -1,0 +1,95 @@
+//! Opens dumps.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Postmortem;
+use crate::diagnose::TimeOut;
+use crate::dump::Dump;
+use crate::dump::elf::ET_CORE;
+use crate::dump::unpack::{self, UnpackOptions};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::process::Process;
+use crate::symbols::paths::{Sysroot, open_elf};
+use crate::symbols::{Finder, Refusal, SearchPaths, bundle};
+
+/// Where files are, other than at the paths in a dump and in the dump's own folder.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Files {
+    /// The program that crashed.
+    pub exe: Option<PathBuf>,
+    /// The folder that stands for the crashed machine's `/`.
+    pub sysroot: Option<PathBuf>,
+    /// Folders with debug files, libraries or build-ID trees.
+    pub debug_dirs: Vec<PathBuf>,
+    /// Folders with source files.
+    pub source_dirs: Vec<PathBuf>,
+    /// The most bytes that a compressed dump may unpack to.
+    pub max_unpacked: u64,
+}
+
+impl Default for Files {
+    fn default() -> Self {
+        Self {
+            exe: None,
+            sysroot: None,
+            debug_dirs: Vec::new(),
+            source_dirs: Vec::new(),
+            max_unpacked: limits::UNPACKED_SIZE,
+        }
+    }
+}
+
+/// Opens any number of dumps, from any thread, and parses each program and library once.
+pub struct Inspector {
+    finder: Arc<Finder>,
+    pub(crate) unpack: UnpackOptions,
+}
+
+impl Inspector {
+    /// Fails if a named file or folder does not exist.
+    pub fn new(files: Files) -> Result<Self> {
+        for folder in files.sysroot.iter().chain(&files.debug_dirs).chain(&files.source_dirs) {
+            if !folder.metadata().map_err(|error| Error::io(folder, &error))?.is_dir() {
+                return Err(Error::in_file(folder, "is not a folder; name the folder that holds the files"));
+            }
+        }
+        if let Some(exe) = &files.exe {
+            exe.metadata().map_err(|error| Error::io(exe, &error))?;
+            let is_bundle = unpack::peek(exe, 64).is_ok_and(|head| bundle::starts_like_bundle(&head));
+            if !is_bundle && let Some(problem) = why_no_program(exe) {
+                return Err(Error::in_file(exe, problem));
+            }
+        }
+        let paths = SearchPaths {
+            exe: files.exe,
+            sysroot: Sysroot(files.sysroot),
+            debug_dirs: files.debug_dirs,
+            source_dirs: files.source_dirs,
+        };
+        Ok(Self {
+            finder: Arc::new(Finder::new(paths)),
+            unpack: UnpackOptions { max_size: files.max_unpacked, progress: false },
+        })
+    }
+
+    /// Opens one dump, or the host core and the GPU dump of one process in either order.
+    pub fn open(&self, dumps: &[impl AsRef<Path>]) -> Result<Postmortem> {
+        self.join(dumps.iter().map(|path| Dump::open(path.as_ref(), self.unpack)).collect::<Result<_>>()?, None)
+    }
+
+    pub(crate) fn join(&self, dumps: Vec<Dump>, time_out: Option<TimeOut>) -> Result<Postmortem> {
+        let (process, gpu) = Process::new(dumps, self.finder.clone())?;
+        Ok(Postmortem::new(process, gpu, time_out))
+    }
+}
+
+fn why_no_program(exe: &Path) -> Option<String> {
+    match open_elf(exe) {
+        Ok(elf) if elf.file_type() != ET_CORE => None,
+        Err(Refusal::Unreadable(cause)) => Some(format!("cannot be read ({cause}); check its owner and mode")),
+        _ => Some("is not a 64-bit ELF program; for a script, give --exe its interpreter".to_owned()),
+    }
+}

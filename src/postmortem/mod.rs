@@ -1,0 +1,50 @@
+//! One opened crash. It owns its verdict and its stacks, and works each out once.
+
+mod analysis;
+mod inspector;
+mod view;
+
+use std::sync::Arc;
+
+use self_cell::self_cell;
+
+pub use analysis::{Analysis, Chosen};
+pub use inspector::{Files, Inspector};
+pub use view::View;
+
+use crate::diagnose::{Gpu, TimeOut};
+use crate::dump::GpuDump;
+use crate::gpu;
+use crate::process::Process;
+
+/// All that is known before any thread is looked at.
+struct Facts {
+    process: Process,
+    gpu: Option<Arc<dyn Gpu>>,
+    time_out: Option<TimeOut>,
+}
+
+self_cell!(
+    struct AnalyzedFacts {
+        owner: Facts,
+        #[not_covariant]
+        dependent: Analysis,
+    }
+);
+
+/// One dead process, with the files that were found for it. It answers any number of questions, from any thread.
+pub struct Postmortem(AnalyzedFacts);
+
+impl Postmortem {
+    fn new(mut process: Process, gpu: Option<GpuDump>, time_out: Option<TimeOut>) -> Self {
+        let gpu = gpu.map(|dump| gpu::attach(dump, &mut process));
+        Self(AnalyzedFacts::new(Facts { process, gpu, time_out }, |facts| {
+            Analysis::new(&facts.process, facts.gpu.as_deref(), facts.time_out.as_ref())
+        }))
+    }
+
+    /// The answer cannot borrow from the analysis, so it is plain data.
+    pub(crate) fn ask<T>(&self, question: impl for<'p> FnOnce(&Analysis<'p>) -> T) -> T {
+        self.0.with_dependent(|_, analysis| question(analysis))
+    }
+}

@@ -1,0 +1,40 @@
+//! The part of a crash that a question is about.
+
+use crate::limits;
+
+/// What to look at, and in how much detail.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct View {
+    /// A thread's `id`, instead of the blamed thread.
+    pub thread: Option<String>,
+    /// A frame's number in that thread.
+    pub frame: Option<usize>,
+    /// Report the variables and warnings of every thread, not only of those that are `shown`.
+    pub all_threads: bool,
+    /// Read the variables of every thread in any case, as for the JSON that the command line saves.
+    pub(crate) all_variables: bool,
+    /// Read every local variable, not only arguments and CUDA values.
+    pub locals: bool,
+    /// Report registers.
+    pub registers: bool,
+    /// The most elements of one array or container to print.
+    pub max_elements: usize,
+    /// Say in the report how each file, frame and blame was arrived at.
+    pub explain: bool,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        Self {
+            thread: None,
+            frame: None,
+            all_threads: false,
+            all_variables: false,
+            explain: false,
+            locals: false,
+            registers: false,
+            max_elements: limits::ELEMENTS,
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The verdict, as plain data.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, ThreadRange, Trap};
+
+/// What failed, and where.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Crash {
+    /// The kind of stop.
+    pub kind: Kind,
+    /// A stable name for what `summary` says, such as `null_pointer`. Later releases add names.
+    pub cause: Option<String>,
+    /// The verdict in one line, with the trap's or assert's text.
+    pub summary: String,
+    /// The signal's name, such as `SIGSEGV`. Behind a handler that raised another, it is the first.
+    pub signal: Option<String>,
+    /// The name of the signal's `si_code`, such as `SEGV_MAPERR`.
+    pub signal_code: Option<String>,
+    /// The address that could not be accessed, in hex.
+    pub address: Option<String>,
+    /// The message of a verbose or sanitizer trap.
+    pub trap: Option<Trap>,
+    /// The assertion that failed.
+    pub assert: Option<Assert>,
+    /// The C++ exception that nothing caught.
+    pub exception: Option<Exception>,
+    /// Whether the thread ran out of stack.
+    pub stack_overflow: bool,
+    /// The innermost frame that is the program's own.
+    pub location: Option<Place>,
+    /// The source around `location`, if the file was at hand.
+    pub source: Option<Excerpt>,
+    /// For an AMD `s_trap`: whether the saved PC was past the trap and had to be moved back.
+    pub pc_rewound: Option<bool>,
+    /// The `id` of the thread to blame. Where `gpu.thread` is null, it only stands for its warp or wave.
+    pub thread: Option<String>,
+    /// A stable name for the rule that chose `thread`.
+    pub thread_rule: Option<String>,
+    /// The GPU's side of the crash.
+    pub gpu: Option<Gpu>,
+    /// For a GPU's crash, the `id`s of the host threads that were inside a call to its runtime.
+    /// That one of them launched the kernel is an inference.
+    pub host_threads: Vec<String>,
+    /// Further facts about the stop, one sentence each.
+    pub notes: Vec<String>,
+    /// A stable name for each of the `notes`.
+    pub note_codes: Vec<String>,
+    /// The same for the same bug across runs and rebuilds.
+    pub signature: String,
+}
+
+/// A place in the program. What is not known is null.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Place {
+    /// The qualified name, without parameters.
+    pub function: Option<String>,
+    /// The source file, as the debug info names it.
+    pub file: Option<String>,
+    /// The line.
+    pub line: Option<u32>,
+    /// The frame's number in the blamed thread.
+    pub frame: usize,
+}
+
+/// Consecutive lines of a source file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Excerpt {
+    /// The number of the first line.
+    pub first_line: u32,
+    /// The lines.
+    pub lines: Vec<String>,
+}
+
+/// A GPU's side of a crash. AMD's workgroups and work-items are called blocks and threads here.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Gpu {
+    /// The device's name and architecture.
+    pub device: Option<String>,
+    /// The kernel's qualified name, without parameters.
+    pub kernel: Option<String>,
+    /// The stop reason in plain words. It is null for a snapshot.
+    pub exception: Option<String>,
+    /// A stable name for `exception`.
+    pub fault: Option<GpuFault>,
+    /// The driver's number for an exception that is `unrecognized`.
+    pub fault_number: Option<u32>,
+    /// An NVIDIA GPU's exception is that of an address which points nowhere. Its name varies with the address.
+    pub bad_address: bool,
+    /// The launch's size in blocks.
+    pub grid: Option<[u32; 3]>,
+    /// A block's size in threads.
+    pub block_size: Option<[u32; 3]>,
+    /// The block to blame.
+    pub block: Option<[u32; 3]>,
+    /// The thread to blame. It is null when the dump cannot tell.
+    pub thread: Option<[u32; 3]>,
+    /// All guilty threads. It is empty when the dump cannot tell.
+    pub guilty: Vec<ThreadRange>,
+    /// When the dump cannot tell: the threads among which the guilty one is.
+    pub suspects: Vec<ThreadRange>,
+    /// How sure `guilty` is.
+    pub certainty: Certainty,
+    /// Why these threads are blamed, or why none can be.
+    pub evidence: Option<String>,
+    /// A stable name for the rule behind `evidence`.
+    pub rule: Option<String>,
+}

@@ -1,0 +1,45 @@
+//! Adds to a report of release 0.1 the typed fields that it held only as names and text.
+//!
+//! This is the one place that reads a report's text, and what it reads can no longer change.
+
+use serde_json::{Value, json};
+
+use super::Form;
+use super::signature::faults;
+use crate::stack::roles::classify_saved;
+
+/// A field that is there already keeps its value, so a later report passes through unchanged.
+pub fn upgrade(report: &mut Value) {
+    if let Some(gpu) = report.pointer_mut("/crash/gpu").filter(|gpu| lacks(gpu, "fault")) {
+        let (fault, number) = gpu["exception"].as_str().and_then(faults::from_token).unzip();
+        (gpu["fault"], gpu["fault_number"]) = (json!(fault), json!(number.flatten()));
+    }
+    for frame in items(report, "threads").flat_map(|thread| items(thread, "frames")) {
+        if lacks(frame, "role") {
+            let [function, file, module] = ["function", "file", "module"].map(|key| frame[key].as_str());
+            let found = classify_saved(function.unwrap_or_default(), file, module, frame["own"] == true);
+            (frame["role"], frame["wait"]) = (json!(found.role), json!(found.wait));
+        }
+        for variable in items(frame, "variables").filter(|variable| lacks(variable, "form")) {
+            variable["form"] = json!(form_of(variable["value"].as_str().unwrap_or_default()));
+        }
+    }
+}
+
+fn lacks(object: &Value, key: &str) -> bool {
+    object.as_object().is_some_and(|object| !object.contains_key(key))
+}
+
+fn items<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
+}
+
+fn form_of(text: &str) -> Form {
+    match text {
+        "<optimized out>" => Form::OptimizedOut,
+        "<not in dump>" | "<synthetic pointer>" | "<unreadable debug info>" => Form::Missing,
+        _ if text.contains('{') => Form::Aggregate,
+        _ if text.contains('"') => Form::String,
+        _ => Form::Scalar,
+    }
+}

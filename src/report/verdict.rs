@@ -1,0 +1,66 @@
+//! The typed verdict as a report's `crash`.
+
+use super::wording::{self, Statement};
+use super::{Crash, Gpu, GpuFault, Place};
+use crate::diagnose::{Blamed, Cause, GpuSide, Verdict};
+
+/// The caller fills in `source` and `signature`.
+pub fn crash(verdict: &Verdict<'_>) -> Crash {
+    let (finding, blamed) = (&verdict.finding, verdict.blamed.as_ref());
+    let (cause, summary) = (&finding.cause, wording::cause(&finding.cause));
+    let (note_codes, notes) = finding.notes.iter().map(wording::note).map(Statement::into_pair).unzip();
+    Crash {
+        kind: cause.kind(),
+        cause: Some(summary.code.to_owned()),
+        summary: summary.text,
+        signal: finding.signal.map(|signal| signal.name()),
+        signal_code: finding.signal.and_then(|signal| Some(signal.origin()?.name().to_owned())),
+        address: finding.address.map(|address| address.to_string()),
+        trap: cause.trap().cloned(),
+        assert: cause.assert().cloned(),
+        exception: cause.exception().cloned(),
+        stack_overflow: cause.is_stack_overflow(),
+        location: blamed.and_then(place),
+        source: None,
+        pc_rewound: verdict.gpu.as_ref().and_then(|side| side.pc_rewound),
+        thread: blamed.map(|blamed| blamed.stack.thread.id().to_string()),
+        thread_rule: blamed.map(|blamed| wording::thread_rule(blamed.rule).code.to_owned()),
+        gpu: verdict.gpu.as_ref().map(|side| gpu(side, cause)),
+        host_threads: verdict.gpu_callers.iter().map(|stack| stack.thread.id().to_string()).collect(),
+        notes,
+        note_codes,
+        signature: String::new(),
+    }
+}
+
+fn place(blamed: &Blamed<'_>) -> Option<Place> {
+    let index = blamed.frame()?;
+    let frame = &blamed.stack.frames[index];
+    let (file, line) = frame.source.as_ref().map_or((None, None), |source| (Some(source.file.clone()), source.line));
+    Some(Place { function: frame.function.clone(), file, line, frame: index })
+}
+
+fn gpu(side: &GpuSide, cause: &Cause) -> Gpu {
+    let (rule, evidence) = side.evidence.as_ref().map(wording::evidence).map(Statement::into_pair).unzip();
+    let fault_number = match *cause {
+        Cause::GpuException { fault: GpuFault::Unrecognized, number, .. } => Some(number),
+        _ => None,
+    };
+    Gpu {
+        device: side.device.as_ref().map(wording::device),
+        kernel: side.kernel.clone(),
+        exception: side.fault.map(|fault| wording::numbered_fault(fault, fault_number.unwrap_or_default())),
+        fault: side.fault,
+        fault_number,
+        bad_address: side.bad_address,
+        grid: side.grid,
+        block_size: side.block_size,
+        block: side.block,
+        thread: side.thread,
+        guilty: side.guilty.clone(),
+        suspects: side.suspects.clone(),
+        certainty: side.certainty,
+        evidence,
+        rule,
+    }
+}

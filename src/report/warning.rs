@@ -1,0 +1,73 @@
+//! What a report must say is missing, mismatched or guessed.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Something missing, mismatched or guessed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Warning {
+    /// A stable name for the kind of problem. Later releases add codes.
+    pub code: String,
+    /// The cause and, where there is one, the cure.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Code {
+    AmbiguousTrap,
+    BadDebugInfo,
+    BrokenStack,
+    BuildIdMismatch,
+    CallersLost,
+    CorruptControlStack,
+    DamagedDump,
+    DoubtfulName,
+    GuessedFrames,
+    LightDump,
+    LimitReached,
+    MergedTraps,
+    MissingFile,
+    MissingGpuDump,
+    MissingHostCore,
+    NoDebugInfo,
+    OtherThread,
+    StaleSource,
+    Truncated,
+    UnrelatedDumps,
+    UnsupportedGpu,
+    UnverifiedFile,
+}
+
+impl Code {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AmbiguousTrap => "ambiguous_trap",
+            Self::BadDebugInfo => "bad_debug_info",
+            Self::BrokenStack => "broken_stack",
+            Self::BuildIdMismatch => "build_id_mismatch",
+            Self::CallersLost => "callers_lost",
+            Self::CorruptControlStack => "corrupt_control_stack",
+            Self::DamagedDump => "damaged_dump",
+            Self::DoubtfulName => "doubtful_name",
+            Self::GuessedFrames => "guessed_frames",
+            Self::LightDump => "light_dump",
+            Self::LimitReached => "limit_reached",
+            Self::MergedTraps => "merged_traps",
+            Self::MissingFile => "missing_file",
+            Self::MissingGpuDump => "missing_gpu_dump",
+            Self::MissingHostCore => "missing_host_core",
+            Self::NoDebugInfo => "no_debug_info",
+            Self::OtherThread => "other_thread",
+            Self::StaleSource => "stale_source",
+            Self::Truncated => "truncated",
+            Self::UnrelatedDumps => "unrelated_dumps",
+            Self::UnsupportedGpu => "unsupported_gpu",
+            Self::UnverifiedFile => "unverified_file",
+        }
+    }
+
+    pub fn warning(self, message: impl Into<String>) -> Warning {
+        Warning { code: self.name().to_owned(), message: message.into() }
+    }
+}

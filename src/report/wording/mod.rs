@@ -1,0 +1,38 @@
+//! Every sentence that a report stores. Nothing reads them back, so any of them can be reworded.
+//!
+//! The code beside each sentence is part of the JSON format, and must stay.
+
+mod cause;
+mod evidence;
+mod files;
+mod frames;
+mod gaps;
+mod gpu;
+mod note;
+mod query;
+
+pub use cause::cause;
+pub use evidence::{evidence, thread_rule};
+pub use files::{absent_gpu_runtime, attempt, debug_info_problem, file_problem, stale_source};
+pub use frames::{concern, frame_origin};
+pub use gaps::{damage, gap};
+pub use gpu::{activity, device, numbered_fault};
+pub use note::note;
+pub use query::{doubt, failed_query, no_variables, other_thread, search_cut_short};
+
+/// A fact in words, with the stable name by which programs know it.
+pub struct Statement {
+    pub code: &'static str,
+    pub text: String,
+}
+
+fn say(code: &'static str, text: impl Into<String>) -> Statement {
+    Statement { code, text: text.into() }
+}
+
+impl Statement {
+    /// The code and the text.
+    pub fn into_pair(self) -> (String, String) {
+        (self.code.to_owned(), self.text)
+    }
+}

@@ -1,0 +1,33 @@
+//! What `print` and `vars` say beside their values.
+
+use crate::process::ThreadId;
+use crate::query::{self, Doubt};
+use crate::report::{Code, Warning};
+
+pub fn doubt(doubt: &Doubt) -> Warning {
+    Code::DoubtfulName.warning(match doubt {
+        Doubt::CallersLocal { name, frame, inner_frame } => format!(
+            "this `{name}` is frame {frame}'s; frame {inner_frame} has another, which `--frame {inner_frame}` prints"
+        ),
+        Doubt::DeclaredBelow { name, line } => {
+            format!("`{name}` is declared on line {line}, below the frame's, so it may not be set yet")
+        }
+    })
+}
+
+pub fn other_thread(thread: ThreadId) -> Warning {
+    Code::OtherThread.warning(format!("the GPU thread has no such value, so this is host thread {thread}'s"))
+}
+
+pub fn search_cut_short() -> Warning {
+    Code::LimitReached
+        .warning("some variables were searched only in part; raise --max-elements, or `print` what lies deeper")
+}
+
+pub fn no_variables(image: &str, on_gpu: bool) -> String {
+    format!("{image} has no debug info for variables; build it with {}", if on_gpu { "-G" } else { "-g" })
+}
+
+pub fn failed_query(error: &query::Error, likely_cause: Option<String>) -> String {
+    likely_cause.map_or_else(|| error.to_string(), |cause| format!("{error}, but {cause}"))
+}

@@ -1,0 +1,54 @@
+//! The stacks of one process, each built on first use.
+
+use std::ptr;
+use std::sync::Arc;
+
+use super::{GpuStacks, Stack, Walk};
+use crate::memo::Memo;
+use crate::process::{LaneId, Process, Thread, ThreadState};
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    /// By the address of its record, since a damaged core can give two threads one ID.
+    Host(usize),
+    Lane(LaneId),
+    Absent,
+}
+
+pub struct Stacks<'p> {
+    pub process: &'p Process,
+    gpu: Option<&'p dyn GpuStacks>,
+    built: Memo<Key, Arc<Stack<'p>>>,
+}
+
+impl<'p> Stacks<'p> {
+    pub fn new(process: &'p Process, gpu: Option<&'p dyn GpuStacks>) -> Self {
+        Self { process, gpu, built: Memo::default() }
+    }
+
+    pub fn of(&self, thread: Thread<'p>) -> &Arc<Stack<'p>> {
+        let key = match thread.state {
+            ThreadState::Host(host, _) => Key::Host(ptr::from_ref(host).addr()),
+            ThreadState::Gpu(_, lane) => Key::Lane(lane),
+            ThreadState::Absent => Key::Absent,
+        };
+        self.built.get_or_init(key, || Arc::new(self.build(thread)))
+    }
+
+    /// The thread that took the signal comes first.
+    pub fn of_host(&self) -> impl Iterator<Item = &Arc<Stack<'p>>> {
+        self.process.host_threads().map(|thread| self.of(thread))
+    }
+
+    fn build(&self, thread: Thread<'p>) -> Stack<'p> {
+        let process = self.process;
+        match (thread.state, self.gpu) {
+            (ThreadState::Host(host, cpu), _) => {
+                let core = process.host.as_ref().filter(|core| ptr::eq(&core.threads[0], host));
+                Stack::of_host(process, host, cpu, core.and_then(|core| core.signal))
+            }
+            (ThreadState::Gpu(_, lane), Some(gpu)) => Stack::of_lane(process, gpu, lane, gpu.unwind(process, lane)),
+            (ThreadState::Gpu(..), None) | (ThreadState::Absent, _) => Stack::without_thread(process, Walk::default()),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! From a code address of the process to its image and debug info.
+
+use crate::address::{CodeAddress, Linked};
+use crate::expr::{FrameRules, Missing};
+use crate::process::{Image, Process};
+use crate::symbols::CodeFrame;
+use crate::symbols::dwarf::Die;
+use crate::symbols::spelling::TRAP_FUNCTION;
+
+/// The image, and the address in it, that stand for a code address.
+pub fn locate(process: &Process, pc: CodeAddress) -> Option<(&Image, Linked)> {
+    let image = process.image_at(pc.for_lookup())?;
+    Some((image, image.linked(pc.for_lookup())))
+}
+
+/// The function that is not inlined.
+pub fn function_at(process: &Process, pc: CodeAddress) -> Option<(&Image, Die<'_>)> {
+    let (image, address) = locate(process, pc)?;
+    let mut units = image.module()?.dwarf()?.units_at(address).into_iter().flatten();
+    Some((image, units.find_map(|unit| unit.function_at(address))?))
+}
+
+/// The functions at an address, innermost first. There is always one, perhaps with no name.
+pub fn code_frames(process: &Process, pc: CodeAddress) -> Vec<CodeFrame<'_>> {
+    let frames = locate(process, pc).and_then(|(image, address)| Some(image.module()?.frames_at(address)));
+    frames.unwrap_or_else(|| vec![CodeFrame::default()])
+}
+
+/// The call frame rules at an address, if its image has any.
+pub fn frame_rules(process: &Process, pc: CodeAddress) -> Result<Option<(&Image, FrameRules)>, Missing> {
+    let Some((image, address)) = locate(process, pc) else { return Ok(None) };
+    let Some(program) = image.module().and_then(|module| module.frame_tables().program_at(address)) else {
+        return Ok(None);
+    };
+    Ok(FrameRules::at(&program, address)?.map(|rules| (image, rules)))
+}
+
+/// The category and message, if this is the name of the function that clang makes up for a trap.
+pub fn trap_message(function: &str) -> Option<(&str, &str)> {
+    let text = function.strip_prefix(TRAP_FUNCTION)?.strip_prefix('$')?;
+    Some(text.split_once('$').unwrap_or(("", text)))
+}

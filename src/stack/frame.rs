@@ -1,0 +1,64 @@
+//! One function on a stack.
+
+use gimli::constants as dw;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::code::trap_message;
+use super::roles::{Role, Routine, Wait};
+use crate::address::CodeAddress;
+use crate::process::Image;
+use crate::symbols::dwarf::{Die, FunctionScope, SourceLine};
+
+/// What runs a frame's code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FrameKind {
+    /// A CPU or a GPU.
+    #[default]
+    Native,
+}
+
+#[derive(Clone)]
+pub struct Frame<'p> {
+    /// Its position in `Stack::calls`. Inlining gives one call several frames.
+    pub call: usize,
+    pub kind: FrameKind,
+    pub image: Option<&'p Image>,
+    pub function: Option<String>,
+    pub source: Option<SourceLine>,
+    pub inlined: bool,
+    pub scope: Option<FunctionScope<'p>>,
+    /// It is the program's own code, and not a runtime's or a system header's.
+    pub own: bool,
+    pub role: Role,
+    /// Which of the runtimes' well-known functions it is.
+    pub routine: Option<Routine>,
+    pub wait: Option<Wait>,
+}
+
+impl Frame<'_> {
+    /// The category and message, if this is clang's frame for a trap.
+    pub fn trap_message(&self) -> Option<(&str, &str)> {
+        trap_message(self.function.as_ref()?)
+    }
+
+    /// Whether its unit describes only lines and functions, as with `-g1` or `-gline-tables-only`.
+    pub fn has_only_lines(&self, pc: CodeAddress) -> bool {
+        let has_types = || {
+            let (image, _) = self.image.zip(self.source.as_ref())?;
+            let units = image.module()?.dwarf()?.units_at(image.linked(pc.for_lookup()));
+            // Under LTO, a function's declaration is in another unit than its code.
+            let declared = self.scope.as_ref().and_then(|scope| Some(scope.function.lineage().last()?.unit));
+            let unit = declared.or(units.into_iter().flatten().next()).filter(|unit| unit.problem.is_none())?;
+            let root = unit.root()?;
+            if root.unsigned(dw::DW_AT_language)? == u64::from(dw::DW_LANG_Mips_Assembler.0) {
+                return None;
+            }
+            let is_typed = |die: Die<'_>| die.has(dw::DW_AT_type) || die.has(dw::DW_AT_byte_size);
+            Some(root.children().any(|die| is_typed(die) || die.children().any(is_typed)))
+        };
+        has_types() == Some(false)
+    }
+}

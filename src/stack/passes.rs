@@ -1,0 +1,132 @@
+//! Builds a stack, in a row of passes:
+//!
+//! 1. unwind: the host's walker or the GPU finds the calls
+//! 2. fold recursion
+//! 3. restore tail calls
+//! 4. symbolize: each call becomes its function and those inlined into it
+//! 5. end at `main`
+//! 6. give each frame its role
+//!
+//! A frame points to its call, and a call can have any number of them. So a pass that adds an
+//! interpreter's frames goes between the last two, and puts them on the native call that runs them.
+
+use super::code::{code_frames, trap_message};
+use super::evidence::CodeReader;
+use super::roles::{self, Classification, Role};
+use super::{
+    Call, CallKind, Concern, Frame, FrameKind, GpuStacks, Processor, Stack, Walk, host, recursion, tail_calls,
+};
+use crate::address::CodeAddress;
+use crate::dump::linux::{HostThread, Signal};
+use crate::isa::Cpu;
+use crate::process::{Image, ImageKind, LaneId, Process, Thread, ThreadState};
+use crate::symbols::CodeFrame;
+
+const SIGNAL_FRAME: &str = "<signal handler called>";
+
+impl<'p> Stack<'p> {
+    /// `signal` is the one that stopped the thread, whichever thread took it.
+    pub fn of_host(process: &'p Process, host: &'p HostThread, cpu: &'static Cpu, signal: Option<Signal>) -> Self {
+        let thread = Thread { process, state: ThreadState::Host(host, cpu) };
+        Self::build(thread, Processor::Host(cpu), host::walk(thread, host, cpu, signal))
+    }
+
+    pub fn of_lane(process: &'p Process, gpu: &'p dyn GpuStacks, lane: LaneId, walk: Walk) -> Self {
+        Self::build(Thread { process, state: ThreadState::Gpu(gpu, lane) }, Processor::Gpu(gpu, lane), walk)
+    }
+
+    /// What is known of a thread that is not in the dump.
+    pub fn without_thread(process: &'p Process, walk: Walk) -> Self {
+        Self::build(Thread { process, state: ThreadState::Absent }, Processor::Gone, walk)
+    }
+
+    fn build(thread: Thread<'p>, processor: Processor<'p>, walk: Walk) -> Self {
+        let process = thread.process;
+        let mut stack = Self { thread, processor, calls: Vec::new(), frames: Vec::new(), concerns: walk.concerns };
+
+        let (calls, left_out) = recursion::fold(walk.calls);
+        // These two are lazy, so no debug info is read for what lies beyond `main`.
+        let calls = tail_calls::restore(process, stack.cpu(), calls);
+        let symbolized = calls.map(|call| (symbolize(process, &call), call));
+        let (symbolized, reached_main) = end_at_main(process, symbolized);
+        let (code, calls): (Vec<_>, _) = symbolized.into_iter().unzip();
+        stack.calls = calls;
+        stack.frames = code.into_iter().enumerate().flat_map(|(call, code)| stack.give_roles(call, code)).collect();
+
+        let has_guesses = stack.calls.iter().any(|call| call.trust.is_guess());
+        // A break beyond `main` matters only if it may be why `main` was guessed.
+        let broke_off = walk.broke_off.filter(|why| !reached_main || why.is_broken_stack() && has_guesses);
+        stack.concerns.extend(broke_off.map(Concern::BrokeOff));
+        stack.concerns.extend(has_guesses.then_some(Concern::GuessedFrames));
+        stack.concerns.extend((left_out > 0).then_some(Concern::CallsLeftOut(left_out)));
+        stack
+    }
+
+    /// The frames of one call.
+    pub(super) fn give_roles(&self, position: usize, code: Vec<CodeFrame<'p>>) -> Vec<Frame<'p>> {
+        let call = &self.calls[position];
+        let pc = call.pc.for_lookup();
+        let image = self.thread.process.image_at(pc);
+        let frame = |code: CodeFrame<'p>| {
+            let Classification { own, role, routine, wait } = match call.kind {
+                CallKind::SignalHandlerReturn => Classification::foreign(Role::SignalReturn),
+                _ if code.function.is_none() && self.is_noexcept_helper(position) => roles::NOEXCEPT_HELPER,
+                _ => roles::classify(&code, image, pc),
+            };
+            let CodeFrame { function, source, inlined, scope } = code;
+            let kind = FrameKind::Native;
+            Frame { call: position, kind, image, function, source, inlined, scope, own, role, routine, wait }
+        };
+        code.into_iter().map(frame).collect()
+    }
+
+    /// Whether a call is of clang's helper for `noexcept` functions, by what its code does.
+    fn is_noexcept_helper(&self, position: usize) -> bool {
+        let (Some(cpu), CodeAddress::Return(end), Some(caller)) =
+            (self.cpu(), self.calls[position].pc, self.calls.get(position + 1))
+        else {
+            return false;
+        };
+        let called = CodeReader::new(self.thread.process, cpu).first_calls(caller.pc.address(), end);
+        called.is_some_and(|called| called == roles::NOEXCEPT_HELPER_CALLS)
+    }
+}
+
+/// The functions of one call, innermost first.
+fn symbolize<'p>(process: &'p Process, call: &Call) -> Vec<CodeFrame<'p>> {
+    if call.kind == CallKind::SignalHandlerReturn {
+        return vec![CodeFrame { function: Some(SIGNAL_FRAME.to_owned()), ..CodeFrame::default() }];
+    }
+    let mut code = code_frames(process, call.pc);
+    // One frame is enough for glibc's wrappers, and it is the one that GDB shows.
+    if call.kind == CallKind::Tail && process.image_at(call.pc.for_lookup()).is_some_and(Image::is_c_runtime) {
+        code.truncate(1);
+        code[0].inlined = false;
+    }
+    let is_trap = |code: &CodeFrame<'_>| code.function.as_deref().and_then(trap_message).is_some();
+    // The message describes the trap instruction, and says nothing of any other stop.
+    code.retain(|code| call.trapped || !is_trap(code));
+    if let [trap, caller, ..] = &mut code[..]
+        && is_trap(trap)
+    {
+        // The line table has 0 at a trap.
+        trap.source.clone_from(&caller.source);
+    }
+    code
+}
+
+type Symbolized<'p> = (Vec<CodeFrame<'p>>, Call);
+
+/// Drops the C runtime's start-up code, and says whether `main` was reached.
+fn end_at_main<'p>(process: &Process, calls: impl Iterator<Item = Symbolized<'p>>) -> (Vec<Symbolized<'p>>, bool) {
+    let mut kept = Vec::new();
+    for (code, call) in calls {
+        let is_main = code.last().is_some_and(|code| code.function.as_deref() == Some("main"))
+            && process.image_at(call.pc.for_lookup()).is_some_and(|image| image.kind == ImageKind::Program);
+        kept.push((code, call));
+        if is_main {
+            return (kept, true);
+        }
+    }
+    (kept, false)
+}

@@ -1,0 +1,263 @@
+//! What a frame is: whose code, and to what end. It is decided here, once, and nothing later looks at names.
+
+mod matching;
+mod table;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::code::trap_message;
+use crate::address::Address;
+use crate::process::{Image, ImageKind, Runtime};
+use crate::symbols::CodeFrame;
+use matching::Meanings;
+use table::Meaning;
+
+/// The part that a frame plays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// The program's own code.
+    Own,
+    /// A function of the program's own that only ends it on its caller's behalf, such as `die`.
+    CheckHelper,
+    /// Code of the standard library, CCCL or a toolkit that was compiled into the program.
+    Library,
+    /// The C, C++, OpenMP or a sanitizer's runtime.
+    Runtime,
+    /// A runtime's function on the way from a failure to its signal, such as `__assert_fail`.
+    AbortPath,
+    /// `malloc` and its kin.
+    Allocator,
+    /// A call that blocks.
+    Wait,
+    /// A GPU's runtime or driver.
+    GpuCall,
+    /// The frame in which clang records a trap's message.
+    TrapMessage,
+    /// The kernel's frame between a signal handler and what it interrupted.
+    SignalReturn,
+    /// Its address is in no known code.
+    #[default]
+    Unknown,
+}
+
+/// What a function blocks on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Wait {
+    /// A call of the MPI library.
+    Mpi,
+    /// A GPU's work.
+    Synchronize,
+    /// A barrier.
+    Barrier,
+    /// Another thread's end.
+    Join,
+    /// A condition variable.
+    Condition,
+    /// A mutex or a read-write lock.
+    Mutex,
+    /// A semaphore.
+    Semaphore,
+    /// Time.
+    Sleep,
+    /// A signal.
+    Signal,
+    /// Any of several files.
+    Poll,
+    /// Data or a connection.
+    Input,
+    /// A child process.
+    Child,
+    /// Something that its name does not tell, as with a bare futex.
+    Other,
+    /// Perhaps nothing: the call can block, but mostly returns at once.
+    Possible,
+}
+
+/// A runtime's function that tells how a process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routine {
+    Abort,
+    Raise,
+    AssertFail,
+    AssertPerror,
+    /// A check of libstdc++'s own.
+    LibraryAssert,
+    /// Prints one of glibc's own messages, and aborts.
+    FatalMessage,
+    StackSmashed,
+    Allocate,
+    Throw,
+    Rethrow,
+    /// Throws the standard exception that its name ends with.
+    ThrowStandard,
+    ResumeUnwinding,
+    /// Ends the process for an exception that reached a `noexcept` function.
+    Noexcept,
+    Terminate,
+    RunTerminateHandler,
+    PureVirtual,
+    DeletedVirtual,
+    DestroyThread,
+    AssignThread,
+    Sanitizer(Sanitizer),
+    /// Has no caller.
+    ThreadStart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sanitizer {
+    Address,
+    Thread,
+    Memory,
+    UndefinedBehavior,
+}
+
+impl Routine {
+    /// For a function that is known only as the target of a call.
+    pub fn named(function: &str) -> Option<Self> {
+        matching::routine(function)
+    }
+
+    /// `None` where it does not change the role that its owner gives it.
+    fn role(self) -> Option<Role> {
+        match self {
+            Self::Abort | Self::Raise | Self::FatalMessage | Self::StackSmashed => Some(Role::AbortPath),
+            Self::AssertFail | Self::AssertPerror | Self::LibraryAssert => Some(Role::AbortPath),
+            Self::Throw | Self::Rethrow | Self::ThrowStandard | Self::Noexcept => Some(Role::AbortPath),
+            Self::Terminate | Self::RunTerminateHandler => Some(Role::AbortPath),
+            Self::PureVirtual | Self::DeletedVirtual => Some(Role::AbortPath),
+            Self::Allocate => Some(Role::Allocator),
+            Self::ResumeUnwinding | Self::DestroyThread | Self::AssignThread => None,
+            Self::Sanitizer(_) | Self::ThreadStart => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Classification {
+    pub own: bool,
+    pub role: Role,
+    pub routine: Option<Routine>,
+    pub wait: Option<Wait>,
+}
+
+impl Classification {
+    pub const fn foreign(role: Role) -> Self {
+        Self { own: false, role, routine: None, wait: None }
+    }
+}
+
+/// `__clang_call_terminate` in a stripped program. All `noexcept` functions share it, so it is not the one to blame.
+pub const NOEXCEPT_HELPER: Classification =
+    Classification { routine: Some(Routine::Noexcept), ..Classification::foreign(Role::AbortPath) };
+/// The calls by which it is known.
+pub const NOEXCEPT_HELPER_CALLS: [&str; 2] = ["__cxa_begin_catch", "std::terminate"];
+
+/// `pc` is inside the frame's instruction.
+pub fn classify(code: &CodeFrame<'_>, image: Option<&Image>, pc: Address) -> Classification {
+    let Some(image) = image.filter(|image| image.kind == ImageKind::Gpu || image.is_code(pc)) else {
+        return Classification::foreign(Role::Unknown);
+    };
+    let function = code.function.as_deref().unwrap_or_default();
+    let meanings = Meanings::of(function, code.source.as_ref().map(|source| source.file.as_str()));
+    let owner = owner_by_library(image.runtime).or_else(|| owner_by_name(&meanings, code.source.is_some()));
+    let linked_in = || (code.source.is_none() && is_in_static_c_library(image, pc)).then_some(Role::Runtime);
+    with_owner(function, &meanings, owner.or_else(linked_in))
+}
+
+/// For a frame of a saved report, which says whether the frame is the program's own.
+pub fn classify_saved(function: &str, file: Option<&str>, module: Option<&str>, own: bool) -> Classification {
+    let meanings = Meanings::of(function, file);
+    let foreign_owner = || {
+        let Some(module) = module else { return Role::Unknown };
+        let by_library = owner_by_library(Runtime::of_library(module.as_ref()));
+        by_library.or_else(|| owner_by_name(&meanings, file.is_some())).unwrap_or(Role::Runtime)
+    };
+    with_owner(function, &meanings, (!own).then(foreign_owner))
+}
+
+fn owner_by_library(runtime: Option<Runtime>) -> Option<Role> {
+    Some(match runtime? {
+        Runtime::Gpu => Role::GpuCall,
+        Runtime::C | Runtime::Cpp | Runtime::OpenMp | Runtime::Sanitizer => Role::Runtime,
+    })
+}
+
+fn owner_by_name(meanings: &Meanings, has_source: bool) -> Option<Role> {
+    meanings.iter().find_map(|meaning| match meaning {
+        Meaning::Library => Some(Role::Library),
+        Meaning::Runtime => Some(Role::Runtime),
+        Meaning::RuntimeSymbol if !has_source => Some(Role::Runtime),
+        Meaning::GpuApi if !has_source => Some(Role::GpuCall),
+        _ => None,
+    })
+}
+
+/// `owner` is the role that the frame has for being someone else's, unless it is the program's own.
+fn with_owner(function: &str, meanings: &Meanings, owner: Option<Role>) -> Classification {
+    if trap_message(function).is_some() {
+        return Classification::foreign(Role::TrapMessage);
+    }
+    let routine = meanings.routine();
+    // The words of the program's own names say nothing. An MPI library counts as part of the program.
+    let wait = meanings.wait().filter(|&wait| owner.is_some() || wait == Wait::Mpi);
+    let waits = wait.is_some_and(|wait| wait != Wait::Possible);
+    let role = match owner {
+        None if meanings.iter().any(|meaning| meaning == Meaning::CheckHelper) => Role::CheckHelper,
+        None if waits => Role::Wait,
+        None => Role::Own,
+        Some(Role::GpuCall) => Role::GpuCall,
+        Some(owner) => routine.and_then(Routine::role).unwrap_or(if waits { Role::Wait } else { owner }),
+    };
+    Classification { own: owner.is_none(), role, routine, wait }
+}
+
+/// The C library is linked last, and its start-up function is the first that the linker takes.
+fn is_in_static_c_library(image: &Image, pc: Address) -> bool {
+    if !image.is_static_program() {
+        return false;
+    }
+    let address_of = |name: &str| Some(image.loaded(image.module()?.symbols().named(name)?.address()));
+    // musl's file for that function starts with the other.
+    let Some(library) = address_of("__libc_start_main").into_iter().chain(address_of("__init_libc")).min() else {
+        return false;
+    };
+    library <= pc && address_of("main").is_some_and(|main| main < library)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(function: &str, module: &str, own: bool) -> (Role, Option<Wait>) {
+        let found = classify_saved(function, None, Some(module), own);
+        (found.role, found.wait)
+    }
+
+    #[test]
+    fn only_whole_words_count() {
+        assert_eq!(of("c10::detail::torchCheckFail", "libc10.so", true), (Role::CheckHelper, None));
+        assert_eq!(of("gradient<Failure>", "app", true), (Role::Own, None));
+        assert_eq!(of("__GI___nanosleep", "libc.so.6", false), (Role::Wait, Some(Wait::Sleep)));
+        assert_eq!(of("start_thread", "libc.so.6", false), (Role::Runtime, None));
+    }
+
+    #[test]
+    fn the_programs_own_names_are_not_the_runtimes() {
+        assert_eq!(of("read_mesh", "app", true), (Role::Own, None));
+        assert_eq!(of("malloc_tensor", "app", true), (Role::Own, None));
+        assert_eq!(of("PMPI_Barrier", "libmpi.so.40", true), (Role::Wait, Some(Wait::Mpi)));
+    }
+
+    #[test]
+    fn the_most_telling_wait_counts() {
+        assert_eq!(of("cudaDeviceSynchronize", "app", false), (Role::GpuCall, Some(Wait::Synchronize)));
+        assert_eq!(of("futex_wait_mutex", "libc.so.6", false), (Role::Wait, Some(Wait::Mutex)));
+        assert_eq!(of("__libc_write", "libc.so.6", false), (Role::Runtime, Some(Wait::Possible)));
+    }
+}

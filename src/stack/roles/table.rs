@@ -1,0 +1,108 @@
+//! The one table of the names and folders that tell what a frame is. Every row that matches applies.
+
+use Meaning::{CheckHelper, Does, GpuApi, Library, Runtime, RuntimeSymbol, Waits};
+use Pattern::{Apis, Folders, Names, Parts, Prefixes, Templates, Words};
+
+use super::{Routine, Sanitizer, Wait};
+
+/// What a row looks for. All but `Folders` look at the function's name.
+pub enum Pattern {
+    Names(&'static [&'static str]),
+    Prefixes(&'static [&'static str]),
+    /// A prefix that a capital letter follows, as in `cudaMalloc`.
+    Apis(&'static [&'static str]),
+    /// The start and end of a name without its template arguments.
+    Templates(&'static str, &'static str),
+    Parts(&'static [&'static str]),
+    /// Whole words of a name: `torchCheckFail` has `torch`, `check` and `fail`.
+    Words(&'static [&'static str]),
+    /// Parts of the source file's path.
+    Folders(&'static [&'static str]),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
+    /// It is a library's, even where it was compiled into the program.
+    Library,
+    /// It is a language runtime's, even where that was linked into the program.
+    Runtime,
+    /// The same, unless it has a source line. Programs use these names too.
+    RuntimeSymbol,
+    /// It is an entry to a GPU's runtime, unless it has a source line.
+    GpuApi,
+    /// If it is the program's own, it only ends the program on its caller's behalf.
+    CheckHelper,
+    Does(Routine),
+    Waits(Wait),
+}
+
+/// Signatures rest on these rows, so a change to an existing one can make a known bug look new.
+pub const TABLE: &[(Pattern, Meaning)] = &[
+    // Whose code it is.
+    (Folders(&["/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/", "/rustc/"]), Library),
+    (Folders(&["/include/cccl/", "/include/cuda/", "/libcudacxx/", "/include/hip/"]), Library),
+    (Folders(&["/include/thrust/", "/include/cub/", "/thrust/thrust/", "/cub/cub/"]), Library),
+    (Folders(&["-linux/include/", "/cuda/include/", "/nvidia/cu13/include/"]), Library),
+    (Prefixes(&["std::", "cuda::", "thrust::", "cub::", "__gnu_cxx::", "__nv_", "__cuda"]), Library),
+    (Folders(&["sysdeps/", "nptl/", "/musl-", "/glibc-", "stdlib/abort.c", "assert/assert.c"]), Runtime),
+    (Prefixes(&["__cxxabiv1::"]), Runtime),
+    // Names with one underscore are reserved too, but Python and others use them all the same.
+    (Prefixes(&["__", "_Unwind_", "pthread_", "operator new", "operator delete"]), RuntimeSymbol),
+    (Names(&["_start", "abort", "exit", "malloc", "calloc", "realloc", "free"]), RuntimeSymbol),
+    (Names(&["memcpy", "memmove", "memset", "strlen"]), RuntimeSymbol),
+    (Names(&["execute_native_thread_routine", "abort_message", "demangling_terminate_handler"]), RuntimeSymbol),
+    // UndefinedBehaviorSanitizer's, as in `handleIntegerOverflowImpl<__ubsan::Value>`.
+    (Templates("handle", "Impl"), RuntimeSymbol),
+    (Apis(&["cuda", "cu", "hip"]), GpuApi),
+    (Prefixes(&["libcudart_static", "cudart::"]), GpuApi),
+    //
+    // The program's own helpers. glog's and Abseil's `CHECK` pass through several methods of `LogMessage`.
+    (Words(&["abort", "assert", "bail", "die", "fail", "failed", "failure"]), CheckHelper),
+    (Words(&["fatal", "panic", "terminate", "throw"]), CheckHelper),
+    (Parts(&["LogMessage"]), CheckHelper),
+    //
+    // The runtimes' functions that tell how a process ended.
+    (Names(&["abort"]), Does(Routine::Abort)),
+    (Names(&["raise", "kill", "killpg"]), Does(Routine::Raise)),
+    (Prefixes(&["pthread_kill", "__pthread_kill"]), Does(Routine::Raise)),
+    (Names(&["__assert_fail"]), Does(Routine::AssertFail)),
+    (Names(&["__assert_perror_fail"]), Does(Routine::AssertPerror)),
+    (Prefixes(&["std::__glibcxx_assert_fail", "std::__replacement_assert"]), Does(Routine::LibraryAssert)),
+    (Prefixes(&["__libc_message", "__libc_fatal"]), Does(Routine::FatalMessage)),
+    (Prefixes(&["__stack_chk_fail"]), Does(Routine::StackSmashed)),
+    (Names(&["free", "__libc_free", "__libc_malloc", "_int_free", "_int_malloc"]), Does(Routine::Allocate)),
+    (Prefixes(&["malloc", "calloc", "realloc", "operator new", "operator delete"]), Does(Routine::Allocate)),
+    (Names(&["__cxa_throw", "std::rethrow_exception"]), Does(Routine::Throw)),
+    (Names(&["__cxa_rethrow"]), Does(Routine::Rethrow)),
+    (Prefixes(&["std::__throw_"]), Does(Routine::ThrowStandard)),
+    (Prefixes(&["_Unwind_Resume"]), Does(Routine::ResumeUnwinding)),
+    (Names(&["__clang_call_terminate", "__cxa_call_terminate", "__cxa_call_unexpected"]), Does(Routine::Noexcept)),
+    (Names(&["std::terminate"]), Does(Routine::Terminate)),
+    (Names(&["__cxxabiv1::__terminate", "std::__terminate"]), Does(Routine::RunTerminateHandler)),
+    (Names(&["__cxa_pure_virtual"]), Does(Routine::PureVirtual)),
+    (Names(&["__cxa_deleted_virtual"]), Does(Routine::DeletedVirtual)),
+    (Prefixes(&["std::thread::~thread"]), Does(Routine::DestroyThread)),
+    (Prefixes(&["std::thread::operator="]), Does(Routine::AssignThread)),
+    (Prefixes(&["__asan"]), Does(Routine::Sanitizer(Sanitizer::Address))),
+    (Prefixes(&["__tsan"]), Does(Routine::Sanitizer(Sanitizer::Thread))),
+    (Prefixes(&["__msan"]), Does(Routine::Sanitizer(Sanitizer::Memory))),
+    (Prefixes(&["__ubsan_handle"]), Does(Routine::Sanitizer(Sanitizer::UndefinedBehavior))),
+    (Names(&["clone", "_clone", "__clone", "start", "_start", "__start"]), Does(Routine::ThreadStart)),
+    //
+    // The ways to block. These go by words, since the exact names depend on the C library and its debug info.
+    (Prefixes(&["MPI_", "PMPI_"]), Waits(Wait::Mpi)),
+    (Words(&["synchronize"]), Waits(Wait::Synchronize)),
+    (Words(&["barrier"]), Waits(Wait::Barrier)),
+    (Words(&["join", "clockjoin"]), Waits(Wait::Join)),
+    (Words(&["cond", "condition"]), Waits(Wait::Condition)),
+    (Words(&["mutex", "rwlock"]), Waits(Wait::Mutex)),
+    (Words(&["sem", "semaphore"]), Waits(Wait::Semaphore)),
+    (Words(&["sleep", "usleep", "nanosleep"]), Waits(Wait::Sleep)),
+    (Words(&["pause", "sigsuspend", "sigwait"]), Waits(Wait::Signal)),
+    (Words(&["poll", "ppoll", "epoll", "select", "pselect"]), Waits(Wait::Poll)),
+    (Words(&["read", "recv", "recvfrom", "recvmsg", "accept"]), Waits(Wait::Input)),
+    (Words(&["waitpid", "waitid", "wait4"]), Waits(Wait::Child)),
+    (Words(&["futex", "wait"]), Waits(Wait::Other)),
+    (Words(&["syscall", "write", "writev", "send", "sendto", "sendmsg", "connect"]), Waits(Wait::Possible)),
+    (Words(&["open", "open64", "flock", "lockf", "fsync"]), Waits(Wait::Possible)),
+];

@@ -1,0 +1,140 @@
+//! Why an image's files could not be had or read.
+
+use std::path::PathBuf;
+
+/// One place where a file was looked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    pub path: PathBuf,
+    pub purpose: Purpose,
+    /// `None` for the file that was used.
+    pub refusal: Option<Refusal>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Code,
+    DebugInfo,
+    /// The file into which dwz moved what several images share.
+    Supplement,
+    Source,
+}
+
+/// Why what is at a path was not used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Absent,
+    /// A folder, a device or a pipe.
+    NotAFile,
+    /// With the message of the system or the decompressor.
+    Unreadable(String),
+    NotElf,
+    CoreDump,
+    OtherProcessor,
+    /// A debug file or GPU code, where the host's code is wanted.
+    NoCode,
+    NoDebugInfo,
+    /// With the ID that it has.
+    OtherBuildId(Option<Vec<u8>>),
+    /// Its segments differ from the headers in the dump.
+    OtherLayout,
+    /// Its segments cannot have made the dump's mappings.
+    OtherMappings,
+    /// A debug link gives another checksum.
+    OtherChecksum,
+    /// Its GPU code differs from what the dump holds.
+    OtherCode,
+    /// By its extension or its size.
+    NotSource,
+}
+
+impl Refusal {
+    /// Whether a file is there, and may be the right one for all that is known.
+    pub fn is_unreadable(&self) -> bool {
+        matches!(self, Self::Unreadable(_) | Self::NotElf)
+    }
+
+    pub fn is_other_build(&self) -> bool {
+        matches!(self, Self::OtherProcessor | Self::OtherBuildId(_) | Self::OtherLayout | Self::OtherChecksum)
+    }
+}
+
+/// Why an image's file is missing or in doubt. The cure differs for a program and a library.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FileProblem {
+    Missing { path: PathBuf, build_id: Option<Vec<u8>>, is_program: bool },
+    Unreadable { path: PathBuf, why: Refusal, is_program: bool },
+    OtherBuild { path: PathBuf, build_id: Option<Vec<u8>>, wanted_id: Option<Vec<u8>>, is_program: bool },
+    OtherMappings { path: PathBuf },
+    CutShort { path: PathBuf },
+    Unverified { path: PathBuf, why: Unverified },
+    OtherDebugFile { path: PathBuf, image: String },
+    UnreadableDebugFile { path: PathBuf, why: Refusal, image: String },
+    MissingGpuCode { name: String },
+    OtherGpuCode { path: PathBuf, name: String },
+}
+
+impl FileProblem {
+    /// Whether a file was found, and refused as another build.
+    pub fn is_mismatch(&self) -> bool {
+        matches!(self, Self::OtherBuild { .. } | Self::OtherMappings { .. } | Self::OtherGpuCode { .. })
+    }
+}
+
+/// Why nothing proves that a file is the one that ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unverified {
+    /// patchelf moves it, as in many Python wheels.
+    IdNotOnFirstPage,
+    IdNotInDump,
+    NoId,
+    GpuCodeNotInDump,
+}
+
+/// Debug info that cannot be had. `image` is the name of the image that it describes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DebugInfoProblem {
+    /// `cause` names the section, and has the decompressor's message.
+    Section {
+        image: String,
+        cause: String,
+    },
+    Unit {
+        image: String,
+        offset: usize,
+        cause: gimli::Error,
+    },
+    LineProgram {
+        image: String,
+        offset: usize,
+        flaw: LineFlaw,
+    },
+    /// `why` is set where the `.dwo` file is there and cannot be read.
+    MissingSplitFile {
+        image: String,
+        name: PathBuf,
+        why: Option<Refusal>,
+    },
+    MissingSupplement {
+        image: String,
+        name: PathBuf,
+    },
+}
+
+/// What is wrong with a line program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineFlaw {
+    Encoding(gimli::Error),
+    /// It ends in the middle of a sequence of rows.
+    Unterminated,
+    /// A row names a file that the header does not list.
+    UnknownFile(u64),
+    /// It has no row for a function that its unit describes.
+    MissingRows,
+}
+
+impl From<gimli::Error> for LineFlaw {
+    fn from(error: gimli::Error) -> Self {
+        Self::Encoding(error)
+    }
+}
