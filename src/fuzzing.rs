@@ -40,7 +40,7 @@ pub fn cubin(bytes: &[u8]) {
         for address in (0..code.size.min(1024)).step_by(16).map(|offset| Linked(code.address.wrapping_add(offset))) {
             module.frames_at(address);
             module.problems_at(address);
-            module.frame_tables().program_at(address);
+            drop(module.frame_tables().program_at(address));
         }
     }
 }

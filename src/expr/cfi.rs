@@ -3,7 +3,7 @@
 use gimli::{DwCfa, Reader as _, constants as dw};
 
 use super::evaluate::block;
-use super::{Evaluator, Flaw, FrameState, Location, Missing};
+use super::{Defect, Evaluator, Flaw, FrameState, Location, Missing};
 use crate::address::{Linked, Pointer};
 use crate::isa::{Register, RegisterId, Registers};
 use crate::limits;
@@ -69,7 +69,7 @@ pub struct Unwound {
 
 impl FrameRules {
     /// `None` for an entry with no rules at all, as upstream clang emits for GPUs.
-    pub fn at(program: &FrameProgram, pc: Linked) -> Result<Option<Self>, Missing> {
+    pub fn at(program: &FrameProgram, pc: Linked) -> Result<Option<Self>, Defect> {
         let initial = run(program, program.initial.clone(), &Row::default(), Linked(u64::MAX))?;
         let row = run(program, program.instructions.clone(), &initial, pc)?;
         let has_cfa = row.cfa_register.is_some() || row.cfa_expression.is_some();
@@ -147,7 +147,7 @@ impl FrameRules {
 }
 
 /// Runs instructions until they pass `pc`.
-fn run(program: &FrameProgram, mut input: Reader, initial: &Row, pc: Linked) -> Result<Row, Missing> {
+fn run(program: &FrameProgram, mut input: Reader, initial: &Row, pc: Linked) -> Result<Row, Defect> {
     let mut row = initial.clone();
     let mut remembered = Vec::new();
     let mut address = program.start.0;

@@ -1,10 +1,11 @@
-//! The DWARF stack machine.
+//! Runs the operations of a DWARF expression.
 
 use std::cell::Cell;
 
 use gimli::{AttributeValue, DwOp, Reader as _, UnitOffset, constants as dw};
 
 use super::arithmetic::{Encoding, Number};
+use super::machine::{Entry, Machine};
 use super::{Flaw, Held, Location, Missing};
 use crate::address::{Linked, Pointer, Space};
 use crate::isa::RegisterId;
@@ -48,53 +49,6 @@ pub trait FrameState<'p> {
 }
 
 impl FrameState<'_> for () {}
-
-#[derive(Clone, Debug)]
-pub(super) enum Entry {
-    Number(Number),
-    /// A missing one stands for a number too, so that it costs only the piece that it is in.
-    Location(Location),
-}
-
-impl Entry {
-    pub(super) fn location(self) -> Location {
-        match self {
-            Self::Number(number) => Location::Memory(number.pointer()),
-            Self::Location(location) => location,
-        }
-    }
-
-    pub(super) fn number(&self) -> Result<Number, Missing> {
-        match self {
-            Self::Number(number) => Ok(*number),
-            Self::Location(Location::Memory(pointer)) => Ok(Number::of_pointer(*pointer)),
-            Self::Location(Location::Missing(why)) => Err(*why),
-            Self::Location(Location::Held(..)) => Err(Flaw::WrongOperand.into()),
-        }
-    }
-}
-
-impl From<Result<Number, Missing>> for Entry {
-    fn from(result: Result<Number, Missing>) -> Self {
-        result.map_or_else(|why| Self::Location(Location::Missing(why)), Self::Number)
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Machine {
-    pub stack: Vec<Entry>,
-    pub pieces: Option<Held>,
-}
-
-impl Machine {
-    pub fn pop(&mut self) -> Result<Entry, Missing> {
-        self.stack.pop().ok_or(Flaw::EmptyStack.into())
-    }
-
-    fn peek(&self, depth: usize) -> Result<Entry, Missing> {
-        self.stack.iter().rev().nth(depth).cloned().ok_or(Flaw::EmptyStack.into())
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Evaluator<'a, 'p> {
@@ -147,15 +101,19 @@ impl<'p> Evaluator<'_, 'p> {
 
     /// Evaluates an attribute that is an expression or a list of them.
     pub fn attribute(&self, owner: Die<'p>, name: gimli::DwAt, object: Option<Pointer>) -> Location {
-        match owner.expression_at(name, self.frame.pc()) {
-            Some(code) => Self { owner: Some(owner), ..*self }.location(code, object),
-            None => Location::Missing(Missing::OptimizedOut),
+        match self.expression(owner, name) {
+            Ok(code) => Self { owner: Some(owner), ..*self }.location(code, object),
+            Err(why) => Location::Missing(why),
         }
+    }
+
+    fn expression(&self, owner: Die<'p>, name: gimli::DwAt) -> Result<Reader, Missing> {
+        owner.read_expression(name, self.frame.pc()).map_err(|_| Flaw::BadLocationList)?.ok_or(Missing::OptimizedOut)
     }
 
     /// Evaluates an attribute that gives a number and not a place.
     pub fn attribute_value(&self, owner: Die<'p>, name: gimli::DwAt) -> Result<u128, Missing> {
-        let code = owner.expression_at(name, self.frame.pc()).ok_or(Missing::OptimizedOut)?;
+        let code = self.expression(owner, name)?;
         match (Self { owner: Some(owner), ..*self }).run(code, None)? {
             Entry::Location(held @ Location::Held(..)) => self.whole_number(&held),
             other => Ok(other.number()?.bits),

@@ -7,7 +7,7 @@
 use gimli::{DwOp, Reader as _, constants as dw};
 
 use super::arithmetic::Number;
-use super::evaluate::{Entry, Machine};
+use super::machine::{Entry, Machine};
 use super::{EntryParameter, Evaluator, Flaw, Held, Location, Missing};
 use crate::address::{Linked, Pointer, Space};
 use crate::isa::RegisterId;

@@ -26,6 +26,7 @@ pub enum Flaw {
     CutShort,
     /// An operand is no valid LEB128 number or offset.
     BadEncoding,
+    BadLocationList,
     UnknownOperation,
     UnknownFrameInstruction(u8),
     EmptyStack,
@@ -52,16 +53,22 @@ impl Missing {
     }
 }
 
-impl From<Flaw> for Missing {
+impl From<Flaw> for Defect {
     fn from(flaw: Flaw) -> Self {
-        Self::BadDebugInfo(Defect { flaw, operation: None })
+        Self { flaw, operation: None }
     }
 }
 
 /// Reading operands can fail in only these two ways.
-impl From<gimli::Error> for Missing {
+impl From<gimli::Error> for Defect {
     fn from(error: gimli::Error) -> Self {
         if matches!(error, gimli::Error::UnexpectedEof(_)) { Flaw::CutShort } else { Flaw::BadEncoding }.into()
+    }
+}
+
+impl<T: Into<Defect>> From<T> for Missing {
+    fn from(defect: T) -> Self {
+        Self::BadDebugInfo(defect.into())
     }
 }
 
@@ -82,6 +89,7 @@ impl fmt::Display for Defect {
         match self.flaw {
             Flaw::CutShort => formatter.write_str("cut short"),
             Flaw::BadEncoding => formatter.write_str("malformed operand"),
+            Flaw::BadLocationList => formatter.write_str("damaged location list"),
             Flaw::UnknownOperation => formatter.write_str("unsupported operation"),
             Flaw::UnknownFrameInstruction(byte) => write!(formatter, "unknown call frame instruction {byte:#x}"),
             Flaw::EmptyStack => formatter.write_str("empty stack"),

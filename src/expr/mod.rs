@@ -7,10 +7,11 @@ mod cfi;
 mod evaluate;
 mod heterogeneous;
 mod location;
+mod machine;
 mod missing;
 mod thread_local;
 
 pub use cfi::{FrameRules, RegisterState};
 pub use evaluate::{EntryParameter, Evaluator, FrameState};
 pub use location::{Held, Location};
-pub use missing::{Flaw, Missing};
+pub use missing::{Defect, Flaw, Missing};

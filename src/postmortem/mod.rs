@@ -48,3 +48,28 @@ impl Postmortem {
         self.0.with_dependent(|_, analysis| question(analysis))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_verdict_and_each_stack_are_worked_out_once() {
+        let core = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/host/solver.core.zst");
+        let crash = Inspector::new(Files::default()).unwrap().open(&[core]).unwrap();
+        let addresses = || {
+            crash.ask(|analysis| {
+                let stacks =
+                    analysis.process.host_threads().map(|thread| analysis.stack_of(thread).frames.as_ptr().addr());
+                let blamed = &analysis.verdict().blamed.as_ref().unwrap().stack;
+                (Vec::from_iter(stacks), Arc::strong_count(blamed))
+            })
+        };
+        let (stacks, holders) = addresses();
+        assert_eq!(stacks.len(), 3);
+        // The verdict shares the blamed stack with the cache, and has not built one of its own.
+        assert_eq!(holders, 2);
+        crash.report(&View::default()).unwrap();
+        assert_eq!(addresses(), (stacks, holders));
+    }
+}

@@ -60,14 +60,14 @@ pub fn image_by_fit(
     path: &Path,
     kind: ImageKind,
     bias_of: impl Fn(&Module) -> Option<u64>,
-) -> Result<Image, Found> {
+) -> Result<Image, Box<Found>> {
     let mut wanted = wanted(process, core, path, kind);
     loop {
         let found = process.finder.find(&wanted).clone();
         let (Some(file), Some(module)) = (found.file.clone(), found.module.clone()) else {
-            let Some(path) = wanted.misfits.first().cloned() else { return Err(found) };
+            let Some(path) = wanted.misfits.first().cloned() else { return Err(found.into()) };
             let problem = Some(FileProblem::OtherMappings { path });
-            return Err(Found { problem, attempts: found.attempts, ..Found::default() });
+            return Err(Found { problem, attempts: found.attempts, ..Found::default() }.into());
         };
         match bias_of(&module) {
             Some(bias) => {

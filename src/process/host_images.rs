@@ -58,7 +58,7 @@ fn mapped_image(process: &Process, core: &LinuxCore, mappings: &[FileMapping], k
     };
     Some(image_by_fit(process, core, path, kind, bias_of).unwrap_or_else(|found| {
         let ranges = mappings.iter().map(|mapping| mapping.range.start.0..mapping.range.end.0).collect();
-        Image { ranges, found, ..Image::new(path.clone(), kind, start.0, Vec::new()) }
+        Image { ranges, found: *found, ..Image::new(path.clone(), kind, start.0, Vec::new()) }
     }))
 }
 

@@ -37,7 +37,11 @@ pub fn find(process: &Process, core: &LinuxCore) -> Vec<Image> {
         let bias_of = |module: &Module| module.segments.iter().any(is_dynamic).then_some(entry.bias);
         Some(image_by_fit(process, core, &path, ImageKind::Library, bias_of).unwrap_or_else(|found| {
             let code = entry.bias..entry.dynamic.0;
-            Image { ranges: vec![code], found, ..Image::new(path.clone(), ImageKind::Library, entry.bias, Vec::new()) }
+            Image {
+                ranges: vec![code],
+                found: *found,
+                ..Image::new(path.clone(), ImageKind::Library, entry.bias, Vec::new())
+            }
         }))
     };
     let libraries: Vec<_> = host_entries(process, &program).iter().skip(1).filter_map(library).collect();
@@ -66,6 +70,6 @@ fn program(process: &Process, core: &LinuxCore) -> Option<Image> {
     Some(image_by_fit(process, core, &path, ImageKind::Program, bias_of).unwrap_or_else(|found| {
         let region = process.memory.region_at(table).map(Region::range);
         let ranges = region.into_iter().map(|range| range.start.0..range.end.0).collect();
-        Image { ranges, found, ..Image::new(path.clone(), ImageKind::Program, start.0, Vec::new()) }
+        Image { ranges, found: *found, ..Image::new(path.clone(), ImageKind::Program, start.0, Vec::new()) }
     }))
 }

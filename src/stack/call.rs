@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::address::{Address, CodeAddress, Pointer};
 use crate::dump::linux::Signal;
-use crate::expr::Missing;
+use crate::expr::Defect;
 use crate::isa::Registers;
 
 /// How a frame was found.
@@ -99,7 +99,7 @@ pub enum Concern {
     CallsLeftOut(usize),
     BadUnwindInfo {
         pc: Address,
-        cause: Missing,
+        cause: UnwindDamage,
     },
     /// The lane was masked off, so the frames are those of its wave.
     InactiveLane,
@@ -109,6 +109,13 @@ pub enum Concern {
     TrapCodeMissing(Address),
     /// The GPU reports a trap, and the code has none there.
     NoTrapInstruction(Address),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnwindDamage {
+    /// Its entry in the table cannot be parsed.
+    Entry(gimli::Error),
+    Rules(Defect),
 }
 
 /// Why a walk stops short of the outermost function, or goes on only by guessing.

@@ -1,7 +1,8 @@
 //! From a code address of the process to its image and debug info.
 
+use super::call::UnwindDamage;
 use crate::address::{CodeAddress, Linked};
-use crate::expr::{FrameRules, Missing};
+use crate::expr::FrameRules;
 use crate::process::{Image, Process};
 use crate::symbols::CodeFrame;
 use crate::symbols::dwarf::Die;
@@ -27,12 +28,11 @@ pub fn code_frames(process: &Process, pc: CodeAddress) -> Vec<CodeFrame<'_>> {
 }
 
 /// The call frame rules at an address, if its image has any.
-pub fn frame_rules(process: &Process, pc: CodeAddress) -> Result<Option<(&Image, FrameRules)>, Missing> {
+pub fn frame_rules(process: &Process, pc: CodeAddress) -> Result<Option<(&Image, FrameRules)>, UnwindDamage> {
     let Some((image, address)) = locate(process, pc) else { return Ok(None) };
-    let Some(program) = image.module().and_then(|module| module.frame_tables().program_at(address)) else {
-        return Ok(None);
-    };
-    Ok(FrameRules::at(&program, address)?.map(|rules| (image, rules)))
+    let program = image.module().map_or(Ok(None), |module| module.frame_tables().program_at(address));
+    let Some(program) = program.map_err(UnwindDamage::Entry)? else { return Ok(None) };
+    Ok(FrameRules::at(&program, address).map_err(UnwindDamage::Rules)?.map(|rules| (image, rules)))
 }
 
 /// The category and message, if this is the name of the function that clang makes up for a trap.

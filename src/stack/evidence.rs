@@ -72,7 +72,8 @@ impl<'p> CodeReader<'p> {
     pub fn function_at(&self, pc: CodeAddress) -> Option<Range<Address>> {
         let (image, address) = locate(self.process, pc)?;
         let module = image.module()?;
-        let unwound = module.frame_tables().program_at(address).map(|program| (program.start, program.size));
+        let unwound =
+            module.frame_tables().program_at(address).ok().flatten().map(|program| (program.start, program.size));
         let (start, size) =
             unwound.or_else(|| module.symbols().at(address).map(|symbol| (symbol.address(), symbol.size())))?;
         Some(image.loaded(start)..image.loaded(start).plus(size))

@@ -16,7 +16,7 @@ mod state;
 mod tail_calls;
 
 pub use cache::Stacks;
-pub use call::{BreakOff, Call, CallKind, CallerLoss, Concern, Trust, Walk};
+pub use call::{BreakOff, Call, CallKind, CallerLoss, Concern, Trust, UnwindDamage, Walk};
 pub use code::{code_frames, frame_rules, function_at, locate, trap_message};
 pub use frame::{Frame, FrameKind};
 pub use gpu::{GpuStacks, KernelParameter};

@@ -48,15 +48,18 @@ impl FrameTables {
         Self { exceptions, debug: debug.clone(), debug_frame: OnceLock::new() }
     }
 
-    pub fn program_at(&self, address: Linked) -> Option<FrameProgram> {
-        self.exceptions.as_ref().and_then(|table| table.program_at(address)).or_else(|| {
-            let (section, index) = self.debug_frame.get_or_init(|| {
-                let section = reader(sections::load(&self.debug, ".debug_frame").unwrap_or_default());
-                let index = index_debug_frame(&section);
-                (section, index)
-            });
-            debug_frame_program(section, *index.get(address.0)?).ok()
-        })
+    /// Fails if the entry for the address is damaged, and no other table has one.
+    pub fn program_at(&self, address: Linked) -> gimli::Result<Option<FrameProgram>> {
+        let for_exceptions = self.exceptions.as_ref().map_or(Ok(None), |table| table.program_at(address));
+        if matches!(for_exceptions, Ok(Some(_))) {
+            return for_exceptions;
+        }
+        let (section, index) = self.debug_frame.get_or_init(|| {
+            let section = reader(sections::load(&self.debug, ".debug_frame").unwrap_or_default());
+            let index = index_debug_frame(&section);
+            (section, index)
+        });
+        index.get(address.0).map_or(for_exceptions, |&offset| debug_frame_program(section, offset).map(Some))
     }
 }
 
@@ -87,31 +90,34 @@ impl ExceptionTable {
         Some(Self { bytes, section, bases: bases.set_eh_frame(address), header, index: OnceLock::new() })
     }
 
-    fn program_at(&self, address: Linked) -> Option<FrameProgram> {
+    fn program_at(&self, address: Linked) -> gimli::Result<Option<FrameProgram>> {
         let (section, bases) = (&self.section, &self.bases);
         let fde = match self.header.as_ref().and_then(ParsedEhFrameHdr::table) {
-            Some(table) => table.fde_for_address(section, bases, address.0, EhFrame::cie_from_offset).ok()?,
+            Some(table) => match table.fde_for_address(section, bases, address.0, EhFrame::cie_from_offset) {
+                Err(gimli::Error::NoUnwindInfoForAddress) => return Ok(None),
+                found => found?,
+            },
             None => {
-                let offset = *self.index.get_or_init(|| self.scan()).get(address.0)?;
-                section.fde_from_offset(bases, EhFrameOffset(offset), EhFrame::cie_from_offset).ok()?
+                let Some(&offset) = self.index.get_or_init(|| self.scan()).get(address.0) else { return Ok(None) };
+                section.fde_from_offset(bases, EhFrameOffset(offset), EhFrame::cie_from_offset)?
             }
         };
         let cie = fde.cie();
-        let (common, augmented) = common_entry(body(&self.bytes, cie.offset()).ok()?.2).ok()?;
+        let (common, augmented) = common_entry(body(&self.bytes, cie.offset())?.2)?;
         // gimli decodes the pointers but does not hand out the instructions as bytes.
-        let mut instructions = body(&self.bytes, fde.offset()).ok()?.2;
+        let mut instructions = body(&self.bytes, fde.offset())?.2;
         for _ in ["start", "length"] {
             match cie.fde_address_encoding().map_or(0, |encoding| encoding.0 & 7) {
-                1 => instructions.skip_leb128().ok()?,
-                2 => instructions.skip(2).ok()?,
-                3 => instructions.skip(4).ok()?,
-                _ => instructions.skip(8).ok()?,
+                1 => instructions.skip_leb128()?,
+                2 => instructions.skip(2)?,
+                3 => instructions.skip(4)?,
+                _ => instructions.skip(8)?,
             }
         }
         if augmented {
-            skip_block(&mut instructions).ok()?;
+            skip_block(&mut instructions)?;
         }
-        Some(FrameProgram { start: Linked(fde.initial_address()), size: fde.len(), instructions, ..common })
+        Ok(Some(FrameProgram { start: Linked(fde.initial_address()), size: fde.len(), instructions, ..common }))
     }
 
     fn scan(&self) -> RangeMap<usize> {

@@ -7,7 +7,7 @@ use super::stop::Stops;
 use crate::address::Space;
 use crate::diagnose::{Access, AccessKind, Caveat, Certainty, Evidence, PartialAddress, Rule};
 use crate::dump::nvidia::{Lane, Warp};
-use crate::isa::sass::{self, Known, LeadUp, MemoryAccess, Passage, Paths, Ran, Register};
+use crate::isa::sass::{self, Known, LaneHistory, LeadUp, MemoryAccess, Paths, Ran, Register};
 use crate::process::Process;
 
 const STACK_POINTER: Register = Register::General(1);
@@ -33,8 +33,8 @@ pub fn blame<'p>(process: &'p Process, warps: &[Warp<'p>], exception: u32, stops
     let paths = stops.paths(first.lanes().next()?).map(|found| found.1);
     let access = paths.as_deref().and_then(|paths| FaultingAccess::new(process, *first, paths, exception));
     let judge = |&warp: &Warp<'p>| {
-        let all: Vec<_> = warp.lanes().map(|lane| (lane, stops.passage(lane))).collect();
-        let ran: Vec<_> = all.iter().copied().filter(|(_, passage)| passage.ran != Ran::No).collect();
+        let all: Vec<_> = warp.lanes().map(|lane| (lane, stops.history(lane))).collect();
+        let ran: Vec<_> = all.iter().copied().filter(|(_, history)| history.ran != Ran::No).collect();
         match &access {
             _ if ran.is_empty() => Blame::new(warp.lanes().collect(), Certainty::Unknown, Rule::NoRemainingLaneRan),
             Some(access) => access.blame(ran),
@@ -70,9 +70,9 @@ fn only_lane<'p>(lanes: &[Lane<'p>]) -> Option<Blame<'p>> {
 }
 
 /// For a fault that is not of a decoded memory access.
-fn blame_instruction<'p>(ran: Vec<(Lane<'p>, Passage)>, exception: u32, decoded: bool) -> Blame<'p> {
+fn blame_instruction<'p>(ran: Vec<(Lane<'p>, LaneHistory)>, exception: u32, decoded: bool) -> Blame<'p> {
     let lanes: Vec<_> = ran.iter().map(|found| found.0).collect();
-    let sure: Vec<_> = ran.iter().filter(|(_, passage)| passage.ran == Ran::Yes).map(|found| found.0).collect();
+    let sure: Vec<_> = ran.iter().filter(|(_, history)| history.ran == Ran::Yes).map(|found| found.0).collect();
     let warp = lanes[0].warp;
     match exception::describe(exception).0 {
         // An unoptimised function checks its stack pointer, and traps.
@@ -132,19 +132,19 @@ impl<'a> FaultingAccess<'a> {
     }
 
     /// With its predicate gone, a load still shows by its result that it ran.
-    fn surely_ran(&self, lane: Lane<'_>, passage: Passage) -> bool {
+    fn surely_ran(&self, lane: Lane<'_>, history: LaneHistory) -> bool {
         let changed = |(register, before)| {
-            !passage.since.may_write(register) && lane.register(register).is_some_and(|now| now != before)
+            !history.since.may_write(register) && lane.register(register).is_some_and(|now| now != before)
         };
-        passage.ran == Ran::Yes || passage.ran == Ran::IfEnabled && self.witness.is_some_and(changed)
+        history.ran == Ran::Yes || history.ran == Ran::IfEnabled && self.witness.is_some_and(changed)
     }
 
-    fn blame<'p>(&self, mut ran: Vec<(Lane<'p>, Passage)>) -> Blame<'p> {
+    fn blame<'p>(&self, mut ran: Vec<(Lane<'p>, LaneHistory)>) -> Blame<'p> {
         if ran.iter().any(|(lane, _)| lane.number() < self.access.lanes) {
             ran.retain(|(lane, _)| lane.number() < self.access.lanes);
         }
-        let used = |address, &(lane, passage): &(Lane<'p>, Passage)| {
-            (lane, used_address(address, self.lead_up, self.process, lane, passage.since))
+        let used = |address, &(lane, history): &(Lane<'p>, LaneHistory)| {
+            (lane, used_address(address, self.lead_up, self.process, lane, history.since))
         };
         if let Some(destination) = &self.access.copies_to {
             let lanes: Vec<_> = ran.iter().map(|found| used(destination, found)).collect();
@@ -180,7 +180,7 @@ impl<'a> FaultingAccess<'a> {
     /// The verdict where some lanes have bad addresses, and the address that it speaks of.
     fn weigh<'p>(
         &self,
-        ran: &[(Lane<'p>, Passage)],
+        ran: &[(Lane<'p>, LaneHistory)],
         lanes: &[(Lane<'p>, PartialAddress)],
         flaws: Vec<Option<Flaw>>,
     ) -> Option<(Blame<'p>, PartialAddress)> {
@@ -226,13 +226,13 @@ impl<'a> FaultingAccess<'a> {
 
     fn without_flaw<'p>(
         &self,
-        ran: &[(Lane<'p>, Passage)],
+        ran: &[(Lane<'p>, LaneHistory)],
         lanes: &[(Lane<'p>, PartialAddress)],
         all_present: bool,
     ) -> (Blame<'p>, PartialAddress) {
         let all: Vec<_> = lanes.iter().map(|found| found.0).collect();
         let sure: Vec<_> =
-            ran.iter().filter(|&&(lane, passage)| self.surely_ran(lane, passage)).map(|found| found.0).collect();
+            ran.iter().filter(|&&(lane, history)| self.surely_ran(lane, history)).map(|found| found.0).collect();
         let is_first = |found: &(Lane<'_>, PartialAddress)| found.1.whole().is_some() && found.1 == lanes[0].1;
         let same_in_all = match self.access.address.base {
             None => Some(Certainty::Proven),
@@ -251,7 +251,7 @@ impl<'a> FaultingAccess<'a> {
             return (blame, used);
         }
         let overwritten = self.access.address.registers().filter(|&register| {
-            ran.iter().any(|(_, passage)| passage.since.union(self.access.overwrites).may_write(register))
+            ran.iter().any(|(_, history)| history.since.union(self.access.overwrites).may_write(register))
         });
         let overwritten: Vec<_> = overwritten.map(|register| register.to_string()).collect();
         let why = if lanes.iter().all(|found| found.1.whole().is_some()) {

@@ -59,7 +59,7 @@ fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> 
         }
         (None, None) if warp.is_broken() => (Failure::Trap, stopped_by(|stop| stop == Stop::Trap)?),
         (None, None) => return None,
-        (_, Some(_)) if warp.lanes().all(|lane| stops.passage(lane).ran == Ran::No) => return None,
+        (_, Some(_)) if warp.lanes().all(|lane| stops.history(lane).ran == Ran::No) => return None,
         (exception, pc) => {
             let reported = warp.dump.faults.iter().find(|fault| fault.pc == pc).map(|fault| fault.exception);
             (Failure::Exception(exception.or(reported).unwrap_or(UNKNOWN_EXCEPTION)), pc.into_iter().collect())

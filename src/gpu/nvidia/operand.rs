@@ -1,6 +1,6 @@
 //! What a lane's registers still tell of the address that an instruction used.
 
-use super::stop::with_remains;
+use super::stop::with_surviving_state;
 use crate::diagnose::PartialAddress;
 use crate::dump::nvidia::Lane;
 use crate::isa::sass::{Address, LeadUp, Writes};
@@ -14,7 +14,7 @@ pub fn used_address(
     lane: Lane<'_>,
     since: Writes,
 ) -> PartialAddress {
-    let intact = |register| with_remains(process, lane, since, |remains| lead_up.value(register, remains));
+    let intact = |register| with_surviving_state(process, lane, since, |surviving| lead_up.value(register, surviving));
     let with_zero = |lost| address.evaluate(|register| if Some(register) == lost { Some(0) } else { intact(register) });
     let pair = address.base.filter(|base| base.high.is_some());
     let whole = address.evaluate(intact).map(PartialAddress::Whole);
@@ -64,10 +64,10 @@ mod tests {
             let (process, dump) = open(&path);
             let mut stops = Stops::new(&process);
             for lane in dump.warps().flat_map(|warp| warp.lanes()) {
-                let passage = stops.passage(lane);
-                if let (Ran::Yes, Some((_, paths))) = (passage.ran, stops.paths(lane)) {
+                let history = stops.history(lane);
+                if let (Ran::Yes, Some((_, paths))) = (history.ran, stops.paths(lane)) {
                     let is_refuted =
-                        with_remains(&process, lane, passage.since, |left| paths.lead_up().is_refuted(left));
+                        with_surviving_state(&process, lane, history.since, |left| paths.lead_up().is_refuted(left));
                     assert!(!is_refuted, "{}, lane {}", path.display(), lane.number());
                     checked += 1;
                 }
@@ -86,7 +86,7 @@ mod tests {
             let mut stops = Stops::new(&process);
             let warp = dump.warps().find(|warp| warp.error_pc().is_some()).unwrap();
             for lane in warp.lanes() {
-                let (paths, passage) = (stops.paths(lane).unwrap().1, stops.passage(lane));
+                let (paths, history) = (stops.paths(lane).unwrap().1, stops.history(lane));
                 let (code, fault) = paths.code();
                 let (address, lead_up) = (code[fault].memory_access().unwrap().address, paths.lead_up());
                 let used = |since| used_address(&address, lead_up, &process, lane, since);
@@ -98,9 +98,9 @@ mod tests {
                         .find(|writes| writes.may_write(register))
                         .unwrap()
                 });
-                let again = used(setters.fold(passage.since, Writes::union));
-                if passage.ran == Ran::Yes && again.whole().is_some() {
-                    assert_eq!(again, used(passage.since), "{name}, lane {}", lane.number());
+                let again = used(setters.fold(history.since, Writes::union));
+                if history.ran == Ran::Yes && again.whole().is_some() {
+                    assert_eq!(again, used(history.since), "{name}, lane {}", lane.number());
                     compared += 1;
                 }
             }

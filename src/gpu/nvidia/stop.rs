@@ -8,7 +8,9 @@ use super::exception::ASSERT;
 use super::memory;
 use crate::address::{Address, CodeAddress, Pointer, Space};
 use crate::dump::nvidia::Lane;
-use crate::isa::sass::{Barrier, Flow, INSTRUCTION_SIZE, Instruction, Passage, Paths, Ran, Register, Remains, Writes};
+use crate::isa::sass::{
+    Barrier, Flow, INSTRUCTION_SIZE, Instruction, LaneHistory, Paths, Ran, Register, SurvivingState, Writes,
+};
 use crate::process::Process;
 
 const RETURN_ADDRESS: [Register; 2] = [Register::General(20), Register::General(21)];
@@ -42,21 +44,21 @@ impl Stop {
     }
 }
 
-/// All that a lane's passage depends on: the faulting PC, its own, whether it is active, and its predicates.
+/// All that a lane's history depends on: the faulting PC, its own, whether it is active, and its predicates.
 type Circumstances = (Address, Address, bool, u16);
 
 /// Works out stops, and remembers what the many lanes of a launch have in common.
 pub struct Stops<'p> {
     process: &'p Process,
     paths: HashMap<Address, Option<(Code<'p>, Rc<Paths>)>>,
-    passages: HashMap<Circumstances, Passage>,
+    histories: HashMap<Circumstances, LaneHistory>,
     /// The flow of the instructions before and at the last PC that was asked about.
     around: Option<(Address, [Option<Flow>; 2])>,
 }
 
 impl<'p> Stops<'p> {
     pub fn new(process: &'p Process) -> Self {
-        Self { process, paths: HashMap::new(), passages: HashMap::new(), around: None }
+        Self { process, paths: HashMap::new(), histories: HashMap::new(), around: None }
     }
 
     /// A lane that may have come another way than by the faulting instruction stands where it stopped.
@@ -75,7 +77,7 @@ impl<'p> Stops<'p> {
         if lane.exception() == Some(ASSERT) && (lane.is_in_system_call() || lane.is_active()) {
             return Stop::Assert(self.after_assert(lane).unwrap_or(lane.pc()));
         }
-        if let Some(fault) = warp.error_pc().filter(|_| is_enough(self.passage(lane).ran)) {
+        if let Some(fault) = warp.error_pc().filter(|_| is_enough(self.history(lane).ran)) {
             return Stop::Fault(fault);
         }
         match self.flow_around(lane) {
@@ -130,34 +132,40 @@ impl<'p> Stops<'p> {
     }
 
     /// How the lane got from its warp's faulting instruction to its PC.
-    pub fn passage(&mut self, lane: Lane<'p>) -> Passage {
+    pub fn history(&mut self, lane: Lane<'p>) -> LaneHistory {
         let (Some(fault), Some((code, paths))) = (lane.warp.error_pc(), self.paths(lane)) else {
-            return Passage::UNKNOWN;
+            return LaneHistory::UNKNOWN;
         };
         // When the lanes that faulted exit, the warp goes on with those on another branch.
         if !paths.leads_to(code.index_of(lane.pc())) && lane.warp.exited() > 0 {
-            return Passage::NEVER;
+            return LaneHistory::NEVER;
         }
         let files = [Register::Predicate, Register::UniformPredicate];
         let predicates = files.into_iter().flat_map(|kind| lane.register_file(kind).take(8));
         let predicates = predicates.fold(0, |bits, (_, value)| bits << 1 | u16::from(value != 0));
-        let passage = *self.passages.entry((fault, lane.pc(), lane.is_active(), predicates)).or_insert_with(|| {
+        let history = *self.histories.entry((fault, lane.pc(), lane.is_active(), predicates)).or_insert_with(|| {
             let predicate = |register| lane.register(register).map(|value| value != 0);
-            paths.passage(code.index_of(lane.pc()), lane.is_active(), &predicate)
+            paths.history(code.index_of(lane.pc()), lane.is_active(), &predicate)
         });
-        let is_refuted =
-            || with_remains(self.process, lane, passage.since, |remains| paths.lead_up().is_refuted(remains));
-        if matches!(passage.ran, Ran::Maybe | Ran::IfEnabled) && is_refuted() { Passage::NEVER } else { passage }
+        let is_refuted = || {
+            with_surviving_state(self.process, lane, history.since, |surviving| paths.lead_up().is_refuted(surviving))
+        };
+        if matches!(history.ran, Ran::Maybe | Ran::IfEnabled) && is_refuted() { LaneHistory::NEVER } else { history }
     }
 }
 
 /// Calls `read` with what is left of a lane that may have written `since`.
-pub fn with_remains<T>(process: &Process, lane: Lane<'_>, since: Writes, read: impl FnOnce(&Remains<'_>) -> T) -> T {
+pub fn with_surviving_state<T>(
+    process: &Process,
+    lane: Lane<'_>,
+    since: Writes,
+    read: impl FnOnce(&SurvivingState<'_>) -> T,
+) -> T {
     let constant = |bank, offset| {
         let mut word = [0; 4];
         memory::read(process, lane, Pointer::new(Space::Constant(bank), offset), &mut word)
             .then(|| u32::from_le_bytes(word))
     };
     let indices = [lane.thread(), lane.warp.block().index];
-    read(&Remains { since, indices, register: &|register| lane.register(register), constant: &constant })
+    read(&SurvivingState { since, indices, register: &|register| lane.register(register), constant: &constant })
 }

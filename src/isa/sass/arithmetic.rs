@@ -64,7 +64,7 @@ impl Instruction {
         })
     }
 
-    /// `S2R` or `S2UR` of `threadIdx` or `blockIdx`: the destination, and a position in `Remains::indices`.
+    /// `S2R` or `S2UR` of `threadIdx` or `blockIdx`: the destination, and a position in `SurvivingState::indices`.
     fn as_index_read(self) -> Option<(Register, usize)> {
         let destination = match self.opcode() {
             0x919 => self.general(DESTINATION)?,
@@ -120,7 +120,7 @@ pub struct LeadUp {
 }
 
 /// What is left of one lane, some time after it ran the line.
-pub struct Remains<'a> {
+pub struct SurvivingState<'a> {
     /// What has been written since.
     pub since: Writes,
     /// `threadIdx` and `blockIdx`.
@@ -144,8 +144,12 @@ impl LeadUp {
     }
 
     /// What `register` held when the last instruction ran: as it is now, or else worked out again.
-    pub fn value(&self, register: Register, remains: &Remains<'_>) -> Option<u32> {
-        Replay { lead_up: self, remains, steps: Cell::new(0), strict: false }.register(register, self.line.len() - 1, 0)
+    pub fn value(&self, register: Register, surviving: &SurvivingState<'_>) -> Option<u32> {
+        Replay { lead_up: self, surviving, steps: Cell::new(0), strict: false }.register(
+            register,
+            self.line.len() - 1,
+            0,
+        )
     }
 
     /// The constants in registers when the last instruction ran.
@@ -165,13 +169,13 @@ impl LeadUp {
     }
 
     /// Whether a register lacks what the line would have left in it. The lane did not run the last instruction then.
-    pub fn is_refuted(&self, remains: &Remains<'_>) -> bool {
+    pub fn is_refuted(&self, surviving: &SurvivingState<'_>) -> bool {
         const WITNESSES: usize = 16;
         let differs = |index: usize, register: Register| {
-            let is_kept = !self.written_from[index + 1].may_write(register) && !remains.since.may_write(register);
+            let is_kept = !self.written_from[index + 1].may_write(register) && !surviving.since.may_write(register);
             (is_kept && matches!(register, Register::General(_)) && self.runs(index)).then_some(())?;
-            let replay = Replay { lead_up: self, remains, steps: Cell::new(0), strict: true };
-            Some(replay.result(register, index, 0)? != (remains.register)(register)?)
+            let replay = Replay { lead_up: self, surviving, steps: Cell::new(0), strict: true };
+            Some(replay.result(register, index, 0)? != (surviving.register)(register)?)
         };
         (0..self.line.len() - 1).rev().take(WITNESSES).any(|index| {
             let instruction = self.line[index];
@@ -187,7 +191,7 @@ impl LeadUp {
 
 struct Replay<'a> {
     lead_up: &'a LeadUp,
-    remains: &'a Remains<'a>,
+    surviving: &'a SurvivingState<'a>,
     steps: Cell<usize>,
     /// Distrusts uniform registers, which lanes on other branches write too, and a 0 that a relocation may replace.
     strict: bool,
@@ -199,9 +203,9 @@ impl Replay<'_> {
         let is_doubted = self.strict && matches!(register, Register::Uniform(_) | Register::UniformPredicate(_));
         if !is_doubted
             && !self.lead_up.written_from[index].may_write(register)
-            && !self.remains.since.may_write(register)
+            && !self.surviving.since.may_write(register)
         {
-            return (self.remains.register)(register);
+            return (self.surviving.register)(register);
         }
         let setter =
             self.lead_up.line[..index].iter().rposition(|instruction| instruction.changes().may_write(register))?;
@@ -219,7 +223,7 @@ impl Replay<'_> {
             return self.source(copy.source, word, setter, depth + 1);
         }
         if let Some((destination, position)) = instruction.as_index_read() {
-            return (destination == register).then(|| self.remains.indices.as_flattened()[position]);
+            return (destination == register).then(|| self.surviving.indices.as_flattened()[position]);
         }
         let sum = instruction.as_sum()?;
         let (result, is_wide) =
@@ -238,7 +242,7 @@ impl Replay<'_> {
             Source::Register(register) => self.register(register.plus(word), index, depth),
             Source::Constant { bank, address } => {
                 let start = address.evaluate(|register| self.register(register, index, depth))?;
-                (self.remains.constant)(bank, start + 4 * u64::from(word))
+                (self.surviving.constant)(bank, start + 4 * u64::from(word))
             }
         }
     }

@@ -15,11 +15,11 @@ mod registers;
 mod tests;
 mod writes;
 
-pub use arithmetic::{LeadUp, Remains};
+pub use arithmetic::{LeadUp, SurvivingState};
 pub use constants::{Known, KnownValues};
 pub use flow::{Barrier, Callee, Flow};
 pub use memory::{AccessKind, Address, MemoryAccess, Space};
-pub use paths::{JumpTables, Passage, Paths, Ran};
+pub use paths::{JumpTables, LaneHistory, Paths, Ran};
 pub use registers::{Predicate, Register, RegisterSet};
 pub use writes::Writes;
 

@@ -27,14 +27,14 @@ pub enum Ran {
 
 /// One lane's way from the faulting instruction to its stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Passage {
+pub struct LaneHistory {
     /// Whether it ran the instruction.
     pub ran: Ran,
     /// What later instructions may have overwritten.
     pub since: Writes,
 }
 
-impl Passage {
+impl LaneHistory {
     /// Nothing is known.
     pub const UNKNOWN: Self = Self { ran: Ran::Maybe, since: Writes::Unknown };
     /// It did not run the instruction.
@@ -150,25 +150,25 @@ impl Paths {
 
     /// `stop` is the index of the lane's next instruction, if that is in this function.
     /// `active` says that the warp was running this lane when it was stopped.
-    pub fn passage(&self, stop: Option<usize>, active: bool, predicates: Predicates<'_>) -> Passage {
-        let elsewhere = if active || self.until_result.leaves { Passage::UNKNOWN } else { Passage::NEVER };
+    pub fn history(&self, stop: Option<usize>, active: bool, predicates: Predicates<'_>) -> LaneHistory {
+        let elsewhere = if active || self.until_result.leaves { LaneHistory::UNKNOWN } else { LaneHistory::NEVER };
         let Some(stop) = stop.filter(|&stop| stop < self.code.len()) else { return elsewhere };
         let reach = match (self.until_result.stops[stop], self.unbounded.stops[stop]) {
             (true, _) => &self.until_result,
             (false, true) if active => &self.unbounded,
             // Some faults stop a warp at once.
             _ if stop == self.fault && active => return self.through_fault(Writes::nothing(), true, predicates),
-            _ if stop == self.fault && !self.unbounded.stops[stop] => return Passage::NEVER,
+            _ if stop == self.fault && !self.unbounded.stops[stop] => return LaneHistory::NEVER,
             _ => return elsewhere,
         };
         let searches = [Some(reach), None].map(|within| self.search(stop, Writes::nothing(), within, predicates));
-        let [Some(after), Some(around)] = searches else { return Passage::UNKNOWN };
+        let [Some(after), Some(around)] = searches else { return LaneHistory::UNKNOWN };
         match after.since_fault {
-            _ if reach.computed_jump && around.from_elsewhere => Passage::UNKNOWN,
-            Some(since) if !self.may_arrive(since, predicates) => Passage::NEVER,
+            _ if reach.computed_jump && around.from_elsewhere => LaneHistory::UNKNOWN,
+            Some(since) if !self.may_arrive(since, predicates) => LaneHistory::NEVER,
             Some(since) => self.through_fault(since, !around.from_entry && !around.from_elsewhere, predicates),
-            None if reach.leaves => Passage::UNKNOWN,
-            None => Passage::NEVER,
+            None if reach.leaves => LaneHistory::UNKNOWN,
+            None => LaneHistory::NEVER,
         }
     }
 
@@ -178,7 +178,7 @@ impl Paths {
         search.is_none_or(|search| search.from_entry || search.from_elsewhere || search.since_fault.is_some())
     }
 
-    fn through_fault(&self, since: Writes, no_way_around: bool, predicates: Predicates<'_>) -> Passage {
+    fn through_fault(&self, since: Writes, no_way_around: bool, predicates: Predicates<'_>) -> LaneHistory {
         let instruction = self.code[self.fault];
         let conditions = [instruction.guard(), instruction.memory_access().and_then(|access| access.condition)];
         let held = conditions.map(|condition| holds(condition, since.union(instruction.writes()), predicates));
@@ -188,7 +188,7 @@ impl Paths {
             [Some(true), Some(true)] => Ran::Yes,
             _ => Ran::IfEnabled,
         };
-        Passage { ran, since }
+        LaneHistory { ran, since }
     }
 
     /// Walks back from `stop`, never through the faulting instruction. `None` if it takes too long.

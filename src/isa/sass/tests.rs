@@ -306,7 +306,7 @@ fn a_case_that_another_falls_into_is_reached_through_the_table_too() {
     let code = [BRX_R10, STG_R4, MOV_R6_8, EXIT].map(|word| Instruction::new(word, 90));
     let ran = |targets: &[usize], stop| {
         let paths = Paths::new(code.to_vec(), JumpTables::from([(0, targets.to_vec())]), 1).unwrap();
-        paths.passage(Some(stop), false, &|_| None).ran
+        paths.history(Some(stop), false, &|_| None).ran
     };
     assert_eq!([ran(&[1], 3), ran(&[1, 2], 3), ran(&[1, 2], 0)], [Ran::Yes, Ran::Maybe, Ran::No]);
 }

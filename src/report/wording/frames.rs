@@ -1,10 +1,9 @@
 //! How frames were found, and what a stack lacks.
 
-use crate::expr::Missing;
 use crate::limits;
 use crate::process::ThreadId;
 use crate::report::{Code, Warning};
-use crate::stack::{BreakOff, Call, CallKind, CallerLoss, Concern, Frame, Role, Trust};
+use crate::stack::{BreakOff, Call, CallKind, CallerLoss, Concern, Frame, Role, Trust, UnwindDamage};
 
 pub fn frame_origin(frame: &Frame<'_>, call: &Call) -> String {
     let how = match call.trust {
@@ -43,7 +42,10 @@ pub fn concern(concern: &Concern, thread: ThreadId) -> Warning {
             Code::LimitReached.warning(format!("{count} calls in the middle of a very deep stack are left out"))
         }
         Concern::BadUnwindInfo { pc, cause } => {
-            let cause = if let Missing::BadDebugInfo(defect) = cause { defect.to_string() } else { cause.to_string() };
+            let cause = match cause {
+                UnwindDamage::Entry(error) => error.to_string(),
+                UnwindDamage::Rules(defect) => defect.to_string(),
+            };
             Code::BadDebugInfo.warning(format!("the unwind information for {pc} is unreadable ({cause})"))
         }
         Concern::InactiveLane => Code::GuessedFrames.warning(format!(

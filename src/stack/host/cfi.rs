@@ -10,7 +10,7 @@ use crate::expr::{Evaluator, FrameRules, Missing, RegisterState};
 use crate::isa::{Registers, SIGTRAP, SignalFrame};
 use crate::process::Image;
 use crate::stack::evidence::Callee;
-use crate::stack::{Call, CallKind, Concern, Trust, frame_rules};
+use crate::stack::{Call, CallKind, Trust, UnwindDamage, frame_rules};
 
 /// Where a signal frame or the unwind information leads.
 pub(super) enum Step {
@@ -75,7 +75,7 @@ impl<'p> Walker<'p> {
         }
         let rules = self.rules.entry(call.pc).or_insert_with(|| {
             let found = frame_rules(process, call.pc).unwrap_or_else(|cause| {
-                self.concerns.push(Concern::BadUnwindInfo { pc: call.pc.address(), cause });
+                self.damage.insert(call.pc.address(), cause);
                 None
             });
             found.map(|(image, rules)| (image, Rc::new(rules)))
@@ -103,7 +103,10 @@ impl<'p> Walker<'p> {
             let record = Address(call.registers.word(cpu.frame_pointer).filter(|_| cpu.link_register.is_some())?);
             Some(Pointer::from(record.minus(rules.saved_at(cpu.frame_pointer)? as u64)))
         };
-        let Some(cfa) = rules.cfa(&evaluator).ok().or_else(by_frame_record) else { return Step::RegisterUnknown };
+        let cfa = match rules.cfa(&evaluator).or_else(|why| by_frame_record().ok_or(why)) {
+            Ok(cfa) => cfa,
+            Err(why) => return self.rules_failed(call.pc, why),
+        };
         if !self.is_next_frame(cfa.address, call.pc) {
             return Step::BadFrame;
         }
@@ -118,11 +121,18 @@ impl<'p> Walker<'p> {
             Some(Ok(Address(0))) if image.is_runtime() => Step::Outermost,
             Some(Ok(address)) => Step::BadReturnAddress(address),
             Some(Err(Missing::NotInDump)) => Step::NotInDump,
-            Some(Err(_)) => Step::RegisterUnknown,
+            Some(Err(why)) => self.rules_failed(call.pc, why),
             None => Step::Outermost,
         };
         (call.cfa, self.position.floor) = (Some(cfa), cfa.address);
         step
+    }
+
+    fn rules_failed(&mut self, pc: CodeAddress, why: Missing) -> Step {
+        if let Missing::BadDebugInfo(defect) = why {
+            self.damage.insert(pc.address(), UnwindDamage::Rules(defect));
+        }
+        Step::RegisterUnknown
     }
 
     /// Whether the walk makes progress and stays in the process's memory.

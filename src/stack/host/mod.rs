@@ -3,11 +3,11 @@
 mod cfi;
 mod guess;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::evidence::{Callee, CodeReader};
-use super::{BreakOff, Call, Concern, Routine, Walk, locate};
+use super::{BreakOff, Call, Concern, Routine, UnwindDamage, Walk, locate};
 use crate::address::{Address, CodeAddress};
 use crate::dump::linux::{HostThread, Signal};
 use crate::expr::FrameRules;
@@ -24,7 +24,7 @@ pub fn walk(thread: Thread<'_>, host: &HostThread, cpu: &'static Cpu, signal: Op
         rules: HashMap::new(),
         position: Position::default(),
         broke_off: None,
-        concerns: Vec::new(),
+        damage: BTreeMap::new(),
     };
     let mut calls = Vec::new();
     let mut next = Some(walker.interrupted(host.pc, host.registers.clone(), signal));
@@ -36,7 +36,11 @@ pub fn walk(thread: Thread<'_>, host: &HostThread, cpu: &'static Cpu, signal: Op
             break;
         }
     }
-    Walk { calls, broke_off: walker.broke_off, concerns: walker.concerns }
+    // A scan also unwinds from addresses that it then rejects.
+    let is_on_stack = |pc: Address| calls.iter().any(|call| call.pc.address() == pc);
+    let damage = walker.damage.into_iter().filter(|&(pc, _)| is_on_stack(pc));
+    let concerns = damage.map(|(pc, cause)| Concern::BadUnwindInfo { pc, cause }).collect();
+    Walk { calls, broke_off: walker.broke_off, concerns }
 }
 
 struct Walker<'p> {
@@ -48,7 +52,7 @@ struct Walker<'p> {
     position: Position,
     /// The first break counts, since later ones may follow from it.
     broke_off: Option<BreakOff>,
-    concerns: Vec<Concern>,
+    damage: BTreeMap<Address, UnwindDamage>,
 }
 
 /// How far a walk has come.

@@ -85,6 +85,8 @@ pub enum Routine {
     Raise,
     AssertFail,
     AssertPerror,
+    /// Prints the message for either of those.
+    PrintAssert,
     /// A check of libstdc++'s own.
     LibraryAssert,
     /// Prints one of glibc's own messages, and aborts.
@@ -127,7 +129,7 @@ impl Routine {
     fn role(self) -> Option<Role> {
         match self {
             Self::Abort | Self::Raise | Self::FatalMessage | Self::StackSmashed => Some(Role::AbortPath),
-            Self::AssertFail | Self::AssertPerror | Self::LibraryAssert => Some(Role::AbortPath),
+            Self::AssertFail | Self::AssertPerror | Self::PrintAssert | Self::LibraryAssert => Some(Role::AbortPath),
             Self::Throw | Self::Rethrow | Self::ThrowStandard | Self::Noexcept => Some(Role::AbortPath),
             Self::Terminate | Self::RunTerminateHandler => Some(Role::AbortPath),
             Self::PureVirtual | Self::DeletedVirtual => Some(Role::AbortPath),

@@ -67,6 +67,7 @@ pub const TABLE: &[(Pattern, Meaning)] = &[
     (Prefixes(&["pthread_kill", "__pthread_kill"]), Does(Routine::Raise)),
     (Names(&["__assert_fail"]), Does(Routine::AssertFail)),
     (Names(&["__assert_perror_fail"]), Does(Routine::AssertPerror)),
+    (Prefixes(&["__assert_fail_base"]), Does(Routine::PrintAssert)),
     (Prefixes(&["std::__glibcxx_assert_fail", "std::__replacement_assert"]), Does(Routine::LibraryAssert)),
     (Prefixes(&["__libc_message", "__libc_fatal"]), Does(Routine::FatalMessage)),
     (Prefixes(&["__stack_chk_fail"]), Does(Routine::StackSmashed)),

@@ -244,15 +244,25 @@ impl<'a> Die<'a> {
     }
 
     /// The expression that the attribute gives for `pc`. Without a `pc`, a list gives none.
-    pub fn expression_at(self, name: DwAt, pc: Option<Linked>) -> Option<Reader> {
-        match self.value(name)? {
-            AttributeValue::Exprloc(gimli::Expression(code)) | AttributeValue::Block(code) => Some(code),
-            list => {
-                let pc = pc?.0;
-                let mut list = self.unit.sections.attr_locations(&self.unit.raw, list).ok()??;
-                let mut entries = std::iter::from_fn(|| list.next().ok()?);
-                entries.find(|entry| (entry.range.begin..entry.range.end).contains(&pc)).map(|entry| entry.data.0)
+    pub fn read_expression(self, name: DwAt, pc: Option<Linked>) -> gimli::Result<Option<Reader>> {
+        let (list, pc) = match (self.value(name), pc) {
+            (Some(AttributeValue::Exprloc(gimli::Expression(code)) | AttributeValue::Block(code)), _) => {
+                return Ok(Some(code));
+            }
+            (Some(list), Some(pc)) => (list, pc),
+            _ => return Ok(None),
+        };
+        let Some(mut list) = self.unit.sections.attr_locations(&self.unit.raw, list)? else { return Ok(None) };
+        while let Some(entry) = list.next()? {
+            if (entry.range.begin..entry.range.end).contains(&pc.0) {
+                return Ok(Some(entry.data.0));
             }
         }
+        Ok(None)
+    }
+
+    /// The same, for those who only look at its form and report no value.
+    pub fn expression_at(self, name: DwAt, pc: Option<Linked>) -> Option<Reader> {
+        self.read_expression(name, pc).ok()?
     }
 }
