@@ -43,3 +43,18 @@ fn every_warning_code_is_in_the_manual() {
     assert!(codes.contains(&"truncated"));
     codes.into_iter().for_each(|code| assert_contains(&manual, &format!("`{code}`")));
 }
+
+#[test]
+fn every_code_of_a_cause_note_rule_or_outcome_is_in_the_manual() {
+    let (manual, mut checked) = (document("docs/json.md"), 0);
+    for file in fs::read_dir(repository("src/report/wording")).unwrap() {
+        let source: String = fs::read_to_string(file.unwrap().path()).unwrap().split_whitespace().collect();
+        for call in ["say(\"", "because(\"", "in_page(\""] {
+            for rest in source.split(call).skip(1) {
+                assert_contains(&manual, &format!("`{}`", rest.split('"').next().unwrap()));
+                checked += 1;
+            }
+        }
+    }
+    assert!(checked > 100, "{checked}");
+}

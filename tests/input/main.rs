@@ -1,6 +1,7 @@
 //! Dumps as they arrive: packed, cut short, or not dumps at all.
 
 mod aarch64;
+mod causes;
 mod damage;
 mod packing;
 mod refusals;

@@ -143,6 +143,7 @@ fn a_time_out_takes_a_core_of_each_rank_and_leaves_nothing_running() {
     assert_eq!(places(&batch), ["1 load_batch", "3 all_reduce"]);
     assert_eq!(batch["groups"][0]["odd"], true);
     assert_eq!(batch["groups"][0]["summary"], "timed out after 2s");
+    assert!(list(&batch["groups"]).iter().all(|group| group["example"]["crash"]["cause"] == "timed_out"));
     assert_contains(&text_of(&output.stderr), "(job) leaves no core: it blocks, ignores or catches SIGABRT");
     assert_eq!(lab.run("for pid in $(cat pids); do [ -e /proc/$pid ] || echo ended; done"), "ended\n".repeat(5));
 }

@@ -4,6 +4,7 @@ mod batch;
 #[path = "../nvidia/dump_file.rs"]
 mod dump_file;
 mod formats;
+mod released;
 mod run;
 mod saved;
 mod schema;
