@@ -26,7 +26,7 @@ use crate::dump::linux::Signal;
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub cause: Cause,
-    /// Behind a handler that raised another, it is the first.
+    /// If a handler caught the fault and raised another signal, this is still the fault's.
     pub signal: Option<Signal>,
     /// The memory that could not be accessed.
     pub address: Option<Address>,

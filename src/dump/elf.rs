@@ -157,6 +157,10 @@ impl Elf {
         self.header.e_type.get(LE).0
     }
 
+    pub fn is_for_gpu(&self) -> bool {
+        matches!(self.machine(), EM_CUDA | EM_AMDGPU)
+    }
+
     pub fn machine(&self) -> u16 {
         self.header.e_machine.get(LE).0
     }

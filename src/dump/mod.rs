@@ -55,10 +55,8 @@ impl Dump {
     }
 
     pub fn parse(path: &Path, input: Unpacked) -> Result<Self> {
-        let supported = |elf: &Elf| {
-            let machine = elf.machine();
-            elf.file_type() == ET_CORE && (matches!(machine, EM_CUDA | EM_AMDGPU) || linux::cpu_for(machine).is_some())
-        };
+        let supported =
+            |elf: &Elf| elf.file_type() == ET_CORE && (elf.is_for_gpu() || linux::cpu_for(elf.machine()).is_some());
         let elf = Elf::parse(input.bytes.clone()).filter(supported);
         let elf = elf.ok_or_else(|| Error::in_file(path, why_unreadable(&input.bytes)))?;
         let mut dump = Self { path: path.to_owned(), regions: Vec::new(), host: None, gpu: None, damage: Vec::new() };

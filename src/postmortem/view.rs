@@ -12,7 +12,7 @@ pub struct View {
     pub frame: Option<usize>,
     /// Report the variables and warnings of every thread, not only of those that are `shown`.
     pub all_threads: bool,
-    /// Read the variables of every thread in any case, as for the JSON that the command line saves.
+    /// Read every thread's variables, but leave the warnings alone. Saved JSON can then be shown in full later.
     pub(crate) all_variables: bool,
     /// Read every local variable, not only arguments and CUDA values.
     pub locals: bool,

@@ -102,7 +102,9 @@ fn knows_module(process: &Process, pointer: Address, layout: TlsLayout, id: u64)
 
 fn glibc_block(process: &Process, pointer: Address, layout: TlsLayout, id: u64) -> Option<Address> {
     let vector = glibc_vector(process, pointer, layout)?;
-    (id <= process.read_address(vector.minus(16))?.0).then_some(())?;
+    if id > process.read_address(vector.minus(16))?.0 {
+        return None;
+    }
     process.read_address(vector.plus(id.checked_mul(16)?))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::plural::counted;
 use crate::report::{Certainty, Crash, Form, Frame, Gpu, Kind, Register, Report, Role};
-use crate::report::{Thread, ThreadRange, Trust, Variable, Wait};
+use crate::report::{Thread, ThreadRange, Trust, Variable};
 use crate::symbols::spelling::{elide_templates, split_outside_brackets};
 
 /// Characters of a function's name.
@@ -294,8 +294,9 @@ pub fn other_threads<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<Strin
             own.or(thread.frames.last().filter(|_| thread.is_gpu())).map_or("runtime code".to_owned(), frame_place);
         // That thread's own warnings are not shown, so the line must say it.
         let place = if own.is_some_and(|frame| frame.trust.is_guess()) { place + " [guessed]" } else { place };
-        let waits =
-            own.is_some() && !thread.is_gpu() && thread.frames.iter().take_while(|frame| !frame.own).any(is_wait);
+        let waits = own.is_some()
+            && !thread.is_gpu()
+            && thread.frames.iter().take_while(|frame| !frame.own).any(|frame| frame.role == Role::Wait);
         match places.iter_mut().find(|known| (known.1, known.2, &known.3) == (noun, waits, &place)) {
             Some(known) => known.0 += thread.count,
             None => places.push((thread.count, noun, waits, place)),
@@ -313,8 +314,4 @@ pub fn other_threads<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<Strin
         .map(line)
         .chain((elsewhere > 0).then(|| format!("{elsewhere} more elsewhere")))
         .collect()
-}
-
-fn is_wait(frame: &Frame) -> bool {
-    frame.wait.is_some_and(|wait| wait != Wait::Possible)
 }

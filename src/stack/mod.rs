@@ -102,6 +102,16 @@ impl<'p> Stack<'p> {
         self.call_site(frame).is_some_and(|(code, end)| code.is_shared_call(end))
     }
 
+    /// Whether a nameless frame is `__clang_call_terminate`, by what its code does.
+    pub fn is_noexcept_helper(&self, frame: usize) -> bool {
+        if self.frames[frame].function.is_some() {
+            return false;
+        }
+        let caller = self.calls.get(self.frames[frame].call + 1);
+        let called = self.call_site(frame).and_then(|(code, end)| code.first_calls(caller?.pc.address(), end));
+        called.is_some_and(|called| called == roles::NOEXCEPT_HELPER_CALLS)
+    }
+
     pub fn stack_pointer(&self, frame: usize) -> Option<Address> {
         self.call_of(&self.frames[frame]).registers.word(self.cpu()?.stack_pointer).map(Address)
     }

@@ -11,18 +11,14 @@
 //! interpreter's frames goes between the last two, and puts them on the native call that runs them.
 
 use super::code::{code_frames, trap_message};
-use super::evidence::CodeReader;
-use super::roles::{self, Classification, Role};
+use super::roles::{self, Classification, Role, SIGNAL_FRAME};
 use super::{
     Call, CallKind, Concern, Frame, FrameKind, GpuStacks, Processor, Stack, Walk, host, recursion, tail_calls,
 };
-use crate::address::CodeAddress;
 use crate::dump::linux::{HostThread, Signal};
 use crate::isa::Cpu;
 use crate::process::{Image, ImageKind, LaneId, Process, Thread, ThreadState};
 use crate::symbols::CodeFrame;
-
-const SIGNAL_FRAME: &str = "<signal handler called>";
 
 impl<'p> Stack<'p> {
     /// `signal` is the one that stopped the thread, whichever thread took it.
@@ -70,25 +66,13 @@ impl<'p> Stack<'p> {
         let frame = |code: CodeFrame<'p>| {
             let Classification { own, role, routine, wait } = match call.kind {
                 CallKind::SignalHandlerReturn => Classification::foreign(Role::SignalReturn),
-                _ if code.function.is_none() && self.is_noexcept_helper(position) => roles::NOEXCEPT_HELPER,
-                _ => roles::classify(&code, image, pc),
+                CallKind::Ordinary | CallKind::Tail => roles::classify(&code, image, pc),
             };
             let CodeFrame { function, source, inlined, scope } = code;
             let kind = FrameKind::Native;
             Frame { call: position, kind, image, function, source, inlined, scope, own, role, routine, wait }
         };
         code.into_iter().map(frame).collect()
-    }
-
-    /// Whether a call is of clang's helper for `noexcept` functions, by what its code does.
-    fn is_noexcept_helper(&self, position: usize) -> bool {
-        let (Some(cpu), CodeAddress::Return(end), Some(caller)) =
-            (self.cpu(), self.calls[position].pc, self.calls.get(position + 1))
-        else {
-            return false;
-        };
-        let called = CodeReader::new(self.thread.process, cpu).first_calls(caller.pc.address(), end);
-        called.is_some_and(|called| called == roles::NOEXCEPT_HELPER_CALLS)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::paths::{Sysroot, and_compressed, open_elf};
+use super::paths::{Sysroot, and_compressed, look_up, open_elf};
 use super::{Refusal, sections};
 use crate::bytes::Bytes;
 use crate::dump::elf::{ET_CORE, Elf};
@@ -84,7 +84,7 @@ pub(super) struct FileCache {
 impl FileCache {
     pub fn open(&self, path: &Path) -> Result<&File, Refusal> {
         // Most paths lead nowhere, and one system call tells that.
-        fs::metadata(path)?;
+        look_up(path)?;
         let path = fs::canonicalize(path)?;
         let file = self.files.get_or_init(path.clone(), || {
             let elf = open_elf(&path)?;

@@ -124,7 +124,9 @@ impl Module {
         let is_static = || {
             variable.parent().is_some_and(|scope| matches!(scope.tag(), dw::DW_TAG_compile_unit | dw::DW_TAG_namespace))
         };
-        (self.debug.machine() == EM_AARCH64 && !variable.has_value() && is_static()).then_some(())?;
+        if self.debug.machine() != EM_AARCH64 || variable.has_value() || !is_static() {
+            return None;
+        }
         self.symbols().thread_local(variable.qualified_name(), !variable.inherited_flag(dw::DW_AT_external))
     }
 

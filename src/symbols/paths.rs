@@ -67,7 +67,7 @@ pub fn has_compressed_name(path: &Path) -> bool {
 
 /// Opens a regular file that is ELF, compressed or not.
 pub fn open_elf(path: &Path) -> Result<Elf, Refusal> {
-    if !fs::metadata(path)?.is_file() {
+    if !look_up(path)?.is_file() {
         return Err(Refusal::NotAFile);
     }
     if unpack::peek(path, 4)? != elf::MAGIC {
@@ -77,6 +77,13 @@ pub fn open_elf(path: &Path) -> Result<Elf, Refusal> {
     let unpacked = unpack::load(unpack::open_regular(path)?, path, options);
     let unpacked = unpacked.map_err(|error| Refusal::Unreadable(error.problem().to_owned()))?;
     Elf::parse(unpacked.bytes).ok_or(Refusal::NotElf)
+}
+
+pub fn look_up(path: &Path) -> Result<fs::Metadata, Refusal> {
+    fs::metadata(path).map_err(|error| match error.into() {
+        Refusal::Unreadable(cause) => Refusal::Unreachable(cause),
+        other => other,
+    })
 }
 
 impl From<io::Error> for Refusal {

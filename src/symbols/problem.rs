@@ -24,6 +24,8 @@ pub enum Purpose {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
     Absent,
+    /// The way to it is barred, so whether there is a file is not known. With the system's message.
+    Unreachable(String),
     /// A folder, a device or a pipe.
     NotAFile,
     /// With the message of the system or the decompressor.

@@ -9,7 +9,7 @@ use super::files::{File, FileCache, SearchPaths};
 use super::paths::{and_compressed, file_name, has_compressed_name, with_suffix};
 use super::{Attempt, DebugInfoProblem, FileProblem, Purpose, Refusal, Unverified};
 use crate::bytes::{Fields, hex};
-use crate::dump::elf::{EM_AMDGPU, Elf, PT_LOAD, Segment};
+use crate::dump::elf::{Elf, PT_LOAD, Segment};
 
 /// What a dump tells of one image.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -175,7 +175,10 @@ impl<'a> Search<'a> {
             return Some(FileProblem::OtherBuild { path, build_id: other.build_id.clone(), wanted_id, is_program });
         }
         let Some(code) = code else {
-            return Some(match self.refused(Purpose::Code, Refusal::is_unreadable) {
+            // A barred cache folder says nothing of this file, but a barred path with its name does.
+            let barred = self.refused(Purpose::Code, |why| matches!(why, Refusal::Unreachable(_)));
+            let barred = barred.filter(|(place, _)| place.file_name() == path.file_name());
+            return Some(match self.refused(Purpose::Code, Refusal::is_unreadable).or(barred) {
                 Some((path, why)) => FileProblem::Unreadable { path: path.to_owned(), why: why.clone(), is_program },
                 None => FileProblem::Missing { path, build_id, is_program },
             });
@@ -204,7 +207,7 @@ impl<'a> Search<'a> {
 
 fn is_the_file(file: &File, wanted: &Wanted) -> Judgement {
     // --exe may name a GPU code object, which is no other build of the program.
-    require(file.has_code() && file.elf.machine() != EM_AMDGPU, Refusal::NoCode)?;
+    require(file.has_code() && !file.elf.is_for_gpu(), Refusal::NoCode)?;
     require(!wanted.misfits.contains(&file.path), Refusal::OtherMappings)?;
     require(file.elf.machine() == wanted.machine, Refusal::OtherProcessor)?;
     match (&wanted.build_id, &wanted.layout) {

@@ -7,7 +7,7 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection};
 use serde_json::Value;
 
-use crate::support::{assert_contains, blamed, frames, json, list, stdout, warnings};
+use crate::support::{assert_contains, blamed, command, frames, json, list, stdout, succeed, text_of, warnings};
 use crate::{Folder, unpacked};
 
 fn section(program: &[u8], name: &str) -> Range<usize> {
@@ -101,10 +101,26 @@ fn a_file_that_cannot_be_read_is_not_called_absent() {
     let (folder, core) = (Folder::new(), unpacked("segv.core.zst"));
     assert_warns(&folder.show(&core), "missing_file", "was not found");
     symlink("deaths", folder.path().join("deaths")).unwrap();
-    assert_warns(&folder.show(&core), "missing_file", "deaths was not used, since it cannot be read: Too many levels");
+    assert_warns(
+        &folder.show(&core),
+        "missing_file",
+        "deaths was not used, since it cannot be reached: Too many levels",
+    );
 
     let folder = Folder::new();
     folder.write("deaths", b"version https://git-lfs.github.com/spec/v1\n");
     let report = json(&[&"show", &folder.write("core", &core)]);
     assert_warns(&report, "missing_file", "deaths was not used, since it is not a 64-bit ELF file");
+}
+
+#[test]
+fn a_cache_folder_that_cannot_be_entered_is_no_unreadable_file() {
+    let folder = Folder::new();
+    let (cache, core) = (folder.path().join("cache"), folder.write("core", &unpacked("segv.core.zst")));
+    symlink("cache", &cache).unwrap();
+    let output = succeed(command(&[&"show", &core, &"--explain"]).env("DEBUGINFOD_CACHE_PATH", cache));
+    let text = text_of(&output.stdout);
+    assert_contains(&text, "/executable (code: it cannot be reached");
+    assert_contains(&text, "was not found");
+    assert!(!text.contains("was not used"), "{text}");
 }

@@ -287,6 +287,28 @@ fn the_fatal_exception_is_told_from_a_handlers_and_an_earlier_one() {
     }
 }
 
+/// Release 0.1's signatures count clang's nameless helper as the program's own, except in an abort.
+#[test]
+fn the_noexcept_helper_is_disowned_only_for_an_abort() {
+    let lab = Lab::new();
+    let source = "#include <cstdlib>
+        #include <exception>
+        [[gnu::noinline]] void thrower(int count) { if (count) throw 1; }
+        [[gnu::noinline]] void promises(int count) noexcept { thrower(count); }
+        int main(int count, char**) {
+          if (count > 1) std::set_terminate([] { __builtin_trap(); });
+          promises(count);
+        }";
+    lab.write("app.cpp", source);
+    lab.run("clang++-22 -s app.cpp -o app");
+    let foreign_in_program = |command: &str| {
+        let report = show(&lab.crash(command, "app.core"), &[]);
+        let frames = crate::support::list(&report["threads"][0]["frames"]).iter();
+        frames.filter(|frame| frame["module"] == "app" && frame["own"] == false).count()
+    };
+    assert_eq!((foreign_in_program("./app"), foreign_in_program("./app trap")), (1, 0));
+}
+
 #[test]
 fn a_static_program_without_symbols_keeps_its_bugs_apart() {
     for compiler in ["gcc", "musl-gcc"] {

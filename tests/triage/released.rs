@@ -51,7 +51,13 @@ fn an_old_report_gains_the_roles_forms_and_fault_of_a_new_one() {
             _ => {}
         }
     }
-    for dump in ["host/snapshot.core", "host/assert.core", "nvidia/misaligned-lineinfo.nvcudmp", "amd/trap.core"] {
+    for dump in [
+        "host/snapshot.core",
+        "host/assert.core",
+        "nvidia/misaligned-lineinfo.nvcudmp",
+        "amd/trap.core",
+        "aarch64/trap.core",
+    ] {
         let (folder, new) = (Folder::new(), support::json(&[&"show", &testdata(&format!("{dump}.zst"))]));
         let mut old = new.clone();
         strip(&mut old);

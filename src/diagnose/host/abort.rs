@@ -11,7 +11,7 @@ use crate::diagnose::{AbortReason, Assert, Cause, Exception, Finding, Note};
 use crate::isa::SIGABRT;
 use crate::process::{Process, ThreadState};
 use crate::stack::roles::Sanitizer;
-use crate::stack::{CallKind, Routine, Stack, Stacks};
+use crate::stack::{CallKind, Role, Routine, Stack, Stacks};
 
 /// Whether the signal that interrupted a call was its own SIGABRT. glibc leaves the arguments of
 /// `tgkill` in the registers, so no symbols are needed.
@@ -28,6 +28,7 @@ pub fn was_interrupted(stack: &Stack<'_>, call: usize) -> bool {
 
 /// Also returns the frame from which the blame starts. An assert's frames are moved to its line.
 pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_frame: usize) -> (Finding, usize) {
+    disown_noexcept_helper(stack);
     let mut calls = RuntimeCalls::of(stack, first_frame);
     let last = Message::new(stacks, stack, first_frame);
     let assert = last.assert(&calls).or_else(|| calls.fail_an_assert().then(Assert::default));
@@ -63,6 +64,17 @@ pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_f
     }
     notes.extend(place_assert(stack, first_frame, cause.assert()));
     (Finding { notes, ..cause.into() }, first_frame)
+}
+
+/// In a stripped program, clang's helper looks like the program's own code. All `noexcept` functions share it,
+/// so it is not the one to blame. Signatures of other stops count it, so it is disowned only for an abort.
+fn disown_noexcept_helper(stack: &mut Arc<Stack<'_>>) {
+    for index in 0..stack.frames.len() {
+        if stack.is_noexcept_helper(index) {
+            let helper = &mut Arc::make_mut(stack).frames[index];
+            (helper.own, helper.role, helper.routine) = (false, Role::AbortPath, Some(Routine::Noexcept));
+        }
+    }
 }
 
 /// Whether it is an abort for which no text was left.

@@ -20,7 +20,9 @@ impl Dispatch {
     pub fn read(queue: &Queue, index: u32, read: ReadMemory<'_>) -> Option<Self> {
         let offset = u64::from(index) * PACKET_SIZE;
         let mut packet = [0; PACKET_SIZE as usize];
-        (offset < queue.ring_size.into() && read(queue.ring.plus(offset), &mut packet)).then_some(())?;
+        if offset >= queue.ring_size.into() || !read(queue.ring.plus(offset), &mut packet) {
+            return None;
+        }
         // The hardware marks a packet invalid when it takes it, so its type tells nothing.
         let group_size = [packet.u16_at(4)?, packet.u16_at(6)?, packet.u16_at(8)?].map(u32::from);
         let grid_size = packet.u32_triple_at(12)?;

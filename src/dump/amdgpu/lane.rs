@@ -109,7 +109,9 @@ impl<'a> Lane<'a> {
 
     /// The start and size of the wave's private memory.
     fn scratch(self, read: ReadMemory<'_>) -> Option<(Address, u64)> {
-        bit(self.wave.record.word, self.wave.layout.scratch_bit).then_some(())?;
+        if !bit(self.wave.record.word, self.wave.layout.scratch_bit) {
+            return None;
+        }
         let by_queue = self.scratch_by_queue(read);
         let by_register = self
             .wave

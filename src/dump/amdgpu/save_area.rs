@@ -35,7 +35,9 @@ pub struct SaveArea {
 /// `None` if the area is not in the dump.
 pub fn read(layout: &Layout, base: Address, read: ReadMemory<'_>) -> Option<SaveArea> {
     let mut header = [0; 16];
-    read(base, &mut header).then_some(())?;
+    if !read(base, &mut header) {
+        return None;
+    }
     let [stack_offset, stack_size] = [header.u32_at(0)?, header.u32_at(4)?];
     let [data_end, data_size] = [header.u32_at(8)?, header.u32_at(12)?];
     let mut area = SaveArea::default();

@@ -108,7 +108,9 @@ impl Sections {
         if self.rows_of.get(link)?.1 == 0 {
             let rows = self.entries(&self.elf.section(section.link)?).len();
             let end = self.first_child.len() + rows;
-            (end as u64 <= self.elf.bytes.len() as u64 / SMALLEST_ROW).then_some(())?;
+            if end as u64 > self.elf.bytes.len() as u64 / SMALLEST_ROW {
+                return None;
+            }
             self.rows_of[link] = (self.first_child.len().try_into().ok()?, rows.try_into().ok()?);
             self.first_child.resize(end, 0);
         }

@@ -173,7 +173,9 @@ impl LeadUp {
         const WITNESSES: usize = 16;
         let differs = |index: usize, register: Register| {
             let is_kept = !self.written_from[index + 1].may_write(register) && !surviving.since.may_write(register);
-            (is_kept && matches!(register, Register::General(_)) && self.runs(index)).then_some(())?;
+            if !is_kept || !matches!(register, Register::General(_)) || !self.runs(index) {
+                return None;
+            }
             let replay = Replay { lead_up: self, surviving, steps: Cell::new(0), strict: true };
             Some(replay.result(register, index, 0)? != (surviving.register)(register)?)
         };
@@ -210,7 +212,9 @@ impl Replay<'_> {
         let setter =
             self.lead_up.line[..index].iter().rposition(|instruction| instruction.changes().may_write(register))?;
         self.steps.set(self.steps.get() + index - setter);
-        (depth < DEPTH && self.steps.get() < STEPS && self.lead_up.runs(setter)).then_some(())?;
+        if depth >= DEPTH || self.steps.get() >= STEPS || !self.lead_up.runs(setter) {
+            return None;
+        }
         self.result(register, setter, depth)
     }
 
@@ -218,7 +222,9 @@ impl Replay<'_> {
     fn result(&self, register: Register, setter: usize, depth: usize) -> Option<u32> {
         let instruction = self.lead_up.line[setter];
         if let Some(copy) = instruction.as_move() {
-            (!self.strict || copy.source != ZERO).then_some(())?;
+            if self.strict && copy.source == ZERO {
+                return None;
+            }
             let word = (0..copy.count).find(|&word| copy.destination.plus(word) == register)?;
             return self.source(copy.source, word, setter, depth + 1);
         }

@@ -65,7 +65,9 @@ impl Trace<'_> {
         if self.open.contains(&(register, index)) {
             return Some(Origins::new());
         }
-        (self.open.len() < DEPTH).then_some(())?;
+        if self.open.len() >= DEPTH {
+            return None;
+        }
         let setters = self.setters(register, index)?;
         self.open.push((register, index));
         let all: Option<Vec<_>> = setters.into_iter().map(|setter| self.result(register, setter)).collect();
@@ -80,7 +82,9 @@ impl Trace<'_> {
         while let Some(at) = pending.pop() {
             self.steps += 1;
             let sources: Vec<_> = self.paths.sources(at).collect();
-            (self.steps < STEPS && at != 0 && !sources.is_empty()).then_some(())?;
+            if self.steps >= STEPS || at == 0 || sources.is_empty() {
+                return None;
+            }
             for (source, jumped) in sources.into_iter().filter(|&source| seen.insert(source)) {
                 // On the way into its callee, a call has changed nothing yet.
                 let sets = !jumped && code[source].changes().may_write(register);

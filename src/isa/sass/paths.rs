@@ -204,7 +204,9 @@ impl Paths {
         let mut pending = BTreeSet::from([stop]);
         while let Some(index) = pending.pop_last() {
             self.steps.set(self.steps.get() + 1);
-            (self.steps.get() <= STEPS).then_some(())?;
+            if self.steps.get() > STEPS {
+                return None;
+            }
             let after = written_from[&index];
             search.from_entry |= index == 0;
             search.from_elsewhere |= index != 0 && self.sources(index).next().is_none();

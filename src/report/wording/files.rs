@@ -140,6 +140,7 @@ pub fn attempt(attempt: &Attempt) -> Statement {
 fn refusal(refusal: &Refusal) -> Statement {
     match refusal {
         Refusal::Absent => say("absent", "no such file"),
+        Refusal::Unreachable(cause) => say("unreachable", format!("it cannot be reached: {cause}")),
         Refusal::NotAFile => say("not_a_file", "it is not a regular file"),
         Refusal::Unreadable(cause) => say("unreadable", format!("it cannot be read: {cause}")),
         Refusal::NotElf => say("not_elf", "it is not a 64-bit ELF file"),

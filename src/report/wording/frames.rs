@@ -19,7 +19,7 @@ pub fn frame_origin(frame: &Frame<'_>, call: &Call) -> String {
     };
     let what = match frame.role {
         Role::Own => "the program's own",
-        Role::CheckHelper => "the program's own, and named like a check's helper",
+        Role::CheckHelper => "named like a check's helper",
         Role::Library => "a library's",
         Role::Runtime => "a runtime's",
         Role::AbortPath => "on the way to an abort",

@@ -29,11 +29,15 @@ impl Meanings {
         self.0.iter().copied()
     }
 
+    pub fn has(&self, meaning: Meaning) -> bool {
+        self.0.contains(&meaning)
+    }
+
     pub fn routine(&self) -> Option<Routine> {
         self.iter().find_map(as_routine)
     }
 
-    /// The first wait that says most.
+    /// The first specific wait, or else `Other`, or else `Possible`.
     pub fn wait(&self) -> Option<Wait> {
         let waits =
             self.iter().filter_map(|meaning| if let Meaning::Waits(wait) = meaning { Some(wait) } else { None });

@@ -1,4 +1,4 @@
-//! What a frame is: whose code, and to what end. It is decided here, once, and nothing later looks at names.
+//! What a frame is: whose code, and to what end. It is decided here, once, and nothing later classifies a name.
 
 mod matching;
 mod table;
@@ -20,7 +20,7 @@ use table::Meaning;
 pub enum Role {
     /// The program's own code.
     Own,
-    /// A function of the program's own that only ends it on its caller's behalf, such as `die`.
+    /// A function that is named as if it only ended the program on its caller's behalf, such as `die`.
     CheckHelper,
     /// Code of the standard library, CCCL or a toolkit that was compiled into the program.
     Library,
@@ -68,7 +68,7 @@ pub enum Wait {
     Signal,
     /// Any of several files.
     Poll,
-    /// Data or a connection.
+    /// Data or a connection, which may be there already.
     Input,
     /// A child process.
     Child,
@@ -154,10 +154,9 @@ impl Classification {
     }
 }
 
-/// `__clang_call_terminate` in a stripped program. All `noexcept` functions share it, so it is not the one to blame.
-pub const NOEXCEPT_HELPER: Classification =
-    Classification { routine: Some(Routine::Noexcept), ..Classification::foreign(Role::AbortPath) };
-/// The calls by which it is known.
+/// What a frame of the role `SignalReturn` is called.
+pub const SIGNAL_FRAME: &str = "<signal handler called>";
+/// The calls by which `__clang_call_terminate` is known where it has no name.
 pub const NOEXCEPT_HELPER_CALLS: [&str; 2] = ["__cxa_begin_catch", "std::terminate"];
 
 /// `pc` is inside the frame's instruction.
@@ -174,6 +173,9 @@ pub fn classify(code: &CodeFrame<'_>, image: Option<&Image>, pc: Address) -> Cla
 
 /// For a frame of a saved report, which says whether the frame is the program's own.
 pub fn classify_saved(function: &str, file: Option<&str>, module: Option<&str>, own: bool) -> Classification {
+    if function == SIGNAL_FRAME {
+        return Classification::foreign(Role::SignalReturn);
+    }
     let meanings = Meanings::of(function, file);
     let foreign_owner = || {
         let Some(module) = module else { return Role::Unknown };
@@ -200,7 +202,7 @@ fn owner_by_name(meanings: &Meanings, has_source: bool) -> Option<Role> {
     })
 }
 
-/// `owner` is the role that the frame has for being someone else's, unless it is the program's own.
+/// `owner` is `Library`, `Runtime` or `GpuCall`, or `None` for the program's own code.
 fn with_owner(function: &str, meanings: &Meanings, owner: Option<Role>) -> Classification {
     if trap_message(function).is_some() {
         return Classification::foreign(Role::TrapMessage);
@@ -208,13 +210,14 @@ fn with_owner(function: &str, meanings: &Meanings, owner: Option<Role>) -> Class
     let routine = meanings.routine();
     // The words of the program's own names say nothing. An MPI library counts as part of the program.
     let wait = meanings.wait().filter(|&wait| owner.is_some() || wait == Wait::Mpi);
-    let waits = wait.is_some_and(|wait| wait != Wait::Possible);
-    let role = match owner {
-        None if meanings.iter().any(|meaning| meaning == Meaning::CheckHelper) => Role::CheckHelper,
-        None if waits => Role::Wait,
-        None => Role::Own,
-        Some(Role::GpuCall) => Role::GpuCall,
-        Some(owner) => routine.and_then(Routine::role).unwrap_or(if waits { Role::Wait } else { owner }),
+    let blocks =
+        wait.is_some_and(|wait| !matches!(wait, Wait::Input | Wait::Possible)) && !meanings.has(Meaning::Wakes);
+    let role = match (owner, routine.and_then(Routine::role)) {
+        (Some(Role::GpuCall), _) => Role::GpuCall,
+        (Some(_), Some(role)) => role,
+        _ if meanings.has(Meaning::CheckHelper) => Role::CheckHelper,
+        _ if blocks => Role::Wait,
+        _ => owner.unwrap_or(Role::Own),
     };
     Classification { own: owner.is_none(), role, routine, wait }
 }
@@ -254,6 +257,15 @@ mod tests {
         assert_eq!(of("read_mesh", "app", true), (Role::Own, None));
         assert_eq!(of("malloc_tensor", "app", true), (Role::Own, None));
         assert_eq!(of("PMPI_Barrier", "libmpi.so.40", true), (Role::Wait, Some(Wait::Mpi)));
+    }
+
+    #[test]
+    fn only_a_call_that_is_sure_to_block_is_a_wait() {
+        assert_eq!(of("__GI___sigtimedwait", "libc.so.6", false).0, Role::Wait);
+        assert_eq!(of("pthread_mutex_lock", "libc.so.6", false).0, Role::Wait);
+        for function in ["pthread_mutex_unlock", "pthread_cond_signal", "sem_post", "__libc_read"] {
+            assert_eq!(of(function, "libc.so.6", false).0, Role::Runtime, "{function}");
+        }
     }
 
     #[test]

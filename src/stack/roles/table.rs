@@ -1,6 +1,6 @@
 //! The one table of the names and folders that tell what a frame is. Every row that matches applies.
 
-use Meaning::{CheckHelper, Does, GpuApi, Library, Runtime, RuntimeSymbol, Waits};
+use Meaning::{CheckHelper, Does, GpuApi, Library, Runtime, RuntimeSymbol, Waits, Wakes};
 use Pattern::{Apis, Folders, Names, Parts, Prefixes, Templates, Words};
 
 use super::{Routine, Sanitizer, Wait};
@@ -30,10 +30,12 @@ pub enum Meaning {
     RuntimeSymbol,
     /// It is an entry to a GPU's runtime, unless it has a source line.
     GpuApi,
-    /// If it is the program's own, it only ends the program on its caller's behalf.
+    /// It only ends the program on its caller's behalf.
     CheckHelper,
     Does(Routine),
     Waits(Wait),
+    /// It has the name of a lock or a condition, but does not block on it.
+    Wakes,
 }
 
 /// Signatures rest on these rows, so a change to an existing one can make a known bug look new.
@@ -56,7 +58,7 @@ pub const TABLE: &[(Pattern, Meaning)] = &[
     (Apis(&["cuda", "cu", "hip"]), GpuApi),
     (Prefixes(&["libcudart_static", "cudart::"]), GpuApi),
     //
-    // The program's own helpers. glog's and Abseil's `CHECK` pass through several methods of `LogMessage`.
+    // Helpers of checks. glog's and Abseil's `CHECK` pass through several methods of `LogMessage`.
     (Words(&["abort", "assert", "bail", "die", "fail", "failed", "failure"]), CheckHelper),
     (Words(&["fatal", "panic", "terminate", "throw"]), CheckHelper),
     (Parts(&["LogMessage"]), CheckHelper),
@@ -103,7 +105,9 @@ pub const TABLE: &[(Pattern, Meaning)] = &[
     (Words(&["poll", "ppoll", "epoll", "select", "pselect"]), Waits(Wait::Poll)),
     (Words(&["read", "recv", "recvfrom", "recvmsg", "accept"]), Waits(Wait::Input)),
     (Words(&["waitpid", "waitid", "wait4"]), Waits(Wait::Child)),
-    (Words(&["futex", "wait"]), Waits(Wait::Other)),
+    (Words(&["futex", "wait", "timedwait", "clockwait", "wait3"]), Waits(Wait::Other)),
+    (Words(&["sigwaitinfo", "sigtimedwait"]), Waits(Wait::Other)),
     (Words(&["syscall", "write", "writev", "send", "sendto", "sendmsg", "connect"]), Waits(Wait::Possible)),
     (Words(&["open", "open64", "flock", "lockf", "fsync"]), Waits(Wait::Possible)),
+    (Words(&["unlock", "trylock", "signal", "broadcast", "notify", "post", "wake"]), Wakes),
 ];
