@@ -14,7 +14,10 @@ use crate::symbols::FileProblem;
 pub fn outline(analysis: &Analysis<'_>) -> Report {
     let crash = verdict::crash(analysis.verdict());
     let threads = threads::outline(analysis, was_interrupted(&crash));
-    Report { warnings: verdict_warnings(analysis).finish(), ..signed(analysis.process, crash, threads) }
+    // An example is judged by whether a dump or a file is cut short.
+    let mut warnings = Warnings::of_crash(analysis);
+    analysis.verdict().blamed.iter().for_each(|blamed| warnings.add_files_of(&blamed.stack));
+    Report { warnings: warnings.finish(), ..signed(analysis.process, crash, threads) }
 }
 
 pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
@@ -27,9 +30,11 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
     let (shown, listed) =
         (stacks_where(&|thread| thread.shown), stacks_where(&|thread| thread.shown || view.all_threads));
 
-    let (mut warnings, mut source_attempts) = (verdict_warnings(analysis), Vec::new());
+    let (mut warnings, mut source_attempts) = (Warnings::of_crash(analysis), Vec::new());
     listed.iter().for_each(|stack| warnings.add_stack(stack));
     if let Some(blamed) = &analysis.verdict().blamed {
+        // The verdict rests on this stack, even where another thread is shown.
+        warnings.add_stack(&blamed.stack);
         warnings.add_missing_debug_info(&blamed.stack);
         report.crash.source = source::excerpt(blamed, &mut warnings, &mut source_attempts);
     }
@@ -38,13 +43,6 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
     report.modules = process.images.iter().map(module).collect();
     report.explanation = view.explain.then(|| explain::explanation(analysis, &listed, &source_attempts));
     report
-}
-
-/// The verdict rests on the blamed stack, even where another thread is shown.
-fn verdict_warnings(analysis: &Analysis<'_>) -> Warnings {
-    let mut warnings = Warnings::of_crash(analysis);
-    analysis.verdict().blamed.iter().for_each(|blamed| warnings.add_stack(&blamed.stack));
-    warnings
 }
 
 fn signed(process: &Process, crash: Crash, threads: Vec<Thread>) -> Report {

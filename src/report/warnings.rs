@@ -31,6 +31,10 @@ impl Warnings {
     pub fn add_stack(&mut self, stack: &Stack<'_>) {
         self.warnings.extend(stack.concerns.iter().map(|concern| wording::concern(concern, stack.thread.id())));
         self.warnings.extend(stack.debug_info_problems().iter().map(wording::debug_info_problem));
+        self.add_files_of(stack);
+    }
+
+    pub fn add_files_of(&mut self, stack: &Stack<'_>) {
         // The frame of a signal's return is made without its file.
         let frames = stack.frames.iter().filter(|frame| stack.call_of(frame).kind != CallKind::SignalHandlerReturn);
         frames.filter_map(|frame| frame.image).for_each(|image| self.add_image(image));

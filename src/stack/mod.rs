@@ -15,6 +15,8 @@ pub mod roles;
 mod state;
 mod tail_calls;
 
+use std::sync::OnceLock;
+
 pub use cache::Stacks;
 pub use call::{BreakOff, Call, CallKind, CallerLoss, Concern, Trust, UnwindDamage, Walk};
 pub use code::{code_frames, frame_rules, function_at, locate, trap_message};
@@ -45,6 +47,9 @@ pub struct Stack<'p> {
     pub calls: Vec<Call>,
     pub frames: Vec<Frame<'p>>,
     pub concerns: Vec<Concern>,
+    /// For each call, the name that its code called.
+    callees: Vec<OnceLock<Option<String>>>,
+    debug_info_problems: OnceLock<Vec<DebugInfoProblem>>,
 }
 
 impl<'p> Stack<'p> {
@@ -66,7 +71,11 @@ impl<'p> Stack<'p> {
     }
 
     /// What is wrong with the debug info of its calls.
-    pub fn debug_info_problems(&self) -> Vec<DebugInfoProblem> {
+    pub fn debug_info_problems(&self) -> &[DebugInfoProblem] {
+        self.debug_info_problems.get_or_init(|| self.find_debug_info_problems())
+    }
+
+    fn find_debug_info_problems(&self) -> Vec<DebugInfoProblem> {
         let mut problems = Vec::new();
         // The frame of a signal's return is made without debug info.
         for call in self.calls.iter().filter(|call| call.kind != CallKind::SignalHandlerReturn) {
@@ -84,12 +93,13 @@ impl<'p> Stack<'p> {
     }
 
     /// The name that a host frame's code called. It is known even where the callee's frame is not.
-    pub fn function_called_by(&self, frame: usize) -> Option<String> {
-        self.call_site(frame).and_then(|(code, end)| code.called_function(end))
+    pub fn function_called_by(&self, frame: usize) -> Option<&str> {
+        let read = || self.call_site(frame).and_then(|(code, end)| code.called_function(end));
+        self.callees[self.frames[frame].call].get_or_init(read).as_deref()
     }
 
     pub fn routine_called_by(&self, frame: usize) -> Option<Routine> {
-        Routine::named(&self.function_called_by(frame)?)
+        Routine::named(self.function_called_by(frame)?)
     }
 
     /// The first three arguments of a host frame's call, if its code loads them as constants.

@@ -38,7 +38,9 @@ impl<'p> Stack<'p> {
 
     fn build(thread: Thread<'p>, processor: Processor<'p>, walk: Walk) -> Self {
         let process = thread.process;
-        let mut stack = Self { thread, processor, calls: Vec::new(), frames: Vec::new(), concerns: walk.concerns };
+        let (calls, frames, callees, debug_info_problems) = Default::default();
+        let mut stack =
+            Self { thread, processor, calls, frames, concerns: walk.concerns, callees, debug_info_problems };
 
         let (calls, left_out) = recursion::fold(walk.calls);
         // These two are lazy, so no debug info is read for what lies beyond `main`.
@@ -47,6 +49,7 @@ impl<'p> Stack<'p> {
         let (symbolized, reached_main) = end_at_main(process, symbolized);
         let (code, calls): (Vec<_>, _) = symbolized.into_iter().unzip();
         stack.calls = calls;
+        stack.callees.resize_with(stack.calls.len(), Default::default);
         stack.frames = code.into_iter().enumerate().flat_map(|(call, code)| stack.give_roles(call, code)).collect();
 
         let has_guesses = stack.calls.iter().any(|call| call.trust.is_guess());

@@ -86,7 +86,7 @@ fn is_silent(cause: &Cause) -> bool {
 fn fatal_exception(
     stack: &Stack<'_>,
     first_frame: usize,
-    calls: &RuntimeCalls,
+    calls: &RuntimeCalls<'_>,
     notes: &mut Vec<Note>,
 ) -> Option<Exception> {
     let (exception, fate) = exception::current(stack, first_frame, calls)?;

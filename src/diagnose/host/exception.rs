@@ -44,7 +44,7 @@ pub enum Fate {
     Unknown,
 }
 
-fn fate(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<Fate> {
+fn fate(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls<'_>) -> Option<Fate> {
     let (frames, own) = (&stack.frames[first_frame..], stack.own_frame(first_frame));
     if calls.throw() {
         return Some(Fate::Thrown);
@@ -65,7 +65,7 @@ fn fate(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<F
 }
 
 /// The exception that was current when the C++ runtime began to end the process.
-pub fn current(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<(Exception, Fate)> {
+pub fn current(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls<'_>) -> Option<(Exception, Fate)> {
     let (process, fate) = (stack.thread.process, fate(stack, first_frame, calls)?);
     let object = before_handlers(stack, first_frame, calls)?.object;
     let type_info = process.read_address(object.minus(TYPE_BEFORE_OBJECT))?;
@@ -75,7 +75,7 @@ pub fn current(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> O
 }
 
 /// A terminate or signal handler may catch exceptions of its own, or the fatal one again to print it.
-fn before_handlers(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls) -> Option<Caught> {
+fn before_handlers(stack: &Stack<'_>, first_frame: usize, calls: &RuntimeCalls<'_>) -> Option<Caught> {
     let list = caught::list(stack.thread);
     if list.len() < 2 || !stack.frames[..first_frame].iter().any(|frame| frame.own) {
         return list.first().copied();

@@ -34,7 +34,7 @@ impl<'s, 'p> Message<'s, 'p> {
     }
 
     /// The assert that this stack failed, if its text can be had.
-    pub fn assert(&self, calls: &RuntimeCalls) -> Option<Assert> {
+    pub fn assert(&self, calls: &RuntimeCalls<'_>) -> Option<Assert> {
         let (stack, printed) = (self.stack, self.text.as_deref().and_then(parse_assert));
         if !calls.include(&[Routine::AssertFail]) {
             // A stripped static program has no names, but a call with the same arguments is proof.
@@ -60,7 +60,7 @@ impl<'s, 'p> Message<'s, 'p> {
     }
 
     /// Whether it is from one of the C library's own checks on this stack. `None` if that cannot be told.
-    pub fn is_own_check(&self, calls: &RuntimeCalls) -> Option<bool> {
+    pub fn is_own_check(&self, calls: &RuntimeCalls<'_>) -> Option<bool> {
         let mut from_abort =
             self.stack.frames[self.first_frame..].iter().skip_while(|frame| frame.routine != Some(Routine::Abort));
         let left_one = match from_abort.nth(1) {

@@ -19,16 +19,16 @@ const REASONS: [(Routine, AbortReason); 10] = [
 ];
 
 /// Each with its name, which a frame that is known only by its code lacks.
-pub struct RuntimeCalls(Vec<(Routine, Option<String>)>);
+pub struct RuntimeCalls<'s>(Vec<(Routine, Option<&'s str>)>);
 
-impl RuntimeCalls {
-    pub fn of(stack: &Stack<'_>, first_frame: usize) -> Self {
+impl<'s> RuntimeCalls<'s> {
+    pub fn of(stack: &'s Stack<'_>, first_frame: usize) -> Self {
         let own = stack.own_frame(first_frame).unwrap_or(stack.frames.len());
         let frames = stack.frames[first_frame..own].iter();
-        let on_stack = frames.filter_map(|frame| Some((frame.routine?, frame.function.clone())));
+        let on_stack = frames.filter_map(|frame| Some((frame.routine?, frame.function.as_deref())));
         // Where a library cannot be unwound, the call into it still has a name.
         let called = (first_frame..stack.frames.len().min(own + 1)).filter_map(|frame| stack.function_called_by(frame));
-        Self(on_stack.chain(called.filter_map(|name| Some((Routine::named(&name)?, Some(name))))).collect())
+        Self(on_stack.chain(called.filter_map(|name| Some((Routine::named(name)?, Some(name))))).collect())
     }
 
     /// Whether any of these is among them.
@@ -47,7 +47,7 @@ impl RuntimeCalls {
     /// Whether the standard library's helper for that class is among them: `std::__throw_out_of_range` and its kin.
     pub fn throw_a(&self, class: &str) -> bool {
         let helper = class.replace("::", "::__throw_");
-        self.0.iter().filter_map(|(_, name)| name.as_ref()).any(|name| name.starts_with(&helper))
+        self.0.iter().filter_map(|&(_, name)| name).any(|name| name.starts_with(&helper))
     }
 
     pub fn abort_reason(&self) -> Option<AbortReason> {

@@ -19,7 +19,8 @@ impl Meanings {
             });
             rows.flatten().collect()
         });
-        let rows = TABLE.iter().filter(|(pattern, _)| pattern.matches(function, file));
+        let public = public_name(function);
+        let rows = TABLE.iter().filter(|(pattern, _)| pattern.matches(function, public, file));
         let words = spaced_words(function);
         let by_word = words.split_whitespace().filter_map(|word| BY_WORD.get(word).copied());
         Self(rows.map(|&(_, meaning)| meaning).chain(by_word).collect())
@@ -47,21 +48,30 @@ impl Meanings {
 
 /// Cheaper than `Meanings::routine`, since no routine goes by words.
 pub fn routine(function: &str) -> Option<Routine> {
-    TABLE.iter().find_map(|(pattern, meaning)| as_routine(*meaning).filter(|_| pattern.matches(function, None)))
+    let public = public_name(function);
+    TABLE.iter().find_map(|(pattern, meaning)| as_routine(*meaning).filter(|_| pattern.matches(function, public, None)))
 }
 
 fn as_routine(meaning: Meaning) -> Option<Routine> {
     if let Meaning::Does(routine) = meaning { Some(routine) } else { None }
 }
 
+/// glibc's debug info gives its functions a prefix.
+fn public_name(function: &str) -> &str {
+    function.strip_prefix("__GI_").unwrap_or(function)
+}
+
+/// Nearly every row fails at its first byte, and testing that alone saves a call for each.
+fn starts_with(name: &str, prefix: &str) -> bool {
+    name.as_bytes().first() == prefix.as_bytes().first() && name.starts_with(prefix)
+}
+
 impl Pattern {
-    fn matches(&self, function: &str, file: Option<&str>) -> bool {
-        // glibc's debug info gives its functions this prefix.
-        let public = function.strip_prefix("__GI_").unwrap_or(function);
+    fn matches(&self, function: &str, public: &str, file: Option<&str>) -> bool {
         match *self {
             Self::Names(names) => names.contains(&public),
             Self::Prefixes(prefixes) => {
-                prefixes.iter().any(|prefix| function.starts_with(prefix) || public.starts_with(prefix))
+                prefixes.iter().any(|prefix| starts_with(function, prefix) || starts_with(public, prefix))
             }
             Self::Apis(prefixes) => {
                 let mut rests = prefixes.iter().filter_map(|prefix| function.strip_prefix(prefix));
@@ -80,7 +90,7 @@ impl Pattern {
 
 /// `torchCheckFail<int>` becomes `torch check fail`.
 fn spaced_words(function: &str) -> String {
-    let mut spaced = String::new();
+    let mut spaced = String::with_capacity(function.len());
     let mut after_lowercase = false;
     for character in plain_name(function).chars() {
         if after_lowercase && character.is_uppercase() {
