@@ -8,10 +8,6 @@ const CLONE_SUFFIXES: [&str; 9] =
 
 /// `ns::f<int>(char)::$_0::operator()` becomes `ns::f::{lambda}::operator()`.
 pub fn plain_name(name: &str) -> String {
-    // Most names of a stack are C's, and every frame's role asks for this.
-    if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        return plain_scope(name).unwrap_or_default().to_owned();
-    }
     let end = CLONE_SUFFIXES.iter().filter_map(|suffix| name.find(suffix)).filter(|&at| at > 0).min();
     let name = elide_templates(&name[..end.unwrap_or(name.len())], 0, "");
     let scopes: Vec<_> = split_outside_brackets(&name, "::").into_iter().filter_map(plain_scope).collect();

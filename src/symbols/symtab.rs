@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use object::LittleEndian as LE;
 use object::elf::Sym64;
@@ -92,12 +94,24 @@ impl Table {
 /// The index of a table, and that of a symbol in it.
 type Position = (u8, u32);
 
+/// The least of a function's aliases names it: a global one, and then the one with the plainer name.
+type Rank = (bool, bool, Position);
+
+fn ranked((position, symbol): (Position, Symbol<'_>)) -> (Range<u64>, Rank) {
+    let start = symbol.entry.st_name.get(LE) as usize;
+    // Looking at every name of a large program would cost more than the sort.
+    let small = symbol.names.len() < 1 << 20;
+    let reserved = small && symbol.names.get(start) == Some(&b'_');
+    let obsolete = small && matches!(symbol.name_bytes(), b"gsignal" | b"cfree");
+    (symbol.range(), (symbol.is_local() || obsolete, reserved, position))
+}
+
 #[derive(Default)]
 pub struct Symbols {
     tables: Vec<Table>,
     has_full_table: bool,
-    /// Of aliases, a global one is preferred, and then the one with the plainer name.
-    by_address: OnceLock<RangeMap<(bool, bool, Position)>>,
+    by_address: OnceLock<RangeMap<Rank>>,
+    lookups: AtomicUsize,
     by_name: Memo<String, Option<Position>>,
     /// Offsets by demangled name and by whether the symbol is local. A name that several have has none.
     thread_locals: OnceLock<HashMap<(String, bool), Option<u64>>>,
@@ -139,18 +153,16 @@ impl Symbols {
 
     /// The symbols that cover `address`, innermost first. A mere neighbour is no answer.
     pub fn all_at(&self, address: Linked) -> impl Iterator<Item = Symbol<'_>> {
-        let map = self.by_address.get_or_init(|| {
-            let ranked = self.defined().map(|(position, symbol)| {
-                let start = symbol.entry.st_name.get(LE) as usize;
-                // Looking at every name of a large program would cost more than the sort.
-                let small = symbol.names.len() < 1 << 20;
-                let reserved = small && symbol.names.get(start) == Some(&b'_');
-                let obsolete = small && matches!(symbol.name_bytes(), b"gsignal" | b"cfree");
-                (symbol.range(), (symbol.is_local() || obsolete, reserved, position))
-            });
-            ranked.collect()
-        });
-        map.all_at(address.0).filter_map(|(_, rank)| self.get(rank.2))
+        // Most reports ask for a few addresses, and sorting the table costs as much as some thirty passes over it.
+        const UNSORTED_LOOKUPS: usize = 16;
+        let covering;
+        let map = if self.by_address.get().is_none() && self.lookups.fetch_add(1, Relaxed) < UNSORTED_LOOKUPS {
+            covering = self.defined().filter(|(_, symbol)| symbol.range().contains(&address.0)).map(ranked).collect();
+            &covering
+        } else {
+            self.by_address.get_or_init(|| self.defined().map(ranked).collect())
+        };
+        Vec::from_iter(map.all_at(address.0).filter_map(|(_, rank)| self.get(rank.2))).into_iter()
     }
 
     /// Where a thread-local variable lies in its image's block.

@@ -1,5 +1,6 @@
 //! Looks a function up in the table.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -8,10 +9,26 @@ use super::{Routine, Wait};
 use crate::symbols::plain_name;
 
 /// All that the table says of one function: by its rows in order, and then by its name's words in order.
+#[derive(Clone)]
 pub struct Meanings(Vec<Meaning>);
 
 impl Meanings {
+    /// Threads and dumps repeat the same few functions, so recent answers are kept.
     pub fn of(function: &str, file: Option<&str>) -> Self {
+        const KEPT: usize = 4096;
+        thread_local! {
+            static RECENT: RefCell<HashMap<(String, Option<String>), Meanings>> = RefCell::default();
+        }
+        RECENT.with_borrow_mut(|recent| {
+            if recent.len() == KEPT {
+                recent.clear();
+            }
+            let key = (function.to_owned(), file.map(str::to_owned));
+            recent.entry(key).or_insert_with(|| Self::look_up(function, file)).clone()
+        })
+    }
+
+    fn look_up(function: &str, file: Option<&str>) -> Self {
         static BY_WORD: LazyLock<HashMap<&str, Meaning>> = LazyLock::new(|| {
             let rows = TABLE.iter().filter_map(|(pattern, meaning)| match pattern {
                 Pattern::Words(words) => Some(words.iter().map(|&word| (word, *meaning))),
@@ -19,7 +36,8 @@ impl Meanings {
             });
             rows.flatten().collect()
         });
-        let public = public_name(function);
+        // glibc's debug info gives its functions this prefix.
+        let public = function.strip_prefix("__GI_").unwrap_or(function);
         let rows = TABLE.iter().filter(|(pattern, _)| pattern.matches(function, public, file));
         let words = spaced_words(function);
         let by_word = words.split_whitespace().filter_map(|word| BY_WORD.get(word).copied());
@@ -35,7 +53,7 @@ impl Meanings {
     }
 
     pub fn routine(&self) -> Option<Routine> {
-        self.iter().find_map(as_routine)
+        self.iter().find_map(|meaning| if let Meaning::Does(routine) = meaning { Some(routine) } else { None })
     }
 
     /// The first specific wait, or else `Other`, or else `Possible`.
@@ -46,32 +64,12 @@ impl Meanings {
     }
 }
 
-/// Cheaper than `Meanings::routine`, since no routine goes by words.
-pub fn routine(function: &str) -> Option<Routine> {
-    let public = public_name(function);
-    TABLE.iter().find_map(|(pattern, meaning)| as_routine(*meaning).filter(|_| pattern.matches(function, public, None)))
-}
-
-fn as_routine(meaning: Meaning) -> Option<Routine> {
-    if let Meaning::Does(routine) = meaning { Some(routine) } else { None }
-}
-
-/// glibc's debug info gives its functions a prefix.
-fn public_name(function: &str) -> &str {
-    function.strip_prefix("__GI_").unwrap_or(function)
-}
-
-/// Nearly every row fails at its first byte, and testing that alone saves a call for each.
-fn starts_with(name: &str, prefix: &str) -> bool {
-    name.as_bytes().first() == prefix.as_bytes().first() && name.starts_with(prefix)
-}
-
 impl Pattern {
     fn matches(&self, function: &str, public: &str, file: Option<&str>) -> bool {
         match *self {
             Self::Names(names) => names.contains(&public),
             Self::Prefixes(prefixes) => {
-                prefixes.iter().any(|prefix| starts_with(function, prefix) || starts_with(public, prefix))
+                prefixes.iter().any(|prefix| function.starts_with(prefix) || public.starts_with(prefix))
             }
             Self::Apis(prefixes) => {
                 let mut rests = prefixes.iter().filter_map(|prefix| function.strip_prefix(prefix));

@@ -122,7 +122,7 @@ pub enum Sanitizer {
 impl Routine {
     /// For a function that is known only as the target of a call.
     pub fn named(function: &str) -> Option<Self> {
-        matching::routine(function)
+        Meanings::of(function, None).routine()
     }
 
     /// `None` where it does not change the role that its owner gives it.

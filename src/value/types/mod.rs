@@ -5,6 +5,8 @@ mod declarator;
 mod mangled;
 mod names;
 
+use std::hash::{Hash, Hasher};
+
 use gimli::constants as dw;
 
 pub use builtin::Builtin;
@@ -69,10 +71,19 @@ struct DwarfType<'p> {
 }
 
 /// Distinguishes a type from all others that are loaded.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct TypeIdentity(BaseIdentity, Declarator);
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+/// A search hashes every type that it meets, and the entry alone tells nearly all of them apart.
+impl Hash for TypeIdentity {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        if let BaseIdentity::Dwarf((unit, offset), _) = self.0 {
+            state.write_usize(unit ^ offset.rotate_left(32));
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum BaseIdentity {
     Dwarf((usize, usize), u8),
     Builtin(Builtin),
