@@ -1,114 +1,190 @@
-//! Everything that `run` does to a live job: it switches dumps on, watches the job, and collects what it left.
+//! Everything that `run` does to a live job: it switches dumps on, follows the job, and takes its snapshots.
 
-mod faulthandler;
-mod hang;
-mod harvest;
-mod job;
+mod bystanders;
+mod command;
+mod deaths;
+mod environment;
+mod folder;
+mod gpu_dumps;
+mod kernel_cores;
+mod out_of_memory;
 mod pattern;
-mod processes;
-mod settings;
-mod watch;
+mod procfs;
+mod signals;
+mod snapshot;
+mod store;
+mod supervisor;
+mod trace;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::symlink;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{self, Path, PathBuf};
-use std::process::{self, Command, ExitStatus};
-use std::time::{Duration, SystemTime};
-use std::{fs, io};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
+use std::{io, panic, thread};
 
 use tempfile::TempDir;
 
-use crate::diagnose::TimeOut;
+pub use signals::HeldSignals;
+
 use crate::error::{Error, Result};
-use hang::{Answer, Asked};
-use harvest::{Collected, Harvest};
-use job::Job;
-use settings::{Kernel, Variables};
+use crate::parallel;
+use crate::postmortem::{Inspector, View};
+use crate::triage::{Group, Unreadable, gpu_dumps_of};
+use command::Child;
+use deaths::Deaths;
+use environment::Variables;
+use folder::Folder;
+use gpu_dumps::GpuDumps;
+use kernel_cores::KernelCores;
+use procfs::{Task, short_command};
+use signals::Inbox;
+use store::Store;
+use supervisor::{State, Supervisor};
+use trace::Tracer;
 
 pub struct Options<'a> {
     pub dump_dir: &'a Path,
+    /// The bytes that the dumps in that folder may take.
+    pub dump_limit: u64,
     pub timeout: Option<Duration>,
-    /// Keep the GPU's memory in its dumps.
+    /// Keep all memory, the GPU's too.
     pub full: bool,
+    pub may_trace: bool,
 }
 
 /// A place for one job's dumps, and the settings that send them there.
-pub struct Capture {
-    timeout: Option<Duration>,
-    /// What the names of this run's dumps start with.
-    tag: OsString,
+pub struct Capture<'a> {
+    options: Options<'a>,
+    folder: Folder,
     variables: Variables,
-    kernel: Kernel,
-    harvest: Harvest,
     /// The job needs these only while it runs.
-    temporary_folders: [Option<TempDir>; 2],
+    _temporary_folders: [Option<TempDir>; 2],
 }
 
 pub struct Outcome {
+    /// What the names of this run's dumps start with.
+    pub tag: String,
     /// `None` if the job ran out of time.
     pub status: Option<ExitStatus>,
-    pub time_out: Option<TimeOut>,
     pub dumps: Vec<PathBuf>,
+    /// The crashes that no file stands for.
+    pub dumpless: Vec<Group>,
+    /// A sign that there were crashes that we could not see.
+    pub unseen: Option<Unreadable>,
 }
 
-impl Capture {
-    pub fn prepare(Options { dump_dir, timeout, full }: Options<'_>) -> Result<Self> {
-        let (tag, start) = prepare_folder(dump_dir)?;
+/// Tells the user at once what is happening.
+type Say<'a> = &'a (dyn Fn(String) + Sync);
+
+impl<'a> Capture<'a> {
+    pub fn prepare(options: Options<'a>) -> Result<Self> {
+        let folder = Folder::prepare(options.dump_dir)?;
         // The dump folder may be on a file system that has no pipes.
-        let pipes = timeout.map(|_| temporary_folder()).transpose()?;
-        let (folder, alias) = without_fields(dump_dir)?;
-        let variables = Variables::new(&folder.join(&tag), full, pipes.as_ref().map(TempDir::path));
-        let kernel = Kernel::allow_cores();
-        let harvest = Harvest::new(dump_dir.join(&tag), start, kernel.cores(), variables.gpu_dumps());
-        Ok(Self { timeout, tag, variables, kernel, harvest, temporary_folders: [pipes, alias] })
+        let pipes = options.timeout.map(|_| temporary_folder()).transpose()?;
+        let (path, alias) = without_fields(options.dump_dir)?;
+        let variables = Variables::new(&path.join(folder.tag()), options.full, pipes.as_ref().map(TempDir::path));
+        Ok(Self { options, folder, variables, _temporary_folders: [pipes, alias] })
     }
 
-    /// Fails only if the command cannot be started. `say` tells the user at once what is happening or was lost.
-    pub fn run(self, command_line: &[OsString], say: impl Fn(String)) -> io::Result<Outcome> {
-        let Self { timeout, tag, variables, kernel, mut harvest, temporary_folders } = self;
+    /// Fails only if the command cannot be started. Every other thread of ours must have `HeldSignals`.
+    pub fn run(
+        self,
+        command_line: &[OsString],
+        inspector: &Inspector,
+        view: &View,
+        say: Say<'_>,
+    ) -> io::Result<Outcome> {
+        let signals = HeldSignals::hold();
+        // When the tracing thread ends, the kernel lets go of whatever outlives the command.
+        thread::scope(|scope| {
+            let supervise = || self.supervise(command_line, &signals, inspector, view, say);
+            let tracer = thread::Builder::new().stack_size(parallel::STACK_SIZE).spawn_scoped(scope, supervise)?;
+            tracer.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
+        })
+    }
+
+    fn supervise(
+        &self,
+        command_line: &[OsString],
+        signals: &HeldSignals,
+        inspector: &Inspector,
+        view: &View,
+        say: Say<'_>,
+    ) -> io::Result<Outcome> {
+        let Self { options, folder, variables, .. } = self;
         let mut command = Command::new(&command_line[0]);
-        command.args(&command_line[1..]).envs(variables.0.iter().cloned()).env(harvest::MARK, tag);
-        let job = Job::start(&mut command)?;
-        harvest.add_process(job.pid);
-        let status = job.wait(timeout, |members| harvest.observe(members));
-        let overdue = timeout.filter(|_| status.is_none());
-        let mut asked = Vec::new();
-        if let Some(timeout) = overdue.map(humantime::format_duration) {
-            say(format!("the command still runs after {timeout}; taking dumps and ending it"));
-            asked = hang::dump_and_end(&job, variables.pattern("CUDA_COREDUMP_PIPE").as_ref(), &harvest);
-        } else {
-            hang::wait_for_cores(&job);
-        }
-        let pid = job.pid;
-        drop((job, temporary_folders));
-
-        let collected = harvest.collect();
-        missing_core(&kernel, &collected, pid, status).into_iter().for_each(&say);
-        // Where no core can be found, that has been said once for all.
-        let is_explained = |asked: &Asked| {
-            matches!(asked.answer, Answer::DumpedGpu | Answer::Died | Answer::Handled) && kernel.obstacle().is_some()
+        let mut child = Child::fork(command.args(&command_line[1..]).envs(variables.0.iter().cloned()), signals)?;
+        let command = child.process;
+        let (tracer, kernel_cores) = self.follow(command, say);
+        let mut supervisor = Supervisor {
+            command,
+            inbox: Inbox::new(signals, command),
+            variables,
+            store: Store::new(folder, options.dump_limit, inspector, view),
+            deaths: Deaths::new(command, short_command(command_line.join(OsStr::new(" ")).as_encoded_bytes())),
+            gpu_dumps: GpuDumps::new(folder, variables, tracer.is_on()),
+            tracer,
+            kernel_cores,
+            keeps_everything: options.full,
+            say,
+            state: State::default(),
         };
-        let coreless = asked.iter().filter(|asked| !collected.core_pids.contains(&asked.pid) && !is_explained(asked));
-        coreless.map(Asked::why_no_core).for_each(&say);
-
-        let raised_again_by =
-            asked.iter().filter(|asked| asked.answer == Answer::Handled).map(|asked| asked.pid).collect();
-        let time_out = overdue.map(|after| TimeOut { after, sender: process::id(), raised_again_by });
-        Ok(Outcome { status, time_out, dumps: collected.files })
+        supervisor.gpu_dumps.on_start(command);
+        child.start();
+        let status = supervisor.wait(options.timeout);
+        match status.and_then(|_| child.failure()) {
+            Some(error) => Err(error),
+            None => Ok(self.outcome(supervisor, status)),
+        }
     }
-}
 
-/// Returns the name that this run's dumps start with, and the time by the clock that will stamp them.
-fn prepare_folder(folder: &Path) -> Result<(OsString, SystemTime)> {
-    let probe = || {
-        fs::create_dir_all(folder)?;
-        let file = tempfile::Builder::new().prefix(harvest::PREFIX).tempfile_in(folder)?;
-        io::Result::Ok((file.path().file_name().unwrap_or_default().to_owned(), file.as_file().metadata()?.modified()?))
-    };
-    probe().map_err(|error| {
-        Error::in_file(folder, format!("cannot hold dumps ({}); pass another --dump-dir", error.kind()))
-    })
+    fn follow(&self, command: Task, say: Say<'_>) -> (Tracer, Option<KernelCores<'_>>) {
+        let forbidden = match self.options.may_trace.then(|| Tracer::seize(command)) {
+            Some(Ok(tracer)) => {
+                // ROCm's runtime holds its own dump to the limit on cores.
+                if Path::new("/dev/kfd").exists() {
+                    command.limit_cores(u64::MAX);
+                }
+                return (tracer, None);
+            }
+            Some(Err(error)) => Some(format!("cannot trace the command ({}); allow ptrace", error.kind())),
+            None => None,
+        };
+        let cores = KernelCores::allow(command, &self.folder);
+        match (forbidden, &cores) {
+            (Some(why), Ok(_)) => say(format!("{why} to see every crash. The kernel's cores are used instead")),
+            (Some(why), Err(obstacle)) => say(format!("{why} to see every crash. There will be no cores: {obstacle}")),
+            (None, Err(obstacle)) => say(format!("there will be no cores: {obstacle}")),
+            (None, Ok(_)) => {}
+        }
+        (Tracer::default(), cores.ok())
+    }
+
+    fn outcome(&self, supervisor: Supervisor<'_>, status: Option<ExitStatus>) -> Outcome {
+        let Supervisor { command, tracer, mut store, mut deaths, gpu_dumps, mut kernel_cores, .. } = supervisor;
+        kernel_cores.iter_mut().for_each(|cores| cores.take(&[], &[command]));
+        let share_a_name = kernel_cores.as_ref().is_some_and(KernelCores::share_a_name);
+        let (cores, pids): (Vec<_>, Vec<_>) = kernel_cores.into_iter().flat_map(|cores| cores.taken).unzip();
+        let of_child = cores.iter().zip(&pids).find(|&(_, &pid)| pid != command.0 && share_a_name && status.is_some());
+        let unseen = of_child.map(|(core, _)| {
+            let folder = core.parent().unwrap_or(core);
+            Unreadable::new(folder, "may lack crashes, since the kernel gives every core one name; allow ptrace, or set kernel.core_pattern=core.%p")
+        });
+        status.inspect(|&status| deaths.on_exit_of_command(status, !tracer.is_on() && cores.is_empty()));
+
+        store.add_gpu_dumps();
+        let unpack = store.inspector.unpack;
+        let (mut dumps, mut dumpless) = store.finish();
+        dumps.extend(cores);
+        // A program can name its GPU dump itself.
+        let untagged =
+            self.folder.files().filter(|path| self.folder.has_tag(path).is_none() && self.folder.is_new(path));
+        let paired = gpu_dumps_of(&dumps, untagged, unpack);
+        dumps.extend(paired.into_iter().chain(gpu_dumps.files()));
+        dumpless.extend(deaths.finish(&pids));
+        Outcome { tag: self.folder.tag().display().to_string(), status, dumps, dumpless, unseen }
+    }
 }
 
 fn temporary_folder() -> Result<TempDir> {
@@ -125,14 +201,4 @@ fn without_fields(folder: &Path) -> Result<(PathBuf, Option<TempDir>)> {
     let link = holder.path().join("dumps");
     symlink(absolute, &link).map_err(|error| Error::io(&link, &error))?;
     Ok((link, Some(holder)))
-}
-
-/// Why a job that failed may have left fewer cores than it should. A `status` of `None` is a time-out.
-fn missing_core(kernel: &Kernel, collected: &Collected, pid: u32, status: Option<ExitStatus>) -> Option<String> {
-    let is_lost = status.is_some_and(|status| status.core_dumped()) && !collected.core_pids.contains(&pid);
-    let obstacle = kernel.obstacle().filter(|_| status.is_none_or(|status| !status.success()));
-    obstacle.or_else(|| {
-        let cure = "look in its working folder, or where kernel.core_pattern says, and run `cudacore show` on it";
-        is_lost.then(|| format!("process {pid} dumped core, but the file was not found; {cure}"))
-    })
 }

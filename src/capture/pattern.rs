@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pattern(PathBuf);
 
 impl Pattern {
@@ -29,6 +29,11 @@ impl Pattern {
 
     pub fn for_process(&self, pid: u32) -> Self {
         Self(self.0.to_string_lossy().replace("%p", &pid.to_string()).into())
+    }
+
+    /// As a driver names a dump that it compresses.
+    pub fn gzipped(&self) -> Self {
+        Self(self.0.with_added_extension("gz"))
     }
 
     /// The folder that a process in `working_folder` writes to.

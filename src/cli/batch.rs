@@ -64,7 +64,6 @@ impl TriageArgs {
             // As in the JSON of `show`.
             view: View { all_variables: true, ..self.detail.view() },
             baseline: baseline.unwrap_or_default(),
-            time_out: None,
             jobs: self.jobs.map_or_else(parallel::cores, usize::from),
             progress: ProgressBar::no_length().with_style(style),
         })

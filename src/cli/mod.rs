@@ -13,6 +13,7 @@ use std::{fs, panic, thread};
 
 use clap::CommandFactory;
 
+use crate::capture::HeldSignals;
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::render::words::visible;
@@ -25,8 +26,14 @@ const REFUSED: u8 = 2;
 /// Runs the `cudacore` command.
 pub fn main() -> ExitCode {
     let command = Cli::from_command_line().command;
+    // A signal goes to any thread that takes it, and under `run` it is meant for the command.
+    let signals = matches!(command, Command::Run(_)).then(HeldSignals::hold);
+    let inherited = signals.as_ref().map(HeldSignals::inherited);
     // The limits on nesting assume a known stack, whatever `ulimit -s` says.
-    let worker = thread::Builder::new().stack_size(parallel::STACK_SIZE).spawn(move || execute(&command));
+    let worker = thread::Builder::new().stack_size(parallel::STACK_SIZE).spawn(move || {
+        drop(inherited);
+        execute(&command)
+    });
     let outcome =
         worker.map_err(Error::new).and_then(|worker| worker.join().unwrap_or_else(|panic| panic::resume_unwind(panic)));
     outcome.unwrap_or_else(|error| {

@@ -11,16 +11,20 @@ use clap::Args;
 
 use super::batch::TriageArgs;
 use super::output::BatchFormat;
+use super::shared_args::byte_count;
 use super::{REFUSED, say};
-use crate::capture::{Capture, Options};
+use crate::capture::{Capture, Options, Outcome};
+use crate::dump::linux::Signal;
 use crate::error::{Error, Result};
 use crate::render::text;
-use crate::triage::Batch;
+use crate::triage::{Batch, Job};
 
 /// The statuses of `timeout` and the shells.
 const TIMED_OUT: u8 = 124;
 const CANNOT_START: u8 = 126;
 const NOT_FOUND: u8 = 127;
+
+const DUMP_LIMIT: u64 = 10 << 30;
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -30,9 +34,15 @@ pub struct RunArgs {
     /// After T, such as 90s or 30m, take dumps of the command and its children, and end them
     #[arg(long, value_name = "T", value_parser = duration)]
     timeout: Option<Duration>,
-    /// Keep the GPU's memory in its dumps, which can be as large as the GPU
+    /// Keep all memory in the dumps, which can then be as large as the process and the GPU
     #[arg(long)]
     full: bool,
+    /// Keep the dumps in DIR under SIZE, and one of each bug first [default: 10G, or none with --full]
+    #[arg(long, value_name = "SIZE", value_parser = byte_count)]
+    dump_limit: Option<u64>,
+    /// Do not trace the job, and use the kernel's cores; crashes of its children may be missed
+    #[arg(long)]
+    no_trace: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -47,18 +57,27 @@ fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
 }
 
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
-    let capture = Capture::prepare(Options { dump_dir: &args.dump_dir, timeout: args.timeout, full: args.full })?;
-    let mut triage = args.triage.triage(&[])?;
-    let outcome = match capture.run(&args.command, say) {
-        Ok(outcome) => outcome,
-        Err(error) => {
-            say(Error::io(Path::new(&args.command[0]), &error));
-            return Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_START }.into());
-        }
-    };
-    let code = outcome.status.map_or(TIMED_OUT, exit_code);
-    triage.time_out = outcome.time_out;
-    let reported = triage.group(&outcome.dumps, &[]).and_then(|batch| {
+    let capture = Capture::prepare(Options {
+        dump_dir: &args.dump_dir,
+        dump_limit: args.dump_limit.unwrap_or(if args.full { u64::MAX } else { DUMP_LIMIT }),
+        timeout: args.timeout,
+        full: args.full,
+        may_trace: !args.no_trace,
+    })?;
+    let triage = args.triage.triage(&[])?;
+    let Outcome { tag, status, dumps, dumpless, unseen } =
+        match capture.run(&args.command, &triage.inspector, &triage.view, &say) {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                say(Error::io(Path::new(&args.command[0]), &error));
+                return Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_START }.into());
+            }
+        };
+    let code = status.map_or(TIMED_OUT, exit_code);
+    let signal = status.and_then(|status| status.signal()).map(|number| Signal::bare(number).name());
+    let reported = triage.group_with(&dumps, &[], dumpless).and_then(|mut batch| {
+        batch.jobs.push(Job { id: tag, status: code, signal, timed_out: status.is_none() });
+        batch.unreadable.extend(unseen);
         let is_quiet = code == 0 && args.triage.output.files().is_empty();
         args.triage.output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
         Ok(args.triage.status(&batch))

@@ -70,6 +70,6 @@ impl FileArgs {
     }
 }
 
-fn byte_count(text: &str) -> Result<u64, String> {
+pub fn byte_count(text: &str) -> Result<u64, String> {
     parse_size::Config::new().with_binary().parse_size(text).map_err(|_| "give a size such as 500M or 2T".to_owned())
 }

@@ -16,11 +16,14 @@ use crate::stack::roles::Sanitizer;
 pub enum Cause {
     /// Nothing faulted, as far as the dump shows.
     Snapshot(Snapshot),
-    /// `run` sent the signal, or one that a handler turned into it.
-    TimedOut {
-        signal: Signal,
-        after: Duration,
-    },
+    /// `run` dumped the process after that long.
+    TimedOut(Duration),
+    /// A kernel failed, and the driver never wrote its dump.
+    DriverHang,
+    /// The process left no dump, so its signal is all that is known.
+    Killed(Signal),
+    /// The same, where the kernel was short of memory and killed a process just then.
+    OutOfMemory,
     /// `sender` is `None` for a process outside the PID namespace.
     SentSignal {
         signal: Signal,
@@ -113,13 +116,13 @@ pub enum AbortReason {
 impl Cause {
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Snapshot(_) => Kind::Snapshot,
-            Self::TimedOut { signal, .. } | Self::SentSignal { signal, .. } if signal.number == SIGABRT => Kind::Abort,
-            Self::TimedOut { .. } | Self::SentSignal { .. } | Self::Fault { .. } => Kind::Signal,
+            Self::Snapshot(_) | Self::TimedOut(_) => Kind::Snapshot,
+            Self::Killed(signal) | Self::SentSignal { signal, .. } if signal.number == SIGABRT => Kind::Abort,
+            Self::Killed(_) | Self::OutOfMemory | Self::SentSignal { .. } | Self::Fault { .. } => Kind::Signal,
             Self::VerboseTrap(_) | Self::Trap(_) => Kind::Trap,
             Self::Assert { .. } | Self::GpuAssert(_) => Kind::Assert,
             Self::UncaughtException(_) | Self::Abort(_) | Self::GpuRuntimeAbort(_) => Kind::Abort,
-            Self::GpuException { .. } | Self::WaveError(_) => Kind::GpuException,
+            Self::GpuException { .. } | Self::WaveError(_) | Self::DriverHang => Kind::GpuException,
         }
     }
 

@@ -16,8 +16,8 @@ pub use evidence::{
 };
 pub use gpu::{Activity, Certainty, Device, Gpu, GpuFinding, GpuGroup, GpuSide, ThreadRange};
 pub use gpu_fault::GpuFault;
-pub use note::{Gap, Note};
-pub use verdict::{Blamed, TimeOut, Verdict};
+pub use note::{Gap, NoDump, Note};
+pub use verdict::{Blamed, Verdict};
 
 use crate::address::Address;
 use crate::dump::linux::Signal;

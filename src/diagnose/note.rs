@@ -1,6 +1,6 @@
 //! What a verdict says beside its cause.
 
-use super::{Cause, Exception, GpuFault};
+use super::{Cause, Exception, GpuFault, Snapshot};
 use crate::dump::linux::Signal;
 use crate::process::ThreadId;
 
@@ -37,6 +37,29 @@ pub enum Note {
     InHaltLoop,
     RewoundByOtherWave,
     AlsoReported(GpuFault),
+    GpuAtTimeOut(Snapshot),
+    WhyDriverHangs,
+    NoDump(NoDump),
+}
+
+/// Why a death left no dump.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NoDump {
+    /// The signal is not one that asks for a core.
+    NoCoreSignal,
+    /// It ended before it could be stopped, as when a seccomp filter kills it.
+    NotStopped,
+    /// A debugger had it, or it ran with privileges, or tracing is forbidden.
+    NotTraced,
+    /// With the system's message.
+    Unreadable(String),
+    OtherArchitecture,
+    /// With the system's message.
+    Unwritable(String),
+    /// The folder's dumps are as large as they may be.
+    OverLimit,
+    /// Only what it had started was dumped, or nothing was left to dump.
+    NothingToDump,
 }
 
 /// Something that the verdict lacks, and that another build or dump would give.

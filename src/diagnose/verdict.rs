@@ -1,22 +1,12 @@
 //! Weighs the host's finding against the GPU's.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::host::{self, HostFinding};
-use super::{AbortReason, Cause, Finding, Gap, Gpu, GpuFinding, GpuGroup, GpuSide, Kind, Note, Snapshot, ThreadRule};
-use crate::process::{Process, ThreadId};
+use super::{Cause, Finding, Gap, Gpu, GpuFinding, GpuGroup, GpuSide, Kind, Note, Snapshot, ThreadRule};
+use crate::dump::linux::Occasion;
+use crate::process::ThreadId;
 use crate::stack::{Stack, Stacks};
-
-/// That `run` ended the job for taking too long. A core tells only which process sent its signal.
-#[derive(Clone, Debug)]
-pub struct TimeOut {
-    pub after: Duration,
-    /// The process that sent the signals.
-    pub sender: u32,
-    /// The processes whose handler raised the signal again, which makes it look like their own.
-    pub raised_again_by: Vec<u32>,
-}
 
 pub struct Verdict<'p> {
     pub finding: Finding,
@@ -48,7 +38,7 @@ impl<'p> Blamed<'p> {
 }
 
 impl<'p> Verdict<'p> {
-    pub fn new(stacks: &Stacks<'p>, gpu: Option<&'p dyn Gpu>, time_out: Option<&TimeOut>) -> Self {
+    pub fn new(stacks: &Stacks<'p>, gpu: Option<&'p dyn Gpu>) -> Self {
         let (host, gpu) = (host::diagnose(stacks), gpu.and_then(|gpu| gpu.diagnose(stacks.process)));
         let mut verdict = match (host, gpu) {
             (Some(host), Some(gpu)) if host.failed_by_itself() && gpu.finding.cause.kind() == Kind::Snapshot => {
@@ -61,13 +51,13 @@ impl<'p> Verdict<'p> {
             (Some(host), None) => Self::of_host(host),
             (None, None) => Self::bare(Cause::Snapshot(Snapshot::NoThread).into()),
         };
-        if let Some(cause) = time_out.and_then(|time_out| time_out.explain(&verdict.finding, stacks.process)) {
-            verdict.finding.cause = cause;
+        if let Some(occasion) = stacks.process.host.as_ref().and_then(|core| core.occasion) {
+            name_occasion(&mut verdict.finding, occasion);
         }
         verdict
     }
 
-    fn bare(finding: Finding) -> Self {
+    pub fn bare(finding: Finding) -> Self {
         Self { finding, blamed: None, gpu: None, gpu_groups: Vec::new(), gpu_callers: Vec::new() }
     }
 
@@ -118,14 +108,17 @@ fn main_thread<'p>(stacks: &Stacks<'p>) -> Option<Blamed<'p>> {
     Some(Blamed::new(stacks.of(thread), ThreadRule::MainThread))
 }
 
-impl TimeOut {
-    /// The true cause, if the finding is only the signal that ended the job. A process may have crashed by itself.
-    fn explain(&self, finding: &Finding, process: &Process) -> Option<Cause> {
-        let is_ours = match finding.cause {
-            Cause::SentSignal { sender, .. } => sender == Some(self.sender),
-            Cause::Abort(AbortReason::Unexplained) => self.raised_again_by.contains(&process.host.as_ref()?.pid?),
-            _ => false,
-        };
-        is_ours.then_some(Cause::TimedOut { signal: finding.signal?, after: self.after })
+/// A process may have crashed by itself just before `run` dumped it, and then that is the cause.
+fn name_occasion(finding: &mut Finding, occasion: Occasion) {
+    let Cause::Snapshot(state) = finding.cause else { return };
+    match occasion {
+        Occasion::TimeOut(after) => {
+            finding.cause = Cause::TimedOut(after);
+            finding.notes.extend((state != Snapshot::Host).then_some(Note::GpuAtTimeOut(state)));
+        }
+        Occasion::DriverHang => {
+            finding.cause = Cause::DriverHang;
+            finding.notes.push(Note::WhyDriverHangs);
+        }
     }
 }

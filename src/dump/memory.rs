@@ -1,9 +1,14 @@
 //! The memory that a dump holds.
 
+use std::fmt::Debug;
 use std::ops::Range;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
 
 use crate::address::Address;
 use crate::bytes::Bytes;
+
+static ZEROS: [u8; 16 << 10] = [0; _];
 
 /// A mapping of the dead process, with as much of its start as was saved.
 #[derive(Clone, Debug)]
@@ -11,19 +16,87 @@ pub struct Region {
     pub start: Address,
     pub size: u64,
     pub saved: Bytes,
+    pub rest: Rest,
     pub writable: bool,
     pub executable: bool,
+}
+
+/// What is known of a region beyond its saved start.
+#[derive(Clone, Debug)]
+pub enum Rest {
+    Absent,
+    /// In order of address.
+    Pieces(Vec<Piece>),
+    Live(Arc<dyn LiveMemory>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub start: Address,
+    pub size: u64,
+    /// `None` for pages that the process never touched, which read as zeros.
+    pub bytes: Option<Bytes>,
+}
+
+/// The memory of a process that is held still. It notes which pages are asked for.
+pub trait LiveMemory: Debug + Send + Sync + RefUnwindSafe {
+    /// The bytes from `address` to the end of its page.
+    fn page_from(&self, address: Address) -> Option<&[u8]>;
+
+    /// How much of the mapping that starts there is in use.
+    fn used_size(&self, mapping: Address) -> usize;
+
+    /// A copy of that much, for a search. Its pages do not count as asked for.
+    fn used_parts(&self, mapping: Address) -> Vec<(Address, Bytes)>;
 }
 
 impl Region {
     /// A region whose permissions the dump does not tell.
     pub fn of_data(start: Address, saved: Bytes) -> Self {
         let size = saved.len() as u64;
-        Self { start, size, saved, writable: true, executable: false }
+        Self { start, size, saved, rest: Rest::Absent, writable: true, executable: false }
     }
 
     pub fn range(&self) -> Range<Address> {
         self.start..Address(self.start.0.saturating_add(self.size))
+    }
+
+    /// The number of bytes in `searchable`.
+    pub fn searchable_size(&self) -> usize {
+        match &self.rest {
+            Rest::Live(memory) => memory.used_size(self.start),
+            _ => self.searchable().iter().map(|(_, bytes)| bytes.len()).sum(),
+        }
+    }
+
+    /// Every run of bytes that is at hand, less the pages that are known to be zeros.
+    pub fn searchable(&self) -> Vec<(Address, Bytes)> {
+        let start = (self.start, self.saved.clone());
+        match &self.rest {
+            Rest::Absent => vec![start],
+            Rest::Pieces(pieces) => {
+                let later = pieces.iter().filter_map(|piece| Some((piece.start, piece.bytes.clone()?)));
+                [start].into_iter().chain(later).collect()
+            }
+            Rest::Live(memory) => memory.used_parts(self.start),
+        }
+    }
+
+    fn bytes_from(&self, address: Address) -> Option<&[u8]> {
+        let from_start = self.saved.get((address.0 - self.start.0) as usize..).filter(|rest| !rest.is_empty());
+        from_start.or_else(|| match &self.rest {
+            Rest::Absent => None,
+            Rest::Pieces(pieces) => {
+                let piece = pieces[..pieces.partition_point(|piece| piece.start <= address)].last()?;
+                let offset = address.0 - piece.start.0;
+                let rest = match &piece.bytes {
+                    Some(bytes) => bytes.get(offset as usize..)?,
+                    None => &ZEROS[..piece.size.checked_sub(offset)?.min(ZEROS.len() as u64) as usize],
+                };
+                Some(rest).filter(|rest| !rest.is_empty())
+            }
+            Rest::Live(memory) => memory.page_from(address),
+        })
     }
 }
 
@@ -52,14 +125,12 @@ impl MemoryMap {
         self.around(address).next()
     }
 
-    /// The saved bytes from `address` to the end of its region.
+    /// The saved bytes from `address` on. They may end before its region's do.
     pub fn saved_from(&self, address: Address) -> Option<&[u8]> {
-        self.around(address).find_map(|region| {
-            region.saved.get((address.0 - region.start.0) as usize..).filter(|rest| !rest.is_empty())
-        })
+        self.around(address).find_map(|region| region.bytes_from(address))
     }
 
-    /// Shares the bytes if one region holds them all.
+    /// Shares the bytes if one region's saved start holds them all.
     pub fn part(&self, address: Address, size: u64) -> Option<Bytes> {
         self.around(address).find_map(|region| region.saved.part(address.0 - region.start.0, size))
     }

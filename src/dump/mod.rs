@@ -21,7 +21,7 @@ use crate::bytes::Fields;
 use crate::error::{Error, Result};
 use elf::{EM_AMDGPU, EM_CUDA, ET_CORE, Elf, PT_LOAD, PT_NOTE, Segment};
 use linux::LinuxCore;
-use memory::Region;
+use memory::{Region, Rest};
 use unpack::{UnpackOptions, Unpacked};
 
 /// One dump file. A merged AMD core has both a host and a GPU part.
@@ -99,11 +99,16 @@ impl Dump {
             start: Address(segment.address),
             size: segment.memory_size,
             saved: contents(segment).part_up_to(0, segment.memory_size),
+            rest: Rest::Absent,
             // The ROCm runtime writes section flags here.
             writable: gpu_only || segment.writable(),
             executable: !gpu_only && segment.executable(),
         };
-        self.regions = segments.iter().filter(of_kind(PT_LOAD)).map(region).collect();
+        let loads = segments.iter().filter(of_kind(PT_LOAD));
+        self.regions = match linux::own_notes::mappings(&notes) {
+            Some(mappings) => linux::own_notes::fill(mappings, loads.map(|load| (load, region(load).saved))),
+            None => loads.map(region).collect(),
+        };
 
         let (table, table_size) = elf.segment_table_extent();
         let saved = segments.iter().filter(|segment| segment.file_size > 0);

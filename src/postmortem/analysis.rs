@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::View;
-use crate::diagnose::{Gpu, TimeOut, Verdict};
+use crate::diagnose::{Gpu, Verdict};
 use crate::error::{Error, Result};
 use crate::process::{Process, Thread, ThreadState};
 use crate::stack::{GpuStacks, Stack, Stacks};
@@ -11,7 +11,6 @@ use crate::stack::{GpuStacks, Stack, Stacks};
 pub struct Analysis<'p> {
     pub process: &'p Process,
     gpu: Option<&'p dyn Gpu>,
-    time_out: Option<&'p TimeOut>,
     stacks: Stacks<'p>,
     verdict: OnceLock<Verdict<'p>>,
 }
@@ -25,13 +24,13 @@ pub struct Chosen<'a, 'p> {
 }
 
 impl<'p> Analysis<'p> {
-    pub(super) fn new(process: &'p Process, gpu: Option<&'p dyn Gpu>, time_out: Option<&'p TimeOut>) -> Self {
+    pub(super) fn new(process: &'p Process, gpu: Option<&'p dyn Gpu>) -> Self {
         let stacks = Stacks::new(process, gpu.map(|gpu| gpu as &dyn GpuStacks));
-        Self { process, gpu, time_out, stacks, verdict: OnceLock::new() }
+        Self { process, gpu, stacks, verdict: OnceLock::new() }
     }
 
     pub fn verdict(&self) -> &Verdict<'p> {
-        self.verdict.get_or_init(|| Verdict::new(&self.stacks, self.gpu, self.time_out))
+        self.verdict.get_or_init(|| Verdict::new(&self.stacks, self.gpu))
     }
 
     /// The verdict's stacks come first, since diagnosis may have corrected them.

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Postmortem;
-use crate::diagnose::TimeOut;
 use crate::dump::Dump;
 use crate::dump::elf::ET_CORE;
 use crate::dump::unpack::{self, UnpackOptions};
@@ -75,14 +74,19 @@ impl Inspector {
         })
     }
 
-    /// Opens one dump, or the host core and the GPU dump of one process in either order.
-    pub fn open(&self, dumps: &[impl AsRef<Path>]) -> Result<Postmortem> {
-        self.join(dumps.iter().map(|path| Dump::open(path.as_ref(), self.unpack)).collect::<Result<_>>()?, None)
+    /// One with the same settings that has read no file yet. A running job may still rebuild its programs.
+    pub(crate) fn afresh(&self) -> Self {
+        Self { finder: Arc::new(Finder::new(self.finder.paths.clone())), unpack: self.unpack }
     }
 
-    pub(crate) fn join(&self, dumps: Vec<Dump>, time_out: Option<TimeOut>) -> Result<Postmortem> {
+    /// Opens one dump, or the host core and the GPU dump of one process in either order.
+    pub fn open(&self, dumps: &[impl AsRef<Path>]) -> Result<Postmortem> {
+        self.join(dumps.iter().map(|path| Dump::open(path.as_ref(), self.unpack)).collect::<Result<_>>()?)
+    }
+
+    pub(crate) fn join(&self, dumps: Vec<Dump>) -> Result<Postmortem> {
         let (process, gpu) = Process::new(dumps, self.finder.clone())?;
-        Ok(Postmortem::new(process, gpu, time_out))
+        Ok(Postmortem::new(process, gpu))
     }
 }
 

@@ -12,7 +12,7 @@ pub use analysis::{Analysis, Chosen};
 pub use inspector::{Files, Inspector};
 pub use view::View;
 
-use crate::diagnose::{Gpu, TimeOut};
+use crate::diagnose::Gpu;
 use crate::dump::GpuDump;
 use crate::gpu;
 use crate::process::Process;
@@ -21,7 +21,6 @@ use crate::process::Process;
 struct Facts {
     process: Process,
     gpu: Option<Arc<dyn Gpu>>,
-    time_out: Option<TimeOut>,
 }
 
 self_cell!(
@@ -36,11 +35,9 @@ self_cell!(
 pub struct Postmortem(AnalyzedFacts);
 
 impl Postmortem {
-    fn new(mut process: Process, gpu: Option<GpuDump>, time_out: Option<TimeOut>) -> Self {
+    fn new(mut process: Process, gpu: Option<GpuDump>) -> Self {
         let gpu = gpu.map(|dump| gpu::attach(dump, &mut process));
-        Self(AnalyzedFacts::new(Facts { process, gpu, time_out }, |facts| {
-            Analysis::new(&facts.process, facts.gpu.as_deref(), facts.time_out.as_ref())
-        }))
+        Self(AnalyzedFacts::new(Facts { process, gpu }, |facts| Analysis::new(&facts.process, facts.gpu.as_deref())))
     }
 
     /// The answer cannot borrow from the analysis, so it is plain data.

@@ -42,11 +42,9 @@ fn group(group: &Group, detail: Detail) -> TestCase {
     let more = if group.dumps.len() > LISTED_FILES { "  …\n" } else { "" };
     let odd = if group.odd { " (the odd one out)" } else { "" };
     status.set_message(visible(&format!("{} in {}{odd}", summary::verdict(group), summary::place(group))));
-    status.set_description(format!(
-        "{}\n{}:\n{files}{more}",
-        strip_str(&report),
-        counted(group.dumps.len() as u64, "file")
-    ));
+    let heading = counted(group.dumps.len() as u64, "file");
+    let files = if files.is_empty() { files } else { format!("\n{heading}:\n{files}{more}") };
+    status.set_description(format!("{}{files}", strip_str(&report)));
     // CI systems follow a test from run to run by its name, so that has no address or line in it.
     let function = group.example.crash.location.as_ref().and_then(|place| place.function.as_deref());
     let function = function.map_or("crash".to_owned(), plain_name);

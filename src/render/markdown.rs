@@ -134,8 +134,9 @@ pub fn batch(batch: &Batch, detail: Detail) -> String {
         let marks = summary::marks(batch, group).join(", ");
         let marks = if marks.is_empty() || marks == "known" { marks } else { format!("**{marks}**") };
         let example: Vec<_> = group.example.dumps.iter().map(|dump| code_cell(dump)).collect();
+        let example = if example.is_empty() { "no dump".to_owned() } else { example.join(" + ") };
         let start = [group.count.to_string()].into_iter().chain(has_marks.then_some(marks));
-        let rest = [escaped(&summary::verdict(group)), code_cell(&summary::place(group)), example.join(" + ")];
+        let rest = [escaped(&summary::verdict(group)), code_cell(&summary::place(group)), example];
         row(&start.chain(rest).collect::<Vec<_>>())
     };
     if !batch.groups.is_empty() {
@@ -158,7 +159,7 @@ fn folded(group: &Group, detail: Detail) -> String {
         output
     };
     let (verdict, place) = (html(&clipped(&group.summary, 100)), html(&summary::place(group)));
-    let command = fenced("sh", &(visible(&summary::command(group)) + "\n"));
+    let command = summary::command(group).map_or(String::new(), |command| fenced("sh", &(visible(&command) + "\n")));
     let body = report_body(&group.example_with_telling_thread(), detail);
     format!(
         "<details>\n<summary>{} × {verdict} in <code>{place}</code></summary>\n\n{body}{command}</details>\n\n",

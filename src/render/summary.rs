@@ -15,7 +15,8 @@ const ODD: Style = AnsiColor::Magenta.on_default().bold();
 /// `200 crashes in 8 groups, 2 new; 1 unreadable file`
 pub fn headline(batch: &Batch) -> String {
     let count = batch.crashes();
-    let are_snapshots = batch.groups.iter().all(|group| group.example.crash.kind == Kind::Snapshot);
+    let is_snapshot = |group: &Group| group.example.crash.kind == Kind::Snapshot && !group.example.is_bare_death();
+    let are_snapshots = batch.groups.iter().all(is_snapshot);
     let found = match count {
         0 if batch.unreadable.is_empty() => "No dumps found".to_owned(),
         0 => "No readable dumps".to_owned(),
@@ -41,6 +42,9 @@ pub fn verdict(group: &Group) -> String {
 
 /// `check_value at solver.cpp:4`
 pub fn place(group: &Group) -> String {
+    if let Some(process) = group.example.process.as_ref().filter(|_| group.example.is_bare_death()) {
+        return process.command.clone();
+    }
     let differing = group.telling_thread().filter(|thread| Some(&thread.id) != group.example.crash.thread.as_ref());
     let frame = differing.and_then(|thread| thread.frames.iter().find(|frame| frame.own).or(thread.frames.last()));
     let place = frame.map(words::frame_place).or_else(|| words::crash_place(&group.example));
@@ -57,12 +61,12 @@ pub fn marks(batch: &Batch, group: &Group) -> Vec<&'static str> {
     [group.odd.then_some("odd"), (group.generations > 0).then_some("parent"), status].into_iter().flatten().collect()
 }
 
-/// The command that opens a group's example, ready to paste.
-pub fn command(group: &Group) -> String {
+/// The command that opens a group's example, ready to paste. It is `None` if that has no dump.
+pub fn command(group: &Group) -> Option<String> {
     let differing = group.thread.as_ref().filter(|&thread| Some(thread) != group.example.crash.thread.as_ref());
     let thread = differing.map(|thread| format!(" --thread {}", quoted(thread)));
     let dumps: Vec<_> = group.example.dumps.iter().map(|dump| quoted(dump)).collect();
-    format!("cudacore show {}{}", dumps.join(" "), thread.unwrap_or_default())
+    (!dumps.is_empty()).then(|| format!("cudacore show {}{}", dumps.join(" "), thread.unwrap_or_default()))
 }
 
 fn quoted(word: &str) -> String {
@@ -107,7 +111,9 @@ pub fn text(batch: &Batch) -> String {
         let indent = " ".repeat(count.len() + status.len());
         page.spans(&[(HEADING, &count), (mark_style, &status), (verdict_style, &verdict(group))]);
         page.spans(&[(PLAIN, &format!("{indent}{}", place(group))), (DIM, &format!("  [{}]", group.signature))]);
-        page.line(DIM, &format!("{indent}{}", command(group)));
+        // The last note of a crash with no dump says why it has none.
+        let example = command(group).or_else(|| group.example.crash.notes.last().cloned());
+        example.iter().for_each(|example| page.line(DIM, &format!("{indent}{example}")));
     }
     page.gap();
     for file in &batch.unreadable {

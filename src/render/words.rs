@@ -143,15 +143,13 @@ pub fn title(report: &Report) -> String {
     let threads = report.threads.iter().filter(|thread| !thread.is_gpu()).count() as u64;
     let host = report.process.as_ref().map(|process| {
         let pid = process.pid.map_or(String::new(), |pid| format!("pid {pid}, "));
-        format!("{} ({pid}{}, {})", process.command, process.architecture, counted(threads, "thread"))
+        let threads = if report.is_bare_death() { String::new() } else { format!(", {}", counted(threads, "thread")) };
+        format!("{} ({pid}{}{threads})", process.command, process.architecture)
     });
     let device = report.crash.gpu.as_ref().and_then(|gpu| gpu.device.clone());
     let parts: Vec<_> = host.into_iter().chain(device).collect();
-    format!(
-        "{}: {}",
-        report.dumps.join(" + "),
-        if parts.is_empty() { "GPU dump".to_owned() } else { parts.join(" on ") }
-    )
+    let subject = if parts.is_empty() { "GPU dump".to_owned() } else { parts.join(" on ") };
+    if report.dumps.is_empty() { subject } else { format!("{}: {subject}", report.dumps.join(" + ")) }
 }
 
 /// `5`, or `(5,1,0)` where more than x counts.
@@ -208,7 +206,7 @@ pub fn verdict_details(report: &Report) -> Vec<String> {
         (_, Some(place)) if in_gpu_call => Some(format!("while the program waited in {place} (inferred)")),
         (Some(signal), Some(place)) => Some(format!("{signal} in {place}")),
         (None, Some(place)) => Some(format!("in {place}")),
-        (signal, None) => signal.clone(),
+        (signal, None) => signal.clone().filter(|_| !report.is_bare_death()),
     });
     lines.extend(crash.gpu.iter().flat_map(|gpu| gpu_details(crash, gpu)));
     if let Some(assert) = crash.assert.as_ref().filter(|assert| !assert.candidates.is_empty()) {

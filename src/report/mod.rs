@@ -3,6 +3,7 @@
 mod answers;
 mod build;
 mod crash;
+mod dumpless;
 mod explain;
 pub(crate) mod migration;
 mod model;

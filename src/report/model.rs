@@ -16,7 +16,7 @@ pub const SCHEMA: u32 = 1;
 pub struct Report {
     /// The version of the format.
     pub schema: u32,
-    /// The dumps as they were named, the host core first.
+    /// The dumps as they were named, the host core first. It is empty for a death under `run` that left none.
     pub dumps: Vec<String>,
     /// The process, if there is a host core.
     pub process: Option<HostProcess>,
@@ -47,6 +47,17 @@ impl Report {
             }
         }
         warnings
+    }
+
+    /// The file name of the command's first word.
+    pub(crate) fn program(&self) -> Option<String> {
+        let path = self.process.as_ref()?.command.split(' ').next()?;
+        path.rsplit('/').next().map(str::to_owned)
+    }
+
+    /// Whether it is of a death that `run` saw, with nothing of the process but its name. Release 0.1 stored no cause.
+    pub(crate) fn is_bare_death(&self) -> bool {
+        self.dumps.is_empty() && self.threads.is_empty() && self.crash.cause.is_some()
     }
 
     pub(crate) fn blamed(&self) -> Option<&Thread> {

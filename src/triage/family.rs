@@ -21,7 +21,7 @@ impl Family {
         let pid = report.process.as_ref().and_then(|process| process.pid);
         let Some(pid) = pid.filter(|_| was_interrupted(&report.crash)) else { return };
         let folder = report.dumps.first().and_then(|dump| Some(Path::new(dump).parent()?.to_owned()));
-        self.0.push(((folder, program(report), pid), parent, report.crash.signature.clone()));
+        self.0.push(((folder, report.program(), pid), parent, report.crash.signature.clone()));
     }
 
     /// Each snapshot's signature, and how many generations of snapshots lie below it.
@@ -36,9 +36,4 @@ impl Family {
         }
         self.0.iter().map(move |(own, _, signature)| (signature.as_str(), below.get(own).copied().unwrap_or(0)))
     }
-}
-
-pub fn program(report: &Report) -> Option<String> {
-    let path = report.process.as_ref()?.command.split(' ').next()?;
-    path.rsplit('/').next().map(str::to_owned)
 }

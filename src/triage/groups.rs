@@ -10,14 +10,15 @@ use crate::report::{Code, Report};
 
 /// The least is the best example: the one that tells most, and then the first by name.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Merit(Reverse<[bool; 4]>, Vec<String>);
+pub struct Merit(Reverse<[bool; 5]>, Vec<String>);
 
 impl Merit {
     /// It reads only what an outline has too.
     pub fn of(report: &Report) -> Self {
         let has_line = report.crash.location.as_ref().is_some_and(|place| place.line.is_some());
         let whole = !report.warnings.iter().any(|warning| warning.code == Code::Truncated.name());
-        Self(Reverse([!report.threads.is_empty(), has_line, whole, report.dumps.len() > 1]), report.dumps.clone())
+        let (has_threads, dumps) = (!report.threads.is_empty(), report.dumps.len());
+        Self(Reverse([has_threads, dumps > 0, has_line, whole, dumps > 1]), report.dumps.clone())
     }
 }
 
@@ -62,6 +63,7 @@ impl Groups {
             return;
         };
         group.count = group.count.saturating_add(added.count);
+        group.without_dump = group.without_dump.saturating_add(added.without_dump);
         group.generations = group.generations.min(added.generations);
         group.dumps.append(&mut added.dumps);
         if merit < *best {

@@ -1,11 +1,11 @@
 //! Adds saved reports to the groups, less the crashes that another input has already given.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
 use super::groups::Groups;
-use super::{Batch, Group, Unreadable};
+use super::{Batch, Group, Job, Unreadable};
 use crate::error::Result;
 use crate::report::Report;
 
@@ -14,8 +14,9 @@ pub struct Merger<'a> {
     /// The signature of each dump that was just read, by its real path.
     read_dumps: HashMap<PathBuf, &'a String>,
     /// By their numbers of crashes, the reports that may be merges of smaller ones.
-    larger: BTreeMap<u64, Vec<Vec<Group>>>,
+    larger: BTreeMap<u64, Vec<Batch>>,
     examples: HashSet<Identity>,
+    jobs: BTreeSet<Job>,
     unreadable: Vec<Unreadable>,
 }
 
@@ -30,8 +31,8 @@ fn identity(example: &Report) -> Identity {
 impl<'a> Merger<'a> {
     pub fn new(groups: &'a Groups, read_dumps: impl Iterator<Item = (&'a PathBuf, &'a String)>) -> Self {
         let read_dumps = read_dumps.filter_map(|(path, signature)| Some((fs::canonicalize(path).ok()?, signature)));
-        let (larger, examples, unreadable) = Default::default();
-        Self { groups, read_dumps: read_dumps.collect(), larger, examples, unreadable }
+        let (larger, examples, jobs, unreadable) = Default::default();
+        Self { groups, read_dumps: read_dumps.collect(), larger, examples, jobs, unreadable }
     }
 
     pub fn add(&mut self, path: &Path, report: Result<Option<Batch>>) {
@@ -41,11 +42,17 @@ impl<'a> Merger<'a> {
         };
         self.unreadable.append(&mut batch.unreadable);
         let crashes = batch.crashes();
-        batch.groups.retain(|group| !self.dumps_were_read(path, group));
-        if crashes > 1 { self.larger.entry(crashes).or_default().push(batch.groups) } else { self.count(batch.groups) }
+        batch.groups.retain_mut(|group| {
+            if self.dumps_were_read(path, group) {
+                (group.count, group.dumps) = (group.without_dump, Vec::new());
+            }
+            group.count > 0
+        });
+        if crashes > 1 { self.larger.entry(crashes).or_default().push(batch) } else { self.count(batch) }
     }
 
-    fn count(&mut self, groups: Vec<Group>) {
+    fn count(&mut self, Batch { groups, jobs, .. }: Batch) {
+        self.jobs.extend(jobs);
         for group in groups {
             self.examples.insert(identity(&group.example));
             self.groups.add(group);
@@ -58,17 +65,26 @@ impl<'a> Merger<'a> {
         };
         let beside = |dump: &Path| report.with_file_name(dump.file_name().unwrap_or_default());
         let dumps = group.dumps.iter().map(Path::new).filter(|dump| was_read(dump) || was_read(&beside(dump)));
-        !self.read_dumps.is_empty() && dumps.count() as u64 >= group.count
+        !self.read_dumps.is_empty() && dumps.count() as u64 >= group.count.saturating_sub(group.without_dump)
     }
 
-    /// Adds the reports that smaller ones do not account for, and returns the files that could not be read.
-    pub fn finish(mut self) -> Vec<Unreadable> {
-        for mut reports in mem::take(&mut self.larger).into_values() {
-            let is_counted =
-                |group: &Group| self.examples.contains(&identity(&group.example)) && self.groups.have_all_of(group);
-            reports.retain(|groups| !groups.iter().all(is_counted));
-            reports.into_iter().for_each(|groups| self.count(groups));
+    /// Adds the reports that smaller ones do not account for. Returns all jobs, and the files that could not be read.
+    pub fn finish(mut self) -> (Vec<Job>, Vec<Unreadable>) {
+        for reports in mem::take(&mut self.larger).into_values() {
+            let (merges, others): (Vec<_>, Vec<_>) = reports.into_iter().partition(|batch| self.is_counted(batch));
+            self.jobs.extend(merges.into_iter().flat_map(|batch| batch.jobs));
+            others.into_iter().for_each(|batch| self.count(batch));
         }
-        self.unreadable
+        (self.jobs.into_iter().collect(), self.unreadable)
+    }
+
+    fn is_counted(&self, batch: &Batch) -> bool {
+        // Only its job tells one death with no dump from another.
+        let has_known_jobs = batch.jobs.iter().all(|job| self.jobs.contains(job));
+        batch.groups.iter().all(|group| {
+            self.examples.contains(&identity(&group.example))
+                && self.groups.have_all_of(group)
+                && (group.without_dump == 0 || has_known_jobs)
+        })
     }
 }

@@ -10,23 +10,23 @@ mod pairing;
 mod places;
 pub mod saved;
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressDrawTarget};
 
+pub use groups::Groups;
 pub use inputs::is_named_like_dump;
-pub use model::{Batch, Group, Status, Unreadable};
+pub use model::{Batch, Group, Job, Status, Unreadable};
 
-use crate::diagnose::TimeOut;
 use crate::dump::Dump;
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::postmortem::{Inspector, View};
 use crate::report::SCHEMA;
-use groups::Groups;
 use inputs::Content;
 use merge::Merger;
 use pairing::{Candidate, Pairs};
@@ -52,10 +52,16 @@ pub struct Triage {
     /// What each group's example shows.
     pub view: View,
     pub baseline: Baseline,
-    /// Set where the dumps are of a job that `run` ended.
-    pub time_out: Option<TimeOut>,
     pub jobs: usize,
     pub progress: ProgressBar,
+}
+
+/// Those of `files` that are the GPU dump of one of `cores`.
+pub fn gpu_dumps_of(cores: &[PathBuf], files: impl Iterator<Item = PathBuf>, unpack: UnpackOptions) -> Vec<PathBuf> {
+    let candidates =
+        LazyCell::new(|| cores.iter().filter_map(|core| Candidate::read(core, unpack)).collect::<Vec<_>>());
+    let fits = |path: &Path| Dump::open(path, unpack).is_ok_and(|dump| pairing::core_for(&dump, &candidates).is_some());
+    files.filter(|path| !cores.is_empty() && inputs::content_of(path) == Content::GpuDump && fits(path)).collect()
 }
 
 /// Which signature each dump got, or why it got none.
@@ -64,6 +70,11 @@ type Outcome<'a> = (&'a PathBuf, Result<String>);
 impl Triage {
     /// `outputs` and the baseline may lie among the dumps, and are passed over. The baseline counts if it is named.
     pub fn group(&self, paths: &[PathBuf], outputs: &[PathBuf]) -> Result<Batch> {
+        self.group_with(paths, outputs, Vec::new())
+    }
+
+    /// `dumpless` are crashes that no file stands for.
+    pub fn group_with(&self, paths: &[PathBuf], outputs: &[PathBuf], dumpless: Vec<Group>) -> Result<Batch> {
         let excluded = outputs.iter().chain(&self.baseline.path).filter(|path| !paths.contains(path));
         let (files, mut unreadable) = inputs::walk(paths, excluded)?;
         let contents = parallel::map(self.jobs, &files, |path| inputs::content_of(path));
@@ -97,6 +108,7 @@ impl Triage {
         for (path, outcome) in &outcomes {
             unreadable.extend(outcome.as_ref().err().map(|error| Unreadable::new(path, error.problem())));
         }
+        dumpless.into_iter().for_each(|group| groups.add(group));
         groups.count_generations();
         let read = outcomes.iter().filter_map(|(path, outcome)| Some((*path, outcome.as_ref().ok()?)));
         let reports = with(Content::Json);
@@ -107,7 +119,8 @@ impl Triage {
             saved.into_iter().for_each(|(path, report)| merger.add(path, report));
         }
         piped.into_iter().for_each(|(path, report)| merger.add(path, report));
-        unreadable.extend(merger.finish());
+        let (jobs, unreadable_reports) = merger.finish();
+        unreadable.extend(unreadable_reports);
         unreadable.sort();
         unreadable.dedup();
         Ok(Batch {
@@ -115,6 +128,7 @@ impl Triage {
             baseline: self.baseline.path.as_ref().map(|path| path.display().to_string()),
             groups: groups.finish(&self.baseline.signatures),
             unreadable,
+            jobs,
         })
     }
 
@@ -166,7 +180,7 @@ impl Triage {
     /// Adds one crash and returns its signature. Values are read only for a group's example.
     fn add(&self, groups: &Groups, dumps: Vec<Dump>) -> Result<String> {
         let parent = dumps.iter().find_map(|dump| dump.host.as_ref()?.parent_pid);
-        let postmortem = self.inspector.join(dumps, self.time_out.clone())?;
+        let postmortem = self.inspector.join(dumps)?;
         let mut report = postmortem.outline();
         if groups.wants_example(&report) {
             report = postmortem.report(&self.view)?;
@@ -192,14 +206,8 @@ mod tests {
     #[test]
     fn a_panic_becomes_that_dumps_error() {
         let (inspector, view) = (Inspector::new(Files::default()).unwrap(), View::default());
-        let triage = Triage {
-            inspector,
-            view,
-            baseline: Baseline::default(),
-            time_out: None,
-            jobs: 1,
-            progress: ProgressBar::hidden(),
-        };
+        let triage =
+            Triage { inspector, view, baseline: Baseline::default(), jobs: 1, progress: ProgressBar::hidden() };
         assert!(triage.guarded(|| panic!("a bug")).unwrap_err().problem().contains("report this as a bug"));
     }
 }

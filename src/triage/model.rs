@@ -15,8 +15,24 @@ pub struct Batch {
     pub baseline: Option<String>,
     /// Odd ones first, then new ones, then the largest.
     pub groups: Vec<Group>,
-    /// The files that look like dumps or saved reports, and could not be read.
+    /// The files that look like dumps or saved reports, and could not be read; and a job whose crashes could not all be seen.
     pub unreadable: Vec<Unreadable>,
+    /// The command that `run` ran, or those of all the reports that were merged.
+    pub jobs: Vec<Job>,
+}
+
+/// How a command under `run` ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Job {
+    /// What the names of its dumps start with.
+    pub id: String,
+    /// Its exit status, or 128 plus its signal, or 124 after a time-out.
+    pub status: u8,
+    /// The signal that it died of, such as `SIGKILL`.
+    pub signal: Option<String>,
+    /// Whether `run` ended it for taking too long.
+    pub timed_out: bool,
 }
 
 /// The crashes with one signature.
@@ -27,6 +43,8 @@ pub struct Group {
     pub signature: String,
     /// The number of crashes. A host core and its GPU dump are one.
     pub count: u64,
+    /// How many of them left no dump, or none that was kept.
+    pub without_dump: u64,
     /// Whether the baseline has this signature.
     pub status: Status,
     /// The example's verdict in one line.
@@ -39,7 +57,7 @@ pub struct Group {
     pub thread: Option<String>,
     /// In a snapshot, the number of that thread's first frame that sets it apart, where its innermost own frame does not.
     pub frame: Option<usize>,
-    /// Every file, as it was named on the machine that read it.
+    /// Every file, as it was named on the machine that read it. It is empty if no crash left a dump.
     pub dumps: Vec<String>,
     /// The whole report of one of the crashes.
     pub example: Report,
@@ -82,6 +100,7 @@ impl Group {
         Self {
             signature: report.crash.signature.clone(),
             count: 1,
+            without_dump: report.dumps.is_empty().into(),
             dumps: report.dumps.clone(),
             example: report,
             ..Self::default()

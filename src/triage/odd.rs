@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Group;
-use super::family::program;
 use super::places::Places;
 use crate::report::signature::was_interrupted;
 
@@ -15,8 +14,9 @@ const CANDIDATES: usize = 16;
 
 pub fn mark(groups: &mut [Group]) {
     let mut by_role: BTreeMap<_, Vec<&mut Group>> = BTreeMap::new();
-    for group in groups.iter_mut().filter(|group| was_interrupted(&group.example.crash)) {
-        by_role.entry((program(&group.example), group.generations)).or_default().push(group);
+    let has_places = |group: &&mut Group| was_interrupted(&group.example.crash) && !group.example.is_bare_death();
+    for group in groups.iter_mut().filter(has_places) {
+        by_role.entry((group.example.program(), group.generations)).or_default().push(group);
     }
     by_role.into_values().for_each(mark_among);
 }

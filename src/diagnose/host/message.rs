@@ -156,8 +156,11 @@ fn message_in_any_page(process: &Process) -> Option<String> {
     let anonymous =
         process.memory.regions().iter().filter(|region| region.writable && process.image_at(region.start).is_none());
     // The kernel joins the mapping to a neighbour, at one end of it.
-    let pages =
-        anonymous.flat_map(|region| region.saved.chunks(PAGE).take(16).chain(region.saved.chunks(PAGE).rev().take(16)));
+    let pages = anonymous.flat_map(|region| {
+        let pages = (0..region.size / PAGE as u64).map(|index| region.start.plus(index * PAGE as u64));
+        pages.clone().take(16).chain(pages.rev().take(16))
+    });
+    let pages = pages.filter_map(|start| process.memory.saved_from(start)?.get(..PAGE));
     let mut messages = pages.take(SEARCHED_PAGES).filter(|page| matches!(page.u32_at(0), Some(0x1000 | 0x10000)));
     messages.find_map(|page| {
         let message = page.c_string_at(4)?;

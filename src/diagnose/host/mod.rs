@@ -14,6 +14,7 @@ use std::sync::Arc;
 use super::{Cause, Finding, Kind, Note, Snapshot, ThreadRule};
 use crate::address::Address;
 use crate::dump::linux::{Signal, SignalOrigin};
+use crate::dump::memory::Region;
 use crate::isa::{SIGABRT, SIGTRAP};
 use crate::process::{Image, Process, ThreadState};
 use crate::stack::{CallKind, Frame, Stack, Stacks};
@@ -136,9 +137,9 @@ fn search<'a>(process: &'a Process, bytes: &'a [u8], likeliest: Address) -> impl
     let mut budget = SEARCHED_BYTES;
     let affordable = regions
         .into_iter()
-        .filter(move |region| budget.checked_sub(region.saved.len()).map(|rest| budget = rest).is_some());
-    affordable.flat_map(move |region| {
-        memchr::memmem::find_iter(&region.saved, bytes).map(|offset| region.start.plus(offset as u64))
+        .filter(move |region| budget.checked_sub(region.searchable_size()).map(|rest| budget = rest).is_some());
+    affordable.flat_map(Region::searchable).flat_map(move |(start, run)| {
+        memchr::memmem::find_iter(&run, bytes).map(|offset| start.plus(offset as u64)).collect::<Vec<_>>()
     })
 }
 

@@ -1,5 +1,6 @@
 //! Linux cores, as the kernel, GDB and QEMU write them.
 
+pub mod own_notes;
 mod signal;
 
 use std::ffi::OsStr;
@@ -7,6 +8,7 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+pub use own_notes::Occasion;
 pub use signal::{Signal, SignalOrigin};
 
 use super::elf::{EM_AARCH64, EM_X86_64, Note};
@@ -14,15 +16,15 @@ use crate::address::Address;
 use crate::bytes::{Fields, text};
 use crate::isa::{Cpu, Registers, aarch64, x86_64};
 
-const NT_PRSTATUS: u32 = 1;
-const NT_FPREGSET: u32 = 2;
-const NT_PRPSINFO: u32 = 3;
-const NT_AUXV: u32 = 6;
-const NT_X86_XSTATE: u32 = 0x202;
-const NT_ARM_TLS: u32 = 0x401;
-const NT_ARM_PAC_MASK: u32 = 0x406;
-const NT_FILE: u32 = 0x4649_4c45;
-const NT_SIGINFO: u32 = 0x5349_4749;
+pub const NT_PRSTATUS: u32 = 1;
+pub const NT_FPREGSET: u32 = 2;
+pub const NT_PRPSINFO: u32 = 3;
+pub const NT_AUXV: u32 = 6;
+pub const NT_X86_XSTATE: u32 = 0x202;
+pub const NT_ARM_TLS: u32 = 0x401;
+pub const NT_ARM_PAC_MASK: u32 = 0x406;
+pub const NT_FILE: u32 = 0x4649_4c45;
+pub const NT_SIGINFO: u32 = 0x5349_4749;
 
 /// Keys of the auxiliary vector.
 #[derive(Clone, Copy)]
@@ -33,6 +35,12 @@ pub enum Auxiliary {
     Entry = 9,
     ExecutableName = 31,
     Vdso = 33,
+}
+
+impl Auxiliary {
+    pub fn find_in(self, vector: &[u8]) -> Option<u64> {
+        vector.chunks_exact(16).find(|pair| pair.u64_at(0) == Some(self as u64))?.u64_at(8)
+    }
 }
 
 pub struct HostThread {
@@ -58,6 +66,8 @@ pub struct LinuxCore {
     /// The thread that took the signal comes first.
     pub threads: Vec<HostThread>,
     pub signal: Option<Signal>,
+    /// Why `run` took it, where the process had not crashed.
+    pub occasion: Option<Occasion>,
     pub files: Vec<FileMapping>,
     /// The bits of a code address that are not a pointer-authentication code.
     pub code_mask: u64,
@@ -84,6 +94,7 @@ impl LinuxCore {
             command: String::new(),
             threads: Vec::new(),
             signal: None,
+            occasion: own_notes::occasion(notes),
             files: Vec::new(),
             code_mask: cpu.code_mask,
             written_by_debugger: notes.iter().any(|note| note.owner == b"GDB"),
@@ -93,6 +104,7 @@ impl LinuxCore {
             // A note that is too short costs only itself.
             let _ = core.add(note);
         }
+        own_notes::unstopped_threads(notes).for_each(|thread| core.add_unstopped(thread));
         Some(core)
     }
 
@@ -113,6 +125,9 @@ impl LinuxCore {
                 self.threads.push(HostThread { tid, pc, registers, thread_pointer });
             }
             (NT_SIGINFO, _) if self.threads.len() == 1 => {
+                if let Some(occasion) = Occasion::of_siginfo(data) {
+                    (self.occasion, self.signal) = (Some(occasion), None);
+                }
                 let detailed = Signal::from_siginfo(data)?;
                 self.signal.as_mut().filter(|bare| bare.number == detailed.number)?.clone_from(&detailed);
             }
@@ -135,14 +150,21 @@ impl LinuxCore {
         Some(())
     }
 
+    fn add_unstopped(&mut self, own_notes::UnstoppedThread { tid, stack_pointer, pc }: own_notes::UnstoppedThread) {
+        let mut registers = Registers::default();
+        registers.set_word(self.cpu.stack_pointer, stack_pointer.0);
+        let leads = self.signal.is_none() && Some(tid) == self.pid;
+        let position = if leads { 0 } else { self.threads.len() };
+        self.threads.insert(position, HostThread { tid, pc, registers, thread_pointer: None });
+    }
+
     /// Notes about a thread follow its status note.
     fn last_registers(&mut self) -> Option<&mut Registers> {
         Some(&mut self.threads.last_mut()?.registers)
     }
 
     pub fn auxiliary(&self, key: Auxiliary) -> Option<u64> {
-        let mut pairs = self.auxiliary.chunks_exact(16);
-        pairs.find(|pair| pair.u64_at(0) == Some(key as u64))?.u64_at(8)
+        key.find_in(&self.auxiliary)
     }
 }
 

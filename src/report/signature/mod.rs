@@ -42,6 +42,10 @@ pub fn was_interrupted(crash: &Crash) -> bool {
 
 fn ingredients(report: &Report) -> Vec<String> {
     let crash = &report.crash;
+    if report.is_bare_death() {
+        let known = [crash.cause.clone(), crash.signal.clone(), report.program()];
+        return ["no dump".to_owned()].into_iter().chain(known.map(Option::unwrap_or_default)).collect();
+    }
     if was_interrupted(crash) {
         // A hang is the same whichever signal ended it.
         let places = report.threads.iter().filter_map(RestingPlace::of);

@@ -10,9 +10,10 @@ use crate::stack::roles::Sanitizer;
 pub fn cause(cause: &Cause) -> Statement {
     match cause {
         Cause::Snapshot(state) => say("snapshot", snapshot(*state)),
-        Cause::TimedOut { after, .. } => {
-            say("timed_out", format!("timed out after {}", humantime::format_duration(*after)))
-        }
+        Cause::TimedOut(after) => say("timed_out", format!("timed out after {}", humantime::format_duration(*after))),
+        Cause::DriverHang => say("driver_hang", "a GPU kernel failed, and the driver hung instead of writing its dump"),
+        Cause::Killed(signal) => say("killed", format!("killed by {}", signal.name())),
+        Cause::OutOfMemory => say("out_of_memory", "killed by SIGKILL, most likely for lack of memory"),
         Cause::SentSignal { signal, sender } => {
             let sender = sender.map_or("another process".to_owned(), |pid| format!("process {pid}"));
             say("sent_signal", format!("{}, sent by {sender}", signal.name()))
@@ -41,21 +42,25 @@ pub fn cause(cause: &Cause) -> Statement {
 }
 
 fn snapshot(state: Snapshot) -> String {
+    match state {
+        Snapshot::GpuThreads { running: 0, waiting: 0 } => format!("no fault, and {}", what_was_running(state)),
+        Snapshot::WavesNotInDump => what_was_running(state),
+        _ => format!("no fault: {}", what_was_running(state)),
+    }
+}
+
+pub(super) fn what_was_running(state: Snapshot) -> String {
     let threads = |count| counted(count, "GPU thread");
     match state {
-        Snapshot::NoThread => "no fault: the dump holds no thread".to_owned(),
-        Snapshot::Host => "no fault: a snapshot of a running process".to_owned(),
-        Snapshot::GpuThreads { running: 0, waiting: 0 } => "no fault, and no kernel was running".to_owned(),
-        Snapshot::GpuThreads { running, waiting: 0 } => format!("no fault: {} running", threads(running)),
-        Snapshot::GpuThreads { running: 0, waiting } => {
-            format!("no fault: {} waiting, and none running", threads(waiting))
-        }
-        Snapshot::GpuThreads { running, waiting } => {
-            format!("no fault: {} running, and {waiting} waiting", threads(running))
-        }
+        Snapshot::NoThread => "the dump holds no thread".to_owned(),
+        Snapshot::Host => "a snapshot of a running process".to_owned(),
+        Snapshot::GpuThreads { running: 0, waiting: 0 } => "no kernel was running".to_owned(),
+        Snapshot::GpuThreads { running, waiting: 0 } => format!("{} running", threads(running)),
+        Snapshot::GpuThreads { running: 0, waiting } => format!("{} waiting, and none running", threads(waiting)),
+        Snapshot::GpuThreads { running, waiting } => format!("{} running, and {waiting} waiting", threads(running)),
         Snapshot::WavesNotInDump => "the GPU's waves are not in this dump".to_owned(),
-        Snapshot::NoWaves => "no fault: no GPU wave was found".to_owned(),
-        Snapshot::NoStoppedWave => "no fault: no GPU wave had stopped with an error".to_owned(),
+        Snapshot::NoWaves => "no GPU wave was found".to_owned(),
+        Snapshot::NoStoppedWave => "no GPU wave had stopped with an error".to_owned(),
     }
 }
 

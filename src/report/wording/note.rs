@@ -1,8 +1,8 @@
 //! The sentences under the verdict.
 
-use super::cause::{cause, exception, first_line};
+use super::cause::{cause, exception, first_line, what_was_running};
 use super::{Statement, gpu, say};
-use crate::diagnose::Note;
+use crate::diagnose::{NoDump, Note};
 use crate::plural::counted;
 
 pub fn note(note: &Note) -> Statement {
@@ -82,5 +82,32 @@ pub fn note(note: &Note) -> Statement {
             say("rewound_by_other_wave", "Another wave showed where the trap handler leaves the PC.")
         }
         Note::AlsoReported(fault) => say("also_reported", format!("The wave also reports {}.", gpu::a_fault(*fault))),
+        Note::GpuAtTimeOut(state) => say("gpu_at_time_out", format!("At that time: {}.", what_was_running(*state))),
+        Note::WhyDriverHangs => say(
+            "why_driver_hangs",
+            "It does so once a profiler such as torch.profiler has run. Run without the profiler to get the kernel and line.",
+        ),
+        Note::NoDump(why) => no_dump(why),
+    }
+}
+
+fn no_dump(why: &NoDump) -> Statement {
+    let because = |code, why: &str| say(code, format!("There is no dump: {why}."));
+    match why {
+        NoDump::NoCoreSignal => because("no_core_signal", "this signal ends a process at once"),
+        NoDump::NotStopped => {
+            because("not_stopped", "the process ended before it could be stopped, as when a seccomp filter kills it")
+        }
+        NoDump::NotTraced => because("not_traced", "the process could not be traced, and no core of it was found"),
+        NoDump::Unreadable(error) => because(
+            "memory_unreadable",
+            &format!("its memory could not be read ({error}), as after a change of user or PR_SET_DUMPABLE"),
+        ),
+        NoDump::OtherArchitecture => because("other_architecture", "only x86-64 and AArch64 programs are dumped"),
+        NoDump::Unwritable(error) => {
+            because("dump_unwritable", &format!("it could not be written ({error}); free space in --dump-dir"))
+        }
+        NoDump::OverLimit => because("over_dump_limit", "the dump folder is full; empty it, or raise --dump-limit"),
+        NoDump::NothingToDump => because("nothing_to_dump", "no process of the job could be dumped"),
     }
 }

@@ -1,0 +1,236 @@
+//! Waits for the command, and takes a snapshot of each process that is about to die of a core signal.
+
+mod driver_hang;
+mod time_out;
+
+use std::mem;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use super::deaths::{Deaths, killed};
+use super::environment::Variables;
+use super::gpu_dumps::{GpuDumps, Progress};
+use super::kernel_cores::KernelCores;
+use super::procfs::{Task, descendants};
+use super::signals::Inbox;
+use super::snapshot::{Reason, Snapshot, Threads, Wish};
+use super::store::{GpuDump, Store};
+use super::trace::{Dying, Event, Tracer, is_fatal};
+use crate::diagnose::{Cause, Finding, NoDump};
+use crate::dump::linux::Occasion;
+use crate::parallel;
+use driver_hang::Spinners;
+
+const POLL: Duration = Duration::from_millis(20);
+/// Between looks at the whole job. A look gets at most a hundredth of the time.
+const LOOK: Duration = Duration::from_secs(2);
+/// How long processes that outlive the command get to crash too.
+const GRACE: Duration = Duration::from_secs(1);
+/// A job that crashes without end must not keep its first crash from ending.
+const ROUNDS: usize = 8;
+
+pub struct Supervisor<'a> {
+    pub command: Task,
+    pub tracer: Tracer,
+    pub inbox: Inbox<'a>,
+    pub variables: &'a Variables,
+    pub store: Store<'a>,
+    pub deaths: Deaths,
+    pub gpu_dumps: GpuDumps<'a>,
+    pub kernel_cores: Option<KernelCores<'a>>,
+    pub keeps_everything: bool,
+    pub say: &'a dyn Fn(String),
+    pub state: State,
+}
+
+#[derive(Default)]
+pub struct State {
+    status: Option<ExitStatus>,
+    /// The threads that are stopped at a fatal signal, and have no snapshot yet.
+    dying: Vec<Dying>,
+    /// Those that have one. A launcher that saw one die would kill the other ranks, so they wait for their GPU dumps.
+    held: Vec<Dying>,
+    progress: Option<Progress>,
+    spinners: Spinners,
+    /// From now on, every death is our doing.
+    is_ending: bool,
+    has_met_opaque: bool,
+}
+
+impl Supervisor<'_> {
+    /// The command's status, or `None` if it ran out of time.
+    pub fn wait(&mut self, timeout: Option<Duration>) -> Option<ExitStatus> {
+        let start = Instant::now();
+        let mut next_look = start + LOOK;
+        while self.state.status.is_none() {
+            let left = timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(start.elapsed()));
+            if let Some(after) = timeout.filter(|_| left.is_zero()) {
+                self.time_out(after);
+                return None;
+            }
+            self.work(left.min(next_look.saturating_duration_since(Instant::now())));
+            if let now = Instant::now()
+                && now >= next_look
+            {
+                self.deaths.out_of_memory.look();
+                let suspects = self.state.spinners.look();
+                next_look = now + LOOK.max(now.elapsed() * 100);
+                suspects.into_iter().for_each(|thread| self.end_if_driver_hangs(thread));
+            }
+        }
+        self.wait_for_survivors();
+        self.state.status
+    }
+
+    fn wait_for_survivors(&mut self) {
+        let (start, mut progress) = (Instant::now(), Progress::start());
+        let is_dumping_core = |process: Task| process.status().field("CoreDumping") == Some("1");
+        while !self.inbox.was_cancelled() && (self.tracer.has_tracees() || !descendants().is_empty()) {
+            let is_busy = start.elapsed() < GRACE
+                || self.gpu_dumps.are_being_written(&mut progress)
+                || descendants().iter().any(|member| is_dumping_core(member.process));
+            if !is_busy {
+                break;
+            }
+            self.work(POLL);
+        }
+        self.work(Duration::ZERO);
+        self.let_die();
+    }
+
+    fn work(&mut self, patience: Duration) {
+        self.listen(if self.state.held.is_empty() && self.state.dying.is_empty() {
+            patience
+        } else {
+            patience.min(POLL)
+        });
+        // Ranks that die at once are all caught before their launcher hears of the first.
+        for _ in 0..ROUNDS {
+            if self.state.dying.is_empty() {
+                break;
+            }
+            self.capture_dying();
+            self.listen(Duration::ZERO);
+        }
+        let mut progress = self.state.progress.take();
+        if progress.as_mut().is_some_and(|progress| self.gpu_dumps.are_being_written(progress)) {
+            self.state.progress = progress;
+            return;
+        }
+        self.let_die();
+        progress.inspect(|_| self.store.add_gpu_dumps());
+    }
+
+    fn let_die(&mut self) {
+        for dying in mem::take(&mut self.state.held) {
+            dying.process.forbid_core();
+            self.tracer.let_die(&dying);
+        }
+    }
+
+    fn listen(&mut self, patience: Duration) {
+        self.tracer.step(&self.inbox, patience);
+        for event in self.tracer.take_events() {
+            match event {
+                Event::Started(process) => {
+                    self.deaths.on_start(process);
+                    self.gpu_dumps.on_start(process);
+                }
+                Event::Dying(dying) => self.state.dying.push(dying),
+                Event::Ended(ended) => {
+                    if !self.state.is_ending {
+                        self.deaths.on_end(&ended);
+                    }
+                    if ended.process == self.command && self.state.status.is_none() {
+                        self.state.status = Some(ended.status);
+                        self.inbox.forget_command();
+                    }
+                }
+                Event::Opaque(_) if mem::replace(&mut self.state.has_met_opaque, true) => {}
+                Event::Opaque(command) => (self.say)(format!(
+                    "cannot read the program of `{command}`; if it needs privileges, such as set-user-ID, pass --no-trace"
+                )),
+            }
+        }
+    }
+
+    fn capture_dying(&mut self) {
+        let dying = mem::take(&mut self.state.dying);
+        self.tracer.freeze(&dying.iter().map(|dying| dying.process).collect::<Vec<_>>(), &self.inbox);
+        // Another thread may have installed a handler before it stopped.
+        let (dying, spared): (Vec<_>, Vec<_>) = dying.into_iter().partition(|it| is_fatal(it.thread, it.signal));
+        let mut wanted = Vec::new();
+        for dying in dying {
+            if !self.is_held(dying.process) {
+                self.state.held.push(dying);
+                wanted.extend(self.deaths.on_dying(&dying).then_some((dying.process, Reason::Signal(dying))));
+            }
+        }
+        self.take_snapshots(&wanted);
+        for process in
+            spared.iter().map(|dying| dying.process).filter(|&process| !self.is_held(process)).collect::<Vec<_>>()
+        {
+            self.thaw(process);
+        }
+        // A thread can abort while the driver's own thread is still writing.
+        for (process, _) in wanted {
+            if self.state.progress.is_some() && self.gpu_dumps.is_writing(process) {
+                self.thaw(process);
+            }
+        }
+    }
+
+    fn is_held(&self, process: Task) -> bool {
+        self.state.held.iter().any(|held| held.process == process)
+    }
+
+    /// Lets a process's threads run again, other than those that are about to end it.
+    fn thaw(&mut self, process: Task) {
+        self.listen(Duration::ZERO);
+        for thread in process.threads() {
+            if !self.state.held.iter().chain(&self.state.dying).any(|dying| dying.thread == thread) {
+                self.tracer.release(thread);
+            }
+        }
+    }
+
+    /// The processes must be stopped.
+    fn take_snapshots(&mut self, wanted: &[(Task, Reason)]) {
+        let inspector = self.store.inspector.afresh();
+        for chunk in wanted.chunks(parallel::cores()) {
+            let threads: Vec<_> =
+                chunk.iter().map(|&(process, reason)| Threads::read(process, reason, &self.tracer)).collect();
+            let room = self.store.room() / chunk.len() as u64;
+            let wish = Wish { everything: self.keeps_everything, room, inspector: &inspector, view: self.store.view };
+            let plans = parallel::map(chunk.len(), &threads, |threads| {
+                Snapshot::plan(threads.as_ref().map_err(NoDump::clone)?, wish)
+            });
+            for (&(process, reason), plan) in chunk.iter().zip(plans) {
+                if let Err(why) = plan.and_then(|snapshot| self.keep(process, &snapshot)) {
+                    self.deaths.add_bare(process, finding(reason), why);
+                }
+            }
+        }
+    }
+
+    fn keep(&mut self, process: Task, snapshot: &Snapshot) -> Result<(), NoDump> {
+        let gpu_dump = match (snapshot.uses_gpu(), self.gpu_dumps.learn_from(process)) {
+            (false, _) => GpuDump::No,
+            (true, false) => GpuDump::Awaited,
+            (true, true) => GpuDump::Elsewhere,
+        };
+        if gpu_dump != GpuDump::No {
+            self.state.progress = Some(Progress::start());
+        }
+        self.store.add(snapshot, process.status().inner_id(), gpu_dump)
+    }
+}
+
+/// What is known of a death without reading the process.
+fn finding(reason: Reason) -> Finding {
+    match reason {
+        Reason::Signal(dying) => killed(dying.signal),
+        Reason::Other(Occasion::TimeOut(after)) => Cause::TimedOut(after).into(),
+        Reason::Other(Occasion::DriverHang) => Cause::DriverHang.into(),
+    }
+}
