@@ -1,6 +1,7 @@
 //! Adds saved reports to the groups, less the crashes that another input has already given.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
@@ -13,6 +14,7 @@ pub struct Merger<'a> {
     groups: &'a Groups,
     /// The signature of each dump that was just read, by its real path.
     read_dumps: HashMap<PathBuf, &'a String>,
+    read_names: HashSet<OsString>,
     /// By their numbers of crashes, the reports that may be merges of smaller ones.
     larger: BTreeMap<u64, Vec<Batch>>,
     examples: HashSet<Identity>,
@@ -31,8 +33,10 @@ fn identity(example: &Report) -> Identity {
 impl<'a> Merger<'a> {
     pub fn new(groups: &'a Groups, read_dumps: impl Iterator<Item = (&'a PathBuf, &'a String)>) -> Self {
         let read_dumps = read_dumps.filter_map(|(path, signature)| Some((fs::canonicalize(path).ok()?, signature)));
+        let read_dumps: HashMap<_, _> = read_dumps.collect();
+        let read_names = read_dumps.keys().filter_map(|path| Some(path.file_name()?.to_owned())).collect();
         let (larger, examples, jobs, unreadable) = Default::default();
-        Self { groups, read_dumps: read_dumps.collect(), larger, examples, jobs, unreadable }
+        Self { groups, read_dumps, read_names, larger, examples, jobs, unreadable }
     }
 
     pub fn add(&mut self, path: &Path, report: Result<Option<Batch>>) {
@@ -43,7 +47,7 @@ impl<'a> Merger<'a> {
         self.unreadable.append(&mut batch.unreadable);
         let crashes = batch.crashes();
         batch.groups.retain_mut(|group| {
-            if self.dumps_were_read(path, group) {
+            if self.dumps_were_read(path, &batch.jobs, group) {
                 (group.count, group.dumps) = (group.without_dump, Vec::new());
             }
             group.count > 0
@@ -59,12 +63,18 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn dumps_were_read(&self, report: &Path, group: &Group) -> bool {
+    fn dumps_were_read(&self, report: &Path, jobs: &[Job], group: &Group) -> bool {
         let was_read = |place: &Path| {
             fs::canonicalize(place).is_ok_and(|place| self.read_dumps.get(&place) == Some(&&group.signature))
         };
         let beside = |dump: &Path| report.with_file_name(dump.file_name().unwrap_or_default());
-        let dumps = group.dumps.iter().map(Path::new).filter(|dump| was_read(dump) || was_read(&beside(dump)));
+        // A name with its run's tag is that of one file, wherever it now lies.
+        let was_read_by_name = |dump: &Path| {
+            dump.file_name().is_some_and(|name| self.read_names.contains(name))
+                && jobs.iter().any(|job| dump.file_prefix().is_some_and(|tag| *tag == *job.id))
+        };
+        let dumps = group.dumps.iter().map(Path::new);
+        let dumps = dumps.filter(|dump| was_read_by_name(dump) || was_read(dump) || was_read(&beside(dump)));
         !self.read_dumps.is_empty() && dumps.count() as u64 >= group.count.saturating_sub(group.without_dump)
     }
 
