@@ -38,6 +38,12 @@ pub enum Note {
     RewoundByOtherWave,
     AlsoReported(GpuFault),
     GpuAtTimeOut(Snapshot),
+    /// One of the GPU threads whose assert failed.
+    AssertedBeforeHang {
+        block: [u32; 3],
+        thread: [u32; 3],
+    },
+    HostHasRunOn,
     WhyDriverHangs,
     NoDump(NoDump),
 }

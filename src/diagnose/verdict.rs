@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::host::{self, HostFinding};
+use super::host::{self, AssertRecord, HostFinding};
 use super::{Cause, Finding, Gap, Gpu, GpuFinding, GpuGroup, GpuSide, Kind, Note, Snapshot, ThreadRule};
 use crate::dump::linux::Occasion;
 use crate::process::ThreadId;
@@ -11,6 +11,8 @@ use crate::stack::{Stack, Stacks};
 pub struct Verdict<'p> {
     pub finding: Finding,
     pub blamed: Option<Blamed<'p>>,
+    /// With no thread to blame: the function that the failed assert names as its own.
+    pub asserting_function: Option<String>,
     /// Only where the finding is the GPU's.
     pub gpu: Option<GpuSide>,
     pub gpu_groups: Vec<GpuGroup<'p>>,
@@ -52,13 +54,14 @@ impl<'p> Verdict<'p> {
             (None, None) => Self::bare(Cause::Snapshot(Snapshot::NoThread).into()),
         };
         if let Some(occasion) = stacks.process.host.as_ref().and_then(|core| core.occasion) {
-            name_occasion(&mut verdict.finding, occasion);
+            verdict.name_occasion(stacks, occasion);
         }
         verdict
     }
 
     pub fn bare(finding: Finding) -> Self {
-        Self { finding, blamed: None, gpu: None, gpu_groups: Vec::new(), gpu_callers: Vec::new() }
+        let (blamed, asserting_function, gpu, gpu_groups, gpu_callers) = Default::default();
+        Self { finding, blamed, asserting_function, gpu, gpu_groups, gpu_callers }
     }
 
     fn of_host(HostFinding { finding, stack, first_frame, rule }: HostFinding<'p>) -> Self {
@@ -85,7 +88,8 @@ impl<'p> Verdict<'p> {
                 groups.first().map(|group| Blamed::new(&group.stack, rule))
             }
         };
-        Self { finding, blamed, gpu: Some(side), gpu_groups: groups, gpu_callers: host::inside_gpu_calls(stacks) }
+        let gpu_callers = host::inside_gpu_calls(stacks);
+        Self { blamed, gpu: Some(side), gpu_groups: groups, gpu_callers, ..Self::bare(finding) }
     }
 
     /// The thread that aborts is the runtime's helper, which tells the user nothing.
@@ -101,24 +105,34 @@ impl<'p> Verdict<'p> {
         };
         Self { blamed: Some(blamed), gpu_callers, ..Self::bare(finding) }
     }
+
+    /// A process may have crashed by itself just before `run` dumped it, and then that is the cause.
+    fn name_occasion(&mut self, stacks: &Stacks<'p>, occasion: Occasion) {
+        let Cause::Snapshot(state) = self.finding.cause else { return };
+        match occasion {
+            Occasion::TimeOut(after) => {
+                self.finding.cause = Cause::TimedOut(after);
+                self.finding.notes.extend((state != Snapshot::Host).then_some(Note::GpuAtTimeOut(state)));
+            }
+            Occasion::DriverHang => *self = Self::of_driver_hang(stacks),
+        }
+    }
+
+    /// The host has run on since the launch, so its stacks stand in only where no assert tells its own place.
+    fn of_driver_hang(stacks: &Stacks<'p>) -> Self {
+        let gpu_callers = host::inside_gpu_calls(stacks);
+        let Some(AssertRecord { assert, function, block, thread }) = AssertRecord::find(stacks.process) else {
+            let caller = gpu_callers.first().map(|caller| Blamed::new(caller, ThreadRule::InsideGpuCall));
+            let finding = Finding { notes: vec![Note::HostHasRunOn, Note::WhyDriverHangs], ..Cause::DriverHang.into() };
+            return Self { blamed: caller.or_else(|| main_thread(stacks)), gpu_callers, ..Self::bare(finding) };
+        };
+        let notes = vec![Note::AssertedBeforeHang { block, thread }, Note::WhyDriverHangs];
+        let finding = Finding { notes, ..Cause::GpuAssert(assert).into() };
+        Self { asserting_function: function, gpu_callers, ..Self::bare(finding) }
+    }
 }
 
 fn main_thread<'p>(stacks: &Stacks<'p>) -> Option<Blamed<'p>> {
     let thread = stacks.process.thread(ThreadId::Host(stacks.process.host.as_ref()?.pid?))?;
     Some(Blamed::new(stacks.of(thread), ThreadRule::MainThread))
-}
-
-/// A process may have crashed by itself just before `run` dumped it, and then that is the cause.
-fn name_occasion(finding: &mut Finding, occasion: Occasion) {
-    let Cause::Snapshot(state) = finding.cause else { return };
-    match occasion {
-        Occasion::TimeOut(after) => {
-            finding.cause = Cause::TimedOut(after);
-            finding.notes.extend((state != Snapshot::Host).then_some(Note::GpuAtTimeOut(state)));
-        }
-        Occasion::DriverHang => {
-            finding.cause = Cause::DriverHang;
-            finding.notes.push(Note::WhyDriverHangs);
-        }
-    }
 }

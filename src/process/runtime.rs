@@ -29,7 +29,7 @@ const LIBRARIES: [(Runtime, &[&str]); 5] = [
         ],
     ),
     (Runtime::OpenMp, &["libgomp", "libomp"]),
-    (Runtime::Sanitizer, &["libasan", "libubsan", "libtsan", "libclang_rt"]),
+    (Runtime::Sanitizer, &["libasan", "liblsan", "libubsan", "libtsan", "libclang_rt"]),
 ];
 
 impl Runtime {

@@ -1,7 +1,7 @@
 //! The phrases that all formats share. They are plain text, which each format must still escape.
 
 use crate::plural::counted;
-use crate::report::{Certainty, Crash, Form, Frame, Gpu, Kind, Register, Report, Role};
+use crate::report::{Certainty, Crash, Form, Frame, Gpu, Kind, Place, Register, Report, Role};
 use crate::report::{Thread, ThreadRange, Trust, Variable};
 use crate::symbols::spelling::{elide_templates, split_outside_brackets};
 
@@ -130,7 +130,16 @@ pub fn registers(frame: &Frame, per_line: usize) -> impl Iterator<Item = String>
 
 /// Where the crash is: the program's innermost own frame, or else the innermost of all.
 pub fn crash_place(report: &Report) -> Option<String> {
-    let frame = report.blamed()?.frames.get(report.crash.location.as_ref().map_or(0, |place| place.frame))?;
+    let location = report.crash.location.as_ref();
+    let Some(thread) = report.blamed() else {
+        let Place { function, file, line, .. } = location?;
+        return Some(format!(
+            "{} at {}",
+            function.as_deref().unwrap_or("a kernel"),
+            file_and_line(file.as_ref()?, *line)
+        ));
+    };
+    let frame = thread.frames.get(location.map_or(0, |place| place.frame))?;
     let assert = report.crash.assert.as_ref().filter(|_| frame.file.is_none());
     Some(match assert.and_then(|assert| Some(file_and_line(assert.file.as_ref()?, assert.line))) {
         Some(place) => format!("{} at {place}", function(frame)),
@@ -201,7 +210,7 @@ pub fn ranges(ranges: &[ThreadRange]) -> String {
 pub fn verdict_details(report: &Report) -> Vec<String> {
     let crash = &report.crash;
     let place = crash_place(report).filter(|_| crash.kind != Kind::Snapshot || crash.gpu.is_none());
-    let in_gpu_call = crash.gpu.is_none() && !crash.host_threads.is_empty();
+    let in_gpu_call = crash.gpu.is_none() && crash.thread.is_some() && !crash.host_threads.is_empty();
     let mut lines = Vec::from_iter(match (&crash.signal, place) {
         (_, Some(place)) if in_gpu_call => Some(format!("while the program waited in {place} (inferred)")),
         (Some(signal), Some(place)) => Some(format!("{signal} in {place}")),

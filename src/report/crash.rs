@@ -64,7 +64,7 @@ pub struct Place {
     pub file: Option<String>,
     /// The line.
     pub line: Option<u32>,
-    /// The frame's number in the blamed thread.
+    /// The frame's number in the blamed thread, or 0 if no thread is blamed.
     pub frame: usize,
 }
 

@@ -2,7 +2,7 @@
 
 use super::wording::{self, Statement};
 use super::{Crash, Gpu, GpuFault, Place};
-use crate::diagnose::{Blamed, Cause, GpuSide, Verdict};
+use crate::diagnose::{Assert, Blamed, Cause, GpuSide, Verdict};
 
 /// The caller fills in `source` and `signature`.
 pub fn crash(verdict: &Verdict<'_>) -> Crash {
@@ -20,7 +20,7 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
         assert: cause.assert().cloned(),
         exception: cause.exception().cloned(),
         stack_overflow: cause.is_stack_overflow(),
-        location: blamed.and_then(place),
+        location: blamed.map_or_else(|| asserted_place(verdict), place),
         source: None,
         pc_rewound: verdict.gpu.as_ref().and_then(|side| side.pc_rewound),
         thread: blamed.map(|blamed| blamed.stack.thread.id().to_string()),
@@ -38,6 +38,11 @@ fn place(blamed: &Blamed<'_>) -> Option<Place> {
     let frame = &blamed.stack.frames[index];
     let (file, line) = frame.source.as_ref().map_or((None, None), |source| (Some(source.file.clone()), source.line));
     Some(Place { function: frame.function.clone(), file, line, frame: index })
+}
+
+fn asserted_place(verdict: &Verdict<'_>) -> Option<Place> {
+    let Assert { file, line, .. } = verdict.finding.cause.assert().cloned().filter(|assert| assert.file.is_some())?;
+    Some(Place { function: verdict.asserting_function.clone(), file, line, frame: 0 })
 }
 
 fn gpu(side: &GpuSide, cause: &Cause) -> Gpu {

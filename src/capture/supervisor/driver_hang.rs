@@ -15,6 +15,7 @@ use crate::dump::linux::Occasion;
 use crate::postmortem::View;
 
 const EVENT_THREAD: &[u8] = b"cuda-EvtHandlr\n";
+const PROFILER: &str = "libcupti.so";
 const LONGEST_SPIN: Duration = Duration::from_secs(10);
 /// How long the process's own handlers of SIGABRT get.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -51,7 +52,7 @@ impl Spinners {
 impl Supervisor<'_> {
     pub(super) fn end_if_driver_hangs(&mut self, thread: Task) {
         let process = thread.status().process();
-        let has_profiler = memchr::memmem::find(&thread.read("maps"), b"/libcupti.so").is_some();
+        let has_profiler = memchr::memmem::find(&thread.read("maps"), PROFILER.as_bytes()).is_some();
         if !has_profiler || self.gpu_dumps.is_writing(process) || self.is_held(process) {
             return;
         }
@@ -79,14 +80,15 @@ impl Supervisor<'_> {
         let (inspector, status) = (self.store.inspector.afresh(), thread.status());
         let view = View { thread: Some(status.inner_id().to_string()), ..View::default() };
         let is_driver = |module: &str| {
-            ["libcuda.so", "libcupti.so", "libc.so", "libpthread.so"].iter().any(|name| module.starts_with(name))
+            ["libcuda.so", PROFILER, "libc.so", "libpthread.so"].iter().any(|name| module.starts_with(name))
         };
         let is_in_driver = || {
             let threads = Threads::read(status.process(), reason, &self.tracer).ok()?;
             let wish = Wish { everything: true, room: u64::MAX, inspector: &inspector, view: &view };
             let report = Snapshot::plan(&threads, wish).ok()?.open(&inspector)?.report(&view).ok()?;
             let shown = report.threads.iter().find(|shown| Some(&shown.id) == view.thread.as_ref())?;
-            Some(shown.frames.iter().all(|frame| frame.module.as_deref().is_some_and(is_driver)))
+            let modules: Vec<_> = shown.frames.iter().map(|frame| frame.module.as_deref()).collect::<Option<_>>()?;
+            Some(modules.iter().copied().all(is_driver) && modules.iter().any(|module| module.starts_with(PROFILER)))
         };
         is_in_driver() != Some(true)
     }

@@ -56,6 +56,11 @@ pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_f
         }
     };
 
+    // The code that starts a leak check has not caused the leak.
+    if cause == Cause::Abort(AbortReason::Sanitizer(Sanitizer::Leak)) {
+        Arc::make_mut(stack).frames.iter_mut().for_each(|frame| frame.own = false);
+    }
+
     let has_text = cause.exception().is_some() || cause.assert().is_some_and(|assert| assert.expression.is_some());
     notes.extend(doubtful.filter(|_| !has_text).map(Note::DoubtfulMessage));
     let mut callers = stack.calls.iter().skip(stack.frames[first_frame].call);

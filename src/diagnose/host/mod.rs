@@ -1,6 +1,7 @@
 //! Why a host process died.
 
 mod abort;
+mod assert_record;
 mod caught;
 mod exception;
 mod fault;
@@ -10,6 +11,8 @@ mod trap;
 mod what;
 
 use std::sync::Arc;
+
+pub use assert_record::AssertRecord;
 
 use super::{Cause, Finding, Kind, Note, Snapshot, ThreadRule};
 use crate::address::Address;

@@ -5,11 +5,12 @@ use crate::stack::roles::Sanitizer;
 use crate::stack::{Routine, Stack};
 
 /// What the presence of a function says of an abort. The first that applies counts.
-const REASONS: [(Routine, AbortReason); 10] = [
+const REASONS: [(Routine, AbortReason); 11] = [
     (Routine::StackSmashed, AbortReason::StackSmashed),
     (Routine::PureVirtual, AbortReason::PureVirtual),
     (Routine::DeletedVirtual, AbortReason::DeletedVirtual),
     (Routine::Sanitizer(Sanitizer::Address), AbortReason::Sanitizer(Sanitizer::Address)),
+    (Routine::Sanitizer(Sanitizer::Leak), AbortReason::Sanitizer(Sanitizer::Leak)),
     (Routine::Sanitizer(Sanitizer::Thread), AbortReason::Sanitizer(Sanitizer::Thread)),
     (Routine::Sanitizer(Sanitizer::Memory), AbortReason::Sanitizer(Sanitizer::Memory)),
     (Routine::Sanitizer(Sanitizer::UndefinedBehavior), AbortReason::Sanitizer(Sanitizer::UndefinedBehavior)),

@@ -86,6 +86,7 @@ fn abort(reason: &AbortReason) -> Statement {
         AbortReason::Sanitizer(sanitizer) => {
             let name = match sanitizer {
                 Sanitizer::Address => "Address",
+                Sanitizer::Leak => "Leak",
                 Sanitizer::Thread => "Thread",
                 Sanitizer::Memory => "Memory",
                 Sanitizer::UndefinedBehavior => "UndefinedBehavior",

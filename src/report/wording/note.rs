@@ -83,9 +83,17 @@ pub fn note(note: &Note) -> Statement {
         }
         Note::AlsoReported(fault) => say("also_reported", format!("The wave also reports {}.", gpu::a_fault(*fault))),
         Note::GpuAtTimeOut(state) => say("gpu_at_time_out", format!("At that time: {}.", what_was_running(*state))),
+        Note::AssertedBeforeHang { block: [bx, by, bz], thread: [tx, ty, tz] } => say(
+            "asserted_before_hang",
+            format!("It failed in a kernel, in block ({bx},{by},{bz}), thread ({tx},{ty},{tz}) and perhaps in others."),
+        ),
+        Note::HostHasRunOn => {
+            say("host_has_run_on", "This place is the host's, which has run on since it launched that kernel.")
+        }
         Note::WhyDriverHangs => say(
             "why_driver_hangs",
-            "It does so once a profiler such as torch.profiler has run. Run without the profiler to get the kernel and line.",
+            "The CUDA driver hangs at a fault once a profiler such as torch.profiler has run. \
+             Run without the profiler to get a GPU dump.",
         ),
         Note::NoDump(why) => no_dump(why),
     }

@@ -114,6 +114,7 @@ pub enum Routine {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sanitizer {
     Address,
+    Leak,
     Thread,
     Memory,
     UndefinedBehavior,

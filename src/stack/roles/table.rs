@@ -87,6 +87,7 @@ pub const TABLE: &[(Pattern, Meaning)] = &[
     (Prefixes(&["std::thread::~thread"]), Does(Routine::DestroyThread)),
     (Prefixes(&["std::thread::operator="]), Does(Routine::AssignThread)),
     (Prefixes(&["__asan"]), Does(Routine::Sanitizer(Sanitizer::Address))),
+    (Prefixes(&["__lsan"]), Does(Routine::Sanitizer(Sanitizer::Leak))),
     (Prefixes(&["__tsan"]), Does(Routine::Sanitizer(Sanitizer::Thread))),
     (Prefixes(&["__msan"]), Does(Routine::Sanitizer(Sanitizer::Memory))),
     (Prefixes(&["__ubsan_handle"]), Does(Routine::Sanitizer(Sanitizer::UndefinedBehavior))),
