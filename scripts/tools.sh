@@ -6,7 +6,7 @@ export CUDACORE_TOOLS="${CUDACORE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/cudacor
 packages=(
     g++ gdb gdb-multiarch elfutils libc6-dbg dwz binutils musl-tools
     clang-22 clang-tools-22 lld-22 llvm-22 libc++-22-dev libc++abi-22-dev libclang-rt-22-dev
-    g++-aarch64-linux-gnu qemu-user zstd lz4 xz-utils python3 python3-pip chromium time
+    g++-aarch64-linux-gnu qemu-user zstd lz4 xz-utils python3 python3-pip chromium time strace
 )
 if [ "$(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u)" != installed ]; then
     as_root=$([ "$(id -u)" = 0 ] || echo sudo)
@@ -28,5 +28,6 @@ from_pypi() {
 }
 from_pypi cccl3 'nvidia-cuda-cccl==13.3.5.*' 'nvidia-cuda-runtime==13.5.*' 'nvidia-cuda-crt==13.5.*'
 from_pypi cccl2 'nvidia-cuda-cccl-cu12==12.9.*' 'nvidia-cuda-runtime-cu12==12.9.*' 'nvidia-cuda-nvcc-cu12==12.9.*'
+from_pypi py-spy 'py-spy==0.4.*'
 once cuda micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/cuda" --channel conda-forge \
     cuda-nvcc cuda-gdb cuda-nvdisasm cuda-cuobjdump cuda-cudart-dev cuda-version=13.2

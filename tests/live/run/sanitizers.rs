@@ -1,0 +1,73 @@
+//! A sanitizer's finding is a report, unless the user's options choose another ending.
+
+use super::{only_crash, places, run, run_under};
+use crate::lab::Lab;
+use crate::support::{assert_contains, text_of};
+
+const PROGRAM: &str = r#"
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+int shared;
+int use_freed(void) { int* cell = malloc(4); free(cell); return *cell; }
+void leak(void) { for (int count = 0; count < 99; count++) memset(malloc(40), 0, 40); }
+int overflow(int step) { return 2147483647 + step; }
+void* race(void* unused) { for (int count = 0; count < 9999999; count++) shared++; return 0; }
+int main(int argc, char** argv) {
+  pthread_t thread;
+  if (!strcmp(argv[1], "freed")) use_freed();
+  if (!strcmp(argv[1], "leak")) leak();
+  if (!strcmp(argv[1], "overflow")) overflow(argc);
+  if (!strcmp(argv[1], "race")) pthread_create(&thread, 0, race, 0), race(0), pthread_join(thread, 0);
+}
+"#;
+
+fn built(compiler: &str, sanitizer: &str) -> Lab {
+    let lab = Lab::new();
+    lab.write("job.c", PROGRAM);
+    lab.run(&format!("{compiler} -g -fsanitize={sanitizer} job.c -o job"));
+    lab
+}
+
+#[test]
+fn each_sanitizers_finding_is_a_report_and_is_still_printed() {
+    for compiler in ["gcc", "clang-22"] {
+        for (sanitizer, bug, verdict, function, printed) in [
+            ("address", "freed", "AddressSanitizer: heap-use-after-free", Some("use_freed"), "freed by thread T0"),
+            ("address", "leak", "LeakSanitizer", None, "Direct leak of"),
+            ("leak", "leak", "LeakSanitizer", None, "Direct leak of"),
+            ("undefined", "overflow", "UndefinedBehaviorSanitizer", Some("overflow"), "signed integer overflow"),
+            ("thread", "race", "ThreadSanitizer", Some("race"), "data race"),
+        ] {
+            // Older runtimes of ThreadSanitizer cannot cope with the address space that newer kernels randomise.
+            let (output, batch) = run(&built(compiler, sanitizer), "", &format!("setarch -R ./job {bug}"));
+            let (crash, case) = (only_crash(&batch), format!("{compiler}, {sanitizer}, {bug}"));
+            assert_contains(&text_of(&output.stderr), printed);
+            assert_eq!(crash["cause"], "sanitizer", "{case}");
+            assert_contains(crash["summary"].as_str().unwrap(), verdict);
+            assert_eq!(crash["location"]["function"].as_str(), function, "{case}");
+        }
+    }
+}
+
+#[test]
+fn a_clean_program_passes_its_leak_check() {
+    for compiler in ["gcc", "clang-22"] {
+        let (output, batch) = run(&built(compiler, "address"), "", "./job none");
+        assert_eq!((output.status.code(), text_of(&output.stderr), places(&batch)), (Some(0), String::new(), vec![]));
+    }
+}
+
+#[test]
+fn the_users_own_options_win() {
+    let lab = built("gcc", "address");
+    for (options, bug, status, crashes) in [
+        ("abort_on_error=0", "freed", 1, 0),
+        ("exitcode=42", "freed", 42, 0),
+        ("detect_leaks=0", "leak", 0, 0),
+        ("detect_leaks=0", "freed", 134, 1),
+    ] {
+        let (output, batch) = run_under(&lab, &format!("env ASAN_OPTIONS={options}"), "", &format!("./job {bug}"));
+        assert_eq!((output.status.code(), places(&batch).len()), (Some(status), crashes), "{options}, {bug}");
+    }
+}
