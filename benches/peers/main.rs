@@ -6,7 +6,7 @@ mod workloads;
 use std::env;
 use std::path::Path;
 
-use measure::{Cost, measure};
+use measure::{Cost, measure, measure_in_turns};
 
 const CUDACORE: &str = env!("CARGO_BIN_EXE_cudacore");
 const ASSERT: (&str, usize) = ("assertion failed: index < 3", 1);
@@ -24,7 +24,9 @@ fn row(workload: &str, ours: Cost, (peer, theirs): (&str, Cost), goal: &str, ten
     let growth = tenfold.map_or("not run".to_owned(), |cost| {
         format!("{:.1}× time, {:.1}× memory", cost.seconds / ours.seconds, cost.megabytes / ours.megabytes)
     });
-    println!("| {workload} | {ours} | {peer}: {theirs} | {:.1}× | {goal} | {growth} |", theirs.seconds / ours.seconds);
+    let ratio = theirs.seconds / ours.seconds;
+    let digits = if ratio < 1.5 { 2 } else { 1 };
+    println!("| {workload} | {ours} | {peer}: {theirs} | {ratio:.digits$}× | {goal} | {growth} |");
 }
 
 fn small(growth: bool) {
@@ -117,14 +119,34 @@ fn sparse(growth: bool) {
     row("100 GB sparse core", time(100), ("the small core", time(0)), "0.67×", growth.then(|| time(1000)));
 }
 
+fn overhead(_growth: bool) {
+    const PROGRAMS: usize = 50;
+    let folder = workloads::build_tree(PROGRAMS);
+    let jobs = format!("--jobs={}", std::thread::available_parallelism().unwrap());
+    let forks = "for turn in $(seq 1000); do /bin/echo built; done";
+    for (workload, job, count, goal) in [
+        ("`run` of a build of 50 tiny programs", ["make", "--always-make", &jobs], PROGRAMS, "0.95×"),
+        ("`run` of 1,000 `/bin/echo` in turn", ["sh", "-c", forks], 1000, ""),
+    ] {
+        let traced = [&[CUDACORE, "run", "--"], &job[..]].concat();
+        let [ours, alone] = measure_in_turns(&folder, [&traced, &job], &[("built", count)]);
+        row(workload, ours, ("the job alone", alone), goal, None);
+    }
+}
+
 fn main() {
     let arguments: Vec<_> = env::args().skip(1).collect();
     let growth = !arguments.iter().any(|argument| argument == "--no-growth");
     let chosen: Vec<_> = arguments.iter().filter(|argument| !argument.starts_with("--")).collect();
     println!("| Workload | cudacore | Peer | Faster by | Goal | At ten times the size |\n|---|---|---|---|---|---|");
-    for (name, run) in
-        [("small", small as fn(bool)), ("large", large), ("gpu", gpu), ("batch", batch), ("sparse", sparse)]
-    {
+    for (name, run) in [
+        ("small", small as fn(bool)),
+        ("large", large),
+        ("gpu", gpu),
+        ("batch", batch),
+        ("sparse", sparse),
+        ("run", overhead),
+    ] {
         if chosen.is_empty() || chosen.iter().any(|wanted| *wanted == name) {
             run(growth);
         }

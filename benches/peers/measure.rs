@@ -30,12 +30,11 @@ fn command(folder: &Path, words: &[&str]) -> Command {
     command
 }
 
-/// Runs a command once to warm the page cache, check its answer and take its memory, and then times it.
-/// `expected` lists texts with how often each must occur at least.
-pub fn measure(folder: &Path, words: &[&str], expected: &[(&str, usize)]) -> Cost {
+/// Runs a command once to warm the page cache, check its answer and take its memory.
+fn first_run(folder: &Path, words: &[&str], expected: &[(&str, usize)]) -> (Duration, f64) {
     let started = Instant::now();
     let output = command(folder, &[&["/usr/bin/time", "--format=%M"], words].concat()).output().unwrap();
-    let first_run = started.elapsed();
+    let time = started.elapsed();
     let (answer, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     for (text, count) in expected {
         assert!(
@@ -44,14 +43,35 @@ pub fn measure(folder: &Path, words: &[&str], expected: &[(&str, usize)]) -> Cos
         );
     }
     let kilobytes: f64 = errors.lines().last().unwrap().parse().unwrap();
+    (time, kilobytes * 1024.0 / 1e6)
+}
 
-    // Warming the cache matters little to a run of minutes.
-    let mut times = Vec::from_iter((first_run > PATIENCE * 10).then_some(first_run));
-    while times.iter().sum::<Duration>() < PATIENCE && times.len() < MOST_RUNS {
-        let started = Instant::now();
-        command(folder, words).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
-        times.push(started.elapsed());
-    }
+fn time(folder: &Path, words: &[&str]) -> Duration {
+    let started = Instant::now();
+    command(folder, words).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
+    started.elapsed()
+}
+
+fn median(mut times: Vec<Duration>) -> f64 {
     times.sort();
-    Cost { seconds: times[times.len() / 2].as_secs_f64(), megabytes: kilobytes * 1024.0 / 1e6 }
+    times[times.len() / 2].as_secs_f64()
+}
+
+/// `expected` lists texts with how often each must occur at least.
+pub fn measure(folder: &Path, words: &[&str], expected: &[(&str, usize)]) -> Cost {
+    let (first, megabytes) = first_run(folder, words, expected);
+    // Warming the cache matters little to a run of minutes.
+    let mut times = Vec::from_iter((first > PATIENCE * 10).then_some(first));
+    while times.iter().sum::<Duration>() < PATIENCE && times.len() < MOST_RUNS {
+        times.push(time(folder, words));
+    }
+    Cost { seconds: median(times), megabytes }
+}
+
+/// For commands that differ by less than the machine's speed drifts.
+pub fn measure_in_turns(folder: &Path, commands: [&[&str]; 2], expected: &[(&str, usize)]) -> [Cost; 2] {
+    let memory = commands.map(|words| first_run(folder, words, expected).1);
+    let turns: Vec<_> = (0..MOST_RUNS).map(|_| commands.map(|words| time(folder, words))).collect();
+    [0, 1]
+        .map(|which| Cost { seconds: median(turns.iter().map(|turn| turn[which]).collect()), megabytes: memory[which] })
 }

@@ -70,6 +70,15 @@ pub fn set_aranges(folder: &Path, present: bool) {
     file.write_all_at(if present { b"d" } else { b"_" }, start + name - 1).unwrap();
 }
 
+/// A `Makefile` that compiles and links so many small programs, with five processes or more for each.
+pub fn build_tree(programs: usize) -> PathBuf {
+    prepared(&format!("build-{programs}"), |folder| {
+        let rules = format!("all: $(addprefix p,$(shell seq {programs}))\np%:\n\tgcc -O1 -g small.c -o $@ && ./$@\n");
+        fs::write(folder.join("Makefile"), rules).unwrap();
+        fs::write(folder.join("small.c"), "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n").unwrap();
+    })
+}
+
 /// `dump`, of so many blocks of 1,024 threads.
 pub fn crowd(blocks: usize) -> PathBuf {
     prepared(&format!("crowd-{blocks}"), |folder| {
