@@ -22,7 +22,7 @@ fn the_readmes_reports_are_real() {
 
 #[test]
 fn every_flag_is_in_the_manual() {
-    let manual = document("docs/commands.md") + &document("docs/ci.md");
+    let manual = ["docs/commands.md", "docs/ci.md", "docs/run.md"].map(document).concat();
     for command in ["show", "print", "vars", "batch", "run"] {
         let help = stdout(&[&command, &"--help"]);
         let words = help
