@@ -84,9 +84,8 @@ impl Deaths {
         self.bare.push(Report::of_bare_death(process, killed(Signal::bare(number)), why));
     }
 
-    /// For a process that is still there, and of which no snapshot could be taken.
-    pub fn add_bare(&mut self, process: Task, finding: Finding, why: NoDump) {
-        let process = host_process(Some(process.status().inner_id()), &process.command());
+    /// For a process of which no snapshot could be taken.
+    pub fn add_bare(&mut self, process: HostProcess, finding: Finding, why: NoDump) {
         self.bare.push(Report::of_bare_death(process, finding, why));
     }
 
@@ -113,6 +112,13 @@ impl Deaths {
 
 pub fn killed(signal: Signal) -> Finding {
     Finding { signal: Some(signal), address: signal.address, ..Cause::Killed(signal).into() }
+}
+
+impl Task {
+    /// For a process that is still there.
+    pub fn describe(self) -> HostProcess {
+        host_process(Some(self.status().inner_id()), &self.command())
+    }
 }
 
 fn host_process(pid: Option<u32>, command: &str) -> HostProcess {

@@ -37,9 +37,12 @@ impl Folder {
         self.stem.file_name().unwrap_or_default()
     }
 
-    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let entries = fs::read_dir(self.stem.parent().unwrap_or(Path::new("."))).into_iter().flatten().flatten();
-        entries.map(|entry| entry.path())
+    pub fn path(&self) -> &Path {
+        self.stem.parent().unwrap_or(Path::new("."))
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        fs::read_dir(self.path()).into_iter().flatten().flatten().map(|entry| entry.path())
     }
 
     /// Whether the file is named after this run, if it is named after any.

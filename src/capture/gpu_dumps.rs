@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::environment::{DUMP_NAMES, TRIGGER, Variables};
 use super::folder::{Folder, size_of_file};
@@ -74,6 +74,13 @@ impl<'a> GpuDumps<'a> {
             files.into_iter().map(|path| path.strip_prefix(".").map(Path::to_owned).unwrap_or(path))
         };
         self.folder.gpu_dumps().map(|(path, _)| path).chain(self.other_names.iter().flat_map(under)).collect()
+    }
+
+    /// A name that the user chose may not tell whose dump it is.
+    pub fn may_have_one_of(&self, pid: u32, since: SystemTime) -> bool {
+        let is_recent = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).is_ok_and(|it| it >= since);
+        self.folder.gpu_dumps().any(|(_, owner)| owner == Some(pid))
+            || self.files().iter().any(|path| !self.folder.is_gpu_dump(path) && is_recent(path))
     }
 
     /// Other jobs may use the same pattern.

@@ -62,6 +62,15 @@ impl Task {
         Environment(self.read("environ"))
     }
 
+    pub fn has_mapped(self, library: &str) -> bool {
+        memchr::memmem::find(&self.read("maps"), library.as_bytes()).is_some()
+    }
+
+    /// The CUDA driver's thread that hears of faults has this name, and passes it on to those that it starts.
+    pub fn handles_cuda_events(self) -> bool {
+        self.read("comm") == b"cuda-EvtHandlr\n"
+    }
+
     /// The files that it has open.
     pub fn open_files(self) -> impl Iterator<Item = PathBuf> {
         let descriptors = fs::read_dir(self.path("fd")).into_iter().flatten().flatten();

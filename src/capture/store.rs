@@ -2,7 +2,8 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
@@ -69,9 +70,7 @@ impl<'a> Store<'a> {
                 Err(failure) if failure.is_lack_of_space() && self.evict(self.duplicate()) => {}
                 Err(failure) => break failure,
                 Ok(()) => {
-                    let size = size_of_file(&path);
-                    self.kept.push(Kept { files: vec![path], size, pid, gpu_dump, signature: OnceCell::new() });
-                    self.trim();
+                    self.keep(path, pid, gpu_dump);
                     return Ok(());
                 }
             }
@@ -80,6 +79,27 @@ impl<'a> Store<'a> {
         let why = NoDump::from(failure);
         let open = || snapshot.open(&self.inspector.afresh()).filter(|_| is_still_there);
         self.report_without_dumps(open, why.clone()).ok_or(why)
+    }
+
+    fn keep(&mut self, core: PathBuf, pid: u32, gpu_dump: GpuDump) {
+        let size = size_of_file(&core);
+        self.kept.push(Kept { files: vec![core], size, pid, gpu_dump, signature: OnceCell::new() });
+        self.trim();
+    }
+
+    /// Writes a snapshot that may not be needed, to a file with no name.
+    pub fn write_aside(&self, snapshot: &Snapshot) -> Result<File, NoDump> {
+        let file = tempfile::tempfile_in(self.folder.path()).map_err(Failure::from)?;
+        snapshot.write(&file)?;
+        Ok(file)
+    }
+
+    pub fn add_from(&mut self, mut aside: &File, pid: u32) -> Result<(), NoDump> {
+        let path = self.folder.core_name(pid);
+        let mut core = create_private(&path).map_err(Failure::from)?;
+        io::copy(&mut aside, &mut core).inspect_err(|_| drop(fs::remove_file(&path))).map_err(Failure::from)?;
+        self.keep(path, pid, GpuDump::No);
+        Ok(())
     }
 
     /// For when no GPU dump is being written.

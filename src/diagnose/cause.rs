@@ -18,8 +18,10 @@ pub enum Cause {
     Snapshot(Snapshot),
     /// `run` dumped the process after that long.
     TimedOut(Duration),
-    /// A kernel failed, and the driver never wrote its dump.
+    /// A kernel failed, and the driver hung before its dump.
     DriverHang,
+    /// A kernel failed, and the driver began a dump that never appeared.
+    GpuDumpLost,
     /// The process left no dump, so its signal is all that is known.
     Killed(Signal),
     /// The same, where the kernel was short of memory and killed a process just then.
@@ -122,7 +124,7 @@ impl Cause {
             Self::VerboseTrap(_) | Self::Trap(_) => Kind::Trap,
             Self::Assert { .. } | Self::GpuAssert(_) => Kind::Assert,
             Self::UncaughtException(_) | Self::Abort(_) | Self::GpuRuntimeAbort(_) => Kind::Abort,
-            Self::GpuException { .. } | Self::WaveError(_) | Self::DriverHang => Kind::GpuException,
+            Self::GpuException { .. } | Self::WaveError(_) | Self::DriverHang | Self::GpuDumpLost => Kind::GpuException,
         }
     }
 

@@ -39,12 +39,13 @@ pub enum Note {
     AlsoReported(GpuFault),
     GpuAtTimeOut(Snapshot),
     /// One of the GPU threads whose assert failed.
-    AssertedBeforeHang {
+    AssertedInKernel {
         block: [u32; 3],
         thread: [u32; 3],
     },
     HostHasRunOn,
     WhyDriverHangs,
+    WhyGpuDumpsAreLost,
     NoDump(NoDump),
 }
 

@@ -114,19 +114,22 @@ impl<'p> Verdict<'p> {
                 self.finding.cause = Cause::TimedOut(after);
                 self.finding.notes.extend((state != Snapshot::Host).then_some(Note::GpuAtTimeOut(state)));
             }
-            Occasion::DriverHang => *self = Self::of_driver_hang(stacks),
+            Occasion::DriverHang => *self = Self::without_gpu_dump(stacks, Cause::DriverHang, Note::WhyDriverHangs),
+            Occasion::GpuDumpLost => {
+                *self = Self::without_gpu_dump(stacks, Cause::GpuDumpLost, Note::WhyGpuDumpsAreLost);
+            }
         }
     }
 
     /// The host has run on since the launch, so its stacks stand in only where no assert tells its own place.
-    fn of_driver_hang(stacks: &Stacks<'p>) -> Self {
+    fn without_gpu_dump(stacks: &Stacks<'p>, cause: Cause, why: Note) -> Self {
         let gpu_callers = host::inside_gpu_calls(stacks);
         let Some(AssertRecord { assert, function, block, thread }) = AssertRecord::find(stacks.process) else {
             let caller = gpu_callers.first().map(|caller| Blamed::new(caller, ThreadRule::InsideGpuCall));
-            let finding = Finding { notes: vec![Note::HostHasRunOn, Note::WhyDriverHangs], ..Cause::DriverHang.into() };
+            let finding = Finding { notes: vec![Note::HostHasRunOn, why], ..cause.into() };
             return Self { blamed: caller.or_else(|| main_thread(stacks)), gpu_callers, ..Self::bare(finding) };
         };
-        let notes = vec![Note::AssertedBeforeHang { block, thread }, Note::WhyDriverHangs];
+        let notes = vec![Note::AssertedInKernel { block, thread }, why];
         let finding = Finding { notes, ..Cause::GpuAssert(assert).into() };
         Self { asserting_function: function, gpu_callers, ..Self::bare(finding) }
     }

@@ -1,8 +1,10 @@
 //! Waits for the command, and takes a snapshot of each process that is about to die of a core signal.
 
 mod driver_hang;
+mod lost_dump;
 mod time_out;
 
+use std::collections::HashMap;
 use std::mem;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
@@ -19,7 +21,9 @@ use super::trace::{Dying, Event, Tracer, is_fatal};
 use crate::diagnose::{Cause, Finding, NoDump};
 use crate::dump::linux::Occasion;
 use crate::parallel;
-use driver_hang::Spinners;
+use crate::postmortem::View;
+use driver_hang::Stalls;
+use lost_dump::Spare;
 
 const POLL: Duration = Duration::from_millis(20);
 /// Between looks at the whole job. A look gets at most a hundredth of the time.
@@ -51,7 +55,10 @@ pub struct State {
     /// Those that have one. A launcher that saw one die would kill the other ranks, so they wait for their GPU dumps.
     held: Vec<Dying>,
     progress: Option<Progress>,
-    spinners: Spinners,
+    stalls: Stalls,
+    /// Drivers' event threads that are held, having started another.
+    driver_threads: Vec<Task>,
+    spares: HashMap<Task, Spare>,
     /// From now on, every death is our doing.
     is_ending: bool,
     has_met_opaque: bool,
@@ -73,7 +80,7 @@ impl Supervisor<'_> {
                 && now >= next_look
             {
                 self.deaths.out_of_memory.look();
-                let suspects = self.state.spinners.look();
+                let suspects = self.state.stalls.look();
                 next_look = now + LOOK.max(now.elapsed() * 100);
                 suspects.into_iter().for_each(|thread| self.end_if_driver_hangs(thread));
             }
@@ -96,14 +103,16 @@ impl Supervisor<'_> {
         }
         self.work(Duration::ZERO);
         self.let_die();
+        self.settle_spares();
     }
 
     fn work(&mut self, patience: Duration) {
-        self.listen(if self.state.held.is_empty() && self.state.dying.is_empty() {
-            patience
-        } else {
-            patience.min(POLL)
-        });
+        let State { held, dying, driver_threads, .. } = &self.state;
+        let is_idle = held.is_empty() && dying.is_empty() && driver_threads.is_empty();
+        self.listen(if is_idle { patience } else { patience.min(POLL) });
+        while let Some(thread) = self.state.driver_threads.pop() {
+            self.on_driver_thread(thread);
+        }
         // Ranks that die at once are all caught before their launcher hears of the first.
         for _ in 0..ROUNDS {
             if self.state.dying.is_empty() {
@@ -137,7 +146,10 @@ impl Supervisor<'_> {
                     self.gpu_dumps.on_start(process);
                 }
                 Event::Dying(dying) => self.state.dying.push(dying),
+                Event::DriverStartsThread(thread) if self.state.is_ending => self.tracer.release(thread),
+                Event::DriverStartsThread(thread) => self.state.driver_threads.push(thread),
                 Event::Ended(ended) => {
+                    self.settle_spare(ended.process);
                     if !self.state.is_ending {
                         self.deaths.on_end(&ended);
                     }
@@ -163,7 +175,9 @@ impl Supervisor<'_> {
         for dying in dying {
             if !self.is_held(dying.process) {
                 self.state.held.push(dying);
-                wanted.extend(self.deaths.on_dying(&dying).then_some((dying.process, Reason::Signal(dying))));
+                if self.deaths.on_dying(&dying) && !self.use_spare_for(&dying) {
+                    wanted.push((dying.process, Reason::Signal(dying)));
+                }
             }
         }
         self.take_snapshots(&wanted);
@@ -188,10 +202,25 @@ impl Supervisor<'_> {
     fn thaw(&mut self, process: Task) {
         self.listen(Duration::ZERO);
         for thread in process.threads() {
-            if !self.state.held.iter().chain(&self.state.dying).any(|dying| dying.thread == thread) {
+            let is_dying = self.state.held.iter().chain(&self.state.dying).any(|dying| dying.thread == thread);
+            if !is_dying && (self.state.is_ending || !self.state.driver_threads.contains(&thread)) {
                 self.tracer.release(thread);
             }
         }
+    }
+
+    /// The file of each frame, where it has one. The thread's process must be stopped.
+    fn modules_on_stack(&self, thread: Task) -> Vec<Option<String>> {
+        let (inspector, status) = (self.store.inspector.afresh(), thread.status());
+        let view = View { thread: Some(status.inner_id().to_string()), ..View::default() };
+        let frames = || {
+            let occasion = Reason::Other(Occasion::TimeOut(Duration::ZERO));
+            let threads = Threads::read(status.process(), occasion, &self.tracer).ok()?;
+            let wish = Wish { everything: true, room: u64::MAX, inspector: &inspector, view: &view };
+            let report = Snapshot::plan(&threads, wish).ok()?.open(&inspector)?.report(&view).ok()?;
+            Some(report.threads.into_iter().find(|shown| Some(&shown.id) == view.thread.as_ref())?.frames)
+        };
+        frames().into_iter().flatten().map(|frame| frame.module).collect()
     }
 
     /// The processes must be stopped.
@@ -207,7 +236,7 @@ impl Supervisor<'_> {
             });
             for (&(process, reason), plan) in chunk.iter().zip(plans) {
                 if let Err(why) = plan.and_then(|snapshot| self.keep(process, &snapshot)) {
-                    self.deaths.add_bare(process, finding(reason), why);
+                    self.deaths.add_bare(process.describe(), finding(reason), why);
                 }
             }
         }
@@ -232,5 +261,6 @@ fn finding(reason: Reason) -> Finding {
         Reason::Signal(dying) => killed(dying.signal),
         Reason::Other(Occasion::TimeOut(after)) => Cause::TimedOut(after).into(),
         Reason::Other(Occasion::DriverHang) => Cause::DriverHang.into(),
+        Reason::Other(Occasion::GpuDumpLost) => Cause::GpuDumpLost.into(),
     }
 }

@@ -30,9 +30,10 @@ impl Supervisor<'_> {
         self.inbox.forget_command();
         self.listen(Duration::ZERO);
         self.capture_dying();
+        self.settle_spares();
         wanted.retain(|&process| process.is_alive() && self.deaths.count(process));
         if wanted.is_empty() {
-            self.deaths.add_bare(self.command, Cause::TimedOut(after).into(), NoDump::NothingToDump);
+            self.deaths.add_bare(self.command.describe(), Cause::TimedOut(after).into(), NoDump::NothingToDump);
         }
         self.state.is_ending = true;
 
@@ -119,7 +120,7 @@ impl Supervisor<'_> {
     /// One at a time, since the cores may all have one name.
     fn ask_for_core(&mut self, process: Task, after: Duration) {
         // The core takes this one's place, if it is found.
-        self.deaths.add_bare(process, Cause::TimedOut(after).into(), NoDump::NotTraced);
+        self.deaths.add_bare(process.describe(), Cause::TimedOut(after).into(), NoDump::NotTraced);
         let Some(signal) = fatal_signal(process).filter(|_| !self.inbox.was_cancelled()) else { return };
         let folder = process.folder().unwrap_or_default();
         process.queue(signal, Occasion::TimeOut(after).to_word());

@@ -33,6 +33,8 @@ pub enum Event {
     Started(Task),
     /// The thread is held until it is released.
     Dying(Dying),
+    /// The CUDA driver's event thread is held until it is released.
+    DriverStartsThread(Task),
     Ended(Ended),
     /// The process runs a file that we may not read.
     Opaque(Rc<str>),
@@ -125,6 +127,13 @@ impl Tracer {
             Change::SystemCall => Resume::Run(0),
             Change::Forked | Change::Cloned => {
                 self.on_birth(thread, matches!(change, Change::Forked));
+                if let (Change::Cloned, Some(tracee)) = (change, self.tracees.get_mut(&thread))
+                    && !tracee.is_held
+                    && thread.handles_cuda_events()
+                {
+                    tracee.is_held = true;
+                    self.events.push(Event::DriverStartsThread(thread));
+                }
                 Resume::Run(0)
             }
             Change::Executed => {

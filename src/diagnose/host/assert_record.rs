@@ -41,8 +41,9 @@ impl AssertRecord {
         let triple = |first: usize| Some([argument(first)?, argument(first + 1)?, argument(first + 2)?]);
         let payload: Vec<_> = record.chunks_exact(CHUNK).flat_map(|chunk| &chunk[STAMP..]).copied().collect();
         let strings = payload.get(STRINGS - STAMP..)?.strip_prefix(FORMAT)?;
+        // Each has a zero byte before it too.
         let mut strings = strings.split_inclusive(|&byte| byte == 0);
-        let mut next = || Some(text(strings.next()?.strip_suffix(b"\0")?)).filter(|it| !it.is_empty());
+        let mut next = || Some(text(strings.nth(1)?.strip_suffix(b"\0")?)).filter(|it| !it.is_empty());
         let (file, function, expression) = (next()?, next()?, next()?);
         let assert = Assert { expression: Some(expression), file: Some(file), line: argument(1), candidates: vec![] };
         let (block, thread) = (triple(3)?, triple(6)?);

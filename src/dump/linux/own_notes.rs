@@ -21,11 +21,14 @@ pub enum Occasion {
     TimeOut(Duration),
     /// A GPU's driver had stopped for a fault, and never wrote its dump.
     DriverHang,
+    /// It began its dump just then, and none came of it.
+    GpuDumpLost,
 }
 
 impl Occasion {
     const TIME_OUT: u64 = 0xcc01;
     const DRIVER_HANG: u64 = 0xcc02;
+    const GPU_DUMP_LOST: u64 = 0xcc03;
     const FIGURE_BITS: u32 = 48;
 
     /// One word, so that it also fits the value of a queued signal.
@@ -33,6 +36,7 @@ impl Occasion {
         let (kind, figure) = match self {
             Self::TimeOut(after) => (Self::TIME_OUT, after.as_millis().min((1 << Self::FIGURE_BITS) - 1) as u64),
             Self::DriverHang => (Self::DRIVER_HANG, 0),
+            Self::GpuDumpLost => (Self::GPU_DUMP_LOST, 0),
         };
         kind << Self::FIGURE_BITS | figure
     }
@@ -41,6 +45,7 @@ impl Occasion {
         match word >> Self::FIGURE_BITS {
             Self::TIME_OUT => Some(Self::TimeOut(Duration::from_millis(word % (1 << Self::FIGURE_BITS)))),
             Self::DRIVER_HANG => Some(Self::DriverHang),
+            Self::GPU_DUMP_LOST => Some(Self::GpuDumpLost),
             _ => None,
         }
     }

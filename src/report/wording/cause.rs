@@ -11,6 +11,7 @@ pub fn cause(cause: &Cause) -> Statement {
     match cause {
         Cause::Snapshot(state) => say("snapshot", snapshot(*state)),
         Cause::TimedOut(after) => say("timed_out", format!("timed out after {}", humantime::format_duration(*after))),
+        Cause::GpuDumpLost => say("gpu_dump_lost", "a GPU kernel failed, and the driver left no dump"),
         Cause::DriverHang => say("driver_hang", "a GPU kernel failed, and the driver hung instead of writing its dump"),
         Cause::Killed(signal) => say("killed", format!("killed by {}", signal.name())),
         Cause::OutOfMemory => say("out_of_memory", "killed by SIGKILL, most likely for lack of memory"),

@@ -83,8 +83,8 @@ pub fn note(note: &Note) -> Statement {
         }
         Note::AlsoReported(fault) => say("also_reported", format!("The wave also reports {}.", gpu::a_fault(*fault))),
         Note::GpuAtTimeOut(state) => say("gpu_at_time_out", format!("At that time: {}.", what_was_running(*state))),
-        Note::AssertedBeforeHang { block: [bx, by, bz], thread: [tx, ty, tz] } => say(
-            "asserted_before_hang",
+        Note::AssertedInKernel { block: [bx, by, bz], thread: [tx, ty, tz] } => say(
+            "asserted_in_kernel",
             format!("It failed in a kernel, in block ({bx},{by},{bz}), thread ({tx},{ty},{tz}) and perhaps in others."),
         ),
         Note::HostHasRunOn => {
@@ -94,6 +94,11 @@ pub fn note(note: &Note) -> Statement {
             "why_driver_hangs",
             "The CUDA driver hangs at a fault once a profiler such as torch.profiler has run. \
              Run without the profiler to get a GPU dump.",
+        ),
+        Note::WhyGpuDumpsAreLost => say(
+            "why_gpu_dumps_are_lost",
+            "The CUDA driver began a dump and left none, as it can when a module is loading. \
+             Run again with CUDA_LAUNCH_BLOCKING=1 to get one.",
         ),
         Note::NoDump(why) => no_dump(why),
     }
