@@ -8,7 +8,8 @@ use crate::support::{assert_contains, text_of};
 #[track_caller]
 fn same_output(lab: &Lab, script: &str) -> String {
     lab.write("script.sh", script);
-    let (alone, (output, batch)) = (lab.run("sh script.sh"), run(lab, "", "sh script.sh"));
+    // `run` is started by `timeout` too, which resets the signals that our own caller ignores.
+    let (alone, (output, batch)) = (lab.run("timeout 200 sh script.sh"), run(lab, "", "sh script.sh"));
     assert_eq!(text_of(&output.stdout), alone, "{}", text_of(&output.stderr));
     assert_eq!((output.status.code(), places(&batch)), (Some(0), Vec::new()));
     alone
