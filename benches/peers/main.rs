@@ -123,10 +123,10 @@ fn overhead(_growth: bool) {
     const PROGRAMS: usize = 50;
     let folder = workloads::build_tree(PROGRAMS);
     let jobs = format!("--jobs={}", std::thread::available_parallelism().unwrap());
-    let forks = "for turn in $(seq 1000); do /bin/echo built; done";
+    let forks = "for turn in $(seq 500); do /bin/echo built; done";
     for (workload, job, count, goal) in [
         ("`run` of a build of 50 tiny programs", ["make", "--always-make", &jobs], PROGRAMS, "0.95×"),
-        ("`run` of 1,000 `/bin/echo` in turn", ["sh", "-c", forks], 1000, ""),
+        ("`run` of 500 `/bin/echo` in turn", ["sh", "-c", forks], 500, ""),
     ] {
         let traced = [&[CUDACORE, "run", "--"], &job[..]].concat();
         let [ours, alone] = measure_in_turns(&folder, [&traced, &job], &[("built", count)]);

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 /// A command is repeated until it has had this long, or has run `MOST_RUNS` times.
 const PATIENCE: Duration = Duration::from_secs(4);
 const MOST_RUNS: usize = 41;
+const TURNS: usize = 81;
 
 #[derive(Clone, Copy)]
 pub struct Cost {
@@ -68,10 +69,12 @@ pub fn measure(folder: &Path, words: &[&str], expected: &[(&str, usize)]) -> Cos
     Cost { seconds: median(times), megabytes }
 }
 
-/// For commands that differ by less than the machine's speed drifts.
+/// For commands that differ by less than the machine's speed drifts. The first one's time is the second's, scaled by
+/// the median of their ratios in each turn.
 pub fn measure_in_turns(folder: &Path, commands: [&[&str]; 2], expected: &[(&str, usize)]) -> [Cost; 2] {
     let memory = commands.map(|words| first_run(folder, words, expected).1);
-    let turns: Vec<_> = (0..MOST_RUNS).map(|_| commands.map(|words| time(folder, words))).collect();
-    [0, 1]
-        .map(|which| Cost { seconds: median(turns.iter().map(|turn| turn[which]).collect()), megabytes: memory[which] })
+    let turns: Vec<_> = (0..TURNS).map(|_| commands.map(|words| time(folder, words))).collect();
+    let second = median(turns.iter().map(|turn| turn[1]).collect());
+    let first = median(turns.iter().map(|[first, other]| first.mul_f64(second / other.as_secs_f64())).collect());
+    [Cost { seconds: first, megabytes: memory[0] }, Cost { seconds: second, megabytes: memory[1] }]
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::{fmt, fs, process};
@@ -34,7 +36,10 @@ impl Task {
 
     /// It is empty if the task has gone, or is not ours to read.
     pub fn read(self, name: &str) -> Vec<u8> {
-        fs::read(self.path(name)).unwrap_or_default()
+        // The job waits while we read. These files state no size, so `fs::read` would feel its way in small steps.
+        let mut bytes = Vec::with_capacity(8 << 10);
+        let read = File::open(self.path(name)).and_then(|file| file.take(u64::MAX).read_to_end(&mut bytes));
+        read.map(|_| bytes).unwrap_or_default()
     }
 
     pub fn status(self) -> Status {
@@ -167,7 +172,7 @@ impl Activity {
     }
 }
 
-pub struct Environment(Vec<u8>);
+pub struct Environment(pub Vec<u8>);
 
 impl Environment {
     pub fn get(&self, name: &str) -> Option<OsString> {
@@ -176,8 +181,8 @@ impl Environment {
             .find_map(|entry| Some(OsStr::from_bytes(entry.strip_prefix(name.as_bytes())?.strip_prefix(b"=")?).into()))
     }
 
-    pub fn mentions(&self, name: &str, part: &str) -> bool {
-        self.get(name).is_some_and(|value| value.to_string_lossy().contains(part))
+    pub fn mentions(&self, name: &str, parts: &[&str]) -> bool {
+        self.get(name).is_some_and(|value| parts.iter().any(|part| value.to_string_lossy().contains(part)))
     }
 }
 

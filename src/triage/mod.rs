@@ -58,10 +58,13 @@ pub struct Triage {
 
 /// Those of `files` that are the GPU dump of one of `cores`.
 pub fn gpu_dumps_of(cores: &[PathBuf], files: impl Iterator<Item = PathBuf>, unpack: UnpackOptions) -> Vec<PathBuf> {
+    if cores.is_empty() {
+        return Vec::new();
+    }
     let candidates =
         LazyCell::new(|| cores.iter().filter_map(|core| Candidate::read(core, unpack)).collect::<Vec<_>>());
     let fits = |path: &Path| Dump::open(path, unpack).is_ok_and(|dump| pairing::core_for(&dump, &candidates).is_some());
-    files.filter(|path| !cores.is_empty() && inputs::content_of(path) == Content::GpuDump && fits(path)).collect()
+    files.filter(|path| inputs::content_of(path) == Content::GpuDump && fits(path)).collect()
 }
 
 /// Which signature each dump got, or why it got none.

@@ -7,6 +7,7 @@ mod lending;
 mod programs;
 pub mod ptrace;
 pub mod registers;
+mod start;
 mod tracee;
 
 use std::collections::{HashMap, HashSet};
@@ -22,6 +23,7 @@ use lending::Loan;
 use programs::{Need, Programs};
 use ptrace::{Change, Siginfo};
 use registers::Registers;
+use start::Start;
 use tracee::{Resume, Tracee, Watch};
 
 /// Changes that are taken in one go, so that a busy job cannot keep us from the clock.
@@ -66,6 +68,8 @@ pub struct Tracer {
     borrowers: HashSet<Task>,
     programs: Programs,
     events: Vec<Event>,
+    /// Whether every change has been taken, so that the next one comes with a signal.
+    is_up_to_date: bool,
     /// Whether SIGABRT counts as fatal even where it has a handler.
     pub stops_every_abort: bool,
 }
@@ -79,6 +83,7 @@ impl Tracer {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         ptrace::seize(command)?;
+        ptrace::answer_promptly();
         let tracees = [(command, Tracee { leads: true, ..Tracee::default() })].into();
         Ok(Self { is_on: true, tracees, ..Self::default() })
     }
@@ -97,7 +102,7 @@ impl Tracer {
 
     /// Handles the stops that are ready. If there are none, it first waits for up to `patience`.
     pub fn step(&mut self, inbox: &Inbox<'_>, patience: Duration) {
-        inbox.wait(if self.events.is_empty() && self.take_changes() == 0 { patience } else { Duration::ZERO });
+        inbox.wait(if self.events.is_empty() && self.is_up_to_date { patience } else { Duration::ZERO });
         self.take_changes();
     }
 
@@ -108,6 +113,7 @@ impl Tracer {
     fn take_changes(&mut self) -> usize {
         let count =
             std::iter::from_fn(ptrace::next_change).take(BURST).map(|(thread, change)| self.on(thread, change)).count();
+        self.is_up_to_date = count < BURST;
         // A parent that is killed inside `fork` never tells of its child.
         let overdue: Vec<_> = self.unannounced.extract_if(|_, (since, _)| since.elapsed() > STOP_PATIENCE).collect();
         for (thread, (_, resume)) in overdue {
@@ -167,9 +173,9 @@ impl Tracer {
 
     /// Starts keeping track of a thread whose birth we did not see.
     fn adopt(&mut self, thread: Task) {
-        let words = thread.read("cmdline");
-        let watch = if self.programs.need_of(thread, &words) == Need::Tracing { Watch::Always } else { Watch::Never };
-        let (leads, command) = (ptrace::leads_process(thread), short_command(&words).into());
+        let start = Start::of(thread);
+        let watch = if self.programs.need_of(thread, &start) == Need::Tracing { Watch::Always } else { Watch::Never };
+        let (leads, command) = (ptrace::leads_process(thread), short_command(&start.words).into());
         self.tracees.insert(thread, Tracee { leads, command, watch, ..Tracee::default() });
     }
 
@@ -178,11 +184,11 @@ impl Tracer {
         if let Some(former) = ptrace::event_task(process).filter(|&former| former != process) {
             self.tracees.remove(&former);
         }
-        let words = process.read("cmdline");
+        let start = Start::at_exec(process);
         let tracee = self.tracees.entry(process).or_default();
-        (tracee.leads, tracee.command) = (true, short_command(&words).into());
+        (tracee.leads, tracee.command) = (true, short_command(&start.words).into());
         let restart = || programs::restart_arguments(process, Registers::of(process)?.stack_pointer());
-        tracee.watch = match self.programs.need_of(process, &words) {
+        tracee.watch = match self.programs.need_of(process, &start) {
             Need::Nothing => Watch::Never,
             Need::Tracing => Watch::Always,
             Need::Privileges => restart().map_or(Watch::Never, Watch::UntilRestarted),
@@ -254,6 +260,7 @@ impl Tracer {
                 return;
             }
             if self.take_changes() == 0 {
+                self.is_up_to_date = false;
                 inbox.wait(Duration::from_millis(10));
             }
         }

@@ -6,9 +6,10 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 
 use memchr::memmem;
 
+use super::start::Start;
 use crate::address::Address;
 use crate::bytes::{Bytes, Fields};
-use crate::capture::procfs::Task;
+use crate::capture::procfs::{Environment, Task};
 use crate::dump::elf::Elf;
 use crate::dump::linux::Auxiliary;
 
@@ -41,8 +42,7 @@ struct Traits {
 pub struct Programs(HashMap<(u64, u64, i64, i64), Traits>);
 
 impl Programs {
-    /// `command_line` has a NUL after each word.
-    pub fn need_of(&mut self, process: Task, command_line: &[u8]) -> Need {
+    pub fn need_of(&mut self, process: Task, start: &Start) -> Need {
         let file = match fs::metadata(process.path("exe")) {
             Ok(file) => file,
             Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => return Need::Unknown,
@@ -55,9 +55,9 @@ impl Programs {
         }
         // As in `python -m pystack`.
         let mut names =
-            command_line.split(|&byte| byte == 0).take(3).filter_map(|word| word.rsplit(|&byte| byte == b'/').next());
+            start.words.split(|&byte| byte == 0).take(3).filter_map(|word| word.rsplit(|&byte| byte == b'/').next());
         let is_tracer = traits.traces || names.any(|name| TRACERS.iter().any(|tracer| tracer.as_bytes() == name));
-        if is_tracer || checks_leaks(process, traits) { Need::Tracing } else { Need::Nothing }
+        if is_tracer || checks_leaks(&start.environment, traits) { Need::Tracing } else { Need::Nothing }
     }
 }
 
@@ -86,11 +86,10 @@ fn traits_of(process: Task) -> Traits {
 }
 
 /// LeakSanitizer stops its own threads by tracing them.
-fn checks_leaks(process: Task, traits: Traits) -> bool {
-    let environment = process.environment();
-    let is_preloaded = ["asan", "lsan"].iter().any(|name| environment.mentions("LD_PRELOAD", name));
-    let is_off = ["ASAN_OPTIONS", "LSAN_OPTIONS"].iter().any(|name| environment.mentions(name, "detect_leaks=0"));
-    (traits.checks_leaks || is_preloaded) && !is_off
+fn checks_leaks(environment: &Environment, traits: Traits) -> bool {
+    let is_preloaded = environment.mentions("LD_PRELOAD", &["asan", "lsan"]);
+    let is_off = || ["ASAN_OPTIONS", "LSAN_OPTIONS"].iter().any(|name| environment.mentions(name, &["detect_leaks=0"]));
+    (traits.checks_leaks || is_preloaded) && !is_off()
 }
 
 fn lacks_privileges(process: Task, file: &Metadata, traits: Traits) -> bool {

@@ -6,6 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::{io, ptr};
 
+use crate::address::Address;
 use crate::capture::procfs::Task;
 
 pub const TRACEME: u64 = 0;
@@ -80,7 +81,25 @@ pub fn seize(task: Task) -> io::Result<()> {
     unsafe { request(SEIZE, task, 0, (forks | libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_TRACESYSGOOD) as usize) }
 }
 
-/// Whether a seccomp filter would end us for a call of `ptrace`. A child finds that out.
+/// Asks for this thread to run as soon as it wakes, since a stopped tracee waits for it. From Linux 6.12 on, a
+/// short time slice does that. A higher priority does it better, but takes a privilege. Neither is inherited.
+pub fn answer_promptly() {
+    const SHORTEST_SLICE: u64 = 100_000;
+    // SAFETY: zeros are a valid `sched_attr`, and the kernel reads and writes at most its size.
+    unsafe {
+        let mut policy: libc::sched_attr = std::mem::zeroed();
+        if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut policy, size_of_val(&policy), 0) == 0
+            && policy.sched_policy == libc::SCHED_OTHER as u32
+        {
+            (policy.sched_runtime, policy.sched_flags) = (SHORTEST_SLICE, libc::SCHED_FLAG_RESET_ON_FORK as u64);
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const policy, 0);
+            policy.sched_nice = (policy.sched_nice - 10).max(-20);
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const policy, 0);
+        }
+    }
+}
+
+/// Whether a seccomp filter would end us for tracing. A child finds that out.
 pub fn is_lethal() -> bool {
     if Task::own().status().field("Seccomp") != Some("2") {
         return false;
@@ -92,11 +111,25 @@ pub fn is_lethal() -> bool {
             0 => {
                 libc::prctl(libc::PR_SET_DUMPABLE, 0 as libc::c_ulong);
                 drop(seize(Task(0)));
+                read_memory(Task(0), Address(0), 0);
                 libc::_exit(0)
             }
             child => child > 0 && libc::waitpid(child, &mut status, 0) == child && libc::WIFSIGNALED(status),
         }
     }
+}
+
+/// Returns the bytes up to the first page that cannot be read.
+pub fn read_memory(task: Task, address: Address, size: usize) -> Vec<u8> {
+    let mut bytes = Vec::<u8>::with_capacity(size);
+    let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: size };
+    let theirs = libc::iovec { iov_base: address.0 as *mut _, iov_len: size };
+    // SAFETY: the kernel writes at most `size` bytes, and returns how many.
+    unsafe {
+        let count = libc::process_vm_readv(task.0.cast_signed(), &ours, 1, &theirs, 1, 0);
+        bytes.set_len(count.try_into().unwrap_or(0));
+    }
+    bytes
 }
 
 pub fn interrupt(task: Task) {

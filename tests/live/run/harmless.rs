@@ -44,7 +44,7 @@ fn faulthandler_prints_its_stack_and_the_crash_is_counted_once() {
 fn signal_masks_limits_and_open_files_are_the_callers() {
     // The C library keeps two signals above the first 31 for itself.
     let masks = "grep -E 'SigBlk|SigIgn' /proc/self/status | cut -c 1-7,17-";
-    let shown = same_output(&Lab::new(), &format!("{masks}; ulimit -a; ls /proc/self/fd"));
+    let shown = same_output(&Lab::new(), &format!("{masks}; ulimit -a; ls /proc/self/fd; nice"));
     assert_contains(&shown, "SigBlk");
 }
 

@@ -59,6 +59,17 @@ fn a_clean_program_passes_its_leak_check() {
 }
 
 #[test]
+fn a_preloaded_leak_check_works_in_an_environment_of_any_size() {
+    let lab = built("gcc", "undefined");
+    for padding in [1, 100_000] {
+        let preload = format!("PADDING=$(printf %{padding}s) LD_PRELOAD=$(gcc -print-file-name=libasan.so)");
+        let (output, batch) = run(&lab, "", &format!("{preload} ./job leak"));
+        assert_contains(&text_of(&output.stderr), "Direct leak of");
+        assert_eq!(only_crash(&batch)["cause"], "sanitizer");
+    }
+}
+
+#[test]
 fn the_users_own_options_win() {
     let lab = built("gcc", "address");
     for (options, bug, status, crashes) in [
