@@ -51,6 +51,12 @@ impl Deaths {
         self.count(process) && !is_echo
     }
 
+    pub fn on_dying_on_loan(&mut self, process: Task, command: &str, signal: i32) {
+        if self.count(process) && !self.is_echo(command, signal) {
+            self.add_killed(host_process(Some(process.0), command), signal, NoDump::NotTraced);
+        }
+    }
+
     /// Whether a launcher only repeats its child's death.
     fn is_echo(&self, command: &str, signal: i32) -> bool {
         is_relay(command) && self.counted_signals.contains(&signal)

@@ -146,6 +146,10 @@ impl Supervisor<'_> {
                     self.gpu_dumps.on_start(process);
                 }
                 Event::Dying(dying) => self.state.dying.push(dying),
+                Event::DyingOnLoan { .. } if self.state.is_ending => {}
+                Event::DyingOnLoan { process, command, signal } => {
+                    self.deaths.on_dying_on_loan(process, &command, signal)
+                }
                 Event::DriverStartsThread(thread) if self.state.is_ending => self.tracer.release(thread),
                 Event::DriverStartsThread(thread) => self.state.driver_threads.push(thread),
                 Event::Ended(ended) => {

@@ -9,9 +9,11 @@ use std::process::ExitStatus;
 
 use super::registers::Registers;
 use super::tracee::{Resume, Tracee, Watch};
-use super::{Ended, Event, Tracer, ptrace};
+use super::{Ended, Event, Tracer, is_fatal, ptrace};
 use crate::bytes::Fields;
 use crate::capture::procfs::{Task, descendants};
+use crate::capture::signals::asks_for_core;
+use crate::dump::linux::Signal;
 
 /// A thread that we do not trace for now.
 pub struct Loan {
@@ -45,17 +47,35 @@ impl Tracer {
                 self.let_go(thread, 0, None);
                 return false;
             }
-            (_, libc::SYS_ptrace, request @ (ptrace::ATTACH | ptrace::SEIZE | ptrace::DETACH)) => {
-                return self.on_request(thread, registers.argument(1) as u32, request != ptrace::DETACH);
+            (_, libc::SYS_ptrace, request) => {
+                let number = registers.argument(1) as u32;
+                if let ptrace::CONT | ptrace::SINGLESTEP | ptrace::SYSCALL | ptrace::DETACH = request {
+                    self.on_delivery(thread, number, registers.argument(3) as i32);
+                }
+                if let ptrace::ATTACH | ptrace::SEIZE | ptrace::DETACH = request {
+                    return self.on_request(thread, number, request != ptrace::DETACH);
+                }
             }
             _ => {}
         }
         true
     }
 
+    /// The borrower resumes a thread with a signal. If that thread was born on loan, we hear nothing else of its end.
+    fn on_delivery(&mut self, borrower: Task, number: u32, signal: i32) {
+        if asks_for_core(signal)
+            && let Some(thread) = known_to(borrower, number)
+            && is_fatal(thread, Signal::bare(signal))
+            && threads_of_job().any(|member| member == thread)
+        {
+            let (process, command) = (thread.status().process(), thread.command());
+            self.events.push(Event::DyingOnLoan { process, command, signal });
+        }
+    }
+
     /// Returns whether the borrower is to go on now.
     fn on_request(&mut self, borrower: Task, number: u32, attaches: bool) -> bool {
-        let Some(target) = self.known_to(borrower, number).filter(|&target| target != borrower) else { return true };
+        let Some(target) = known_to(borrower, number).filter(|&target| target != borrower) else { return true };
         self.tracees.entry(borrower).and_modify(|tracee| tracee.call_target = Some(target));
         let can_stop = || target.activity().is_some_and(|activity| !activity.has_exited);
         match self.tracees.get_mut(&target) {
@@ -66,19 +86,6 @@ impl Tracer {
                 false
             }
             _ => true,
-        }
-    }
-
-    /// The thread that has this number in the borrower's PID namespace.
-    fn known_to(&self, borrower: Task, number: u32) -> Option<Task> {
-        let namespace = |task: Task| fs::read_link(task.path("ns/pid")).ok();
-        let depth = borrower.status().numbers("NSpid").len();
-        let mut threads = self.tracees.keys().chain(self.loans.keys()).copied();
-        match depth {
-            0 | 1 => Some(Task(number)),
-            _ => {
-                threads.find(|&thread| thread.status().inner_id() == number && namespace(thread) == namespace(borrower))
-            }
         }
     }
 
@@ -121,7 +128,7 @@ impl Tracer {
 
     /// Finds what lent threads have started.
     fn seize_strays(&mut self) {
-        for thread in descendants().into_iter().flat_map(|member| member.process.threads()) {
+        for thread in threads_of_job() {
             let is_known = self.tracees.contains_key(&thread) || self.loans.contains_key(&thread);
             if !is_known && ptrace::seize(thread).is_ok() {
                 self.adopt(thread);
@@ -141,5 +148,18 @@ impl Tracer {
             let (command, status) = (Some(tracee.command), ExitStatus::from_raw(signal.cast_signed()));
             self.events.push(Event::Ended(Ended { process: Task(child), command, status, was_traced: false }));
         }
+    }
+}
+
+fn threads_of_job() -> impl Iterator<Item = Task> {
+    descendants().into_iter().flat_map(|member| member.process.threads())
+}
+
+/// The thread that has this number in the borrower's PID namespace.
+fn known_to(borrower: Task, number: u32) -> Option<Task> {
+    let namespace = |task: Task| fs::read_link(task.path("ns/pid")).ok();
+    match borrower.status().numbers("NSpid").len() {
+        0 | 1 => Some(Task(number)),
+        _ => threads_of_job().find(|&it| it.status().inner_id() == number && namespace(it) == namespace(borrower)),
     }
 }

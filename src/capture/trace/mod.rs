@@ -35,6 +35,12 @@ pub enum Event {
     Started(Task),
     /// The thread is held until it is released.
     Dying(Dying),
+    /// A tracer in the job is passing a fatal signal on. Only it can read the registers, so there is no snapshot.
+    DyingOnLoan {
+        process: Task,
+        command: String,
+        signal: i32,
+    },
     /// The CUDA driver's event thread is held until it is released.
     DriverStartsThread(Task),
     Ended(Ended),

@@ -10,10 +10,11 @@ use crate::address::Address;
 use crate::capture::procfs::Task;
 
 pub const TRACEME: u64 = 0;
-const CONT: u64 = 7;
+pub const CONT: u64 = 7;
+pub const SINGLESTEP: u64 = 9;
 pub const ATTACH: u64 = 16;
 pub const DETACH: u64 = 17;
-const SYSCALL: u64 = 24;
+pub const SYSCALL: u64 = 24;
 const GETEVENTMSG: u64 = 0x4201;
 const GETSIGINFO: u64 = 0x4202;
 const GETREGSET: u64 = 0x4204;

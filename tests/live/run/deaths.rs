@@ -166,3 +166,22 @@ fn a_crash_in_a_container_of_the_jobs_own_is_caught() {
     let (_, batch) = run(&built(), "", "unshare -Urpf ./job null; unshare -Urpf sh -c './job null; true'");
     assert_eq!(places(&batch), ["2 write_null"]);
 }
+
+#[test]
+fn a_crash_under_a_tracer_of_the_jobs_own_is_counted_once_and_named() {
+    let lab = built();
+    for script in [
+        "strace ./job null",
+        "strace -f sh -c './job null; true'",
+        "strace -f timeout 99 ./job null",
+        "unshare -Urpf strace -f sh -c './job null; true'",
+        "gdb -batch -nx -ex run -ex continue --args ./job null",
+    ] {
+        let (output, batch) = run(&lab, "--fail-on any", &format!("{script}; true"));
+        assert_eq!((output.status.code(), places(&batch)), (Some(1), vec!["1 killed by SIGSEGV".into()]), "{script}");
+        assert_contains(batch["groups"][0]["example"]["process"]["command"].as_str().unwrap(), "/job null");
+        assert!(!batch["groups"][0]["example"]["process"].to_string().contains("strace"), "{script}");
+    }
+    let handled = "strace -f sh -c 'trap true ABRT; kill -ABRT $$'";
+    assert_eq!(places(&run(&lab, "", handled).1), [""; 0]);
+}
