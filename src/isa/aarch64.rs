@@ -34,6 +34,7 @@ pub static CPU: Cpu = Cpu {
     // Every return address on a stack has its frame pointer beside it.
     locals_size: |_| None,
     stub_slot,
+    pushed_by_stub,
     // mov x8, #139; svc #0
     signal_return: &[0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4],
     signal_frame,
@@ -41,6 +42,7 @@ pub static CPU: Cpu = Cpu {
 };
 
 const SVC_0: u32 = 0xd400_0001;
+const BTI_C: u32 = 0xd503_245f;
 const FIRST_VECTOR: u64 = 64;
 /// A signal frame is `siginfo`, then a `ucontext` that holds the `sigcontext`.
 const SIGCONTEXT: usize = 128 + 176;
@@ -183,7 +185,6 @@ fn jump(word: u32, address: Address) -> Option<Jump> {
 
 /// `adrp x16, page; ldr x17, [x16, #offset]`
 fn stub_slot(code: &[u8], start: Address) -> Option<Address> {
-    const BTI_C: u32 = 0xd503_245f;
     if code.u32_at(0)? == BTI_C && code.u32_at(4)? != BTI_C {
         return stub_slot(&code[4..], start.plus(4));
     }
@@ -192,4 +193,26 @@ fn stub_slot(code: &[u8], start: Address) -> Option<Address> {
         return None;
     }
     Some(page(adrp, start).plus(u64::from(load >> 10 & 0xfff) * 8))
+}
+
+/// Only the PLT's header pushes anything, before it goes to the dynamic loader.
+fn pushed_by_stub(pc: Address, read: ReadMemory<'_>) -> Option<u64> {
+    const PUSH_X16_X30: u32 = 0xa9bf_7bf0;
+    const BR_X17: u32 = 0xd61f_0220;
+    const MOST_INSTRUCTIONS: u64 = 5;
+    let word = |address: Address| {
+        let mut bytes = [0; 4];
+        read(address, &mut bytes).then(|| u32::from_le_bytes(bytes))
+    };
+    let loads_its_slot = |start: &Address| {
+        let mut code = [0; 12];
+        read(*start, &mut code) && stub_slot(&code, *start).is_some()
+    };
+    if word(pc)? == PUSH_X16_X30 && loads_its_slot(&pc.plus(4)) {
+        return Some(0);
+    }
+    let earlier = (1..MOST_INSTRUCTIONS).map(|index| pc.minus(index * 4));
+    let start =
+        [pc].into_iter().chain(earlier.take_while(|&place| word(place) != Some(BR_X17))).find(loads_its_slot)?;
+    Some(if word(start.minus(4)) == Some(PUSH_X16_X30) { 16 } else { 0 })
 }

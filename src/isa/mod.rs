@@ -82,6 +82,8 @@ pub struct Cpu {
     pub locals_size: fn(&[u8]) -> Option<u64>,
     /// If the code at the given address is a PLT stub, the pointer that it jumps through.
     pub stub_slot: fn(&[u8], Address) -> Option<Address>,
+    /// If the PC is in a PLT stub, how many bytes the stub has pushed. Most linkers give stubs no unwind information.
+    pub pushed_by_stub: fn(Address, ReadMemory<'_>) -> Option<u64>,
     /// The code of the stub that signal handlers return to.
     pub signal_return: &'static [u8],
     /// Reads the signal frame at a stack pointer, if the bytes there look like one.

@@ -95,6 +95,14 @@ fn an_assert_has_its_own_text_though_another_thread_failed_later() {
 }
 
 #[test]
+fn a_stop_in_a_plt_stub_keeps_its_callers() {
+    for flags in ["", "-no-pie"] {
+        let lab = build(&format!("{GCC} -g -O1 {flags} stub.c -o stub"));
+        assert_eq!(own_functions(&report_of(&lab, "./stub")), ["?", "through_stub", "main"]);
+    }
+}
+
+#[test]
 fn hard_stacks() {
     let lab = hard_stacks::build_stacks(GCC, "");
     for (how, functions) in [

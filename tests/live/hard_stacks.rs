@@ -29,6 +29,12 @@ fn a_call_through_null_keeps_its_caller() {
 }
 
 #[test]
+fn a_stop_in_a_plt_stub_keeps_its_callers() {
+    let lab = build("clang-22 -g -O1 -fuse-ld=lld stub.c -o stub");
+    assert_eq!(own_functions(&show(&lab.crash("./stub", "stub.core"), &[])), ["?", "through_stub", "main"]);
+}
+
+#[test]
 fn the_verdict_is_the_fault_behind_a_handler() {
     for compiler in ["gcc", "musl-gcc"] {
         let lab = build_stacks(compiler, "");

@@ -35,6 +35,7 @@ pub static CPU: Cpu = Cpu {
     constant_arguments: decode::constant_arguments,
     locals_size: decode::locals_size,
     stub_slot: decode::stub_slot,
+    pushed_by_stub,
     // `mov rax, 15; syscall`. glibc and musl use these very bytes, since unwinders look for them.
     signal_return: &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05],
     signal_frame,
@@ -92,6 +93,11 @@ pub fn add_avx_halves(registers: &mut Registers, xsave: &[u8]) {
         };
         registers.set(id, Some(Register::from_bytes(&[&low, high].concat())));
     }
+}
+
+fn pushed_by_stub(pc: Address, read: ReadMemory<'_>) -> Option<u64> {
+    let mut code = [0; 11];
+    (read(pc, &mut code) && decode::stub_slot(&code, pc).is_some()).then_some(0)
 }
 
 /// `slots` gives, for each DWARF register number, the index of its word in `saved`.

@@ -91,12 +91,13 @@ impl Walker<'_> {
         (self.code.evidence(return_address, callee) > Evidence::None).then_some(Record { place, return_address })
     }
 
-    /// The caller of a function that has stored nothing: a leaf, or the target of a bad pointer.
+    /// The caller of a function that has stored nothing: a leaf, a PLT stub, or the target of a bad pointer.
     fn before_prologue(&mut self, call: &Call, callee: &Callee<'_>, record: Option<Record>) -> Option<Call> {
         let (CodeAddress::Pc(pc), cpu, floor) = (call.pc, self.cpu(), self.position.floor) else { return None };
-        let untouched = callee.start() == Some(pc);
+        let pushed = (cpu.pushed_by_stub)(pc, &|address, buffer| self.process().read(address, buffer));
+        let untouched = callee.start() == Some(pc) || pushed.is_some();
         let (word, stack) = match cpu.link_register {
-            Some(link) => (call.registers.word(link)?, floor),
+            Some(link) => (call.registers.word(link)?, floor.plus(pushed.unwrap_or(0))),
             None => (self.process().read_address(floor)?.0, floor.plus(8)),
         };
         let address = self.strip(word);

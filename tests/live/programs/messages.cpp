@@ -11,6 +11,7 @@
 volatile int row = 9, column = 9, stage;
 const char *volatile text = "not a constant";
 const char *second;
+int turns[2];
 sigjmp_buf recovery;
 
 __attribute__((noinline)) void fail(const char *how) {
@@ -35,11 +36,12 @@ void *fail_second(void *unused) {
 }
 
 // The first thread's `abort` goes on when this returns, and the second's never does.
+// The second is held in a write that cannot finish, since QEMU saves stale registers for a thread that runs.
 void take_turns(int number) {
+    static char more_than_fits[2 << 20];
     if (++stage == 2)
-        for (;;) pause();
-    while (stage < 2)
-        usleep(1000);
+        write(turns[1], more_than_fits, sizeof more_than_fits);
+    read(turns[0], more_than_fits, 1);
 }
 
 void recover(int number) {
@@ -50,6 +52,7 @@ void recover(int number) {
 int main(int argc, char **argv) {
     pthread_t thread;
     second = argv[3];
+    pipe(turns);
     if (!strcmp(argv[1], "race")) pthread_create(&thread, 0, fail_second, 0);
     signal(SIGABRT, !strcmp(argv[1], "race") ? take_turns : recover);
     fail(sigsetjmp(recovery, 1) ? second : argv[2]);
