@@ -42,5 +42,7 @@ pub const EXPRESSION_STEPS: usize = 10_000;
 pub const LINK_MAP_ENTRIES: usize = 65_536;
 /// Bytes of a path or message read from process memory, and of a rebuilt name.
 pub const STRING_BYTES: usize = 65_536;
+/// Bytes of what a sanitizer has printed. A leak check lists at most 5,000 stacks.
+pub const SANITIZER_OUTPUT: usize = 16 << 20;
 /// Bytes of a source file that is quoted.
 pub const SOURCE_BYTES: u64 = 64 << 20;

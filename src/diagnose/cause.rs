@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, GpuFault};
+use super::{Access, GpuFault, Leak};
 use crate::address::Address;
 use crate::dump::linux::Signal;
 use crate::isa::SIGABRT;
@@ -104,6 +104,11 @@ pub enum AbortReason {
     Message(String),
     /// The start of AddressSanitizer's report.
     SanitizerFinding(String),
+    /// At least one. Unless the report is whole, there were more.
+    Leaks {
+        leaks: Vec<Leak>,
+        is_whole: bool,
+    },
     Sanitizer(Sanitizer),
     UnknownException,
     StackSmashed,
@@ -142,6 +147,10 @@ impl Cause {
         } else {
             None
         }
+    }
+
+    pub fn leaks(&self) -> &[Leak] {
+        if let Self::Abort(AbortReason::Leaks { leaks, .. }) = self { leaks } else { &[] }
     }
 
     pub fn is_stack_overflow(&self) -> bool {

@@ -6,6 +6,7 @@ mod evidence;
 mod gpu;
 mod gpu_fault;
 mod host;
+mod leak;
 mod note;
 mod verdict;
 
@@ -16,6 +17,7 @@ pub use evidence::{
 };
 pub use gpu::{Activity, Certainty, Device, Gpu, GpuFinding, GpuGroup, GpuSide, ThreadRange};
 pub use gpu_fault::GpuFault;
+pub use leak::{AllocatingFrame, Leak};
 pub use note::{Gap, NoDump, Note};
 pub use verdict::{Blamed, Verdict};
 

@@ -135,20 +135,20 @@ impl Process {
 
     /// A string, if its end is there too.
     pub fn read_c_string(&self, address: Address) -> Option<Vec<u8>> {
-        self.string_up_to_limit(address).filter(|string| string.len() < limits::STRING_BYTES)
+        self.read_string_up_to(limits::STRING_BYTES, address).filter(|string| string.len() < limits::STRING_BYTES)
     }
 
     /// Text for people, of which the start is better than nothing.
     pub fn read_message(&self, address: Address) -> Option<String> {
-        let string = self.string_up_to_limit(address)?;
+        let string = self.read_string_up_to(limits::STRING_BYTES, address)?;
         Some(text(&string) + if string.len() < limits::STRING_BYTES { "" } else { "…" })
     }
 
-    fn string_up_to_limit(&self, address: Address) -> Option<Vec<u8>> {
+    pub fn read_string_up_to(&self, limit: usize, address: Address) -> Option<Vec<u8>> {
         let mut string = Vec::new();
-        while string.len() < limits::STRING_BYTES {
+        while string.len() < limit {
             let run = self.bytes_from(address.plus(string.len() as u64)).filter(|run| !run.is_empty())?;
-            let run = &run[..run.len().min(limits::STRING_BYTES - string.len())];
+            let run = &run[..run.len().min(limit - string.len())];
             let end = memchr::memchr(0, run);
             string.extend(&run[..end.unwrap_or(run.len())]);
             if end.is_some() {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, ThreadRange, Trap};
+use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, Leak, ThreadRange, Trap};
 
 /// What failed, and where.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +28,8 @@ pub struct Crash {
     pub assert: Option<Assert>,
     /// The C++ exception that nothing caught.
     pub exception: Option<Exception>,
+    /// What AddressSanitizer's leak check found, in the order of its report.
+    pub leaks: Vec<Leak>,
     /// Whether the thread ran out of stack.
     pub stack_overflow: bool,
     /// The innermost frame that is the program's own.

@@ -21,6 +21,6 @@ pub use model::*;
 pub(crate) use warning::Code;
 pub use warning::Warning;
 
-pub use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, ThreadRange, Trap};
+pub use crate::diagnose::{AllocatingFrame, Assert, Certainty, Exception, GpuFault, Kind, Leak, ThreadRange, Trap};
 pub use crate::stack::{FrameKind, Role, Trust, Wait};
 pub use crate::value::Form;

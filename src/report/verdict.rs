@@ -19,6 +19,7 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
         trap: cause.trap().cloned(),
         assert: cause.assert().cloned(),
         exception: cause.exception().cloned(),
+        leaks: cause.leaks().to_vec(),
         stack_overflow: cause.is_stack_overflow(),
         location: blamed.map_or_else(|| asserted_place(verdict), place),
         source: None,

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use super::exception::{self, Fate};
 use super::message::{Message, assert_caller};
 use super::runtime_calls::RuntimeCalls;
-use super::search;
-use crate::address::Address;
+use super::sanitizer;
 use crate::diagnose::{AbortReason, Assert, Cause, Exception, Finding, Note};
 use crate::isa::SIGABRT;
-use crate::process::{Process, ThreadState};
+use crate::process::ThreadState;
 use crate::stack::roles::Sanitizer;
 use crate::stack::{CallKind, Role, Routine, Stack, Stacks};
 
@@ -36,14 +35,17 @@ pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_f
     let (printed, doubtful) =
         (last.text.clone().filter(|_| is_own == Some(true)), last.text.filter(|_| is_own.is_none()));
     let by_sanitizer = calls.include(&[Routine::Sanitizer(Sanitizer::Address)]);
+    let by_leak_check = calls.include(&[Routine::Sanitizer(Sanitizer::Leak)]);
 
     let mut notes = Vec::new();
     let cause = if let Some(assert) = assert {
         Cause::Assert { assert, printed }
     } else if let Some(message) = printed {
         Cause::Abort(AbortReason::Message(message))
-    } else if by_sanitizer && let Some(finding) = sanitizer_finding(stacks.process) {
-        Cause::Abort(AbortReason::SanitizerFinding(finding))
+    } else if by_leak_check && let Some(leaks) = sanitizer::leaks(stacks.process) {
+        Cause::Abort(leaks)
+    } else if by_sanitizer && let Some(finding) = sanitizer::finding(stacks.process) {
+        Cause::Abort(finding)
     } else {
         if let Some(outside) = exception::outside_terminate_handler(stack, first_frame) {
             notes.push(Note::TerminateHandlerAborted);
@@ -57,7 +59,7 @@ pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_f
     };
 
     // The code that starts a leak check has not caused the leak.
-    if cause == Cause::Abort(AbortReason::Sanitizer(Sanitizer::Leak)) {
+    if matches!(cause, Cause::Abort(AbortReason::Leaks { .. } | AbortReason::Sanitizer(Sanitizer::Leak))) {
         Arc::make_mut(stack).frames.iter_mut().for_each(|frame| frame.own = false);
     }
 
@@ -84,7 +86,8 @@ fn disown_noexcept_helper(stack: &mut Arc<Stack<'_>>) {
 
 /// Whether it is an abort for which no text was left.
 fn is_silent(cause: &Cause) -> bool {
-    matches!(cause, Cause::Abort(reason) if !matches!(reason, AbortReason::Message(_) | AbortReason::SanitizerFinding(_)))
+    use AbortReason::{Leaks, Message, SanitizerFinding};
+    matches!(cause, Cause::Abort(reason) if !matches!(reason, Message(_) | SanitizerFinding(_) | Leaks { .. }))
 }
 
 /// The exception that ended the process. One that may not have done so goes into a note.
@@ -120,12 +123,4 @@ fn place_assert(stack: &mut Arc<Stack<'_>>, first_frame: usize, assert: Option<&
     let lines: Vec<_> = frames.filter_map(|frame| frame.source.as_ref()?.line).collect();
     let is_elsewhere = !lines.is_empty() && place.is_none_or(|(_, line)| !lines.contains(&line));
     (is_elsewhere && stack.shares_its_call(caller)).then_some(Note::MergedAsserts)
-}
-
-/// Reads `==PID==ERROR: AddressSanitizer: heap-use-after-free on address ...` from the report's buffer.
-fn sanitizer_finding(process: &Process) -> Option<String> {
-    let start = format!("=={}==ERROR: ", process.host.as_ref()?.pid?);
-    let found = search(process, start.as_bytes(), Address(0)).next()?;
-    let report = process.read_message(found.plus(start.len() as u64))?;
-    Some(report.lines().next()?.split(" on ").next()?.to_owned())
 }

@@ -7,6 +7,7 @@ mod exception;
 mod fault;
 mod message;
 mod runtime_calls;
+mod sanitizer;
 mod trap;
 mod what;
 

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 
-use super::{Crash, Frame, Kind, Report, Role};
+use super::{Crash, Frame, Kind, Leak, Report, Role};
 use crate::bytes::hex;
 use crate::symbols::plain_name;
 pub use resting::{Activity, RestingPlace, waits_in};
@@ -51,6 +51,10 @@ fn ingredients(report: &Report) -> Vec<String> {
         let places = report.threads.iter().filter_map(RestingPlace::of);
         let places: BTreeSet<_> = places.map(|place| place.key).collect();
         return ["stopped ".to_owned()].into_iter().chain(places).collect();
+    }
+    if !crash.leaks.is_empty() {
+        let places: BTreeSet<_> = crash.leaks.iter().map(allocation).collect();
+        return ["leaked".to_owned()].into_iter().chain(places).collect();
     }
     let frames = report.blamed().map_or(&[][..], |thread| &thread.frames);
     let (cause, has_text) = cause(crash);
@@ -119,18 +123,27 @@ fn assert_place(crash: &Crash) -> Option<String> {
     Some(format!("{}:{}", assert.file.as_ref()?.rsplit('/').next()?, assert.line?))
 }
 
-/// A frame's function, or failing that its place in its file, which ASLR does not move.
+fn allocation(leak: &Leak) -> String {
+    let labels = leak.allocated.iter().map(|frame| code_label(&frame.function, &frame.module, &frame.offset));
+    labels.collect::<Vec<_>>().join("\0")
+}
+
 fn label(frame: &Frame) -> String {
-    match (&frame.function, &frame.offset) {
+    code_label(&frame.function, &frame.module, &frame.offset)
+}
+
+/// A frame's function, or failing that its place in its file, which ASLR does not move.
+fn code_label(function: &Option<String>, module: &Option<String>, offset: &Option<String>) -> String {
+    match (function, offset) {
         (Some(function), _) => plain_name(function),
-        (None, Some(offset)) => format!("{}+{offset}", module_name(frame)),
+        (None, Some(offset)) => format!("{}+{offset}", module_name(module)),
         (None, None) => "?".to_owned(),
     }
 }
 
 /// A GPU code object that was loaded from memory is named after its PID and address.
-fn module_name(frame: &Frame) -> &str {
-    frame.module.as_deref().filter(|name| !name.contains(['#', ':'])).unwrap_or_default()
+fn module_name(module: &Option<String>) -> &str {
+    module.as_deref().filter(|name| !name.contains(['#', ':'])).unwrap_or_default()
 }
 
 /// Whether the runtime is linked in. Without names, the innermost frame may then be `raise` or `memcpy`.

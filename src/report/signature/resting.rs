@@ -36,7 +36,7 @@ impl RestingPlace {
         let own = own.filter(|&(index, frame)| index == innermost || frame.trust != Trust::Scan);
         let mut frames: Vec<_> = own
             .map(|(index, frame)| match frame.function {
-                None if index == 0 => (index, module_name(frame).to_owned()),
+                None if index == 0 => (index, module_name(&frame.module).to_owned()),
                 _ => (index, label(frame)),
             })
             .collect();

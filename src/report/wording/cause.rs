@@ -1,11 +1,14 @@
 //! The verdict in one line.
 
+use std::collections::HashSet;
+
 use super::{Statement, gpu, say};
-use crate::diagnose::{AbortReason, Assert, BareTrap, Cause, Exception, HostFault, Snapshot};
+use crate::diagnose::{AbortReason, AllocatingFrame, Assert, BareTrap, Cause, Exception, HostFault, Leak, Snapshot};
 use crate::dump::linux::{Signal, SignalOrigin};
 use crate::isa::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use crate::plural::counted;
 use crate::stack::roles::Sanitizer;
+use crate::symbols::plain_name;
 
 pub fn cause(cause: &Cause) -> Statement {
     match cause {
@@ -84,6 +87,9 @@ fn abort(reason: &AbortReason) -> Statement {
     match reason {
         AbortReason::Message(message) => because("c_library_check", &first_line(message)),
         AbortReason::SanitizerFinding(finding) => because("sanitizer", finding),
+        AbortReason::Leaks { leaks, is_whole } => {
+            because("sanitizer", &format!("LeakSanitizer: {}", leaked(leaks, *is_whole)))
+        }
         AbortReason::Sanitizer(sanitizer) => {
             let name = match sanitizer {
                 Sanitizer::Address => "Address",
@@ -107,6 +113,26 @@ fn abort(reason: &AbortReason) -> Statement {
         AbortReason::Terminate => because("terminate", "std::terminate was called"),
         AbortReason::Unexplained => say("abort", "abort"),
     }
+}
+
+fn leaked(leaks: &[Leak], is_whole: bool) -> String {
+    let at_least = if is_whole { "" } else { "at least " };
+    let bytes = counted(leaks.iter().fold(0, |sum, leak| leak.bytes.saturating_add(sum)), "byte");
+    let first = leaks.iter().find_map(allocation).map_or(String::new(), |place| format!(", allocated in {place}"));
+    match leaks.iter().filter_map(allocation).collect::<HashSet<_>>().len() as u64 {
+        0 | 1 => format!("{at_least}{bytes} leaked{first}"),
+        places => format!("{at_least}{bytes} leaked{first}, and in {at_least}{}", counted(places - 1, "other place")),
+    }
+}
+
+fn allocation(leak: &Leak) -> Option<String> {
+    let place = |frame: &AllocatingFrame| {
+        let in_module = || Some(format!("{}+{}", frame.module.as_ref()?, frame.offset.as_ref()?));
+        let at = || Some(format!(" at {}:{}", frame.file.as_ref()?.rsplit('/').next()?, frame.line?));
+        Some(frame.function.as_deref().map(plain_name).or_else(in_module)? + &at().unwrap_or_default())
+    };
+    let places: Vec<_> = leak.allocated.iter().map_while(place).collect();
+    (!places.is_empty()).then(|| places.join(" from "))
 }
 
 fn host_fault(signal: Signal, fault: HostFault) -> Statement {

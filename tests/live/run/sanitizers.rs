@@ -2,7 +2,7 @@
 
 use super::{only_crash, places, run, run_under};
 use crate::lab::Lab;
-use crate::support::{assert_contains, text_of};
+use crate::support::{assert_contains, list, text_of};
 
 const PROGRAM: &str = r#"
 #include <pthread.h>
@@ -11,12 +11,17 @@ const PROGRAM: &str = r#"
 int shared;
 int use_freed(void) { int* cell = malloc(4); free(cell); return *cell; }
 void leak(void) { for (int count = 0; count < 99; count++) memset(malloc(40), 0, 40); }
+void* allocate(int size) { return malloc(size); }
+void load(void) { for (int count = 0; count < 9; count++) allocate(1000); }
+void save(void) { for (int count = 0; count < 9; count++) allocate(1000); }
 int overflow(int step) { return 2147483647 + step; }
 void* race(void* unused) { for (int count = 0; count < 9999999; count++) shared++; return 0; }
 int main(int argc, char** argv) {
   pthread_t thread;
   if (!strcmp(argv[1], "freed")) use_freed();
-  if (!strcmp(argv[1], "leak")) leak();
+  if (strstr(argv[1], "leak")) leak();
+  if (strstr(argv[1], "load")) load();
+  if (strstr(argv[1], "save")) save();
   if (!strcmp(argv[1], "overflow")) overflow(argc);
   if (!strcmp(argv[1], "race")) pthread_create(&thread, 0, race, 0), race(0), pthread_join(thread, 0);
 }
@@ -47,6 +52,59 @@ fn each_sanitizers_finding_is_a_report_and_is_still_printed() {
             assert_contains(crash["summary"].as_str().unwrap(), verdict);
             assert_eq!(crash["location"]["function"].as_str(), function, "{case}");
         }
+    }
+}
+
+#[test]
+fn a_leak_has_its_line_and_a_second_one_is_another_bug() {
+    let line = PROGRAM.lines().position(|line| line.starts_with("void leak")).unwrap() + 1;
+    for compiler in ["gcc", "clang-22"] {
+        let lab = built(compiler, "address");
+        let (output, batch) = run(&lab, "", "./job leak");
+        let (crash, leak) = (only_crash(&batch), &only_crash(&batch)["leaks"][0]);
+        assert_contains(crash["summary"].as_str().unwrap(), &format!("allocated in leak at job.c:{line}"));
+        assert_eq!((&leak["allocated"][0]["function"], &leak["allocated"][0]["line"]), (&"leak".into(), &line.into()));
+        // A stale copy of a pointer can keep a block alive, so the count is the sanitizer's.
+        let printed = format!("Direct leak of {} byte(s) in {} object(s)", leak["bytes"], leak["blocks"]);
+        assert_contains(&text_of(&output.stderr), &printed);
+
+        let same = "./job leak; ASAN_OPTIONS=$ASAN_OPTIONS:color=always:symbolize=0 ./job leak";
+        let (_, batch) = run(&lab, "", &format!("{same}; ./job load; ./job save; ./job load,leak"));
+        let counts: Vec<_> = list(&batch["groups"]).iter().map(|group| &group["count"]).collect();
+        assert_eq!(counts, [2, 1, 1, 1], "{compiler}: {:?}", places(&batch));
+    }
+}
+
+const SURVIVOR: &str = r#"
+#include <sanitizer/lsan_interface.h>
+#include <stdlib.h>
+void* volatile block;
+static inline __attribute__((always_inline)) void inner(void) { block = malloc(8); }
+__attribute__((noinline)) void outer(void) { inner(); block = 0; }
+#define TEN(what) what what what what what what what what what what
+int main(int argc, char** argv) {
+  if (argc == 2) { TEN(TEN(TEN(outer();))) }
+  for (volatile int count = 0; count < 9; count++) outer();
+  if (argc == 3) { __lsan_do_recoverable_leak_check(); free(block = malloc(4)); return *(int*)block; }
+}
+"#;
+
+#[test]
+fn a_long_or_survived_leak_report_is_not_misread() {
+    for (compiler, keeps_all) in [("gcc", false), ("clang-22", true)] {
+        let lab = Lab::new();
+        lab.write("job.c", SURVIVOR);
+        lab.run(&format!("{compiler} -g -fsanitize=address job.c -o job"));
+        let (output, batch) = run(&lab, "", "./job long");
+        let (crash, printed) = (only_crash(&batch), text_of(&output.stderr));
+        for leak in list(&crash["leaks"]) {
+            assert_eq!([&leak["allocated"][0]["function"], &leak["allocated"][1]["function"]], ["inner", "outer"]);
+        }
+        assert_eq!(list(&crash["leaks"]).len() == printed.matches("Direct leak of").count(), keeps_all);
+        assert_eq!(crash["summary"].as_str().unwrap().contains("at least"), !keeps_all, "{}", crash["summary"]);
+
+        let (_, batch) = run(&lab, "", "./job check, then-fail");
+        assert_eq!(only_crash(&batch)["summary"], "abort: AddressSanitizer: heap-use-after-free");
     }
 }
 
