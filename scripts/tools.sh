@@ -7,6 +7,7 @@ packages=(
     g++ gdb gdb-multiarch elfutils libc6-dbg dwz binutils musl-tools
     clang-22 clang-tools-22 lld-22 llvm-22 libc++-22-dev libc++abi-22-dev libclang-rt-22-dev
     g++-aarch64-linux-gnu qemu-user zstd lz4 xz-utils python3 python3-pip chromium time strace
+    gfortran bolt-22 libomp-22-dev libgoogle-glog-dev libabsl-dev libtcmalloc-minimal4 libjemalloc2 libmimalloc2.0
 )
 if [ "$(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u)" != installed ]; then
     as_root=$([ "$(id -u)" = 0 ] || echo sudo)
@@ -31,3 +32,5 @@ from_pypi cccl2 'nvidia-cuda-cccl-cu12==12.9.*' 'nvidia-cuda-runtime-cu12==12.9.
 from_pypi py-spy 'py-spy==0.4.*'
 once cuda micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/cuda" --channel conda-forge \
     cuda-nvcc cuda-gdb cuda-nvdisasm cuda-cuobjdump cuda-cudart-dev cuda-version=13.2
+once old-glibc micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/old-glibc" --channel conda-forge sysroot_linux-64=2.17
+once actionlint micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/actionlint" --channel conda-forge actionlint
