@@ -188,7 +188,11 @@ impl<'p> Evaluator<'_, 'p> {
             _ if (dw::DW_OP_breg0..=dw::DW_OP_breg31).contains(&operation) => {
                 self.register_plus(since(dw::DW_OP_breg0), input.read_sleb128()?).into()
             }
-            dw::DW_OP_regx => Entry::Location(self.register_before(input.read_uleb128()?, input)),
+            dw::DW_OP_regx => {
+                let number = input.read_uleb128()?;
+                let register = self.register_before(number, input);
+                Entry::Location(self.narrowed(number, register, || self.size_before(input.clone())))
+            }
             dw::DW_OP_bregx => self.register_plus(input.read_uleb128()?, input.read_sleb128()?).into(),
             dw::DW_OP_addr => self.static_address(input.read_u64()?, loaded),
             dw::DW_OP_addrx | dw::DW_OP_GNU_addr_index => self.static_address(indexed(input)?, loaded),
@@ -272,8 +276,9 @@ impl<'p> Evaluator<'_, 'p> {
                 Entry::Number(Number::typed(crate::bytes::little_endian(&input.split(size.into())?), kind))
             }
             dw::DW_OP_regval_type | dw::DW_OP_GNU_regval_type => {
-                let register = self.register(input.read_uleb128()?);
-                self.load(Entry::Location(register), self.base_type(input)?).into()
+                let (number, kind) = (input.read_uleb128()?, self.base_type(input)?);
+                let register = self.narrowed(number, self.register(number), || Some(kind.1 as u64));
+                self.load(Entry::Location(register), kind).into()
             }
             dw::DW_OP_deref_type | dw::DW_OP_GNU_deref_type => {
                 input.skip(1)?;

@@ -10,6 +10,7 @@ mod location;
 mod machine;
 mod missing;
 mod thread_local;
+mod x87;
 
 pub use cfi::{FrameRules, RegisterState};
 pub use evaluate::{EntryParameter, Evaluator, FrameState};

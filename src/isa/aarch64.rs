@@ -16,8 +16,8 @@ pub static CPU: Cpu = Cpu {
         "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15", "x16",
         "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp", "pc",
     ],
-    // x19 to x29, and v8 to v15.
-    callee_saved: |id| matches!(id.0, 19..=29 | 72..=79),
+    // x19 to x29, the length of vectors, and v8 to v15.
+    callee_saved: |id| matches!(id.0, 19..=29 | VECTOR_WORDS | 72..=79),
     tls: TlsLayout::Above,
     x87_long_double: false,
     code_mask: (1 << 48) - 1,
@@ -43,7 +43,11 @@ pub static CPU: Cpu = Cpu {
 
 const SVC_0: u32 = 0xd400_0001;
 const BTI_C: u32 = 0xd503_245f;
+/// The words in an SVE vector.
+const VECTOR_WORDS: u64 = 46;
+const FIRST_PREDICATE: u64 = 48;
 const FIRST_VECTOR: u64 = 64;
+const FIRST_SCALABLE: u64 = 96;
 /// A signal frame is `siginfo`, then a `ucontext` that holds the `sigcontext`.
 const SIGCONTEXT: usize = 128 + 176;
 /// Where the tagged records of a `sigcontext` start.
@@ -60,6 +64,48 @@ pub fn core_registers(saved: &[u8]) -> Option<(Registers, Address, Option<Addres
 
 pub fn add_float_registers(registers: &mut Registers, vectors: &[u8]) {
     registers.set_run(FIRST_VECTOR, vectors.get(..32 * 16).unwrap_or_default(), 16);
+}
+
+/// Reads `NT_ARM_SVE`. It has the whole vectors only while the thread uses SVE.
+pub fn add_scalable_registers(registers: &mut Registers, note: &[u8]) -> Option<()> {
+    let is_in_use = note.u16_at(12)? & 1 == 1;
+    add_scalable(registers, note.u16_at(8)?, note.get(16..).filter(|_| is_in_use))
+}
+
+/// `saved` has 32 vectors of `length` bytes, then 16 predicates with a bit for each byte.
+fn add_scalable(registers: &mut Registers, length: u16, saved: Option<&[u8]>) -> Option<()> {
+    let length = Some(usize::from(length)).filter(|&length| length > 0 && length % 16 == 0)?;
+    registers.set_word(RegisterId(VECTOR_WORDS), length as u64 / 8);
+    let (vectors, rest) = saved?.split_at_checked(32 * length)?;
+    // GCC gives a scalable vector the number of its low part.
+    registers.set_run(FIRST_VECTOR, vectors, length);
+    registers.set_run(FIRST_SCALABLE, vectors, length);
+    registers.set_run(FIRST_PREDICATE, rest.get(..2 * length)?, length / 8);
+    Some(())
+}
+
+/// Looks for the SVE record among those of a signal frame. Each starts with a tag and its size.
+fn add_scalable_record(registers: &mut Registers, mut record: Address, read: ReadMemory<'_>) -> Option<()> {
+    const SVE_MAGIC: u32 = 0x5356_4501;
+    /// Points to the records that did not fit.
+    const EXTRA_MAGIC: u32 = 0x4558_5401;
+    const MOST_RECORDS: usize = 16;
+    for _ in 0..MOST_RECORDS {
+        let mut header = [0; 16];
+        read(record, &mut header).then_some(())?;
+        let size = u16::try_from(header.u32_at(4)?).ok()?;
+        record = match header.u32_at(0)? {
+            0 => break,
+            EXTRA_MAGIC => Address(header.u64_at(8)?),
+            SVE_MAGIC => {
+                let mut saved = vec![0; usize::from(size).saturating_sub(16)];
+                let is_read = read(record.plus(16), &mut saved);
+                return add_scalable(registers, header.u16_at(8)?, is_read.then_some(&saved));
+            }
+            _ => record.plus(size.into()),
+        };
+    }
+    None
 }
 
 fn is_trap(code: &[u8]) -> bool {
@@ -80,6 +126,7 @@ fn signal_frame(stack: Address, read: ReadMemory<'_>) -> Option<SignalFrame> {
         return None;
     }
     add_float_registers(&mut registers, &context[RECORDS + 16..]);
+    add_scalable_record(&mut registers, stack.plus((SIGCONTEXT + SYNDROME) as u64), read);
     let mut instruction = [0; 4];
     let fault = if read(pc, &mut instruction) && is_trap(&instruction) {
         Some(Fault { signal: SIGTRAP, code: None, address: None })

@@ -5,10 +5,10 @@ use std::cell::Cell;
 use gimli::constants as dw;
 
 use super::call_sites::{Function, Site, describes, tail_call_chains};
-use super::{Processor, Stack, function_at, locate};
+use super::{Processor, Stack, Trust, function_at, locate};
 use crate::address::{Address, CodeAddress, Linked, Pointer};
-use crate::expr::{EntryParameter, Evaluator, FrameState, Location, Missing};
-use crate::isa::RegisterId;
+use crate::expr::{EntryParameter, Evaluator, FrameState, Held, Location, Missing};
+use crate::isa::{Register, RegisterId};
 use crate::process::Image;
 use crate::symbols::dwarf::Die;
 
@@ -79,6 +79,19 @@ impl<'p> CallState<'_, 'p> {
     }
 }
 
+/// Where a thread stopped, no register is dead. What is missing of one was not saved.
+fn saved_register(register: Option<&Register>) -> Location {
+    const WIDEST_VECTOR: usize = 256;
+    match register {
+        Some(Register::Wide(bytes)) => {
+            let unsaved = std::iter::repeat(Err(Missing::NotInDump));
+            Held::new(bytes.iter().copied().map(Ok).chain(unsaved).take(WIDEST_VECTOR)).into()
+        }
+        Some(_) => Location::of_register(register),
+        None => Location::Missing(Missing::NotInDump),
+    }
+}
+
 impl<'p> FrameState<'p> for CallState<'_, 'p> {
     fn pc(&self) -> Option<Linked> {
         Some(locate(self.stack.thread.process, self.stack.calls[self.call].register_pc?)?.1)
@@ -88,6 +101,7 @@ impl<'p> FrameState<'p> for CallState<'_, 'p> {
         let call = &self.stack.calls[self.call];
         match self.stack.processor {
             Processor::Gpu(gpu, lane) => gpu.register(self.stack.thread.process, lane, call, id),
+            Processor::Host(_) if call.trust == Trust::Context => saved_register(call.registers.get(id)),
             Processor::Host(_) | Processor::Gone => Location::of_register(call.registers.get(id)),
         }
     }

@@ -3,11 +3,14 @@
 //! addr2line demangles Rust. C++ goes to `cpp_demangle` directly, because addr2line calls it with no bound on the
 //! output and no options, and its version 0.5 cannot read the template parameters that clang now mangles.
 
+mod fortran;
+mod modules;
+
 use std::fmt;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
-use super::spelling::{canonical, split_outside_brackets, without_parameters};
+use super::spelling::{canonical, elide_templates, split_outside_brackets, without_parameters};
 use crate::limits;
 
 /// Output that stops at a limit. A mangled name can refer back to its own parts, so a short one can expand to gigabytes.
@@ -24,6 +27,16 @@ impl fmt::Write for Bounded {
 const RECURSION: u32 = 400;
 
 fn cpp(symbol: &str) -> Option<String> {
+    let outside_modules = || {
+        let symbol = modules::without_modules(symbol)?;
+        let name = || Some(itanium(&symbol.name)?.trim_end_matches([' ', '&']).trim_end_matches(" const").to_owned());
+        symbol.whole.as_deref().and_then(itanium).or_else(name)
+    };
+    let initializer = || Some(format!("initializer for module {}", modules::initialized_module(symbol)?));
+    itanium(symbol).or_else(outside_modules).or_else(initializer)
+}
+
+fn itanium(symbol: &str) -> Option<String> {
     let parsed = Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(RECURSION));
     let options = DemangleOptions::new().no_return_type().hide_expression_literal_types();
     let mut output = Bounded(String::new());
@@ -56,7 +69,7 @@ pub fn symbol(symbol: &str) -> String {
     let plain = without_copy_number(plain);
     // A C function such as `i` would be taken for a mangled type.
     if !plain.starts_with("_Z") {
-        return plain.to_owned();
+        return fortran::demangled(plain).unwrap_or_else(|| plain.to_owned());
     }
     let Some(name) = cpp(plain) else { return plain.to_owned() };
     // nvcc puts what has internal linkage in a namespace that is named after a hash of the build.
@@ -73,6 +86,18 @@ pub fn function(name: &str) -> String {
 /// A name from DWARF. GCC gives the body of an OpenMP region its symbol, `_Z4workv._omp_fn.0`, for a name.
 pub fn outlined(name: String) -> String {
     if name.contains("._omp_fn.") { function(&name) } else { name }
+}
+
+/// Whether a C++ symbol is that of something in a class, a namespace or a function.
+pub fn has_scope(symbol: &str) -> bool {
+    ["_ZN", "_ZZ", "_ZS"].into_iter().any(|start| symbol.starts_with(start))
+}
+
+/// The name of a C++ function with its scopes, if `symbol` is that of the function that is called `bare` there.
+pub fn with_scopes(bare: &str, symbol: &str) -> Option<String> {
+    let whole = has_scope(symbol).then(|| function(symbol))?;
+    let stem = |name: &str| elide_templates(name, 0, "").split("[abi:").next().map(str::to_owned);
+    (stem(split_outside_brackets(&whole, "::").last()?) == stem(bare)).then_some(whole)
 }
 
 /// The types of a function's parameters.
@@ -113,6 +138,34 @@ mod tests {
         // From clang 22 and libc++. `Tn` declares the `enable_if` parameter.
         let mangled = "_ZNSt3__18weak_ptrIiEC2IiTnNS_9enable_ifIXsr17__compatible_withIT_iEE5valueEiE4typeELi0EEERKNS_10shared_ptrIS4_EE";
         assert_eq!(function(mangled), "std::weak_ptr<int>::weak_ptr<int, 0>");
+    }
+
+    #[test]
+    fn fortran_symbols_have_their_modules() {
+        for (mangled, expected) in [
+            ("__grid_MOD_relax.constprop.0", "grid::relax"),
+            ("_QMgridFrelaxPinner", "grid::relax::inner"),
+            ("_QQmain", "_QQmain"),
+            ("__grid_MOD___copy_grid_Cell", "__grid_MOD___copy_grid_Cell"),
+            ("__MY_MOD_init", "__MY_MOD_init"),
+        ] {
+            assert_eq!(symbol(mangled), expected);
+        }
+    }
+
+    #[test]
+    fn modules_are_left_out_and_later_references_still_fit() {
+        // The answers are those of GNU's `nm -C`, less `@geo.core`.
+        for (mangled, expected) in [
+            ("_ZN3geoW3geoW4core3Box4areaES2_", "geo::Box::area(geo::Box)"),
+            ("_ZN3geoW3geoW4core3getINS_S1_3BoxEEEiT_S3_", "geo::get<geo::Box>(geo::Box, geo::Box)"),
+            ("_ZW3geoW4core6hiddenPN3geoS0_3BoxES3_", "hidden(geo::Box*, geo::Box*)"),
+            ("_ZGIW3geoW4core", "initializer for module geo.core"),
+        ] {
+            assert_eq!(symbol(mangled), expected);
+        }
+        let deep = format!("_Z1f{}W1m1T", "P".repeat(100_000));
+        assert_eq!(symbol(&deep), deep);
     }
 
     #[test]

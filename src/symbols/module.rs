@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use gimli::constants as dw;
 
 use super::cubin::CubinInfo;
-use super::dwarf::{Die, DwarfFile, SplitFiles, UnitRef};
+use super::dwarf::{Die, DwarfFile, Language, SplitFiles, UnitRef};
 use super::frame_tables::FrameTables;
 use super::relocations::{self, Linkage};
 use super::symtab::Symbols;
@@ -195,6 +195,16 @@ impl Module {
         Some(units.find(|unit| unit.function_at(address).is_some()).unwrap_or(first))
     }
 
+    /// Debug info that has only lines gives some C++ functions neither scopes nor a symbol. The symbol table has both.
+    fn scoped_name(&self, function: Die<'_>, name: &str, address: Linked) -> Option<String> {
+        if function.language() != Language::Cpp || !function.is_outermost() || function.linkage_name().is_some() {
+            return None;
+        }
+        // Reading the symbols of a large program takes time, and a unit with types has its scopes too.
+        let symbol = (!function.declaration().unit.has_types()).then(|| self.function_symbol(address))??;
+        demangle::with_scopes(name, &symbol)
+    }
+
     fn dwarf_frames(&self, address: Linked) -> Option<Vec<CodeFrame<'_>>> {
         let unit = self.unit_at(address)?;
         let mut source = unit.lines().and_then(|lines| lines.line_at(address));
@@ -202,12 +212,10 @@ impl Module {
         for (depth, scope) in unit.scopes_at(address).into_iter().enumerate().rev() {
             let function = scope.function;
             let source = std::mem::replace(&mut source, function.call_line());
-            frames.push(CodeFrame {
-                function: function.function_name().map(demangle::outlined),
-                source,
-                inlined: depth > 0,
-                scope: Some(scope),
-            });
+            let name = function.function_name().map(demangle::outlined);
+            let scoped =
+                name.as_ref().filter(|_| depth == 0).and_then(|name| self.scoped_name(function, name, address));
+            frames.push(CodeFrame { function: scoped.or(name), source, inlined: depth > 0, scope: Some(scope) });
         }
         if frames.is_empty() {
             frames.push(CodeFrame { source, ..CodeFrame::default() });

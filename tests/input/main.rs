@@ -7,6 +7,7 @@ mod packing;
 mod refusals;
 #[path = "../support/mod.rs"]
 mod support;
+mod vectors;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -21,7 +21,9 @@ mod other_machine;
 mod packing;
 mod programs;
 mod python;
+mod registers;
 mod run;
+mod scopes;
 #[path = "../support/mod.rs"]
 mod support;
 mod traps;

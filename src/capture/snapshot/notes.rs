@@ -10,12 +10,12 @@ use crate::capture::trace::{Dying, Tracer, ptrace};
 use crate::diagnose::NoDump;
 use crate::dump::linux::own_notes::{self, NT_MAPPINGS, NT_OCCASION, NT_UNSTOPPED_THREADS};
 use crate::dump::linux::{NT_ARM_PAC_MASK, NT_ARM_TLS, NT_AUXV, NT_FILE, NT_FPREGSET, NT_PRPSINFO, NT_PRSTATUS};
-use crate::dump::linux::{NT_SIGINFO, NT_X86_XSTATE, Occasion};
+use crate::dump::linux::{NT_ARM_SVE, NT_SIGINFO, NT_X86_XSTATE, Occasion};
 
 const OTHER_REGISTERS: &[u32] = if cfg!(target_arch = "x86_64") {
     &[NT_FPREGSET, NT_X86_XSTATE]
 } else {
-    &[NT_FPREGSET, NT_ARM_TLS, NT_ARM_PAC_MASK]
+    &[NT_FPREGSET, NT_ARM_TLS, NT_ARM_SVE, NT_ARM_PAC_MASK]
 };
 
 /// Why a process is dumped.

@@ -21,7 +21,9 @@ pub const NT_FPREGSET: u32 = 2;
 pub const NT_PRPSINFO: u32 = 3;
 pub const NT_AUXV: u32 = 6;
 pub const NT_X86_XSTATE: u32 = 0x202;
+const NT_X86_XSAVE_LAYOUT: u32 = 0x205;
 pub const NT_ARM_TLS: u32 = 0x401;
+pub const NT_ARM_SVE: u32 = 0x405;
 pub const NT_ARM_PAC_MASK: u32 = 0x406;
 pub const NT_FILE: u32 = 0x4649_4c45;
 pub const NT_SIGINFO: u32 = 0x5349_4749;
@@ -100,15 +102,17 @@ impl LinuxCore {
             written_by_debugger: notes.iter().any(|note| note.owner == b"GDB"),
             auxiliary: Vec::new(),
         };
+        let layout = notes.iter().find(|note| note.owner == b"LINUX" && note.kind == NT_X86_XSAVE_LAYOUT);
+        let layout = layout.and_then(|note| x86_64::Layout::stated(note.data));
         for note in notes.iter().filter(|note| matches!(note.owner, b"CORE" | b"LINUX")) {
             // A note that is too short costs only itself.
-            let _ = core.add(note);
+            let _ = core.add(note, layout);
         }
         own_notes::unstopped_threads(notes).for_each(|thread| core.add_unstopped(thread));
         Some(core)
     }
 
-    fn add(&mut self, note: &Note<'_>) -> Option<()> {
+    fn add(&mut self, note: &Note<'_>, stated_layout: Option<x86_64::Layout>) -> Option<()> {
         let (data, machine) = (note.data, self.machine);
         match (note.kind, machine) {
             (NT_PRSTATUS, _) => {
@@ -139,7 +143,14 @@ impl LinuxCore {
             (NT_AUXV, _) => self.auxiliary = data.to_vec(),
             (NT_FILE, _) => self.files = file_mappings(data)?,
             (NT_FPREGSET, EM_X86_64) => x86_64::add_float_registers(self.last_registers()?, data),
-            (NT_X86_XSTATE, EM_X86_64) => x86_64::add_avx_halves(self.last_registers()?, data),
+            (NT_X86_XSTATE, EM_X86_64) => {
+                let layout = stated_layout.or_else(|| match self.written_by_debugger {
+                    true => x86_64::Layout::written_by_debugger(data),
+                    false => x86_64::Layout::by_size(data),
+                });
+                x86_64::add_vector_registers(self.last_registers()?, data, layout)?;
+            }
+            (NT_ARM_SVE, EM_AARCH64) => aarch64::add_scalable_registers(self.last_registers()?, data)?,
             (NT_FPREGSET, EM_AARCH64) => aarch64::add_float_registers(self.last_registers()?, data),
             (NT_ARM_TLS, EM_AARCH64) => {
                 self.threads.last_mut()?.thread_pointer = data.u64_at(0).map(Address);

@@ -1,12 +1,14 @@
 //! x86-64 under the System V ABI and Linux.
 
 mod decode;
+mod saved_state;
 #[cfg(test)]
 mod tests;
 
+pub use saved_state::{Layout, X87_REGISTERS, add_float_registers, add_vector_registers};
+
 use super::{
-    Cpu, Fault, ReadMemory, Register, RegisterId, Registers, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, SignalFrame,
-    TlsLayout,
+    Cpu, Fault, ReadMemory, RegisterId, Registers, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, SignalFrame, TlsLayout,
 };
 use crate::address::Address;
 use crate::bytes::Fields;
@@ -43,8 +45,6 @@ pub static CPU: Cpu = Cpu {
 };
 
 const INT3: u8 = 0xcc;
-const FIRST_XMM: u64 = 17;
-const FIRST_X87: u64 = 33;
 
 // Offsets in the `ucontext` that starts a signal frame.
 const SIGCONTEXT: usize = 40;
@@ -77,24 +77,6 @@ pub fn core_registers(saved: &[u8]) -> Option<(Registers, Address, Option<Addres
     Some((from_slots(saved, &SLOTS)?, Address(saved.u64_at(16 * 8)?), thread_pointer))
 }
 
-/// Adds the x87 and SSE registers of an `fxsave` area.
-pub fn add_float_registers(registers: &mut Registers, fxsave: &[u8]) {
-    registers.set_run(FIRST_XMM, fxsave.get(160..416).unwrap_or_default(), 16);
-    registers.set_run(FIRST_X87, fxsave.get(32..160).unwrap_or_default(), 16);
-}
-
-/// Widens the SSE registers with the upper halves that an `xsave` area holds.
-pub fn add_avx_halves(registers: &mut Registers, xsave: &[u8]) {
-    let in_use = xsave.u64_at(512).is_some_and(|features| features & 4 != 0);
-    let Some(halves) = xsave.get(576..832).filter(|_| in_use) else { return };
-    for (id, high) in (FIRST_XMM..).map(RegisterId).zip(halves.chunks_exact(16)) {
-        let Some(low) = registers.get(id).map(Register::bytes).filter(|low| low.len() == 16) else {
-            continue;
-        };
-        registers.set(id, Some(Register::from_bytes(&[&low, high].concat())));
-    }
-}
-
 fn pushed_by_stub(pc: Address, read: ReadMemory<'_>) -> Option<u64> {
     let mut code = [0; 11];
     (read(pc, &mut code) && decode::stub_slot(&code, pc).is_some()).then_some(0)
@@ -122,10 +104,7 @@ fn signal_frame(stack: Address, read: ReadMemory<'_>) -> Option<SignalFrame> {
         return None;
     }
     let mut registers = from_slots(context, &SLOTS)?;
-    let mut fxsave = [0; 512];
-    if read(Address(context.u64_at(FLOAT_STATE)?), &mut fxsave) {
-        add_float_registers(&mut registers, &fxsave);
-    }
+    saved_state::add_from_signal_frame(&mut registers, Address(context.u64_at(FLOAT_STATE)?), read);
     let pc = Address(context.u64_at(PC)?);
     let trap_number = context.u64_at(TRAP_NUMBER)?;
     // A page fault that the kernel served sets the resume flag too, as does an interrupted `rep`.

@@ -30,6 +30,12 @@ fn hash(stem: &[u8]) -> u64 {
 }
 
 impl<'a> UnitRef<'a> {
+    /// Otherwise it describes only lines and functions.
+    pub fn has_types(self) -> bool {
+        let is_typed = |die: Die<'_>| die.has(dw::DW_AT_type) || die.has(dw::DW_AT_byte_size);
+        self.root().is_some_and(|root| root.children().any(|die| is_typed(die) || die.children().any(is_typed)))
+    }
+
     pub fn type_named(self, qualified: &str) -> Option<Die<'a>> {
         let types = self.unit.types_by_name.get_or_init(|| {
             let entry = |die: Die<'_>| Some((hash(stem(&die.name_bytes()?)), die.offset().0 as u32));

@@ -2,6 +2,7 @@
 
 mod dialect;
 mod die;
+mod language;
 mod lines;
 mod lookup;
 mod names;
@@ -23,6 +24,7 @@ use gimli::{DebugInfoOffset, Section as _, SectionId, UnitType};
 
 pub use dialect::Dialect;
 pub use die::Die;
+pub use language::Language;
 pub use lines::{LineTable, SourceLine};
 pub use lookup::last_stem;
 pub use scopes::FunctionScope;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use gimli::constants as dw;
 
-use super::Die;
+use super::{Die, Language};
 use crate::limits;
 use crate::symbols::demangle;
 use crate::symbols::spelling::{
@@ -19,8 +19,15 @@ impl<'a> Die<'a> {
 
     /// A function's name as GDB gives it.
     pub fn function_name(self) -> Option<String> {
-        match self.linkage_name() {
-            Some(mangled) if !self.dialect().has_namespaces() || !mangled.starts_with("_Z") => {
+        let (mangled, is_outermost) = (self.linkage_name(), self.is_outermost());
+        let is_whole = |mangled: &str| match self.declaration().language() {
+            Language::Fortran => is_outermost && !self.inherited_flag(dw::DW_AT_main_subprogram),
+            // With `-g1`, GCC describes no classes or namespaces.
+            Language::Cpp if is_outermost => !mangled.starts_with("_Z") || demangle::has_scope(mangled),
+            _ => !mangled.starts_with("_Z"),
+        };
+        match mangled {
+            Some(mangled) if !self.dialect().has_namespaces() || is_whole(&mangled) => {
                 Some(demangle::function(&mangled))
             }
             mangled => match self.qualified_name() {
@@ -28,6 +35,17 @@ impl<'a> Die<'a> {
                 name => Some(name.to_owned()),
             },
         }
+    }
+
+    /// Whether no scope is around its declaration.
+    pub fn is_outermost(self) -> bool {
+        self.lineage().last().and_then(Die::parent).is_some_and(Die::is_root)
+    }
+
+    /// The size that a variable's type states, behind typedefs and qualifiers.
+    pub fn declared_size(self) -> Option<u64> {
+        let mut layers = std::iter::successors(self.type_die(), |layer| layer.type_die()).take(limits::NESTING);
+        layers.find_map(|layer| layer.unsigned(dw::DW_AT_byte_size))
     }
 
     /// Writes a type as a declaration of `declarator` would: `const char *`, `int (*)[3]`.
@@ -83,6 +101,10 @@ impl Namer {
         if name.starts_with(TRAP_FUNCTION) {
             return Some(name);
         }
+        // flang writes this one name in capitals.
+        if die.inherited_flag(dw::DW_AT_main_subprogram) && die.language() == Language::Fortran {
+            return Some(name.to_lowercase());
+        }
         // nvcc names a device variable in a namespace by its symbol.
         if !die.dialect().has_namespaces() && die.tag() == dw::DW_TAG_variable && name.starts_with("_Z") {
             return Some(demangle::symbol(&name));
@@ -126,18 +148,29 @@ impl Namer {
     fn prefix(&self, die: Die<'_>) -> String {
         let Some(parent) = die.lineage().last().and_then(Die::parent) else { return String::new() };
         let is_code = matches!(die.tag(), dw::DW_TAG_subprogram | dw::DW_TAG_inlined_subroutine);
+        let is_in_fortran = || parent.language() == Language::Fortran;
         self.bounded(|| match parent.tag() {
             dw::DW_TAG_namespace => match parent.name() {
                 Some(name) if is_abi_namespace(&name) => self.prefix(parent),
                 Some(name) => format!("{}{name}::", self.prefix(parent)),
                 None => format!("{}{ANONYMOUS_NAMESPACE}::", self.prefix(parent)),
             },
+            // What the compiler took out of a procedure is named by its symbol.
+            _ if is_code && die.name_bytes().is_some_and(|name| name.contains(&b'.')) && is_in_fortran() => {
+                String::new()
+            }
+            dw::DW_TAG_module if parent.is_fortran_module() => format!("{}::", self.qualified(parent)),
+            dw::DW_TAG_common_block => match parent.parent().filter(|holder| holder.is_fortran_module()) {
+                Some(module) => format!("{}::", self.qualified(module)),
+                None => self.enclosing_function(die),
+            },
+            dw::DW_TAG_subprogram if is_code && is_in_fortran() => self.enclosing_function(die),
             _ if parent.is_record() => match self.qualified(parent) {
                 "" if is_code => format!("{}{{lambda}}::", self.enclosing_function(parent)),
                 "" => self.prefix(parent),
                 name => format!("{name}::"),
             },
-            _ if die.tag() == dw::DW_TAG_variable => self.enclosing_function(die),
+            _ if matches!(die.tag(), dw::DW_TAG_variable | dw::DW_TAG_constant) => self.enclosing_function(die),
             _ => String::new(),
         })
     }
@@ -189,6 +222,14 @@ impl Namer {
             dw::DW_TAG_atomic_type => qualified("_Atomic"),
             dw::DW_TAG_restrict_type => qualified("restrict"),
             dw::DW_TAG_typedef if resolve_typedefs => of_target(declarator.clone()),
+            dw::DW_TAG_string_type => {
+                let length = die.unsigned(dw::DW_AT_byte_size).filter(|&length| length > 0);
+                named(&format!("character({})", length.map_or(":".to_owned(), |length| length.to_string())))
+            }
+            dw::DW_TAG_array_type if die.is_fortran_array() => {
+                let bounds: Vec<_> = die.children().map(fortran_bounds).collect();
+                named(&format!("{} ({})", of_target(String::new()), bounds.join(",")))
+            }
             dw::DW_TAG_array_type => {
                 let bound =
                     |subrange: Die<'_>| subrange.subrange_count().map_or("[]".to_owned(), |count| format!("[{count}]"));
@@ -219,11 +260,24 @@ impl Namer {
                 };
                 match name_of(die).as_deref().unwrap_or_else(|| self.qualified(die)) {
                     "" => named(&format!("{keyword}{{...}}")),
-                    name if die.is_in_c() => named(&format!("{keyword}{name}")),
+                    name if die.language() == Language::C => named(&format!("{keyword}{name}")),
                     name => named(name),
                 }
             }
         })
+    }
+}
+
+/// One dimension, as Fortran declares it. `:` stands for bounds that are not constant.
+fn fortran_bounds(dimension: Die<'_>) -> String {
+    let constant = |name: gimli::DwAt| dimension.number(name).map(|number| number as i64);
+    let lower = if dimension.has(dw::DW_AT_lower_bound) { constant(dw::DW_AT_lower_bound) } else { Some(1) };
+    let by_count = || lower?.checked_add(constant(dw::DW_AT_count)?)?.checked_sub(1);
+    match (lower, constant(dw::DW_AT_upper_bound).or_else(by_count)) {
+        _ if dimension.tag() == dw::DW_TAG_generic_subrange => "..".to_owned(),
+        (Some(1), Some(upper)) => upper.to_string(),
+        (Some(lower), Some(upper)) => format!("{lower}:{upper}"),
+        _ => ":".to_owned(),
     }
 }
 
@@ -237,16 +291,4 @@ fn variable_template_name(die: Die<'_>, name: &str) -> Option<String> {
     let whole = demangle::symbol(&mangled);
     let last = split_outside_brackets(&whole, "::").pop()?;
     last.strip_prefix(name)?.starts_with('<').then(|| canonical(last))
-}
-
-impl Die<'_> {
-    pub fn is_in_c(self) -> bool {
-        let language = self.unit.root().and_then(|root| root.unsigned(dw::DW_AT_language));
-        language.is_some_and(|language| {
-            matches!(
-                gimli::DwLang(language as u16),
-                dw::DW_LANG_C | dw::DW_LANG_C89 | dw::DW_LANG_C99 | dw::DW_LANG_C11 | dw::DW_LANG_C17
-            )
-        })
-    }
 }

@@ -48,7 +48,7 @@ impl<'a> Die<'a> {
         self.name().or_else(|| self.reference(dw::DW_AT_import)?.name())
     }
 
-    fn is_root(self) -> bool {
+    pub(super) fn is_root(self) -> bool {
         self.offset() == self.unit.raw.header.root_offset()
     }
 

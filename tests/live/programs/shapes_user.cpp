@@ -1,0 +1,3 @@
+import shapes.flat;
+
+int main() { return total({nullptr}); }
