@@ -3,6 +3,7 @@
 mod addresses;
 mod damage;
 mod dump_file;
+mod exceptions;
 mod pair;
 #[path = "../support/mod.rs"]
 mod support;

@@ -45,6 +45,8 @@ pub fn describe(code: u32) -> (Class, GpuFault) {
         8 => (Other, GpuFault::InvalidPc),
         ASSERT => (Other, GpuFault::Assert),
         13 => (Other, GpuFault::DeviceRuntimeError),
+        15 => (Other, GpuFault::NonMigratableSystemAtomic),
+        16 => (Other, GpuFault::InvalidSystemAtomic),
         17 => (BadAddress, GpuFault::ClusterOutOfRangeAddress),
         18 | 34 => (Other, GpuFault::ClusterBlockAbsent),
         19 => (Other, GpuFault::StackCanary),
@@ -60,6 +62,7 @@ pub fn describe(code: u32) -> (Class, GpuFault) {
         29 => (BadAddress, GpuFault::InvalidConstantAddress),
         31 => (Other, GpuFault::InvalidBarrierArrival),
         32 => (Other, GpuFault::ClusterPoisonedData),
+        36 => (Other, GpuFault::TmaError),
         UNKNOWN_EXCEPTION => (Other, GpuFault::Unknown),
         _ => (Other, GpuFault::Unrecognized),
     }

@@ -52,6 +52,10 @@ const TOKENS: &[(GpuFault, &str)] = &[
     (GpuFault::PreemptionError, "preemption error"),
     (GpuFault::HardwareError, "uncorrectable hardware error"),
     (GpuFault::FatalHalt, "fatal halt"),
+    // Release 0.1 knew these by their numbers.
+    (GpuFault::NonMigratableSystemAtomic, "GPU exception 15"),
+    (GpuFault::InvalidSystemAtomic, "GPU exception 16"),
+    (GpuFault::TmaError, "GPU exception 36"),
     (GpuFault::Unknown, "unknown GPU exception"),
 ];
 
