@@ -9,10 +9,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::environment::{DUMP_NAMES, TRIGGER, Variables};
 use super::folder::{Folder, size_of_file};
-use super::pattern::Pattern;
+use super::pattern::{Pattern, kernel_setting};
 use super::procfs::{Task, descendants};
 
-/// Older ROCm runtimes know no variable, and use these.
+/// ROCm's runtime took the first before it had a variable. It takes the second if the program that is to get cores is missing.
 const FIXED_NAMES: [&str; 2] = ["gpucore.%p", "gpucore.%p.gpu"];
 /// A driver that compresses its dump may write nothing for a long time.
 const WRITING_PATIENCE: Duration = Duration::from_secs(120);
@@ -29,8 +29,15 @@ impl<'a> GpuDumps<'a> {
     pub fn new(folder: &'a Folder, variables: &Variables, sees_every_process: bool) -> Self {
         let mut dumps = Self { folder, other_names: BTreeSet::new(), pids: sees_every_process.then(HashSet::new) };
         let names = DUMP_NAMES.iter().filter_map(|name| variables.get(name));
-        dumps.add_names(names.chain(FIXED_NAMES.map(OsStr::new)), Path::new(""));
+        dumps.add_names(names, Path::new(""));
+        dumps.add_defaults(variables.get(DUMP_NAMES[1]), Path::new(""));
         dumps
+    }
+
+    /// The names that ROCm's runtime may choose by itself, when its variable has this value.
+    fn add_defaults(&mut self, variable: Option<&OsStr>, working_folder: &Path) {
+        let after_core = variable.is_none_or(OsStr::is_empty).then(|| name_after_core(&kernel_setting("core_pattern")));
+        self.add_names(FIXED_NAMES.into_iter().chain(after_core.as_deref()), working_folder);
     }
 
     /// Returns whether any of them is not ours.
@@ -54,7 +61,7 @@ impl<'a> GpuDumps<'a> {
         let (environment, own) = (process.environment(), Task::own().folder().unwrap_or_default());
         let folder = process.folder().unwrap_or_default();
         let folder = folder.strip_prefix(own).unwrap_or(&folder);
-        self.add_names(FIXED_NAMES.iter(), folder);
+        self.add_defaults(environment.get(DUMP_NAMES[1]).as_deref(), folder);
         self.add_names(DUMP_NAMES.iter().filter_map(|name| environment.get(name)), folder)
     }
 
@@ -97,6 +104,20 @@ impl<'a> GpuDumps<'a> {
     }
 }
 
+/// ROCm's runtime names its dump after the kernel's pattern for cores, without the fields that it does not know.
+fn name_after_core(core_pattern: &str) -> String {
+    let (mut name, mut letters) = (String::new(), core_pattern.chars());
+    while let Some(letter) = letters.next() {
+        match letter {
+            '%' => {
+                name.extend(letters.next().filter(|&field| "%piteh".contains(field)).iter().flat_map(|&it| ['%', it]))
+            }
+            _ => name.push(letter),
+        }
+    }
+    name + ".gpu"
+}
+
 /// When the dumps last grew.
 pub struct Progress {
     size: u64,
@@ -123,4 +144,16 @@ pub fn open_trigger(process: Task, variables: &Variables) -> Option<File> {
     let paths = Pattern::new(name?)?.for_process(process.status().inner_id()).files(&process.folder()?);
     let mut pipes = paths.into_iter().filter(|path| path.metadata().is_ok_and(|file| file.file_type().is_fifo()));
     pipes.find_map(|path| OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(path).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rocms_name_has_only_the_fields_that_its_runtime_fills() {
+        assert_eq!(name_after_core("core"), "core.gpu");
+        assert_eq!(name_after_core("/var/crash/%e.%p.%h.%t.%i"), "/var/crash/%e.%p.%h.%t.%i.gpu");
+        assert_eq!(name_after_core("core.%P.%u-100%%s%"), "core..-100%%s.gpu");
+    }
 }

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::environment::MARK;
 use super::folder::{Folder, create_private};
-use super::pattern::Pattern;
+use super::pattern::{Pattern, kernel_setting};
 use super::procfs::Task;
 use crate::address::Address;
 use crate::bytes::Bytes;
@@ -82,10 +82,9 @@ impl<'a> KernelCores<'a> {
 }
 
 fn core_pattern() -> String {
-    let setting = |name: &str| fs::read_to_string(Path::new("/proc/sys/kernel").join(name)).unwrap_or_default();
-    let pattern = setting("core_pattern").trim_end_matches('\n').to_owned();
+    let pattern = kernel_setting("core_pattern");
     let adds_pid =
-        setting("core_uses_pid").trim() == "1" && !pattern.contains("%p") && !pattern.starts_with(['|', '@']);
+        kernel_setting("core_uses_pid") == "1" && !pattern.contains("%p") && !pattern.starts_with(['|', '@']);
     if adds_pid { pattern + ".%p" } else { pattern }
 }
 

@@ -61,6 +61,11 @@ impl Pattern {
     }
 }
 
+/// The value of `kernel.NAME`.
+pub fn kernel_setting(name: &str) -> String {
+    fs::read_to_string(Path::new("/proc/sys/kernel").join(name)).unwrap_or_default().trim_end_matches('\n').to_owned()
+}
+
 fn matches(pattern: &[u8], name: &[u8]) -> bool {
     match pattern {
         [] | [b'%'] => name.is_empty(),

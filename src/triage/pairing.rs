@@ -12,6 +12,7 @@ use crate::symbols::paths::file_name;
 /// The kernel writes the notes first. This much holds those of about a thousand threads.
 const NOTES_SIZE: u64 = 16 << 20;
 const FIRST_READ: u64 = 256 << 10;
+const PACKED: [&str; 4] = ["zst", "gz", "xz", "lz4"];
 
 /// A core that could be the host's side of a GPU dump.
 pub struct Candidate<'a> {
@@ -54,7 +55,8 @@ impl<'a> Candidate<'a> {
     }
 
     fn fits(&self, dump: &Dump) -> bool {
-        let is_named_after = |pid: u32| words(&dump.path).contains(&pid.to_string());
+        let is_named_after =
+            |pid: u32| words(&dump.path).contains(&pid.to_string()) || are_twins(self.path, &dump.path);
         dump.gpu.as_ref().is_some_and(|gpu| gpu.fits(&self.host, is_named_after))
     }
 }
@@ -83,14 +85,24 @@ fn nearest<'a>(path: &Path, others: impl Iterator<Item = &'a PathBuf>) -> Option
     }
 }
 
-/// Shared folders count most, then lying side by side, then shared words: `rank3.core` and `rank3.nvcudmp`.
-fn nearness(a: &Path, b: &Path) -> (usize, bool, usize) {
+/// Shared folders count most, then lying side by side, then names: `rank3.core` and `rank3.nvcudmp` share a word.
+fn nearness(a: &Path, b: &Path) -> (usize, bool, bool, usize) {
     let shared_folders = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    (shared_folders, a.parent() == b.parent(), words(a).intersection(&words(b)).count())
+    (shared_folders, a.parent() == b.parent(), are_twins(a, b), words(a).intersection(&words(b)).count())
+}
+
+/// ROCm's runtime names its dump as the kernel names the core, and adds `.gpu`.
+fn are_twins(a: &Path, b: &Path) -> bool {
+    let unpacked = |path: &Path| match path.extension() {
+        Some(extension) if PACKED.iter().any(|&known| known == extension) => path.with_extension(""),
+        _ => path.to_owned(),
+    };
+    let (a, b) = (unpacked(a), unpacked(b));
+    a.with_added_extension("gpu") == b || b.with_added_extension("gpu") == a
 }
 
 /// The parts of a file's name, less those that only say what kind of file it is.
 fn words(path: &Path) -> BTreeSet<String> {
-    const KINDS: [&str; 5] = ["core", "zst", "gz", "xz", "lz4"];
-    file_name(path).split(['.', '-', '_']).filter(|word| !KINDS.contains(word)).map(str::to_owned).collect()
+    let is_kind = |word: &&str| *word == "core" || PACKED.contains(word);
+    file_name(path).split(['.', '-', '_']).filter(|word| !is_kind(word)).map(str::to_owned).collect()
 }

@@ -3,6 +3,7 @@
 mod deaths;
 mod driver;
 mod harmless;
+mod rocm;
 mod sanitizers;
 mod snapshots;
 mod time_out;
