@@ -56,8 +56,9 @@ def place(location, pc):
     if offset := re.search(r"DW_OP_fbreg \+(\d+)", location):
         return int(offset[1])
     # llvm-dwarfdump names the wave64 registers only, and prints the others as DWARF numbers.
-    registers = re.findall(r"DW_OP_bregx (?:VGPR(\d+)|(0x6\w\w))", location)
-    return [int(named) if named else int(number, 16) - 0x600 for named, number in registers] or None
+    registers = re.findall(r"DW_OP_bregx (?:VGPR(\d+)|(0x[67ef]\w\w))", location)
+    wave32 = [*range(0x600, 0x800), *range(0xE00, 0x1000)]
+    return [int(named) if named else wave32.index(int(number, 16)) for named, number in registers] or None
 
 
 def variables(entry, pc, owner=None):

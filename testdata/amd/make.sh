@@ -57,6 +57,7 @@ done
 for target in gfx90a gfx1200; do
     object pointers pointers.hip "$target" O0
 done
+object wide wide.hip gfx1250 O2
 program plain
 program compressed --offload-compress
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::builder::{Core, Dump, SAVE_AREA, Stop, Wave, longs, put, words};
+use crate::callers::leaf_trap;
 use crate::facts::{TARGETS, VERBOSE_FRAMES, object};
 use crate::support::{self, assert_contains, blamed, frames, list, warnings};
 
@@ -114,6 +115,31 @@ fn a_save_area_that_is_not_in_the_dump_is_reported() {
     let report = dump.report();
     assert_contains(&warnings(&report, "truncated")[0], "saved waves");
     assert_eq!(frames(blamed(&report)), VERBOSE_FRAMES);
+}
+
+/// For a time, the runtime wrote the bytes of die 0's waves as the size of each die's part.
+#[test]
+fn the_waves_of_every_die_are_found_when_the_note_has_the_wrong_size() {
+    let (mut dump, expected) = (busy("gfx942").dump(), busy("gfx942").report());
+    let used = u32::from_le_bytes(dump.area(0)[12..16].try_into().unwrap());
+    for size in [used, 0] {
+        let last_queue = dump.note.len() - 64;
+        put(&mut dump.note, last_queue + 56, words(&[size]));
+        let report = dump.report();
+        assert_eq!(report["crash"]["thread"], "gpu:5,0,0/197,0,0");
+        assert_eq!([&report["threads"], &report["warnings"]], [&expected["threads"], &expected["warnings"]]);
+    }
+}
+
+#[test]
+fn a_packet_that_a_later_launch_has_replaced_gives_no_grid() {
+    let object = object("traps", "gfx90a", "O2");
+    let cores = [(Core::trapped(object, "verbose_kernel"), "verbose_kernel"), (leaf_trap(object), "leaf_kernel")];
+    for (core, kernel) in cores {
+        let crash = Core { kernel: "load_kernel", ..core }.report()["crash"].take();
+        assert_eq!([&crash["gpu"]["kernel"], &crash["thread"]], [kernel, "gpu:wave0/lane5"]);
+        assert_eq!([&crash["gpu"]["block"], &crash["gpu"]["grid"]], [&json!([2, 0, 0]), &Value::Null]);
+    }
 }
 
 #[test]

@@ -30,8 +30,8 @@ impl<'a> Lane<'a> {
 
     /// Its workgroup, and its work-item in that.
     pub fn place(self) -> Option<([u32; 3], [u32; 3])> {
-        let position = self.wave.position?;
-        Some((position.group, self.dispatch()?.item(position.group, position.wave * self.wave.lanes() + self.index)?))
+        let (group, number) = (self.wave.group()?, self.wave.position?.wave);
+        Some((group, self.dispatch()?.item(group, number * self.wave.lanes() + self.index)?))
     }
 
     pub fn is_active(self) -> bool {

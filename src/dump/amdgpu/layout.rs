@@ -69,6 +69,8 @@ pub struct Layout {
     /// The trap temporaries end the scalar block, and have none of their own.
     pub ttmps_among_scalars: bool,
     pub temporaries: Temporaries,
+    /// Workgroups can be launched in clusters, and ttmp6 then says where in its cluster one is.
+    pub clusters: bool,
     /// The trap temporary, and its bits.
     pub trap_id: (usize, Bits),
     pub parking: Option<Parking>,
@@ -100,6 +102,7 @@ const GFX900: Layout = Layout {
     hardware_block_size: 64,
     ttmps_among_scalars: false,
     temporaries: Temporaries::Classic,
+    clusters: false,
     trap_id: (6, Bits(28, 25)),
     parking: Some(Parking { low_ttmp: 7, since_abi: 0 }),
     single_step: 0,
@@ -171,6 +174,7 @@ const GFX1250: Layout = Layout {
     last_bit: 13,
     hardware_block_size: 512,
     ttmps_among_scalars: true,
+    clusters: true,
     trap_id: (11, Bits(31, 28)),
     parking: None,
     global_scratch: true,
@@ -204,6 +208,11 @@ impl Layout {
             120_500 | 120_501 => &GFX1250,
             _ => return None,
         })
+    }
+
+    /// How many vector registers code can name. A wave may be given a few more.
+    pub fn most_vectors(&self) -> u32 {
+        if matches!(self.vectors, Vectors::Wide) { 1024 } else { 256 }
     }
 
     pub fn allocation(&self, state: u32) -> Option<Allocation> {

@@ -8,6 +8,7 @@ mod lane;
 mod layout;
 pub mod metadata;
 mod note;
+mod position;
 mod save_area;
 mod stop;
 mod wave;
@@ -28,6 +29,7 @@ use crate::isa::ReadMemory;
 use crate::limits;
 use crate::memo::Memo;
 use layout::Layout;
+use position::Position;
 use wave::{Handler, Origin};
 
 /// The last trap handler ABI that is known. It is assumed where the dump lacks `r_debug`.
@@ -63,9 +65,27 @@ impl AmdGpu {
             arguments: Memo::default(),
             handler_advances: OnceLock::new(),
         };
+        gpu.correct_die_sizes(read);
         gpu.find_waves(abi, read);
-        gpu.find_dispatches(read);
         gpu
+    }
+
+    /// For a GPU with several dies, some runtimes wrote how much of the first die's save area was in use, and not
+    /// its size. The same ones counted the shader engines of all dies together.
+    fn correct_die_sizes(&mut self, read: ReadMemory<'_>) {
+        let mut miscounted = HashSet::new();
+        let dies: HashMap<_, _> = self.snapshot.devices.iter().map(|device| (device.id, device.dies)).collect();
+        for queue in self.snapshot.queues.iter_mut().filter(|queue| queue.runs_kernels) {
+            let size =
+                dies.get(&queue.device_id).and_then(|&dies| save_area::size_for_die(queue.save_area, dies, read));
+            if let Some(size) = size.filter(|&size| size != queue.save_area_size) {
+                queue.save_area_size = size;
+                miscounted.insert(queue.device_id);
+            }
+        }
+        for device in self.snapshot.devices.iter_mut().filter(|device| miscounted.contains(&device.id)) {
+            device.engines = (device.engines / device.dies).max(1);
+        }
     }
 
     fn find_waves(&mut self, abi: u32, read: ReadMemory<'_>) {
@@ -110,19 +130,29 @@ impl AmdGpu {
         }
     }
 
-    fn find_dispatches(&mut self, read: ReadMemory<'_>) {
+    /// `kernels` has the descriptor of each wave's kernel, where its stack shows that. The ring may have come
+    /// round since the launch, and then holds the packet of another.
+    pub fn find_dispatches(&mut self, kernels: &[Option<Address>], read: ReadMemory<'_>) {
+        let mut running: HashMap<_, HashSet<_>> = HashMap::new();
+        for (wave, kernel) in self.waves.iter().zip(kernels) {
+            running.entry((wave.origin.queue, wave.position.map(|at| at.packet))).or_default().extend(*kernel);
+        }
         let (mut packets, mut taken) = (HashMap::new(), HashSet::new());
         for wave in &mut self.waves {
             let (Some(position), queue) = (wave.position, wave.origin.queue) else { continue };
             let index = *packets.entry((queue, position.packet)).or_insert_with(|| {
-                self.dispatches.push(Dispatch::read(&self.snapshot.queues[queue], position.packet, read)?);
+                let seen = &running[&(queue, Some(position.packet))];
+                let packet = Dispatch::read(&self.snapshot.queues[queue], position.packet, read);
+                self.dispatches.push(packet.filter(|packet| seen.is_empty() || seen.contains(&packet.kernel))?);
                 Some(self.dispatches.len() - 1)
             });
+            let Some(packet) = index.map(|index| &self.dispatches[index]) else { continue };
             let fits =
-                |&index: &usize| self.dispatches[index].item(position.group, position.wave * wave.lanes()).is_some();
+                |at: &Position| at.group().and_then(|group| packet.item(group, at.wave * wave.lanes())).is_some();
             // Two waves in one place would have the same thread ids.
-            wave.dispatch = index.filter(fits).filter(|_| taken.insert((queue, position)));
-            wave.position = wave.position.filter(|_| index.is_none() || wave.dispatch.is_some());
+            wave.position =
+                position.in_clusters_of(packet.cluster_size).filter(|at| fits(at) && taken.insert((queue, *at)));
+            wave.dispatch = wave.position.and(index);
         }
     }
 

@@ -1,6 +1,7 @@
 //! Walks the control stack of a context save area, which says where each wave's record is.
 
 use super::layout::{Allocation, Layout, bit};
+use super::read_words;
 use crate::address::Address;
 use crate::bytes::Fields;
 use crate::isa::ReadMemory;
@@ -58,6 +59,13 @@ pub fn read(layout: &Layout, base: Address, read: ReadMemory<'_>) -> Option<Save
     let damage = area.walk(layout, words, base, data_start.into(), data_end.into()).err();
     area.damage = area.damage.or(damage);
     Some(area)
+}
+
+/// The size of one die's part, by the headers. Each gives the distance to the end of the last part.
+pub fn size_for_die(base: Address, dies: u32, read: ReadMemory<'_>) -> Option<u32> {
+    let distance = |part: Address| read_words(part.plus(16), read).map(|[distance]| distance);
+    let size = distance(base).filter(|&whole| dies > 1 && whole >= dies && whole.is_multiple_of(dies))? / dies;
+    (distance(base.plus(size.into()))? == size * (dies - 1)).then_some(size)
 }
 
 impl SaveArea {

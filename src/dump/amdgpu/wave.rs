@@ -1,6 +1,7 @@
 //! One wave: its PC, stop reasons, place in its dispatch, and registers.
 
 use super::layout::{Bits, Layout, Temporaries, bit};
+use super::position::Position;
 use super::save_area::Record;
 use super::{Reason, read_words};
 use crate::address::Address;
@@ -24,14 +25,6 @@ pub struct Origin {
     pub die: u32,
     /// Its control stack is damaged, so it may be no wave at all.
     pub doubtful: bool,
-}
-
-/// A wave's place in its dispatch.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Position {
-    pub packet: u32,
-    pub group: [u32; 3],
-    pub wave: u32,
 }
 
 pub struct Wave {
@@ -91,11 +84,16 @@ impl Wave {
             stopped,
             halted: bit(hardware[5], if is_gfx12 { 14 } else { 13 }),
             reasons: if stopped { Reason::all(layout, &hardware, trap_id) } else { Vec::new() },
-            position: (handler.dispatch_ttmps && !cancelled).then(|| Position::new(layout.temporaries, &ttmp)),
+            position: (handler.dispatch_ttmps && !cancelled).then(|| Position::new(layout, &ttmp)),
             dispatch: None,
             status,
             saved_flat_scratch: [hardware[9], hardware[10]],
         })
+    }
+
+    /// Its workgroup, if that is known.
+    pub fn group(&self) -> Option<[u32; 3]> {
+        self.position?.group()
     }
 
     pub fn lanes(&self) -> u32 {
@@ -146,25 +144,12 @@ impl Wave {
                 (amdgcn::FIRST_ACCUMULATOR, record.accumulators, record.allocation.accumulators),
             ];
             for (first, address, count) in files {
-                let bytes = block(address, count.min(256) * lanes * 4);
-                registers.set_run(amdgcn::vector(first, lanes).0, &bytes, lanes as usize * 4);
+                let bytes = block(address, count.min(self.layout.most_vectors()) * lanes * 4);
+                for (number, value) in (first..).zip(bytes.chunks_exact(lanes as usize * 4)) {
+                    registers.set(amdgcn::vector(number, lanes), Some(Register::from_bytes(value)));
+                }
             }
         }
         registers
-    }
-}
-
-impl Position {
-    fn new(temporaries: Temporaries, ttmp: &[u32; 16]) -> Self {
-        let (group, wave) = ([ttmp[8], ttmp[9], ttmp[10]], Bits(5, 0).of(ttmp[11]));
-        match temporaries {
-            Temporaries::Classic => Self { packet: Bits(24, 0).of(ttmp[6]), group, wave },
-            Temporaries::Gfx94 => Self { packet: Bits(30, 6).of(ttmp[11]), group, wave },
-            Temporaries::Gfx12 => {
-                let rest = if bit(ttmp[8], 30) { ttmp[7] } else { 0 };
-                let group = [ttmp[9], rest & 0xffff, rest >> 16];
-                Self { packet: Bits(24, 0).of(ttmp[8]), group, wave: Bits(29, 25).of(ttmp[8]) }
-            }
-        }
     }
 }

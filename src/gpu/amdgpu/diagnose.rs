@@ -90,9 +90,10 @@ fn blame(side: &mut GpuSide, reason: Reason, waves: &Waves<'_>, group: &GpuGroup
     let mut evidence = Evidence::from(rule);
     side.fault = Some(reason.into());
     side.pc_rewound = waves.trap.map(|trap| trap.rewound);
-    side.block = lane.wave.position.map(|position| position.group);
+    side.block = lane.wave.group();
     if lane.place().is_none() {
-        evidence.caveats.push(if side.block.is_some() { Caveat::DispatchNotInDump } else { Caveat::BlockNotRecorded });
+        let is_recorded = lane.wave.position.is_some();
+        evidence.caveats.push(if is_recorded { Caveat::DispatchNotInDump } else { Caveat::BlockNotRecorded });
     }
     if certainty == Certainty::Unknown {
         side.suspects.clone_from(&group.ranges);

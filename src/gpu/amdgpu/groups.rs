@@ -26,7 +26,7 @@ pub fn sorted<'p>(process: &'p Process, gpu: &'p AmdGpu) -> Vec<Waves<'p>> {
         |lane: &Lane<'_>| !(lane.wave.origin.doubtful && has_code) || process.image_at(lane.wave.pc.minus(1)).is_some();
     let mut lanes: Vec<_> = gpu.first_lanes().filter(is_real).collect();
     lanes.sort_by_key(|lane| {
-        let place = lane.wave.position.map(|at| (at.group[2], at.group[1], at.group[0], at.wave));
+        let place = lane.wave.position.map(|at| (at.group().map(|[x, y, z]| [z, y, x]), at.wave));
         (lane.wave.exec == 0, lane.wave.dispatch.is_none(), lane.wave.dispatch, place)
     });
     let (mut unwinder, mut known, mut groups) = (Unwinder::new(process), HashMap::new(), Vec::new());

@@ -27,6 +27,8 @@ pub fn attach(snapshot: Snapshot, process: &mut Process) -> AmdGpu {
     process.damage.append(&mut gpu.damage);
     process.damage.extend(absent_memory(process, &gpu));
     process.add_images(code_objects::images(process, &gpu));
+    let kernels = unwind::kernels(process, &gpu);
+    gpu.find_dispatches(&kernels, &|address, buffer| process.read(address, buffer));
     gpu
 }
 
@@ -70,7 +72,7 @@ impl GpuThreads for AmdGpu {
         match wanted {
             ThreadId::Wave { wave, lane } => waves.nth(wave as usize)?.siblings().nth(lane as usize).map(id_of),
             ThreadId::Gpu { block, .. } => {
-                let in_block = waves.filter(|lane| lane.wave.position.is_some_and(|position| position.group == block));
+                let in_block = waves.filter(|lane| lane.wave.group() == Some(block));
                 in_block.flat_map(Lane::siblings).map(id_of).find(|&lane| self.thread_id(lane) == wanted)
             }
             ThreadId::Host(_) | ThreadId::Absent => None,

@@ -8,9 +8,9 @@ use gimli::constants as dw;
 use super::callers::{Caller, State, Step};
 use super::rewind::{Basis, TrapSite};
 use super::{id_of, kernel};
-use crate::address::CodeAddress;
+use crate::address::{Address, CodeAddress};
 use crate::bytes::Fields;
-use crate::dump::amdgpu::Lane;
+use crate::dump::amdgpu::{AmdGpu, Lane};
 use crate::expr::FrameRules;
 use crate::isa::Register;
 use crate::isa::amdgcn::{self, FRAME_POINTER, Frame, Generation, STACK_POINTER, scalar};
@@ -127,6 +127,20 @@ fn is_lower(caller: &Caller, callee: &State, callee_pc: CodeAddress) -> bool {
 
 fn first_pc(lane: Lane<'_>, trap: Option<TrapSite>) -> CodeAddress {
     CodeAddress::Pc(trap.map_or(lane.wave.pc, |trap| trap.pc))
+}
+
+/// For each wave that has a place in a launch, the descriptor of the kernel at the bottom of its stack.
+pub fn kernels(process: &Process, gpu: &AmdGpu) -> Vec<Option<Address>> {
+    let (mut unwinder, mut known) = (Unwinder::new(process), HashMap::new());
+    let kernel_of = |lane| {
+        let Lane { wave, .. } = lane;
+        *known.entry((wave.origin.queue, wave.position?.packet, wave.pc)).or_insert_with(|| {
+            let outermost = unwinder.addresses(lane, TrapSite::of(process, gpu, wave)).pop()?;
+            let (image, address) = locate(process, outermost)?;
+            Some(kernel::at(image, address)?.1)
+        })
+    };
+    gpu.first_lanes().map(kernel_of).collect()
 }
 
 pub fn walk<'p>(process: &'p Process, lane: Lane<'p>) -> Walk {

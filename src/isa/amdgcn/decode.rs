@@ -7,6 +7,7 @@ use crate::bytes::{Fields, sign_extend};
 const EXEC: u8 = 126;
 const MINUS_ONE: u8 = 193;
 const LITERAL: u32 = 255;
+const SET_VGPR_MSB: u32 = 0xbf86;
 
 /// The lanes that an instruction acts on, by their state on entry to the function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,12 +66,33 @@ pub enum Operation {
 
 /// The offset of each instruction of a function, with its meaning if it has one for unwinding.
 pub fn instructions(generation: Generation, code: &[u8]) -> impl Iterator<Item = (usize, Option<Operation>)> + '_ {
-    let mut offset = 0;
+    let (mut offset, mut banks) = (0, Banks::default());
     std::iter::from_fn(move || {
         let (start, rest) = (offset, code.get(offset..)?);
-        offset += 4 * words(generation, rest.u32_at(0)?, rest.u32_at(4).unwrap_or(0));
-        Some((start, operation(generation, rest)))
+        let first = rest.u32_at(0)?;
+        offset += 4 * words(generation, first, rest.u32_at(4).unwrap_or(0));
+        if generation == Gfx12 && first >> 16 == SET_VGPR_MSB {
+            banks = Banks(first as u8);
+        }
+        Some((start, operation(generation, rest).map(|operation| banks.apply(operation))))
     })
+}
+
+/// An instruction names 256 vector registers. On gfx1250, a mode says for each operand which 256 of the 1,024.
+#[derive(Clone, Copy, Default)]
+struct Banks(u8);
+
+impl Banks {
+    fn apply(self, mut operation: Operation) -> Operation {
+        let (vector, shift) = match &mut operation {
+            Operation::ReadLane { vector, .. } => (vector, 0),
+            Operation::Store { vector, .. } => (vector, 2),
+            Operation::WriteLane { vector, .. } => (vector, 6),
+            _ => return operation,
+        };
+        *vector += u16::from(self.0 >> shift & 3) << 8;
+        operation
+    }
 }
 
 fn field(word: u32, high: u32, low: u32) -> u32 {
@@ -160,6 +182,8 @@ fn scalar(generation: Generation, word: u32, literal: Option<u32>) -> Option<Ope
         }
         0x17d if is(second, [0, 3, 0, 0]) => Operation::Move { to, from },
         0x17d if is(second, [0x1d, 0x20, 0x48, 0x48]) => Operation::Branch,
+        // gfx1250's long branch.
+        0x17d if generation == Gfx12 && second == 0x4b => Operation::Branch,
         0x17d if to == LINK && is(second, [0x1e, 0x21, 0x49, 0x49]) => Operation::Call,
         opcode if to == LINK && is(opcode, [0x175, 0x176, 0x174, 0x174]) => Operation::Call,
         opcode if is(opcode, [0x16e, 0x16f, 0x16f, 0x16f]) => {
@@ -198,7 +222,8 @@ fn vector(generation: Generation, first: u32, code: &[u8]) -> Option<Operation> 
 /// `buffer_store_dword` or `scratch_store_dword`.
 fn store(generation: Generation, [first, second, third]: [u32; 3]) -> Option<Operation> {
     let signed = |bits: u32, width: u32| sign_extend(bits.into(), width) as i32;
-    let data = field(second, 15, 8) + if generation == Gfx9 { field(second, 23, 23) << 8 } else { 0 };
+    let is_accumulator = generation == Gfx9 && field(second, 23, 23) == 1;
+    let data = field(second, 15, 8) + if is_accumulator { FIRST_ACCUMULATOR.into() } else { 0 };
     let (vector, base, offset) = match generation {
         Gfx9 | Gfx10 if first & 0xfdfc_0000 == 0xe070_0000 => (data, second >> 24, field(first, 11, 0) as i32),
         Gfx9 if first & 0xfdfc_c000 == 0xdc70_4000 => (data, field(second, 22, 16), signed(first, 13)),

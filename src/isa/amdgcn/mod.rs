@@ -29,7 +29,7 @@ pub const STACK_POINTER: u8 = 32;
 pub const FRAME_POINTER: u8 = 33;
 pub const SCALARS: u8 = 106;
 /// Vector registers are numbered here from v0, with the accumulators from this number on.
-pub const FIRST_ACCUMULATOR: u16 = 256;
+pub const FIRST_ACCUMULATOR: u16 = 1024;
 
 pub const PC: RegisterId = RegisterId(16);
 pub const STATUS: RegisterId = RegisterId(128);
@@ -69,7 +69,12 @@ pub fn scalar(number: u8) -> RegisterId {
 
 pub fn vector(number: u16, lanes: u32) -> RegisterId {
     let first = if lanes == 32 { 1536 } else { 2560 };
-    RegisterId(first + u64::from(number) + if number < FIRST_ACCUMULATOR { 0 } else { 256 })
+    RegisterId(match number {
+        0..512 => first + u64::from(number),
+        // These came last, with gfx1250, which has only wave32.
+        512..FIRST_ACCUMULATOR => 3584 + u64::from(number - 512),
+        FIRST_ACCUMULATOR.. => first + 512 + u64::from(number - FIRST_ACCUMULATOR),
+    })
 }
 
 pub fn exec(lanes: u32) -> RegisterId {
@@ -81,13 +86,13 @@ pub fn vcc(lanes: u32) -> RegisterId {
 }
 
 pub fn is_vector(id: RegisterId) -> bool {
-    (1536..3584).contains(&id.0)
+    (1536..4096).contains(&id.0)
 }
 
 pub fn register_size(id: RegisterId) -> usize {
     match id.0 {
         16 | 17 | 768 => 8,
-        1536..2560 => 32 * 4,
+        1536..2560 | 3584..4096 => 32 * 4,
         2560..3584 => 64 * 4,
         _ => 4,
     }
@@ -101,7 +106,8 @@ pub fn register_name(id: RegisterId) -> Option<String> {
         128 => "status".to_owned(),
         512 | 768 => "vcc".to_owned(),
         1088..1130 => format!("s{}", id.0 - 1024),
-        1536..1792 | 2560..2816 => format!("v{}", id.0 % 256),
+        1536..2048 | 2560..2816 => format!("v{}", id.0 % 512),
+        3584..4096 => format!("v{}", id.0 - 3584 + 512),
         2048..2304 | 3072..3328 => format!("a{}", id.0 % 256),
         _ => return None,
     })

@@ -151,7 +151,7 @@ impl Frame {
     fn save_vector(&mut self, vector: u16, home: VectorHome) {
         let callee_saved = match vector.checked_sub(FIRST_ACCUMULATOR) {
             Some(accumulator) => accumulator >= 32,
-            None => vector >= 40 && vector / 8 % 2 == 1,
+            None => (40..256).contains(&vector) && vector / 8 % 2 == 1,
         };
         if callee_saved {
             self.vectors.entry(vector).or_insert((home, self.exec));

@@ -29,6 +29,8 @@ const OBJECT_COPY: u64 = 0x7f70_0000_0000;
 
 pub const LDS_APERTURE: u64 = 1 << 48;
 pub const SAVE_AREA_SIZE: u64 = 0x80_0000;
+/// The capabilities of the driver and of the firmware, without which AMD's reader passes a device over.
+const CAN_BE_DEBUGGED: u32 = 0x2000_8000;
 const ENGINES: u32 = 4;
 const WAVE_SCRATCH: u64 = 0x1_0000;
 const SCRATCH_SLOTS: u32 = 256;
@@ -69,6 +71,8 @@ pub struct Core {
     pub device_exceptions: u64,
     pub group_size: [u16; 3],
     pub grid_size: [u32; 3],
+    /// With one, the launch has AMD's extended packet.
+    pub cluster_size: Option<[u8; 3]>,
     pub arguments: Vec<u8>,
     pub lds: Vec<u8>,
     pub heap: Vec<u8>,
@@ -93,6 +97,7 @@ impl Core {
             device_exceptions: 0,
             group_size: [256, 1, 1],
             grid_size: [256 * 100, 1, 1],
+            cluster_size: (object.target == "gfx1250").then_some([1; 3]),
             arguments: longs(&[HEAP, HEAP + 64]),
             lds: Vec::new(),
             heap: vec![0; 256],
@@ -113,7 +118,7 @@ impl Core {
         let [base, limit] = self.private_aperture();
         device.extend(longs(&[base, limit, 0x1000, (1 << 47) - 1]));
         device.extend(words(&[0xbeef, 0x300, 0x1002, 0x74a1, 0, 0x1002, 0, 150, self.target_version, 128, 8]));
-        device.extend(words(&[ENGINES * 2, 2, self.dies, 0, u32::from(self.always_sets_ttmps) << 10]));
+        device.extend(words(&[ENGINES * 2, 2, self.dies, CAN_BE_DEBUGGED, u32::from(self.always_sets_ttmps) << 10]));
         let queue = |id: u32, kind: u32, exceptions: u64, area: u64| {
             let addresses = longs(&[exceptions, RING, QUEUE + 56, QUEUE + 128, area]);
             [addresses, words(&[id, 0xbeef, 4096, kind, SAVE_AREA_SIZE as u32, 0])].concat()
@@ -128,8 +133,15 @@ impl Core {
     fn packet(&self) -> Vec<u8> {
         let descriptor = self.object.function(self.kernel).get("descriptor").map_or(0, number);
         let [x, y, z] = self.group_size;
+        // The hardware has marked it invalid. It has three dimensions.
         let mut packet: Vec<_> = [1, 3, x, y, z, 0].into_iter().flat_map(u16::to_le_bytes).collect();
         packet.extend(words(&self.grid_size));
+        if let Some(size) = self.cluster_size {
+            let items = |axis: usize| u32::from(self.group_size[axis]) * u32::from(size[axis]);
+            let [x, y, z] = [0, 1, 2].map(|axis| self.grid_size[axis].div_ceil(items(axis)));
+            put(&mut packet, 2, [3, 3]);
+            put(&mut packet, 12, [&words(&[x, y | z << 16])[..], &size, &[0x7f]].concat());
+        }
         packet.extend(longs(&[0, BIAS + descriptor, ARGUMENTS, 0, 0]));
         packet
     }
@@ -140,10 +152,12 @@ impl Core {
         let mut debug = longs(&[self.abi.into(), DEBUG + 64, 0, 0, 0]);
         put(&mut debug, 64, longs(&[BIAS, DEBUG + 128, 0, 0, 0]));
         put(&mut debug, 128, uri + "\0");
-        let mut queue = Vec::new();
+        let mut queue = vec![0; 256];
+        // The write index. No packet has completed, so the read index is 0.
+        put(&mut queue, 56, longs(&[63]));
         let block = if self.generation() >= 11 { 256 } else { 1024 };
         put(&mut queue, 140, words(&[((WAVE_SCRATCH / block) as u32) << 12 | SCRATCH_SLOTS]));
-        put(&mut queue, 160, longs(&[SCRATCH]));
+        put(&mut queue, 160, longs(&[SCRATCH, self.scratch(1, 0) - self.scratch(0, 0)]));
         let ring = self.packet().repeat(64);
         let mut host =
             Memory::from([(DEBUG, debug), (QUEUE, queue), (RING, ring), (ARGUMENTS, self.arguments.clone())]);

@@ -1,6 +1,6 @@
 //! Waves, and the context save area that the hardware and the trap handler leave of them.
 
-use super::{BIAS, Core, ENGINES, Memory, SCRATCH, SCRATCH_SLOTS, WAVE_SCRATCH, put, words};
+use super::{BIAS, Core, ENGINES, Memory, SAVE_AREA_SIZE, SCRATCH, SCRATCH_SLOTS, WAVE_SCRATCH, put, words};
 
 const VECTORS: usize = 48;
 /// Where the handler parks waves. Its stub is an `s_trap 2` too.
@@ -40,7 +40,8 @@ pub struct Wave {
     pub started_early: bool,
     pub released_vectors: bool,
     pub scalars: [u32; 106],
-    pub vectors: [[u32; 64]; VECTORS],
+    /// On gfx1250 there can be more, as many in each wave.
+    pub vectors: Vec<[u32; 64]>,
     pub accumulators: [[u32; 64]; VECTORS],
     /// With the lanes interleaved.
     pub scratch: Vec<u8>,
@@ -61,7 +62,7 @@ impl Wave {
             started_early: false,
             released_vectors: false,
             scalars: [0; 106],
-            vectors: [[0; 64]; VECTORS],
+            vectors: vec![[0; 64]; VECTORS],
             accumulators: [[0; 64]; VECTORS],
             scratch: Vec::new(),
         }
@@ -103,12 +104,13 @@ impl Core {
 
     /// The state word, the bytes of LDS that it gives, and the accumulators.
     fn state(&self) -> (u32, usize, usize) {
+        let vectors = self.waves.first().map_or(VECTORS, |wave| wave.vectors.len()) as u32;
         let (state, lds_size, accumulators) = match self.object.target {
             "gfx900" => (11 | 7 << 6 | 5 << 9, 2560, 0),
             "gfx908" => (11 | 7 << 6 | 5 << 9, 2560, 48),
             "gfx90a" | "gfx942" => (6 | 11 << 24 | 7 << 6 | 5 << 9, 2560, 8),
             "gfx950" => (6 | 11 << 24 | 7 << 6 | 2 << 9, 2560, 8),
-            "gfx1250" => (2 | 1 << 24 | 3 << 10, 3072, 0),
+            "gfx1250" => ((vectors / 16 - 1) | 1 << 24 | 3 << 10, 3072, 0),
             "gfx1200" if self.wave64 => (11 | 1 << 6 | 1 << 26, 128 << 10, 0),
             _ if self.wave64 => (11 | 5 << 10 | 1 << 26, 2560, 0),
             _ => (5 | 1 << 24 | 5 << 10 | 1 << 26, 2560, 0),
@@ -161,6 +163,8 @@ impl Core {
         let stack = if waves.is_empty() { Vec::new() } else { words(&stack) };
         let [stack_size, data_size] = [stack.len() as u32, data.len() as u32];
         let mut area = words(&[0x1000 - stack_size, stack_size, 0x1000 + data_size, data_size]);
+        // The debugger's own space follows the last die's part.
+        area.extend(words(&[(self.dies - die) * SAVE_AREA_SIZE as u32, 0x1000 * self.dies]));
         put(&mut area, 0x1000 - stack.len(), [stack, data].concat());
         area
     }
@@ -221,11 +225,17 @@ impl Core {
         let set = |word: &mut u32, low: u32, width: u32, value: u32| {
             *word = *word & !(u32::MAX >> (32 - width) << low) | value << low;
         };
-        let [x, y, z] = wave.group;
+        let size = self.cluster_size.unwrap_or([1; 3]).map(u32::from);
+        let [x, y, z] = [0, 1, 2].map(|axis| wave.group[axis] / size[axis]);
         let is_gfx94 = self.is(&["gfx942", "gfx950"]);
         if (self.ttmp_setup || self.always_sets_ttmps) && !wave.started_early {
             if self.generation() == 12 {
                 ttmp[7..10].copy_from_slice(&[y | z << 16, wave.packet | wave.number << 25 | 1 << 30, x]);
+                for (axis, low) in [(0, 0), (1, 4), (2, 8)].into_iter().filter(|_| size != [1; 3]) {
+                    set(&mut ttmp[6], low, 4, wave.group[axis] % size[axis]);
+                    set(&mut ttmp[6], low + 12, 4, size[axis] - 1);
+                    set(&mut ttmp[6], 24, 4, size.iter().product::<u32>() - 1);
+                }
             } else if is_gfx94 {
                 ttmp[8..12].copy_from_slice(&[x, y, z, wave.number | wave.packet << 6]);
             } else {
@@ -236,7 +246,7 @@ impl Core {
         if !stopped {
             return ttmp;
         }
-        set(&mut ttmp[6], 25, 7, 1 << 5 | u32::from(wave.started_early) << 6);
+        set(&mut ttmp[6], 29, 3, 1 << 1 | u32::from(wave.started_early) << 2);
         let trap_id = if let Stop::Trap(id) = wave.stop { id } else { wave.stale_trap_id };
         if self.is(&["gfx1250"]) {
             set(&mut ttmp[11], 28, 4, trap_id)
