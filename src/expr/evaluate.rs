@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use gimli::{AttributeValue, DwOp, Reader as _, UnitOffset, constants as dw};
+use gimli::{AttributeValue, DwOp, Reader as _, constants as dw};
 
 use super::arithmetic::{Encoding, Number};
 use super::machine::{Entry, Machine};
@@ -107,7 +107,7 @@ impl<'p> Evaluator<'_, 'p> {
         }
     }
 
-    fn expression(&self, owner: Die<'p>, name: gimli::DwAt) -> Result<Reader, Missing> {
+    pub(super) fn expression(&self, owner: Die<'p>, name: gimli::DwAt) -> Result<Reader, Missing> {
         owner.read_expression(name, self.frame.pc()).map_err(|_| Flaw::BadLocationList)?.ok_or(Missing::OptimizedOut)
     }
 
@@ -134,10 +134,13 @@ impl<'p> Evaluator<'_, 'p> {
     }
 
     fn run(&self, code: Reader, initial: Option<Pointer>) -> Result<Entry, Missing> {
+        let stack = initial.map(|pointer| Entry::Number(Number::of_pointer(pointer))).into_iter().collect();
+        self.run_on(Machine { stack, ..Machine::default() }, code)
+    }
+
+    pub(super) fn run_on(&self, mut machine: Machine, code: Reader) -> Result<Entry, Missing> {
         // This also bounds how deep expressions can call one another.
         self.spend(limits::EXPRESSION_STEPS / 100)?;
-        let mut machine = Machine::default();
-        machine.stack.extend(initial.map(|pointer| Entry::Number(Number::of_pointer(pointer))));
         let mut input = code.clone();
         while !input.is_empty() {
             self.spend(1)?;
@@ -214,6 +217,7 @@ impl<'p> Evaluator<'_, 'p> {
             dw::DW_OP_form_tls_address | dw::DW_OP_GNU_push_tls_address => {
                 constant(self.thread_local(machine.pop()?.number()?.bits as u64)?.0)
             }
+            dw::DW_OP_push_object_address => Entry::Location(machine.object.clone().ok_or(Flaw::NoObject)?),
             dw::DW_OP_dup => machine.peek(0)?,
             dw::DW_OP_over => machine.peek(1)?,
             dw::DW_OP_pick => machine.peek(input.read_u8()?.into())?,
@@ -233,8 +237,16 @@ impl<'p> Evaluator<'_, 'p> {
                 machine.pop()?.number().and_then(|number| number.unary(operation)).into()
             }
             dw::DW_OP_plus_uconst => {
-                let addend = Number::generic(input.read_uleb128()?);
-                machine.pop()?.number().and_then(|number| number.binary(dw::DW_OP_plus, addend)).into()
+                let addend = input.read_uleb128()?;
+                match machine.pop()? {
+                    // A descriptor that the compiler took apart has no address, but still has fields.
+                    Entry::Location(held @ Location::Held(..)) if machine.object.is_some() => {
+                        Entry::Location(held.plus(addend))
+                    }
+                    entry => {
+                        entry.number().and_then(|number| number.binary(dw::DW_OP_plus, Number::generic(addend))).into()
+                    }
+                }
             }
             _ if (dw::DW_OP_and..=dw::DW_OP_ne).contains(&operation) => {
                 let (right, left) = (machine.pop()?.number(), machine.pop()?.number());
@@ -269,46 +281,6 @@ impl<'p> Evaluator<'_, 'p> {
         }))
     }
 
-    fn typed_step(&self, operation: DwOp, input: &mut Reader, machine: &mut Machine) -> Result<Option<Entry>, Missing> {
-        Ok(Some(match operation {
-            dw::DW_OP_const_type | dw::DW_OP_GNU_const_type => {
-                let (kind, size) = (self.base_type(input)?, input.read_u8()?);
-                Entry::Number(Number::typed(crate::bytes::little_endian(&input.split(size.into())?), kind))
-            }
-            dw::DW_OP_regval_type | dw::DW_OP_GNU_regval_type => {
-                let (number, kind) = (input.read_uleb128()?, self.base_type(input)?);
-                let register = self.narrowed(number, self.register(number), || Some(kind.1 as u64));
-                self.load(Entry::Location(register), kind).into()
-            }
-            dw::DW_OP_deref_type | dw::DW_OP_GNU_deref_type => {
-                input.skip(1)?;
-                self.load(machine.pop()?, self.base_type(input)?).into()
-            }
-            dw::DW_OP_convert | dw::DW_OP_GNU_convert => {
-                let kind = self.base_type(input)?;
-                machine.pop()?.number().and_then(|number| number.convert(kind)).into()
-            }
-            dw::DW_OP_reinterpret | dw::DW_OP_GNU_reinterpret => {
-                let kind = self.base_type(input)?;
-                machine.pop()?.number().map(|number| Number::typed(number.bits, kind)).into()
-            }
-            dw::DW_OP_entry_value | dw::DW_OP_GNU_entry_value => self.entry_value(block(input)?).into(),
-            dw::DW_OP_GNU_parameter_ref => {
-                let parameter =
-                    self.owner()?.unit.die(UnitOffset(input.read_u32()? as usize)).ok_or(Flaw::DanglingReference)?;
-                self.frame
-                    .entry_value(EntryParameter::Removed(parameter), self.steps)
-                    .map(|bits| Number::generic(bits as u64))
-                    .into()
-            }
-            dw::DW_OP_GNU_variable_value => {
-                let variable = self.variable(self.section_reference(input)?);
-                self.load(Entry::Location(variable), (Encoding::Generic, 8)).into()
-            }
-            _ => return self.heterogeneous_step(operation, input, machine),
-        }))
-    }
-
     pub(super) fn append(&self, pieces: &mut Held, source: &Location, offset: u64, bits: u64) -> Result<(), Missing> {
         if (pieces.len() as u64).saturating_add(bits / 8) > COMPOSITE_SIZE {
             return Err(Flaw::Oversized.into());
@@ -318,11 +290,11 @@ impl<'p> Evaluator<'_, 'p> {
         Ok(())
     }
 
-    fn owner(&self) -> Result<Die<'p>, Missing> {
+    pub(super) fn owner(&self) -> Result<Die<'p>, Missing> {
         self.owner.ok_or(Flaw::DanglingReference.into())
     }
 
-    fn section_reference(&self, input: &mut Reader) -> Result<Die<'p>, Missing> {
+    pub(super) fn section_reference(&self, input: &mut Reader) -> Result<Die<'p>, Missing> {
         let owner = self.owner()?;
         owner
             .at_section_offset(input.read_offset(owner.unit.raw.header.format())?)
@@ -341,22 +313,8 @@ impl<'p> Evaluator<'_, 'p> {
         Ok(Number::generic((value as u64).wrapping_add_signed(offset)))
     }
 
-    fn load(&self, from: Entry, kind: (Encoding, usize)) -> Result<Number, Missing> {
+    pub(super) fn load(&self, from: Entry, kind: (Encoding, usize)) -> Result<Number, Missing> {
         Ok(Number::typed(from.location().number(kind.1, self.thread)?, kind))
-    }
-
-    fn base_type(&self, input: &mut Reader) -> Result<(Encoding, usize), Missing> {
-        let offset = input.read_uleb128()?;
-        if offset == 0 {
-            return Ok((Encoding::Generic, 8));
-        }
-        let die = self.owner()?.unit.die(UnitOffset(offset as usize)).ok_or(Flaw::DanglingReference)?;
-        let encoding = match gimli::DwAte(die.unsigned(dw::DW_AT_encoding).unwrap_or(0) as u8) {
-            dw::DW_ATE_float => Encoding::Float,
-            dw::DW_ATE_signed | dw::DW_ATE_signed_char => Encoding::Signed,
-            _ => Encoding::Unsigned,
-        };
-        Ok((encoding, die.unsigned(dw::DW_AT_byte_size).unwrap_or(1) as usize))
     }
 
     fn frame_base(&self) -> Result<Pointer, Missing> {
@@ -368,22 +326,6 @@ impl<'p> Evaluator<'_, 'p> {
             Location::Memory(pointer) => Ok(pointer),
             register => Ok(self.thread.stack_pointer(self.whole_number(&register)? as u64)),
         }
-    }
-
-    fn entry_value(&self, mut code: Reader) -> Result<Number, Missing> {
-        let operation = DwOp(code.read_u8()?);
-        let (register, kind) = match operation {
-            dw::DW_OP_regval_type | dw::DW_OP_GNU_regval_type => {
-                (code.read_uleb128()?, Some(self.base_type(&mut code)?))
-            }
-            dw::DW_OP_regx => (code.read_uleb128()?, None),
-            _ if (dw::DW_OP_reg0..=dw::DW_OP_reg31).contains(&operation) => {
-                ((operation.0 - dw::DW_OP_reg0.0).into(), None)
-            }
-            _ => return Err(Missing::OptimizedOut),
-        };
-        let bits = self.frame.entry_value(EntryParameter::Register(RegisterId(register)), self.steps)?;
-        Ok(Number::typed(bits, kind.unwrap_or((Encoding::Generic, 8))))
     }
 }
 

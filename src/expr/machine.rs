@@ -38,6 +38,8 @@ impl From<Result<Number, Missing>> for Entry {
 pub(super) struct Machine {
     pub stack: Vec<Entry>,
     pub pieces: Option<Held>,
+    /// The object whose property is being worked out.
+    pub object: Option<Location>,
 }
 
 impl Machine {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gimli::DwOp;
+use gimli::{DwAt, DwAte, DwOp, DwTag};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Missing {
@@ -10,6 +10,13 @@ pub enum Missing {
     NotInDump,
     /// A pointer that the compiler removed while keeping what it points to.
     Synthetic,
+    NotAllocated,
+    /// A Fortran pointer that points to nothing.
+    NotAssociated,
+    /// An optional argument that was left out.
+    NotPresent,
+    /// An array with no last bound, such as Fortran's `a(*)`.
+    UnknownExtent,
     BadDebugInfo(Defect),
 }
 
@@ -39,6 +46,17 @@ pub enum Flaw {
     Oversized,
     /// A type's size or encoding is absent, or is not one that its kind can have.
     UnusableType,
+    /// It asks for the object that it describes, where there is none.
+    NoObject,
+    Unsupported(Unsupported),
+}
+
+/// Sound DWARF that decides what a value is, and that is not read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unsupported {
+    Tag(DwTag),
+    Attribute(DwAt),
+    Encoding(DwAte),
 }
 
 impl Missing {
@@ -56,6 +74,12 @@ impl Missing {
 impl From<Flaw> for Defect {
     fn from(flaw: Flaw) -> Self {
         Self { flaw, operation: None }
+    }
+}
+
+impl From<Unsupported> for Defect {
+    fn from(what: Unsupported) -> Self {
+        Flaw::Unsupported(what).into()
     }
 }
 
@@ -79,6 +103,10 @@ impl fmt::Display for Missing {
             Self::OptimizedOut => formatter.write_str("<optimized out>"),
             Self::NotInDump => formatter.write_str("<not in dump>"),
             Self::Synthetic => formatter.write_str("<synthetic pointer>"),
+            Self::NotAllocated => formatter.write_str("<not allocated>"),
+            Self::NotAssociated => formatter.write_str("<not associated>"),
+            Self::NotPresent => formatter.write_str("<not present>"),
+            Self::UnknownExtent => formatter.write_str("<unknown extent>"),
             Self::BadDebugInfo(defect) => write!(formatter, "<unreadable debug info: {defect}>"),
         }
     }
@@ -100,6 +128,10 @@ impl fmt::Display for Defect {
             Flaw::TooLong => formatter.write_str("too many steps"),
             Flaw::Oversized => formatter.write_str("too large a value"),
             Flaw::UnusableType => formatter.write_str("type of unknown size or encoding"),
+            Flaw::NoObject => formatter.write_str("no object"),
+            Flaw::Unsupported(Unsupported::Tag(tag)) => write!(formatter, "unsupported {tag}"),
+            Flaw::Unsupported(Unsupported::Attribute(name)) => write!(formatter, "unsupported {name}"),
+            Flaw::Unsupported(Unsupported::Encoding(encoding)) => write!(formatter, "unsupported {encoding}"),
         }?;
         match self.operation.map(|operation| (operation.static_string(), operation.0)) {
             Some((Some(name), _)) => write!(formatter, " at {name}"),

@@ -9,10 +9,13 @@ mod heterogeneous;
 mod location;
 mod machine;
 mod missing;
+mod property;
 mod thread_local;
+mod typed;
 mod x87;
 
 pub use cfi::{FrameRules, RegisterState};
 pub use evaluate::{EntryParameter, Evaluator, FrameState};
 pub use location::{Held, Location};
-pub use missing::{Defect, Flaw, Missing};
+pub use missing::{Defect, Flaw, Missing, Unsupported};
+pub use property::Subject;

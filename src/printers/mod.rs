@@ -15,6 +15,7 @@ mod memory_resource;
 mod names;
 mod optional;
 mod pointer;
+mod rust;
 mod small_float;
 mod span;
 mod standard;
@@ -47,6 +48,10 @@ static FAMILIES: &[&Printer] = &[
     &optional::EXPECTED,
     &optional::OPTIONAL,
     &pointer::ANNOTATED_PTR,
+    &rust::SLICE,
+    &rust::STR,
+    &rust::STRING,
+    &rust::VEC,
     &small_float::SMALL_FLOAT,
     &span::SPAN,
     &stream::STREAM,

@@ -13,7 +13,7 @@ pub fn numbered<'p>(view: View<'p>, children: Vec<Value<'p>>) -> View<'p> {
     children
         .into_iter()
         .enumerate()
-        .fold(view, |view, (index, child)| view.with(Label::Index(vec![index as u64]), child))
+        .fold(view, |view, (index, child)| view.with(Label::Index(vec![index as i64]), child))
 }
 
 pub fn pair<'p>(view: View<'p>, value: &Value<'p>) -> Option<View<'p>> {

@@ -58,6 +58,9 @@ pub enum NoElement {
     PastEnd { length: u64 },
     #[error("its shape is {shape:?}")]
     OutsideShape { shape: Vec<u64> },
+    /// Each dimension's first index, and its last where that is known.
+    #[error("its bounds are ({})", bounds_text(.0))]
+    OutsideBounds(Vec<(i64, Option<i64>)>),
     #[error("the size of its elements is not known")]
     UnknownSize,
     #[error("print the whole value to see its elements")]
@@ -78,6 +81,13 @@ impl Error {
             rest => Problem::Unreadable { rest: rest.to_owned() }.at(span),
         }
     }
+}
+
+fn bounds_text(bounds: &[(i64, Option<i64>)]) -> String {
+    let text = |(lower, upper): &(i64, Option<i64>)| {
+        format!("{lower}:{}", upper.map_or("*".to_owned(), |upper| upper.to_string()))
+    };
+    bounds.iter().map(text).collect::<Vec<_>>().join(",")
 }
 
 fn first_few(choices: &[String]) -> String {

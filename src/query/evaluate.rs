@@ -5,6 +5,7 @@ use super::scope::{Doubt, Named, Scope};
 use super::syntax::{Expression, ExpressionKind, Step, StepKind, Subscript};
 use crate::expr::Location;
 use crate::limits;
+use crate::symbols::dwarf::Language;
 use crate::value::{Builtin, Child, Children, Entry, Format, Inner, Kind, Label, Placeholder, Value, View};
 
 pub struct Answer<'p> {
@@ -95,7 +96,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
 
     fn integer(&self, number: u64) -> Value<'p> {
         let location = Location::of_bytes(&number.to_le_bytes());
-        Value { thread: self.scope.stack.thread, ty: Builtin::Long.into(), location }
+        Value::new(self.scope.stack.thread, Builtin::Long.into(), location)
     }
 
     fn variable(&mut self, file: Option<&str>, name: &str, span: &Span) -> Result<Value<'p>> {
@@ -117,6 +118,11 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             let object = self.as_operand(outcome, span)?;
             outcome = match kind {
                 StepKind::Subscript(subscript) => self.subscript(&object, subscript),
+                StepKind::Parenthesized(subscript) if object.ty.language() == Language::Fortran => {
+                    self.subscript(&object, subscript)
+                }
+                // No code of the program is run.
+                StepKind::Parenthesized(_) => Err(Error::syntax(self.source, &(span.start..self.source.len()))),
                 StepKind::Member { name, is_arrow, call } => self.member(object, name, *is_arrow, call.as_ref(), span),
             }?;
         }
@@ -187,6 +193,10 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         })
     }
 
+    fn indices(&mut self, subscript: &Subscript) -> Result<Vec<u64>> {
+        subscript.indices.as_deref().map_err(Error::clone)?.iter().map(|index| self.index(index)).collect()
+    }
+
     /// The subscript of a container that has one dimension.
     fn only_index(&mut self, subscript: &Subscript) -> Result<u64> {
         match subscript.indices.as_deref().map_err(Error::clone)? {
@@ -210,6 +220,10 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             let index = self.only_index(subscript)?;
             return raw_element(&raw, index).map(Outcome::Value).map_err(refusal);
         }
+        if raw.ty.kind() == Kind::ShapedArray {
+            let indices: Vec<_> = self.indices(subscript)?.into_iter().map(u64::cast_signed).collect();
+            return shaped_element(&raw, &indices).map_err(refusal);
+        }
         let found = match self.view(container).map(|view| (view.children, view.inner)) {
             Some((_, Some(Inner::Array(array)))) => {
                 let index = self.only_index(subscript)?;
@@ -221,8 +235,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
                 nth_from(&first, index).filter(|_| index < length)
             }
             Some((Children::Elements(elements), _)) => {
-                let written = subscript.indices.as_deref().map_err(Error::clone)?;
-                let indices = written.iter().map(|index| self.index(index)).collect::<Result<Vec<_>>>()?;
+                let indices = self.indices(subscript)?;
                 let shape = elements.shape;
                 if indices.len() != shape.len() || indices.iter().zip(&shape).any(|(index, length)| index >= length) {
                     return Err(refusal(NoElement::OutsideShape { shape }));
@@ -285,6 +298,24 @@ fn raw_element<'p>(array: &Value<'p>, index: u64) -> std::result::Result<Value<'
         Some(length @ 1..) if index >= length && array.address().is_none() => Err(NoElement::PastEnd { length }),
         _ => array.element(index).ok_or(NoElement::UnknownSize),
     }
+}
+
+/// An element by the array's own bounds.
+fn shaped_element<'p>(array: &Value<'p>, indices: &[i64]) -> std::result::Result<Outcome<'p>, NoElement> {
+    let shape = match array.shape() {
+        Ok(shape) => shape,
+        Err(Placeholder::Missing(why)) => {
+            return Ok(Outcome::Value(array.at(array.ty.target(), Location::Missing(why))));
+        }
+        Err(placeholder) => return Ok(Outcome::Placeholder(placeholder)),
+    };
+    let bounds = shape.dimensions.iter().map(|dimension| {
+        (
+            dimension.lower,
+            dimension.length.ok().map(|length| dimension.lower.wrapping_add_unsigned(length).wrapping_sub(1)),
+        )
+    });
+    shape.element(indices).map(Outcome::Value).ok_or_else(|| NoElement::OutsideBounds(bounds.collect()))
 }
 
 /// The value that lies `index` places after `first`.

@@ -3,7 +3,7 @@
 //! ```text
 //! unary     = "*" unary | "&" unary | primary step*
 //! primary   = "(" unary ")" | name | quoted "::" name
-//! step      = ("." | "->") name ["()"] | "[" subscript "]"
+//! step      = ("." | "%" | "->") (name ["()"] | number) | "[" subscript "]" | "(" subscript ")"
 //! subscript = index ("," index)* | key ["#" number]
 //! index     = number | character | unary
 //! ```
@@ -118,20 +118,29 @@ impl<'s> Parser<'s> {
     fn step(&mut self) -> Result<Option<Step>> {
         let start = self.next_start();
         let is_arrow = self.take("->");
-        let kind = if is_arrow || self.take(".") {
-            let name = self.name()?;
+        let kind = if is_arrow || self.take(".") || self.take("%") {
+            let name = self.tuple_field().map_or_else(|| self.name(), Ok)?;
             let after_name = self.next_start()..self.unread.end;
             StepKind::Member { name, is_arrow, call: self.take("()").then_some(after_name) }
         } else if self.take("[") {
-            StepKind::Subscript(self.subscript()?)
+            StepKind::Subscript(self.subscript('[', ']')?)
+        } else if self.take("(") {
+            StepKind::Parenthesized(self.subscript('(', ')')?)
         } else {
             return Ok(None);
         };
         Ok(Some(Step { kind, span: start..self.unread.start }))
     }
 
-    fn subscript(&mut self) -> Result<Subscript> {
-        let inside = self.up_to_closing('[', ']')?;
+    /// Rust's `pair.0` is the member `__0`.
+    fn tuple_field(&mut self) -> Option<String> {
+        let start = self.unread.start;
+        self.take_while(|next| next.is_ascii_digit());
+        (self.unread.start > start).then(|| format!("__{}", &self.source[start..self.unread.start]))
+    }
+
+    fn subscript(&mut self, open: char, close: char) -> Result<Subscript> {
+        let inside = self.up_to_closing(open, close)?;
         let start = inside.end - self.source[inside.clone()].trim_start().len();
         let written = self.source[inside].trim();
         let text = start..start + written.len();
@@ -245,10 +254,11 @@ mod tests {
                     call.as_ref().map_or("", |_| "()")
                 )
             }
-            StepKind::Subscript(Subscript { indices: Ok(indices), .. }) => {
+            StepKind::Subscript(Subscript { indices: Ok(indices), .. })
+            | StepKind::Parenthesized(Subscript { indices: Ok(indices), .. }) => {
                 format!("({operand} at {})", indices.iter().map(outline).collect::<Vec<_>>().join(" and "))
             }
-            StepKind::Subscript(_) => format!("({operand} at key)"),
+            StepKind::Subscript(_) | StepKind::Parenthesized(_) => format!("({operand} at key)"),
         };
         match &expression.kind {
             ExpressionKind::Integer(number) => number.to_string(),
@@ -272,6 +282,7 @@ mod tests {
         for (source, expected) in [
             ("*a.b->c", "(* ((a . b) -> c))"),
             (" & ( *a ) . b ", "(& ((* a) . b))"),
+            ("cells(2, i)%pair.0", "(((cells at 2 and i) . pair) . __0)"),
             ("p.get()[0x10]", "((p . get()) at 16)"),
             ("m[010, ',', n[i,-1]]", "(m at 8 and 44 and (n at i and 18446744073709551615))"),
             ("ages[\"a]\"].x", "((ages at key) . x)"),
@@ -300,7 +311,7 @@ mod tests {
         let unreadable = |rest: &str| Problem::Unreadable { rest: rest.to_owned() };
         for (source, problem, span) in [
             ("a + 1", unreadable("+ 1"), 2..5),
-            ("a.1", unreadable("1"), 2..3),
+            ("a.?", unreadable("?"), 2..3),
             ("(a b)", unreadable("b)"), 3..5),
             ("", Problem::EndsTooSoon, 0..0),
             ("a->", Problem::EndsTooSoon, 3..3),

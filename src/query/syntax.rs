@@ -35,7 +35,7 @@ pub struct Step {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum StepKind {
-    /// `.name` or `->name`
+    /// `.name`, `%name` or `->name`
     Member {
         name: String,
         is_arrow: bool,
@@ -43,6 +43,8 @@ pub enum StepKind {
         call: Option<Span>,
     },
     Subscript(Subscript),
+    /// `(2, 3)`, as Fortran writes indices.
+    Parenthesized(Subscript),
 }
 
 /// What stands between `[` and `]`. Only the container tells whether that is indices or a key.

@@ -17,11 +17,30 @@ pub(super) struct Viewpoint<'a, 'p> {
     pub scope: &'a FunctionScope<'p>,
 }
 
+/// A static variable or a constant, and the entry that describes it.
+pub(super) struct Seen<'p> {
+    pub value: Value<'p>,
+    pub die: Die<'p>,
+}
+
+impl Seen<'_> {
+    /// A name for it that no local or member hides.
+    pub fn written(&self) -> String {
+        let is_enumerator = self.die.tag() == dw::DW_TAG_enumerator;
+        match self.die.parent().map(Die::qualified_name).filter(|enumeration| is_enumerator && !enumeration.is_empty())
+        {
+            Some(enumeration) => format!("::{enumeration}::{}", self.die.qualified_name()),
+            None => format!("::{}", self.die.qualified_name()),
+        }
+    }
+}
+
 impl<'p> Viewpoint<'_, 'p> {
     /// Asks the function's own unit first. Other units are read only if `namesakes` are given.
-    pub fn find(&self, meaning: &Meaning<'p>, namesakes: Option<Namesakes<'_, '_, 'p>>) -> Option<Value<'p>> {
+    pub fn find(&self, meaning: &Meaning<'p>, namesakes: Option<Namesakes<'_, '_, 'p>>) -> Option<Seen<'p>> {
         let name = match meaning {
             Meaning::Constant(die) => return self.constant(*die),
+            Meaning::LocalOf(_) => return None,
             Meaning::Shared(name) | Meaning::Local(name) => name.as_str(),
         };
         let (function, image) = (self.scope.function, self.image);
@@ -34,7 +53,7 @@ impl<'p> Viewpoint<'_, 'p> {
             let seen = namesakes().iter().filter(|variable| variable.die.is_called(name) && self.sees(variable));
             seen.filter(|variable| variable.is_on_gpu() == self.stack.thread.is_gpu()).copied().min_by_key(rank)
         };
-        let value = |variable: StaticVariable<'p>| variable.value(self.stack.thread);
+        let value = |variable: StaticVariable<'p>| Seen { value: variable.value(self.stack.thread), die: variable.die };
         let constant = || self.constant(function.declaration().unit.constant_named(name)?);
         let shared_constant = || self.constant(function.unit.file.shared_constant_named(name)?);
         let near = own.filter(StaticVariable::has_value).map(value).or_else(constant);
@@ -65,12 +84,12 @@ impl<'p> Viewpoint<'_, 'p> {
         variable.is_external() || [function, function.declaration()].iter().any(|die| std::ptr::eq(die.unit.unit, home))
     }
 
-    fn constant(&self, die: Die<'p>) -> Option<Value<'p>> {
+    fn constant(&self, die: Die<'p>) -> Option<Seen<'p>> {
         let (thread, image) = (self.stack.thread, self.image);
         if die.tag() != dw::DW_TAG_enumerator {
-            return Some(StaticVariable { image, die }.value(thread));
+            return Some(Seen { value: StaticVariable { image, die }.value(thread), die });
         }
         let location = Location::of_bytes(&die.number(dw::DW_AT_const_value)?.to_le_bytes());
-        Some(Value { thread, ty: Type::new(thread.process, image, die.parent()), location })
+        Some(Seen { value: Value::new(thread, Type::new(thread.process, image, die.parent()), location), die })
     }
 }

@@ -44,13 +44,18 @@ pub fn glyph(unit: u32, unit_size: u64) -> Glyph {
 pub fn read_string(first: &Value<'_>, length: Option<u64>, limit: usize) -> Characters {
     let (unit_size, prefix) = (first.ty.size().unwrap_or(1).clamp(1, 4), first.ty.character_prefix().unwrap_or(""));
     let most = if length.is_some() { LONGEST_RUN.max(limit as u64) } else { limit as u64 };
+    let is_swapped = unit_size > 1 && first.ty.is_big_endian();
+    let unit_at = |offset: u64| match is_swapped {
+        true => first.number_at(offset, unit_size as usize),
+        false => first.location.plus(offset).number(unit_size as usize, first.thread),
+    };
     let (mut units, mut changes) = (Vec::new(), 0);
     let reached_end: Result<bool, Missing> = loop {
         let index = units.len() as u64;
         if Some(index) == length {
             break Ok(true);
         }
-        match first.location.plus(index * unit_size).number(unit_size as usize, first.thread) {
+        match unit_at(index * unit_size) {
             Ok(0) if length.is_none() => break Ok(true),
             // A character takes up to four units.
             Ok(_) if index == most || changes / 4 > limit => break Ok(false),

@@ -45,6 +45,15 @@ impl Dialect {
         }
     }
 
+    /// Whether a pointer counts from a base that is not known, as one to `__seg_gs` does.
+    pub fn is_in_unknown_space(self, pointer: Die<'_>) -> bool {
+        let has_class = |die: Die<'_>| die.unsigned(gimli::DW_AT_address_class) > Some(0);
+        match self {
+            Self::Standard => has_class(pointer),
+            Self::Nvcc | Self::Amdgpu => false,
+        }
+    }
+
     /// `None` for a pointer type whose values are generic addresses.
     pub fn narrow_pointer(self, pointer: Die<'_>) -> Option<NarrowPointer> {
         match self {

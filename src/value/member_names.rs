@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 
 use super::members::Member;
-use super::{Kind, Role, Type, Value};
+use super::{Kind, Placeholder, Role, Type, Value};
+use crate::expr::Location;
 use crate::limits;
+use crate::symbols::dwarf::Language;
 use crate::symbols::spelling::split_outside_brackets;
 
 /// A name that could mean several things.
@@ -148,10 +150,38 @@ impl<'p> Value<'p> {
 
     /// What the declared class lacks is looked for in the real one, or in the object that a closure captured.
     pub fn member_as_written(&self, written: &str) -> Result<Option<Self>, Ambiguous> {
-        match self.part_named(written)? {
-            None => self.derived().or_else(|| self.captured_object()).map_or(Ok(None), |real| real.part_named(written)),
-            found => Ok(found),
+        if let Some(found) = self.part_named(written)? {
+            return Ok(Some(found));
         }
+        if self.ty.language() == Language::Fortran {
+            return Ok(self.component(&written.to_lowercase()));
+        }
+        if let Some(members) = self.variant_members() {
+            return Ok(match members {
+                Ok(members) => self.variant_member(&members, written),
+                Err(Placeholder::Missing(why)) => Some(self.at(self.ty, Location::Missing(why))),
+                Err(_) => None,
+            });
+        }
+        self.derived().or_else(|| self.captured_object()).map_or(Ok(None), |real| real.part_named(written))
+    }
+
+    /// Rust's variant is one member, and has the fields.
+    fn variant_member(&self, members: &[Member<'p>], name: &str) -> Option<Self> {
+        let own = members.iter().find(|member| member.name == name).map(|member| self.of_member(member));
+        own.or_else(|| self.rust_variant()?.ok()?.member(name))
+    }
+
+    /// In Fortran, a parent type is a first component that is named as the type. gfortran's `class(t)` points to its object.
+    fn component(&self, name: &str) -> Option<Self> {
+        let inner = |outer: &Self| {
+            let first = outer.ty.members().into_iter().next()?;
+            match first.name.as_str() {
+                "_data" if first.ty.kind() == Kind::Pointer => outer.of_member(&first).element(0),
+                parent => is_called(first.ty, parent).then(|| outer.of_member(&first)),
+            }
+        };
+        std::iter::successors(Some(self.clone()), inner).take(limits::NESTING).find_map(|holder| holder.member(name))
     }
 }
 

@@ -4,11 +4,12 @@ use std::cell::Cell;
 
 use gimli::constants as dw;
 
+use super::object::KnownProperty;
 use super::statics::StaticVariable;
 use super::{Kind, Type, Value};
 use crate::address::{Pointer, Space};
 use crate::bytes::sign_extend;
-use crate::expr::{Evaluator, Held, Location, Missing};
+use crate::expr::{Evaluator, Held, Location, Missing, Unsupported};
 use crate::limits;
 use crate::process::Image;
 use crate::symbols::dwarf::Die;
@@ -45,20 +46,22 @@ impl<'p> Type<'p> {
     /// The direct bases and data members, in the order of their declaration.
     pub fn members(self) -> Vec<Member<'p>> {
         let class = Some(self.referent()).filter(|ty| ty.kind() == Kind::Record).and_then(Type::definition);
-        let (Some(class), Some(image)) = (class, class.and_then(Type::image)) else { return Vec::new() };
-        let member = |die: Die<'p>| {
-            let name = die.name().unwrap_or_default();
-            let role = match die.tag() {
-                dw::DW_TAG_inheritance if die.unsigned(dw::DW_AT_virtuality) > Some(0) => Role::VirtualBase,
-                dw::DW_TAG_inheritance => Role::Base,
-                _ if die.dialect().is_base_member(&name) => Role::Base,
-                dw::DW_TAG_member if !die.has(dw::DW_AT_declaration) => Role::Field,
-                _ => Role::Static,
-            };
-            let name = if role == Role::Base { String::new() } else { name };
-            Member { name, role, ty: class.sibling(die.type_die()), image, die }
+        let Some(class) = class else { return Vec::new() };
+        class.entry().into_iter().flat_map(Die::fields).filter_map(|die| class.member(die)).collect()
+    }
+
+    /// The member that an entry inside this class's definition describes.
+    pub(super) fn member(self, die: Die<'p>) -> Option<Member<'p>> {
+        let name = die.name().unwrap_or_default();
+        let role = match die.tag() {
+            dw::DW_TAG_inheritance if die.unsigned(dw::DW_AT_virtuality) > Some(0) => Role::VirtualBase,
+            dw::DW_TAG_inheritance => Role::Base,
+            _ if die.dialect().is_base_member(&name) => Role::Base,
+            dw::DW_TAG_member if !die.has(dw::DW_AT_declaration) => Role::Field,
+            _ => Role::Static,
         };
-        class.entry().into_iter().flat_map(Die::fields).map(member).collect()
+        let name = if role == Role::Base { String::new() } else { name };
+        Some(Member { name, role, ty: self.sibling(die.type_die()), image: self.image()?, die })
     }
 }
 
@@ -94,12 +97,33 @@ impl<'p> Value<'p> {
         }
         let object = self.referent();
         let location = object.start_of(member);
-        match member.die.unsigned(dw::DW_AT_bit_size) {
-            Some(width @ 1..=128) => {
-                self.at(member.ty, self.bit_field(&location, member, width).unwrap_or_else(Location::Missing))
-            }
-            _ => self.at(member.ty, location),
+        let (die, unsupported) = (member.die, |name| Location::Missing(Unsupported::Attribute(name).into()));
+        let location = match (die.unsigned(dw::DW_AT_bit_size), die.unsigned(dw::DW_AT_data_bit_offset)) {
+            (_, None) if die.has(dw::DW_AT_data_bit_offset) => unsupported(dw::DW_AT_data_bit_offset),
+            // Its bits are numbered from the other end.
+            (Some(_), _) if member.ty.is_big_endian() => unsupported(dw::DW_AT_endianity),
+            (Some(width @ 1..=128), _) => self.bit_field(&location, member, width).unwrap_or_else(Location::Missing),
+            _ if die.has(dw::DW_AT_bit_size) => unsupported(dw::DW_AT_bit_size),
+            (_, Some(bits)) if bits % 8 != 0 => unsupported(dw::DW_AT_data_bit_offset),
+            (_, Some(bits)) => location.plus(bits / 8),
+            (_, None) => location,
+        };
+        let value = self.at(member.ty, location);
+        match object.hidden_length(member) {
+            Some(length) => Value { known_properties: Some([length].into()), ..value },
+            None => value,
         }
+    }
+
+    /// gfortran keeps the length of a component `character(:) :: text` in another, `_text_length`.
+    fn hidden_length(&self, member: &Member<'p>) -> Option<KnownProperty> {
+        let string = member.die.type_die().filter(|ty| ty.tag() == dw::DW_TAG_pointer_type)?.type_die();
+        let string = string.filter(|target| target.tag() == dw::DW_TAG_string_type)?;
+        let name = format!("_{}_length", member.name);
+        let length =
+            self.ty.members().into_iter().find(|other| other.name == name && other.ty.kind() == Kind::Integer)?;
+        let number = self.of_member(&length).integer().map(|length| length as i64);
+        Some(KnownProperty { owner: string.identity(), name: dw::DW_AT_string_length, number })
     }
 
     fn start_of(&self, member: &Member<'p>) -> Location {

@@ -25,6 +25,16 @@ pub enum Node<'p> {
         target: Option<Box<Node<'p>>>,
     },
     Record(Record<'p>),
+    /// `Some(4)`, `None` or `(1, 2)`, which has no name.
+    Tuple {
+        name: String,
+        items: Option<Items<'p, Subtree<'p>>>,
+    },
+    /// The variant that an enum holds, if its fields have names.
+    Variant {
+        name: String,
+        fields: Box<Node<'p>>,
+    },
     /// The elements of an array, or the children that a printer gives.
     List {
         items: Items<'p, Branch<'p>>,
@@ -78,7 +88,7 @@ pub enum Branch<'p> {
     Labelled(Label, Subtree<'p>),
     /// `count` equal elements of an array, from index `start` on.
     Run {
-        start: u64,
+        start: Label,
         count: u64,
         value: Subtree<'p>,
     },
@@ -99,7 +109,7 @@ pub enum Label {
     /// `get()`
     Getter(&'static str),
     /// `[2]` or `[1,0]`
-    Index(Vec<u64>),
+    Index(Vec<i64>),
     /// `["ann"]` or `[contained value]`
     Key(String),
 }
@@ -125,6 +135,8 @@ pub enum Invalid {
     Flag(u64),
     /// Of a variant's alternative.
     Index(u64),
+    /// An array's number of dimensions.
+    Rank(i64),
     Alignment(u64),
     BrokenLinks,
     ContainsItself,
@@ -246,7 +258,9 @@ impl Node<'_> {
             Self::String { .. } => Form::String,
             Self::Reference { target: Some(target), .. } => target.form(),
             Self::Scalar(_) | Self::Reference { target: None, .. } => Form::Scalar,
-            Self::Record(_) | Self::List { .. } | Self::Summary { .. } => Form::Aggregate,
+            Self::Record(_) | Self::Tuple { .. } | Self::Variant { .. } | Self::List { .. } | Self::Summary { .. } => {
+                Form::Aggregate
+            }
         }
     }
 }

@@ -1,5 +1,9 @@
 //! A typed value, and where its bytes are.
 
+use std::rc::Rc;
+
+use gimli::{DwAt, constants as dw};
+
 use super::{Kind, Type};
 use crate::address::{Address, Pointer, Space};
 use crate::bytes::sign_extend;
@@ -12,12 +16,26 @@ pub struct Value<'p> {
     pub thread: Thread<'p>,
     pub ty: Type<'p>,
     pub location: Location,
+    /// They hold for all that is reached from the value, such as the array that it points to.
+    pub(super) known_properties: Option<Rc<[KnownProperty]>>,
+}
+
+/// A property of a type that only the variable's frame, or the record around it, could tell.
+#[derive(Clone, Copy)]
+pub struct KnownProperty {
+    pub owner: (usize, usize),
+    pub name: DwAt,
+    pub number: Result<i64, Missing>,
 }
 
 impl<'p> Value<'p> {
+    pub fn new(thread: Thread<'p>, ty: Type<'p>, location: Location) -> Self {
+        Self { thread, ty, location, known_properties: None }
+    }
+
     /// Another value of the same thread.
     pub fn at(&self, ty: Type<'p>, location: Location) -> Self {
-        Self { thread: self.thread, ty, location }
+        Self { thread: self.thread, ty, location, known_properties: self.known_properties.clone() }
     }
 
     /// What lies `offset` bytes into this value, taken as `ty`.
@@ -37,18 +55,28 @@ impl<'p> Value<'p> {
 
     /// The bits of a scalar.
     pub fn bits(&self) -> Result<u128, Missing> {
-        self.location.number(self.ty.size().ok_or(Flaw::UnusableType)? as usize, self.thread)
+        let bits = self.number_at(0, self.ty.size().ok_or(Flaw::UnusableType)? as usize)?;
+        Ok(match self.ty.entry().filter(|die| die.has(dw::DW_AT_bit_size)).and_then(|_| self.ty.width()) {
+            Some(width @ 1..128) => bits & ((1 << width) - 1),
+            _ => bits,
+        })
+    }
+
+    /// So many bytes of a scalar, in its type's byte order.
+    pub(super) fn number_at(&self, offset: u64, size: usize) -> Result<u128, Missing> {
+        let bits = self.location.plus(offset).number(size, self.thread)?;
+        Ok(if size > 1 && self.ty.is_big_endian() { bits.swap_bytes() >> (128 - size * 8) } else { bits })
     }
 
     /// An integer, boolean, character, enumerator or pointer. Any other type is `BadDebugInfo`.
     pub fn integer(&self) -> Result<i128, Missing> {
         match self.ty.kind() {
             Kind::Integer | Kind::Bool | Kind::Character | Kind::Enum | Kind::Pointer => {
-                let (bits, width) = (self.bits()?, self.ty.size().unwrap_or(0) as u32 * 8);
+                let (bits, width) = (self.bits()?, self.ty.width().unwrap_or(0));
                 Ok(if self.ty.is_signed() { sign_extend(bits, width) } else { bits as i128 })
             }
             Kind::Reference => self.referent().integer(),
-            _ => Err(Flaw::UnusableType.into()),
+            _ => Err(self.ty.why_unread()),
         }
     }
 
@@ -59,6 +87,9 @@ impl<'p> Value<'p> {
 
     /// Where a pointer or reference points.
     pub fn target_location(&self) -> Location {
+        if self.ty.entry().is_some_and(|pointer| pointer.dialect().is_in_unknown_space(pointer)) {
+            return Location::Missing(Flaw::UnknownAddressSpace.into());
+        }
         let space = self.ty.narrow_pointer().map_or(Space::Generic, |pointer| pointer.space);
         let stored = || {
             let pointer = |bits: u128| Location::Memory(Pointer::new(space, bits as u64));

@@ -7,6 +7,7 @@ use super::floats::FloatFormat;
 use super::node::{Encoding, Float, MemberPointer, Node, Scalar, Symbolic};
 use super::{Kind, Role, Type, Value};
 use crate::address::{Address, Space};
+use crate::dump::elf::EM_AARCH64;
 use crate::expr::{Flaw, Location, Missing};
 use crate::process::ImageKind;
 use crate::symbols::demangle;
@@ -30,6 +31,8 @@ pub fn node<'p>(value: &Value<'p>, limit: usize) -> Result<Node<'p>, Missing> {
             let encoding = Encoding { unit_size: size, prefix: value.ty.character_prefix().unwrap_or("") };
             Scalar::Character { code: value.integer()?, glyph: glyph(value.bits()? as u32, size), encoding }
         }
+        // Rust's `()`.
+        Kind::Integer if value.ty.size() == Some(0) => Scalar::Computed(value.ty.text()),
         Kind::Integer | Kind::Character if value.ty.is_signed() => Scalar::Signed(value.integer()?),
         Kind::Integer | Kind::Character => Scalar::Unsigned(value.bits()?),
         Kind::Float => Scalar::Float(float(value, 0, size)?),
@@ -43,8 +46,14 @@ pub fn node<'p>(value: &Value<'p>, limit: usize) -> Result<Node<'p>, Missing> {
             Scalar::Function { type_name: value.ty.text(), address: with_symbol(value, address) }
         }
         Kind::Opaque => opaque(value, size)?,
-        Kind::Void | Kind::Reference | Kind::Array | Kind::Record | Kind::Unknown => {
-            return Err(Flaw::UnusableType.into());
+        Kind::Void
+        | Kind::Reference
+        | Kind::Array
+        | Kind::ShapedArray
+        | Kind::String
+        | Kind::Record
+        | Kind::Unknown => {
+            return Err(value.ty.why_unread());
         }
     }))
 }
@@ -54,15 +63,15 @@ fn float(value: &Value<'_>, offset: u64, size: u64) -> Result<Float, Missing> {
     let on_x87 = value.thread.process.host.as_ref().is_some_and(|host| host.cpu.x87_long_double);
     // DWARF gives formats of one size the same encoding, so only their names tell them apart.
     let (format, stored) = match size {
-        2 if is_named("bf16") => (FloatFormat::BRAIN, 2),
+        2 if is_named("bf16") || is_named("kind=3") => (FloatFormat::BRAIN, 2),
         2 => (FloatFormat::HALF, 2),
         4 => (FloatFormat::SINGLE, 4),
         8 => (FloatFormat::DOUBLE, 8),
-        16 if on_x87 && !is_named("128") => (FloatFormat::X87, 10),
+        16 if on_x87 && !is_named("128") && !is_named("kind=16") && !is_named("*16") => (FloatFormat::X87, 10),
         16 => (FloatFormat::QUADRUPLE, 16),
         _ => return Err(Flaw::UnusableType.into()),
     };
-    Ok(Float { format, bits: value.location.plus(offset).number(stored, value.thread)? })
+    Ok(Float { format, bits: value.number_at(offset, stored)? })
 }
 
 fn opaque(value: &Value<'_>, size: u64) -> Result<Scalar, Missing> {
@@ -129,18 +138,27 @@ fn pointer<'p>(value: &Value<'p>, limit: usize) -> Result<Node<'p>, Missing> {
         Location::Memory(pointer) if pointer.space == Space::Generic => with_symbol(value, address),
         _ => address.into(),
     };
-    if address.0 != 0 && target.ty.kind() == Kind::Character {
-        return Ok(Node::String { address: Some(symbolic), characters: read_string(&target, None, limit) });
-    }
-    Ok(Node::Scalar(Scalar::Pointer(symbolic)))
+    let characters = match target.ty.kind() {
+        _ if address.0 == 0 => None,
+        Kind::Character if target.ty.ends_with_nul() => Some(read_string(&target, None, limit)),
+        Kind::String => target.string().ok().map(|(first, length)| read_string(&first, Some(length), limit)),
+        _ => None,
+    };
+    Ok(match characters {
+        Some(characters) => Node::String { address: Some(symbolic), characters },
+        None => Node::Scalar(Scalar::Pointer(symbolic)),
+    })
 }
 
 fn member_pointer(value: &Value<'_>) -> Result<MemberPointer, Missing> {
     let word = value.location.number(8, value.thread)? as u64;
     if value.ty.target().kind() == Kind::Function {
+        // Arm's ABI marks a virtual method in the second word.
+        let is_arm = value.thread.process.host.as_ref().is_some_and(|host| host.machine == EM_AARCH64);
+        let marked = if is_arm { value.location.plus(8).number(8, value.thread)? as u64 } else { word };
         return Ok(match word {
+            _ if marked % 2 == 1 => MemberPointer::VirtualMethod(word / 8),
             0 => MemberPointer::Null,
-            _ if word % 2 == 1 => MemberPointer::VirtualMethod(word / 8),
             _ => MemberPointer::Method(with_symbol(value, Address(word))),
         });
     }

@@ -267,7 +267,7 @@ impl<'p> Search<'p> {
     }
 
     fn elements(&self, array: &Value<'p>) -> Vec<(Label, Value<'p>)> {
-        let element = |index: u64| Some((Label::Index(vec![index]), array.element(index)?));
+        let element = |index: u64| Some((Label::Index(vec![index as i64]), array.element(index)?));
         (0..array.ty.length().unwrap_or(0)).map_while(element).take(self.most_parts()).collect()
     }
 

@@ -109,5 +109,5 @@ fn parameter_value<'p>(parameter: &KernelParameter, thread: Thread<'p>) -> Value
         Some(name) => Type::from_mangled(name, parameter.size),
         None => Builtin::Opaque(parameter.size).into(),
     };
-    Value { thread, ty, location: parameter.location.clone() }
+    Value::new(thread, ty, parameter.location.clone())
 }

@@ -52,6 +52,19 @@ impl FromIterator<&'static Printer> for PrinterIndex {
     }
 }
 
+/// What a printer calls all of Rust's pointers to slices, and to `str`. They have no name in common.
+pub const RUST_SLICE: &str = "&[]";
+pub const RUST_STR: &str = "&str";
+
+fn rust_slice(name: &[u8]) -> Option<&'static str> {
+    let pointers: [&[u8]; 5] = [b"&mut ", b"&", b"*const ", b"*mut ", b"alloc::boxed::Box<"];
+    match pointers.into_iter().find_map(|pointer| name.strip_prefix(pointer))? {
+        [b'[', ..] => Some(RUST_SLICE),
+        b"str" | [b's', b't', b'r', b',', ..] => Some(RUST_STR),
+        _ => None,
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Printers(pub &'static PrinterIndex);
 
@@ -66,6 +79,9 @@ impl Printers {
         let die = class.entry()?;
         if die.dialect().keeps_type_names() {
             let written = die.name_bytes()?;
+            if let Some(name) = rust_slice(&written).filter(|_| suffix.is_empty()) {
+                return self.0.0.get(name)?.first().copied();
+            }
             let bare = &written.bytes()[..memchr::memchr(b'<', &written).unwrap_or(written.len())];
             self.0.0.get(str::from_utf8(bare).ok()?)?;
         }
@@ -168,7 +184,7 @@ impl<'p> Elements<'p> {
             (*index, position) = (position % length, position / length);
         }
         let element = (self.at)(&indices);
-        (Label::Index(indices), element)
+        (Label::Index(indices.into_iter().map(u64::cast_signed).collect()), element)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Label, Value<'p>)> {

@@ -26,9 +26,7 @@ fn check_names(compiler: &str) {
         (printed != value.replace("31", "Counted::shade")).then(|| format!("{line}, not {printed}"))
     });
     assert_eq!(differences.collect::<Vec<_>>(), [""; 0], "{compiler}");
-    for (name, doubt) in
-        [("later", "may not be set yet"), ("both", ""), ("id", "has another, which `--frame 0` prints")]
-    {
+    for (name, doubt) in [("later", "may not be set yet"), ("both", ""), ("id", "")] {
         let doubts = warnings(&json(&[&"print", &core, &name]), "doubtful_name").concat();
         assert!(doubts.ends_with(doubt) && doubts.is_empty() == doubt.is_empty(), "{compiler}: {name}: {doubts}");
     }
@@ -49,6 +47,36 @@ fn clang_names() {
     ["clang++-22", "clang++-22 -gdwarf-4", "clang++-22 -gsplit-dwarf -fdebug-types-section"]
         .into_iter()
         .for_each(check_names);
+}
+
+#[test]
+fn what_the_innermost_frame_sees_comes_before_a_callers_locals() {
+    for compiler in ["g++", "clang++-22"] {
+        let lab =
+            build(&format!("echo 'int shared = 3;' > shared.cpp; {compiler} -g -w lookup.cpp shared.cpp -o lookup"));
+        let core = lab.crash("./lookup", "lookup.core");
+        for (name, value, doubt) in [
+            ("total", "1", ""),
+            ("own", "2", ""),
+            ("shared", "3", "which `--frame 2` prints"),
+            ("rate", "4", ""),
+            ("later", "15", ""),
+            ("mine", "16", ""),
+        ] {
+            let printed = json(&[&"print", &core, &name]);
+            let doubts = warnings(&printed, "doubtful_name").concat();
+            assert_eq!(printed["value"], value, "{compiler}: {name}");
+            assert!(doubts.ends_with(doubt) && doubts.is_empty() == doubt.is_empty(), "{compiler}: {name}: {doubts}");
+        }
+        let doubts =
+            |name: &str, frame: &str| warnings(&json(&[&"print", &core, &name, &"--frame", &frame]), "doubtful_name");
+        assert_contains(&doubts("count", "1").concat(), "`::count`");
+        // Only clang tells that the `using` comes after the call.
+        match compiler {
+            "g++" => assert_contains(&doubts("limit", "2").concat(), "`::limit`"),
+            _ => assert_eq!((print(&core, "limit", &[&"--frame", &"2"]), doubts("limit", "2")), ("10".into(), vec![])),
+        }
+    }
 }
 
 fn check_paths(compiler: &str) {

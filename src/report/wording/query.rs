@@ -6,9 +6,12 @@ use crate::report::{Code, Warning};
 
 pub fn doubt(doubt: &Doubt) -> Warning {
     Code::DoubtfulName.warning(match doubt {
-        Doubt::CallersLocal { name, frame, inner_frame } => format!(
-            "this `{name}` is frame {frame}'s; frame {inner_frame} has another, which `--frame {inner_frame}` prints"
+        Doubt::CallersLocal { name, caller } => format!(
+            "this `{name}` is a global of another file; frame {caller} has a local of that name, which `--frame {caller}` prints"
         ),
+        Doubt::Namesake { name, other } => {
+            format!("the source may mean `{other}` by `{name}` here, which the debug info does not tell; print that to see it")
+        }
         Doubt::DeclaredBelow { name, line } => {
             format!("`{name}` is declared on line {line}, below the frame's, so it may not be set yet")
         }

@@ -43,18 +43,40 @@ impl Die<'_> {
         }
     }
 
+    pub fn is_from_gcc(self) -> bool {
+        self.unit
+            .root()
+            .and_then(|root| root.string_bytes(dw::DW_AT_producer))
+            .is_some_and(|name| name.starts_with(b"GNU "))
+    }
+
     /// Clang's header modules have the same tag, and are no scope.
     pub fn is_fortran_module(self) -> bool {
         self.tag() == dw::DW_TAG_module && matches!(self.language(), Language::Fortran | Language::Unstated)
     }
 
     /// Where the unit does not say, a descriptor or gfortran's index type tells.
-    pub fn is_fortran_array(self) -> bool {
+    fn is_fortran_array(self) -> bool {
         let has_fortran_index =
             || self.children().next()?.type_die()?.name_bytes().map(|name| name.starts_with(b"integer("));
         match self.language() {
             Language::Unstated => self.has(dw::DW_AT_data_location) || has_fortran_index() == Some(true),
             language => language == Language::Fortran,
         }
+    }
+
+    /// The first index of an array's dimensions, unless one states another.
+    pub fn default_lower_bound(self) -> i64 {
+        match self.language() {
+            Language::C | Language::Cpp | Language::Rust => 0,
+            Language::Other(other) => other.default_lower_bound().unwrap_or(0) as i64,
+            Language::Fortran | Language::Unstated => self.is_fortran_array().into(),
+        }
+    }
+
+    /// Whether an array's first index runs fastest.
+    pub fn is_column_major(self) -> bool {
+        let stated = self.unsigned(dw::DW_AT_ordering);
+        stated.map_or_else(|| self.is_fortran_array(), |order| order == u64::from(dw::DW_ORD_col_major.0))
     }
 }

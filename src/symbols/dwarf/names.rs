@@ -42,16 +42,27 @@ impl<'a> Die<'a> {
         self.lineage().last().and_then(Die::parent).is_some_and(Die::is_root)
     }
 
-    /// The size that a variable's type states, behind typedefs and qualifiers.
-    pub fn declared_size(self) -> Option<u64> {
+    /// The entry's type, behind typedefs and qualifiers, if it states a size.
+    pub fn sized_type(self) -> Option<Self> {
         let mut layers = std::iter::successors(self.type_die(), |layer| layer.type_die()).take(limits::NESTING);
-        layers.find_map(|layer| layer.unsigned(dw::DW_AT_byte_size))
+        // LLVM states no size for a pointer.
+        let sized = layers.find(|layer| layer.has(dw::DW_AT_byte_size) || layer.tag() == dw::DW_TAG_pointer_type);
+        sized.filter(|layer| layer.has(dw::DW_AT_byte_size))
+    }
+
+    pub fn declared_size(self) -> Option<u64> {
+        self.sized_type()?.unsigned(dw::DW_AT_byte_size)
     }
 
     /// Writes a type as a declaration of `declarator` would: `const char *`, `int (*)[3]`.
     /// `name_of` can overrule the name of a class.
     pub fn type_text(die: Option<Self>, declarator: &str, name_of: &dyn Fn(Self) -> Option<String>) -> String {
         Namer::new().declaration(die, declarator.to_owned(), false, name_of)
+    }
+
+    /// A string's length, where it is a constant. Compilers write 0 for one that they cannot describe.
+    pub fn string_length(self) -> Option<u64> {
+        self.unsigned(dw::DW_AT_byte_size).filter(|&length| length > 0 && !self.has(dw::DW_AT_string_length))
     }
 
     /// The number of elements in one dimension of an array, where it is a constant.
@@ -210,6 +221,9 @@ impl Namer {
             },
         };
         self.bounded(|| match die.tag() {
+            dw::DW_TAG_pointer_type if die.has(dw::DW_AT_name) && die.language() == Language::Rust => {
+                named(self.qualified(die))
+            }
             dw::DW_TAG_pointer_type => of_target(format!("*{declarator}")),
             dw::DW_TAG_reference_type => of_target(format!("&{declarator}")),
             dw::DW_TAG_rvalue_reference_type => of_target(format!("&&{declarator}")),
@@ -223,10 +237,10 @@ impl Namer {
             dw::DW_TAG_restrict_type => qualified("restrict"),
             dw::DW_TAG_typedef if resolve_typedefs => of_target(declarator.clone()),
             dw::DW_TAG_string_type => {
-                let length = die.unsigned(dw::DW_AT_byte_size).filter(|&length| length > 0);
+                let length = die.string_length();
                 named(&format!("character({})", length.map_or(":".to_owned(), |length| length.to_string())))
             }
-            dw::DW_TAG_array_type if die.is_fortran_array() => {
+            dw::DW_TAG_array_type if die.default_lower_bound() == 1 => {
                 let bounds: Vec<_> = die.children().map(fortran_bounds).collect();
                 named(&format!("{} ({})", of_target(String::new()), bounds.join(",")))
             }

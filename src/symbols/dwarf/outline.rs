@@ -61,7 +61,7 @@ impl Shape {
             {
                 Interest::Type
             }
-            dw::DW_TAG_variable => Interest::Variable {
+            dw::DW_TAG_variable | dw::DW_TAG_constant => Interest::Variable {
                 is_definition: has(dw::DW_AT_location) || has(dw::DW_AT_const_value) || !has(dw::DW_AT_declaration),
             },
             _ => Interest::None,

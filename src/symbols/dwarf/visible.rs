@@ -13,6 +13,20 @@ pub enum Meaning<'a> {
     Local(String),
     /// A template's parameter, or an enumerator that `using enum` brought in.
     Constant(Die<'a>),
+    /// A local of this function, in which the other is nested.
+    LocalOf(Die<'a>),
+}
+
+pub struct Candidate<'a> {
+    pub meaning: Meaning<'a>,
+    /// The `using` that brought it in.
+    pub using: Option<Die<'a>>,
+}
+
+impl<'a> From<Meaning<'a>> for Candidate<'a> {
+    fn from(meaning: Meaning<'a>) -> Self {
+        Self { meaning, using: None }
+    }
 }
 
 impl<'a> Die<'a> {
@@ -41,6 +55,12 @@ impl<'a> Die<'a> {
     pub fn line_after(self, place: Option<&SourceLine>) -> Option<u64> {
         let (place, line) = (place?, self.holder_of(dw::DW_AT_decl_line)?.unsigned(dw::DW_AT_decl_line)?);
         (line > place.line?.into() && self.declaration_file()? == place.file).then_some(line)
+    }
+
+    /// The function of a variable that lives in its frame.
+    fn function_of_local(self) -> Option<Self> {
+        let function = self.enclosing_scopes().find(|scope| scope.tag() == dw::DW_TAG_subprogram);
+        function.filter(|_| !self.is_static_variable() && !self.has(dw::DW_AT_declaration))
     }
 
     /// The name that a declaration or a `using` gives. A namespace alias has one of its own.
@@ -83,43 +103,62 @@ impl<'a> FunctionScope<'a> {
         })
     }
 
-    /// What `name` can stand for here, in the order in which C++ tries them. A `using` counts for its whole block,
-    /// since GCC gives it the function's last line.
-    pub fn meanings(&self, name: &str) -> Vec<Meaning<'a>> {
+    /// What `name` can stand for here, in the order in which C++ tries them. A `using` is listed wherever it
+    /// stands in its scope.
+    pub fn meanings(&self, name: &str) -> Vec<Candidate<'a>> {
         let first = split_outside_brackets(name, "::").first().copied().unwrap_or(name);
         let rest = name.strip_prefix(first).unwrap_or_default();
         let inside =
             |scope: &str| canonical(&if scope.is_empty() { name.to_owned() } else { format!("{scope}::{name}") });
-        let (mut meanings, mut used_namespaces) = (Vec::new(), Vec::new());
-        for scope in self.own_scopes().chain(self.function.enclosing_scopes()) {
-            let is_namespace = scope.tag() == dw::DW_TAG_namespace || scope.is_root();
-            let prefix = scope.scope_name();
+        let imported = |used: Die<'a>| match used.tag() {
+            dw::DW_TAG_enumerator => Meaning::Constant(used),
+            _ => Meaning::Shared(canonical(&(used.qualified_name().to_owned() + rest))),
+        };
+        let (mut meanings, mut used_namespaces) = (Vec::<Candidate<'a>>::new(), Vec::new());
+        let outer = self.function.enclosing_scopes().map(|scope| (scope, true));
+        for (scope, is_outer) in self.own_scopes().map(|scope| (scope, false)).chain(outer) {
+            let is_namespace = scope.tag() == dw::DW_TAG_namespace || scope.is_root() || scope.is_fortran_module();
+            let (prefix, is_shared) = (scope.scope_name(), is_namespace || scope.is_record());
+            let mut used_modules = Vec::new();
             for entry in scope.lineage().flat_map(Die::children) {
-                let is_named = || entry.given_name().is_some_and(|given| given == first);
-                let used = entry.reference(dw::DW_AT_import);
-                match (entry.tag(), used) {
-                    (dw::DW_TAG_template_value_parameter, _) if is_named() => meanings.push(Meaning::Constant(entry)),
-                    (dw::DW_TAG_imported_module, Some(used)) => used_namespaces.push(used.scope_name()),
-                    (dw::DW_TAG_imported_declaration, Some(used)) if is_named() => {
-                        meanings.push(match used.tag() {
-                            dw::DW_TAG_enumerator => Meaning::Constant(used),
-                            _ => Meaning::Shared(canonical(&(used.qualified_name().to_owned() + rest))),
-                        });
+                let is_named = |entry: &Die<'a>| entry.given_name().is_some_and(|given| given == first);
+                match (entry.tag(), entry.reference(dw::DW_AT_import)) {
+                    (dw::DW_TAG_template_value_parameter, _) if is_named(&entry) => {
+                        meanings.push(Meaning::Constant(entry).into())
+                    }
+                    (dw::DW_TAG_variable | dw::DW_TAG_formal_parameter, _)
+                        if is_outer && !is_shared && is_named(&entry) =>
+                    {
+                        meanings.extend(entry.function_of_local().map(|function| Meaning::LocalOf(function).into()));
+                    }
+                    // Fortran's `use m, new => old` gives a name and takes another away.
+                    (dw::DW_TAG_imported_module, Some(module)) if module.is_fortran_module() => {
+                        let old = |rename: Die<'a>| rename.reference(dw::DW_AT_import);
+                        meanings.extend(
+                            entry.children().filter(is_named).filter_map(old).map(|used| imported(used).into()),
+                        );
+                        let is_renamed = entry.children().filter_map(old).any(|used| is_named(&used));
+                        used_modules.extend((!is_renamed).then(|| module.scope_name()));
+                    }
+                    (dw::DW_TAG_imported_module, Some(used)) => used_namespaces.push((used.scope_name(), entry)),
+                    (dw::DW_TAG_imported_declaration, Some(used)) if is_named(&entry) => {
+                        meanings.push(Candidate { meaning: imported(used), using: Some(entry) });
                     }
                     _ => {}
                 }
             }
-            let is_shared = is_namespace || scope.is_record();
-            meanings.push(if is_shared { Meaning::Shared(inside(prefix)) } else { Meaning::Local(inside(prefix)) });
-            if scope.is_record() {
-                meanings.extend(scope.all_bases().iter().map(|base| Meaning::Shared(inside(base.qualified_name()))));
-            }
+            meanings
+                .push(if is_shared { Meaning::Shared(inside(prefix)) } else { Meaning::Local(inside(prefix)) }.into());
+            let bases = if scope.is_record() { scope.all_bases() } else { Vec::new() };
+            let others = bases.into_iter().map(Die::qualified_name).chain(used_modules);
+            meanings.extend(others.map(|other| Meaning::Shared(inside(other)).into()));
             // The names of a used namespace appear in the nearest one that holds both it and the `using`.
-            let appears_here = |used: &mut &str| {
+            let appears_here = |(used, _): &mut (&str, Die<'a>)| {
                 is_namespace
                     && (prefix.is_empty() || used.strip_prefix(prefix).is_some_and(|own| own.starts_with("::")))
             };
-            meanings.extend(used_namespaces.extract_if(.., appears_here).map(|used| Meaning::Shared(inside(used))));
+            let candidate = |(used, using)| Candidate { meaning: Meaning::Shared(inside(used)), using: Some(using) };
+            meanings.extend(used_namespaces.extract_if(.., appears_here).map(candidate));
         }
         meanings
     }

@@ -96,6 +96,7 @@ impl Display for Invalid {
             Self::Count(count) => write!(out, "{count} elements"),
             Self::Flag(flag) => write!(out, "flag {flag}"),
             Self::Index(index) => write!(out, "index {index}"),
+            Self::Rank(rank) => write!(out, "rank {rank}"),
             Self::Alignment(alignment) => write!(out, "alignment {alignment}"),
             Self::BrokenLinks => out.write_str("broken links"),
             Self::ContainsItself => out.write_str("contains itself"),

@@ -57,6 +57,17 @@ impl Writer {
             Node::List { items, one_line } => {
                 self.push("{");
                 self.list(items, self.pretty && !one_line, depth, Self::branch);
+                self.push("}");
+            }
+            Node::Tuple { name, items: None } => self.push(name),
+            Node::Tuple { name, items: Some(items) } => {
+                self.push(format_args!("{name}("));
+                self.list(items, false, depth, |writer, item, depth| writer.node(item.node(), depth - 1));
+                self.push(")");
+            }
+            Node::Variant { name, fields } => {
+                self.push(format_args!("{name} "));
+                self.node(*fields, depth);
             }
             Node::Summary { summary, content } => {
                 self.push(summary);
@@ -90,6 +101,7 @@ impl Writer {
             self.push(format_args!("members of {class}:"));
         }
         self.list(fields, self.pretty, depth, Self::field);
+        self.push("}");
     }
 
     fn field(&mut self, field: Field<'_>, depth: usize) {
@@ -109,7 +121,7 @@ impl Writer {
                 self.node(value.node(), depth);
             }
             Branch::Run { start, count, value } => {
-                self.push(format_args!("[{start}] = "));
+                self.push(format_args!("{start} = "));
                 self.node(value.node(), depth);
                 if count > 1 {
                     self.push(format_args!(" <repeats {count} times>"));
@@ -125,7 +137,6 @@ impl Writer {
         }
     }
 
-    /// Writes the items and the closing brace.
     fn list<T>(&mut self, items: Items<'_, T>, line_each: bool, depth: usize, write: fn(&mut Self, T, usize)) {
         for (index, item) in items.enumerate() {
             if index > 0 && matches!(item, Item::Shown(_)) {
@@ -142,7 +153,6 @@ impl Writer {
         if line_each {
             self.new_line(depth);
         }
-        self.push("}");
     }
 }
 

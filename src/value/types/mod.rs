@@ -1,7 +1,9 @@
 //! Types, as cheap handles: a DWARF entry or a built-in type, and the pointers and arrays derived from it.
 
+mod arrays;
 mod builtin;
 mod declarator;
+mod encoding;
 mod mangled;
 mod names;
 
@@ -18,6 +20,7 @@ use crate::limits;
 use crate::process::{Image, ImageKind, Process};
 use crate::symbols::dwarf::Die;
 use declarator::{Declarator, Derivation};
+use encoding::{encoding, unread_attribute};
 
 /// What a type is, behind its typedefs and qualifiers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +35,12 @@ pub enum Kind {
     Pointer,
     Reference,
     MemberPointer,
+    /// As in C: contiguous, and counted from 0.
     Array,
+    /// With bounds, an order, strides or a descriptor of its own.
+    ShapedArray,
+    /// Characters whose number the type gives.
+    String,
     Record,
     Function,
     /// Bytes of which only the number is known.
@@ -219,11 +227,18 @@ impl<'p> Type<'p> {
             (None, Base::Dwarf(dwarf)) => dwarf.die,
         };
         match die.tag() {
+            _ if unread_attribute(die).is_some() => Kind::Unknown,
             dw::DW_TAG_base_type => match encoding(die) {
                 Some(dw::DW_ATE_boolean) => Kind::Bool,
                 Some(dw::DW_ATE_float) => Kind::Float,
                 Some(dw::DW_ATE_complex_float) => Kind::Complex,
-                Some(dw::DW_ATE_signed_char | dw::DW_ATE_unsigned_char | dw::DW_ATE_UTF) => Kind::Character,
+                Some(
+                    dw::DW_ATE_signed_char
+                    | dw::DW_ATE_unsigned_char
+                    | dw::DW_ATE_UTF
+                    | dw::DW_ATE_ASCII
+                    | dw::DW_ATE_UCS,
+                ) => Kind::Character,
                 Some(dw::DW_ATE_signed | dw::DW_ATE_unsigned) if self.character_prefix().is_some() => Kind::Character,
                 Some(dw::DW_ATE_signed | dw::DW_ATE_unsigned | dw::DW_ATE_address) => Kind::Integer,
                 _ => Kind::Unknown,
@@ -234,7 +249,9 @@ impl<'p> Type<'p> {
             dw::DW_TAG_unspecified_type => Kind::Void,
             dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => Kind::Reference,
             dw::DW_TAG_ptr_to_member_type => Kind::MemberPointer,
-            dw::DW_TAG_array_type => Kind::Array,
+            dw::DW_TAG_array_type if arrays::is_as_in_c(die) => Kind::Array,
+            dw::DW_TAG_array_type => Kind::ShapedArray,
+            dw::DW_TAG_string_type => Kind::String,
             dw::DW_TAG_subroutine_type | dw::DW_TAG_subprogram => Kind::Function,
             _ if die.is_record() => Kind::Record,
             _ => Kind::Unknown,
@@ -301,9 +318,13 @@ impl<'p> Type<'p> {
         if self.kind() == Kind::Reference { self.target() } else { self }
     }
 
-    /// The entries for those dimensions of a DWARF array that are not yet indexed.
+    /// The entries for those dimensions of a C array that are not yet indexed.
     pub(super) fn dimensions(self) -> impl Iterator<Item = Die<'p>> {
-        let array = self.plain().dwarf().copied().filter(|dwarf| dwarf.die.tag() == dw::DW_TAG_array_type);
+        let array = self
+            .plain()
+            .dwarf()
+            .copied()
+            .filter(|dwarf| dwarf.die.tag() == dw::DW_TAG_array_type && arrays::is_as_in_c(dwarf.die));
         array
             .into_iter()
             .flat_map(|array| array.die.children_tagged(dw::DW_TAG_subrange_type).skip(array.indexed.into()))
@@ -326,8 +347,14 @@ impl<'p> Type<'p> {
                 None => self.builtin()?.size(),
             };
             let size = match self.kind() {
-                Kind::Array => {
-                    count = count.checked_mul(self.length()?)?;
+                // A vector of three is padded to four.
+                Kind::Array if self.entry().is_some_and(|die| die.has(dw::DW_AT_GNU_vector)) && stated().is_some() => {
+                    stated()?
+                }
+                kind @ (Kind::Array | Kind::ShapedArray) => {
+                    let length =
+                        if kind == Kind::Array { self.length() } else { arrays::constant_count(self.entry()?) };
+                    count = count.checked_mul(length?)?;
                     self = self.target();
                     continue;
                 }
@@ -336,6 +363,9 @@ impl<'p> Type<'p> {
                 Kind::Pointer | Kind::Reference => {
                     self.narrow_pointer().map(|pointer| pointer.size).or_else(stated).unwrap_or(8)
                 }
+                Kind::String => self.entry()?.string_length()?,
+                // flang leaves out the padding of an x87 number.
+                Kind::Float | Kind::Complex if matches!(stated(), Some(10 | 20)) => stated()?.next_power_of_two(),
                 _ => stated()?,
             };
             return count.checked_mul(size);
@@ -354,28 +384,9 @@ fn is_alias(die: Die<'_>) -> bool {
             | dw::DW_TAG_volatile_type
             | dw::DW_TAG_restrict_type
             | dw::DW_TAG_atomic_type
+            | dw::DW_TAG_immutable_type
     )
 }
 
-fn encoding(die: Die<'_>) -> Option<gimli::DwAte> {
-    Some(gimli::DwAte(die.unsigned(dw::DW_AT_encoding)? as u8))
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn pointers_and_arrays_derive_from_each_other() {
-        let row = Type::from(Builtin::Short).pointer_to().array_of(Some(3)).unwrap();
-        let table = row.array_of(Some(2)).unwrap();
-        assert_eq!((table.text().as_str(), table.size()), ("short *[2][3]", Some(48)));
-        assert_eq!((row.pointer_to().text().as_str(), row.pointer_to().size()), ("short *(*)[3]", Some(8)));
-        assert!(table.target().identity() == row.identity());
-        assert_eq!(table.target().target().target().kind(), Kind::Integer);
-
-        let unbounded = table.array_of(None).unwrap();
-        assert_eq!((unbounded.text().as_str(), unbounded.size()), ("short *[][2][3]", None));
-        assert!(unbounded.array_of(Some(1)).is_none());
-    }
-}
+mod tests;

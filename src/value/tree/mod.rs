@@ -1,21 +1,19 @@
 //! Reads a value into a tree of nodes, one level at a time and within bounds.
 
+mod arrays;
+mod rust;
+
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::characters::{read_string, read_string_class};
+use super::characters::read_string_class;
 use super::members::Member;
-use super::node::{Branch, Field, Item, Items, Node, REPEAT_THRESHOLD, Record, Scalar, Subtree};
+use super::node::{Branch, Field, Item, Items, Node, Record, Scalar, Subtree};
 use super::types::TypeIdentity;
 use super::{Child, Children, Entry, Invalid, Kind, Label, Placeholder, Printers, Role, Value, View, scalars};
 use crate::address::Pointer;
 use crate::expr::{Location, Missing};
 use crate::limits;
-
-/// Bytes of an array that are compared in search of the end of a run.
-const LONGEST_RUN: u64 = 64 << 20;
-/// Comparing so many bytes costs as much as one node.
-const BYTES_PER_NODE: u64 = 1 << 14;
 
 /// The root of a value's tree. An array, container or string gives at most `max_elements` of its own.
 pub fn root<'p>(value: &Value<'p>, printers: Printers, max_elements: usize) -> Node<'p> {
@@ -102,7 +100,9 @@ impl Cursor {
             return Node::Missing(why);
         }
         let kind = value.ty.kind();
-        if self.depth >= limits::PRINT_DEPTH && matches!(kind, Kind::Record | Kind::Array | Kind::Reference) {
+        if self.depth >= limits::PRINT_DEPTH
+            && matches!(kind, Kind::Record | Kind::Array | Kind::ShapedArray | Kind::Reference)
+        {
             return Placeholder::TooDeep.into();
         }
         if let Some(printer) = self.tree.printers.for_type(value.ty)
@@ -111,12 +111,17 @@ impl Cursor {
             return self.view(view, printer.is_number);
         }
         // An empty class has no bytes to miss.
-        let is_empty = || value.ty.size() == Some(0) || kind == Kind::Record && value.ty.members().is_empty();
+        let is_empty = || {
+            value.ty.size() == Some(0)
+                || kind == Kind::Record && value.ty.members().is_empty() && value.variant_members().is_none()
+        };
         match (kind, value.absence().filter(|_| !is_empty())) {
             (Kind::Reference, None | Some(Missing::Synthetic)) => self.reference(value),
             (_, Some(why)) => Node::Missing(why),
             (Kind::Record, _) => self.record(value, virtual_bases.unwrap_or_default()),
             (Kind::Array, _) => self.array(value),
+            (Kind::ShapedArray, _) => self.shaped_array(value).unwrap_or_else(Node::from),
+            (Kind::String, _) => self.string(value).unwrap_or_else(Node::from),
             _ => scalars::node(value, self.tree.max_elements).unwrap_or_else(Node::Missing),
         }
     }
@@ -132,9 +137,22 @@ impl Cursor {
         if value.ty.definition().is_none() {
             return Placeholder::IncompleteType.into();
         }
+        self.rust_record(value).unwrap_or_else(|| self.plain_record(value, virtual_bases))
+    }
+
+    fn plain_record<'p>(&self, value: &Value<'p>, virtual_bases: VirtualBases) -> Node<'p> {
         let (bases, fields): (Vec<_>, Vec<_>) = value.ty.members().into_iter().partition(Member::is_base);
+        let mut fields: Vec<_> = fields.into_iter().map(Ok).collect();
+        match value.variant_members() {
+            Some(Ok(members)) => fields.extend(members.into_iter().map(Ok)),
+            Some(Err(placeholder)) => fields.push(Err(placeholder)),
+            None => {}
+        }
         let (inner, object) = (self.deeper(), value.clone());
-        let field = move |member: Member<'p>| inner.field(&object, member);
+        let field = move |member: Result<Member<'p>, Placeholder>| match member {
+            Ok(member) => inner.field(&object, member),
+            Err(why) => Field { name: String::new(), is_static: false, value: Subtree::new(move || why.into()) },
+        };
         Node::Record(Record {
             derived_class: (!bases.is_empty()).then(|| value.ty.qualified_name().into_owned()),
             bases: self.deeper().bases(value.clone(), bases, virtual_bases),
@@ -192,44 +210,6 @@ impl Cursor {
         until_elided(move || {
             let (index, item) = items.next()?;
             Some(if index == limit || cursor.is_spent() { Item::Elided } else { Item::Shown(show(item)) })
-        })
-    }
-
-    fn array<'p>(&self, value: &Value<'p>) -> Node<'p> {
-        let first = value.part(0, value.ty.target());
-        let (Some(length @ 1..), Some(size @ 1..)) = (value.ty.length(), first.ty.size()) else {
-            // GDB prints an array of no known length as a pointer to its start.
-            return match value.address() {
-                Some(start) => self.deeper().node(&value.pointer(first.ty, start.address)),
-                None => Node::List { items: Box::new(std::iter::empty()), one_line: true },
-            };
-        };
-        if first.ty.kind() == Kind::Character {
-            let is_terminated = first.part((length - 1).wrapping_mul(size), first.ty).bits() == Ok(0);
-            return read_string(&first, Some(length - u64::from(is_terminated)), self.tree.max_elements).into();
-        }
-        Node::List { items: self.deeper().runs(first, size, length), one_line: true }
-    }
-
-    /// The `length` elements from `first` on, each of `size` bytes, with long runs of equal ones taken together.
-    fn runs<'p>(self, first: Value<'p>, size: u64, length: u64) -> Items<'p, Branch<'p>> {
-        let (mut start, mut shown) = (0, 0);
-        until_elided(move || {
-            if start >= length {
-                return None;
-            }
-            if shown >= self.tree.max_elements as u64 || self.is_spent() {
-                return Some(Item::Elided);
-            }
-            let element = first.part(start.wrapping_mul(size), first.ty);
-            let run = run_length(&element, size, length - start);
-            self.spend((run * size.min(LONGEST_RUN) / BYTES_PER_NODE) as usize);
-            let count = if run > REPEAT_THRESHOLD { run } else { 1 };
-            let branch = Branch::Run { start, count, value: self.subtree(element) };
-            start += count;
-            // GDB counts a run as that many elements.
-            shown += count.min(REPEAT_THRESHOLD);
-            Some(Item::Shown(branch))
         })
     }
 
@@ -291,7 +271,9 @@ impl Cursor {
     fn entry<'p>(&self, position: u64, entry: Result<Entry<'p>, Placeholder>) -> Branch<'p> {
         match entry {
             Ok(Entry { key: Some(key), value }) => Branch::Keyed { key: self.subtree(key), value: self.subtree(value) },
-            Ok(Entry { key: None, value }) => Branch::Labelled(Label::Index(vec![position]), self.subtree(value)),
+            Ok(Entry { key: None, value }) => {
+                Branch::Labelled(Label::Index(vec![position as i64]), self.subtree(value))
+            }
             Err(placeholder) => Branch::Broken(placeholder),
         }
     }
@@ -305,21 +287,6 @@ fn until_elided<'p, T: 'p>(mut next: impl FnMut() -> Option<Item<T>> + 'p) -> It
         has_ended = !matches!(item, Some(Item::Shown(_)));
         item
     }))
-}
-
-/// How many of the `count` elements from `first` on have the same bytes, or are wholly missing for the same reason.
-fn run_length(first: &Value<'_>, size: u64, count: u64) -> u64 {
-    let contents = |index: u64| {
-        let (element, mut bytes) =
-            (first.part(index.wrapping_mul(size), first.ty), vec![0; size.min(LONGEST_RUN) as usize]);
-        element.location.read(&mut bytes, first.thread).map(|()| bytes).map_err(|_| element.absence())
-    };
-    let own = contents(0);
-    if own == Err(None) {
-        return 1;
-    }
-    let followers = (1..count).take((LONGEST_RUN / size.max(8)) as usize);
-    1 + followers.take_while(|&index| contents(index) == own).count() as u64
 }
 
 /// Puts one placeholder for children of which the first `count` are all absent or lead astray.

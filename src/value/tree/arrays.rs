@@ -1,0 +1,96 @@
+//! The nodes of arrays and strings.
+
+use std::rc::Rc;
+
+use super::{Cursor, until_elided};
+use crate::symbols::dwarf::Language;
+use crate::value::characters::read_string;
+use crate::value::node::{Branch, Item, Items, Node, REPEAT_THRESHOLD};
+use crate::value::{Kind, Label, Placeholder, Value};
+
+/// Bytes of an array that are compared in search of the end of a run.
+const LONGEST_RUN: u64 = 64 << 20;
+/// Comparing so many bytes costs as much as one node.
+const BYTES_PER_NODE: u64 = 1 << 14;
+
+impl Cursor {
+    pub(super) fn array<'p>(&self, value: &Value<'p>) -> Node<'p> {
+        let first = value.part(0, value.ty.target());
+        let is_in_c = value.ty.language() != Language::Rust;
+        let known = value.ty.length().zip(first.ty.size()).filter(|&(length, size)| !is_in_c || length > 0 && size > 0);
+        let Some((length, size)) = known else {
+            // GDB prints an array of no known length as a pointer to its start.
+            return match value.address() {
+                Some(start) => self.deeper().node(&value.pointer(first.ty, start.address)),
+                None => Node::List { items: Box::new(std::iter::empty()), one_line: true },
+            };
+        };
+        if first.ty.kind() == Kind::Character && is_in_c && length > 0 {
+            let is_terminated = first.part((length - 1).wrapping_mul(size), first.ty).bits() == Ok(0);
+            return read_string(&first, Some(length - u64::from(is_terminated)), self.tree.max_elements).into();
+        }
+        let at = move |index: u64| first.part(index.wrapping_mul(size), first.ty);
+        let items = self.deeper().runs(length, Some(size), at, |index| vec![index as i64]);
+        Node::List { items, one_line: true }
+    }
+
+    /// All elements in the order of storage, each with its indices.
+    pub(super) fn shaped_array<'p>(&self, value: &Value<'p>) -> Result<Node<'p>, Placeholder> {
+        let shape = Rc::new(value.shape()?);
+        if shape.dimensions.is_empty() {
+            return Ok(self.deeper().node(&shape.first));
+        }
+        let (count, size, labels) = (shape.count()?, shape.first.stored_size().ok(), shape.clone());
+        let at = move |position: u64| shape.element(&shape.indices(position)).unwrap_or_else(|| shape.first.clone());
+        Ok(Node::List {
+            items: self.deeper().runs(count, size, at, move |position| labels.indices(position)),
+            one_line: true,
+        })
+    }
+
+    pub(super) fn string<'p>(&self, value: &Value<'p>) -> Result<Node<'p>, Placeholder> {
+        let (first, length) = value.string()?;
+        Ok(read_string(&first, Some(length), self.tree.max_elements).into())
+    }
+
+    /// The `length` elements that `at` gives. Where their `size` is known, long runs of equal ones are taken together.
+    fn runs<'p>(
+        self,
+        length: u64,
+        size: Option<u64>,
+        at: impl Fn(u64) -> Value<'p> + 'p,
+        indices: impl Fn(u64) -> Vec<i64> + 'p,
+    ) -> Items<'p, Branch<'p>> {
+        let (mut start, mut shown) = (0, 0);
+        until_elided(move || {
+            if start >= length {
+                return None;
+            }
+            if shown >= self.tree.max_elements as u64 || self.is_spent() {
+                return Some(Item::Elided);
+            }
+            let run = size.map_or(1, |size| run_length(|index| at(start + index), size, length - start));
+            self.spend((run * size.unwrap_or(0).min(LONGEST_RUN) / BYTES_PER_NODE) as usize);
+            let count = if run > REPEAT_THRESHOLD { run } else { 1 };
+            let branch = Branch::Run { start: Label::Index(indices(start)), count, value: self.subtree(at(start)) };
+            start += count;
+            // GDB counts a run as that many elements.
+            shown += count.min(REPEAT_THRESHOLD);
+            Some(Item::Shown(branch))
+        })
+    }
+}
+
+/// How many of `count` elements have the same bytes as the first, or are wholly missing for the same reason.
+fn run_length<'p>(at: impl Fn(u64) -> Value<'p>, size: u64, count: u64) -> u64 {
+    let contents = |index: u64| {
+        let (element, mut bytes) = (at(index), vec![0; size.min(LONGEST_RUN) as usize]);
+        element.location.read(&mut bytes, element.thread).map(|()| bytes).map_err(|_| element.absence())
+    };
+    let own = contents(0);
+    if own == Err(None) {
+        return 1;
+    }
+    let followers = (1..count).take((LONGEST_RUN / size.max(8)) as usize);
+    1 + followers.take_while(|&index| contents(index) == own).count() as u64
+}
