@@ -40,6 +40,11 @@ pub const SEARCHED_ENTRIES: usize = 1 << 20;
 pub const EXPRESSION_STEPS: usize = 10_000;
 /// Entries of a loader's list of images.
 pub const LINK_MAP_ENTRIES: usize = 65_536;
+/// Objects that JIT compilers have registered, and the sections of them all.
+pub const JIT_OBJECTS: usize = 1 << 18;
+pub const JIT_SECTIONS: usize = 1 << 21;
+/// Bytes of one table or file in process memory that is put together from several parts of a dump.
+pub const COPIED_MEMORY: u64 = 256 << 20;
 /// Bytes of a path or message read from process memory, and of a rebuilt name.
 pub const STRING_BYTES: usize = 65_536;
 /// Bytes of what a sanitizer has printed. A leak check lists at most 5,000 stacks.

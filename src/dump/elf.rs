@@ -9,6 +9,7 @@ use crate::bytes::{Bytes, Fields};
 pub const MAGIC: &[u8] = b"\x7fELF";
 pub const HEADER_SIZE: usize = 64;
 
+pub const ET_REL: u16 = 1;
 pub const ET_CORE: u16 = 4;
 pub const EM_X86_64: u16 = 62;
 pub const EM_AARCH64: u16 = 183;
@@ -21,8 +22,10 @@ pub const PT_INTERP: u32 = 3;
 pub const PT_NOTE: u32 = 4;
 pub const PT_PHDR: u32 = 6;
 pub const PT_TLS: u32 = 7;
+pub const PT_GNU_EH_FRAME: u32 = 0x6474_e550;
 
 pub const SHT_SYMTAB: u32 = 2;
+pub const SHT_RELA: u32 = 4;
 pub const SHT_NOTE: u32 = 7;
 pub const SHT_NOBITS: u32 = 8;
 pub const SHT_DYNSYM: u32 = 11;
@@ -92,6 +95,20 @@ impl Section {
             info: header.sh_info.get(LE),
             entry_size: header.sh_entsize.get(LE),
         }
+    }
+
+    /// The whole entries of a section header table.
+    pub fn table(bytes: &[u8]) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator + '_ {
+        whole_entries(bytes).iter().map(Self::new)
+    }
+
+    pub fn writable(&self) -> bool {
+        self.flags & 1 != 0
+    }
+
+    /// Whether it takes up memory in a process.
+    pub fn allocated(&self) -> bool {
+        self.flags & 2 != 0
     }
 
     pub fn executable(&self) -> bool {
@@ -206,7 +223,7 @@ impl Elf {
     }
 
     pub fn sections(&self) -> impl DoubleEndedIterator<Item = Section> + ExactSizeIterator + '_ {
-        whole_entries(&self.section_table).iter().map(Section::new)
+        Section::table(&self.section_table)
     }
 
     pub fn section(&self, index: u32) -> Option<Section> {

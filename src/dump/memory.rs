@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use crate::address::Address;
 use crate::bytes::Bytes;
+use crate::limits;
 
 static ZEROS: [u8; 16 << 10] = [0; _];
 
@@ -38,10 +39,20 @@ pub struct Piece {
     pub bytes: Option<Bytes>,
 }
 
+/// Bytes of one region that lie in a row.
+pub struct Run {
+    pub start: Address,
+    pub bytes: Bytes,
+    pub writable: bool,
+}
+
 /// The memory of a process that is held still. It notes which pages are asked for.
 pub trait LiveMemory: Debug + Send + Sync + RefUnwindSafe {
     /// The bytes from `address` to the end of its page.
     fn page_from(&self, address: Address) -> Option<&[u8]>;
+
+    /// As much of the start of the range as can be read. Its pages do not count as asked for.
+    fn glance(&self, range: Range<Address>) -> Vec<u8>;
 
     /// How much of the mapping that starts there is in use.
     fn used_size(&self, mapping: Address) -> usize;
@@ -130,9 +141,40 @@ impl MemoryMap {
         self.around(address).find_map(|region| region.bytes_from(address))
     }
 
-    /// Shares the bytes if one region's saved start holds them all.
+    /// The bytes, if all were saved. They are shared where one region's saved start holds them.
     pub fn part(&self, address: Address, size: u64) -> Option<Bytes> {
-        self.around(address).find_map(|region| region.saved.part(address.0 - region.start.0, size))
+        let shared = self.around(address).find_map(|region| region.saved.part(address.0 - region.start.0, size));
+        if shared.is_some() || size > limits::COPIED_MEMORY {
+            return shared;
+        }
+        let mut copy = Vec::new();
+        while copy.len() < size as usize {
+            let run = self.saved_from(address.plus(copy.len() as u64))?;
+            copy.extend(&run[..run.len().min(size as usize - copy.len())]);
+        }
+        Some(copy.into())
+    }
+
+    /// The same for a search, whose reading a snapshot need not keep.
+    pub fn glance(&self, address: Address, size: u64) -> Option<Bytes> {
+        let Rest::Live(memory) = &self.region_at(address)?.rest else { return self.part(address, size) };
+        let bytes = memory.glance(address..Address(address.0.checked_add(size.min(limits::COPIED_MEMORY))?));
+        (bytes.len() as u64 == size).then(|| bytes.into())
+    }
+
+    /// What is searchable of a range, in order of address.
+    pub fn runs(&self, range: Range<Address>) -> Vec<Run> {
+        let first = self.0.partition_point(|region| region.start <= range.start).saturating_sub(1);
+        let regions = self.0[first..].iter().take_while(|region| region.start < range.end);
+        let mut runs = Vec::new();
+        for region in regions.filter(|region| region.range().end > range.start) {
+            for (held, bytes) in region.searchable() {
+                let start = held.max(range.start);
+                let bytes = bytes.part_up_to(start.0 - held.0, range.end.0.saturating_sub(start.0));
+                runs.extend((!bytes.is_empty()).then_some(Run { start, bytes, writable: region.writable }));
+            }
+        }
+        runs
     }
 }
 

@@ -1,4 +1,4 @@
-//! A program, library or GPU code object, as it was loaded.
+//! A program, library, JIT object or GPU code object, as it was loaded.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -13,6 +13,8 @@ use crate::symbols::{Found, Module};
 pub enum ImageKind {
     Program,
     Library,
+    /// An object that a JIT compiler made.
+    Jit,
     Gpu,
 }
 
@@ -52,8 +54,13 @@ impl Image {
         Linked(address.0.wrapping_sub(self.bias))
     }
 
-    /// The address that a disassembler shows for the file.
+    /// The address that a disassembler shows for the file. In an object, each section starts at 0.
     pub fn listed(&self, address: Address) -> u64 {
+        if self.kind == ImageKind::Jit {
+            // A return address may lie just past its section.
+            let sections = self.segments.iter().filter(|section| section.executable());
+            return sections.filter_map(|section| address.0.checked_sub(section.address)).min().unwrap_or(0);
+        }
         let linked = self.linked(address);
         self.module().map_or(linked.0, |module| module.listed_address(linked))
     }

@@ -5,6 +5,7 @@ mod gpu;
 mod headers;
 mod host_images;
 mod image;
+mod jit;
 pub mod link_map;
 mod listed_images;
 mod runtime;
@@ -13,7 +14,7 @@ mod thread_id;
 mod tls;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use binding::Bound;
 pub use gpu::{DwarfDialect, GpuThreads, LaneId};
@@ -31,6 +32,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::range_map::RangeMap;
 use crate::symbols::Finder;
+use jit::JitCode;
 
 pub struct Process {
     /// The host core comes first.
@@ -40,8 +42,10 @@ pub struct Process {
     pub memory: MemoryMap,
     /// Kept apart because the host reserves the same addresses, in larger regions.
     device_memory: MemoryMap,
+    /// All but JIT objects, which only `image_at` finds.
     pub images: Vec<Image>,
     image_ranges: RangeMap<usize>,
+    jit_code: OnceLock<JitCode>,
     pub finder: Arc<Finder>,
     /// What is wrong with the dumps. It does not change once they are open.
     pub damage: Vec<Damage>,
@@ -60,6 +64,7 @@ impl Process {
             device_memory: MemoryMap::default(),
             images: Vec::new(),
             image_ranges: RangeMap::from_iter([]),
+            jit_code: OnceLock::new(),
             finder,
             damage: Vec::new(),
         };
@@ -94,6 +99,16 @@ impl Process {
     }
 
     pub fn image_at(&self, address: Address) -> Option<&Image> {
+        let mapped = self.mapped_image_at(address);
+        let is_known = mapped.is_some_and(|image| image.kind == ImageKind::Gpu || image.is_code(address));
+        if is_known || !self.memory.region_at(address).is_some_and(|region| region.executable) {
+            return mapped;
+        }
+        // A compiler may also put its code in a static buffer.
+        self.jit_code.get_or_init(|| JitCode::find(self)).image_at(self, address).or(mapped)
+    }
+
+    fn mapped_image_at(&self, address: Address) -> Option<&Image> {
         self.image_ranges.get(address.0).map(|&index| &self.images[index])
     }
 
@@ -104,7 +119,7 @@ impl Process {
     /// The known bytes from `address` on: the dumps', or a file's where they cannot have changed.
     pub fn bytes_from(&self, address: Address) -> Option<&[u8]> {
         self.device_memory.saved_from(address).or_else(|| self.memory.saved_from(address)).or_else(|| {
-            let image = self.image_at(address)?;
+            let image = self.mapped_image_at(address)?;
             let made_writable =
                 image.kind != ImageKind::Gpu && self.memory.region_at(address).is_some_and(|region| region.writable);
             image.module().filter(|_| !made_writable)?.constant_bytes(image.linked(address))

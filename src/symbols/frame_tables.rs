@@ -10,11 +10,9 @@ use super::dwarf::{Reader, reader};
 use super::sections;
 use crate::address::Linked;
 use crate::bytes::Bytes;
-use crate::dump::elf::{EM_AARCH64, Elf, PT_LOAD, Segment};
+use crate::dump::elf::{EM_AARCH64, Elf, PT_GNU_EH_FRAME, PT_LOAD, Segment};
 use crate::isa::RegisterId;
 use crate::range_map::RangeMap;
-
-const PT_GNU_EH_FRAME: u32 = 0x6474_e550;
 
 /// The two programs that describe one function's frame.
 pub struct FrameProgram {
@@ -81,6 +79,9 @@ impl ExceptionTable {
                 )
             }
         };
+        // LuaJIT counts addresses from the start of its code.
+        let text = elf.sections().find(|section| elf.section_name(section) == b".text");
+        let bases = bases.set_text(text.map_or(0, |text| text.address));
         let bytes = reader(bytes);
         let mut section = EhFrame::from(bytes.clone());
         section.set_address_size(8);

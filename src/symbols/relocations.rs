@@ -72,18 +72,22 @@ impl Linkage {
     }
 }
 
-struct Relocation {
-    place: Linked,
-    kind: u32,
-    symbol: usize,
+pub struct Relocation {
+    pub place: Linked,
+    pub kind: u32,
+    pub symbol: usize,
+    pub addend: u64,
 }
 
-fn relocations(table: &[u8]) -> impl Iterator<Item = Relocation> {
-    let relocation = |entry: &Rela64<LE>| {
-        let info = entry.r_info.get(LE);
-        Relocation { place: Linked(entry.r_offset.get(LE)), kind: info as u32, symbol: (info >> 32) as usize }
-    };
-    whole_entries(table).iter().map(relocation).filter(|relocation| relocation.symbol != 0)
+pub fn relocations(table: &[u8]) -> impl Iterator<Item = Relocation> {
+    whole_entries(table).iter().map(|entry: &Rela64<LE>| {
+        let (info, addend) = (entry.r_info.get(LE), entry.r_addend.get(LE).cast_unsigned());
+        Relocation { place: Linked(entry.r_offset.get(LE)), kind: info as u32, symbol: (info >> 32) as usize, addend }
+    })
+}
+
+fn by_name(table: &[u8]) -> impl Iterator<Item = Relocation> {
+    relocations(table).filter(|relocation| relocation.symbol != 0)
 }
 
 fn symbol_names(elf: &Elf) -> impl Fn(&Relocation) -> Option<String> {
@@ -97,7 +101,7 @@ fn symbol_names(elf: &Elf) -> impl Fn(&Relocation) -> Option<String> {
 pub fn imported_symbol(elf: &Elf, wanted: impl Fn(Linked) -> bool) -> Option<String> {
     let found = [".rela.plt", ".rela.dyn"]
         .into_iter()
-        .find_map(|name| relocations(&elf.contents_of(name)?).find(|relocation| wanted(relocation.place)))?;
+        .find_map(|name| by_name(&elf.contents_of(name)?).find(|relocation| wanted(relocation.place)))?;
     symbol_names(elf)(&found)
 }
 
@@ -116,5 +120,5 @@ fn bindings(elf: &Elf) -> HashMap<String, Binding> {
         Some((name_of(&relocation)?, binding))
     };
     let tables = [".rela.plt", ".rela.dyn"].map(|name| elf.contents_of(name).unwrap_or_default());
-    tables.iter().flat_map(|table| relocations(table)).filter_map(binding).collect()
+    tables.iter().flat_map(|table| by_name(table)).filter_map(binding).collect()
 }

@@ -142,6 +142,10 @@ impl LiveMemory for Memory {
         self.asked.get(&start).unwrap_or_else(read).get((address.0 - start) as usize..).filter(|rest| !rest.is_empty())
     }
 
+    fn glance(&self, range: Range<Address>) -> Vec<u8> {
+        self.copy(range.start.0..range.end.0)
+    }
+
     fn used_size(&self, mapping: Address) -> usize {
         self.area_at(mapping.0).map_or(0, Area::used_size) as usize
     }
