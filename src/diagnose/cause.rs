@@ -43,6 +43,7 @@ pub enum Cause {
         printed: Option<String>,
     },
     UncaughtException(Exception),
+    Panic(Panic),
     Abort(AbortReason),
     /// A GPU's runtime ended the process, perhaps by an exception of its own.
     GpuRuntimeAbort(Option<Exception>),
@@ -102,6 +103,8 @@ pub enum BareTrap {
 pub enum AbortReason {
     /// What the C library printed.
     Message(String),
+    /// What libstdc++'s debug mode or libc++ printed.
+    CppLibraryCheck(String),
     /// The start of AddressSanitizer's report.
     SanitizerFinding(String),
     /// At least one. Unless the report is whole, there were more.
@@ -128,7 +131,7 @@ impl Cause {
             Self::Killed(_) | Self::OutOfMemory | Self::SentSignal { .. } | Self::Fault { .. } => Kind::Signal,
             Self::VerboseTrap(_) | Self::Trap(_) => Kind::Trap,
             Self::Assert { .. } | Self::GpuAssert(_) => Kind::Assert,
-            Self::UncaughtException(_) | Self::Abort(_) | Self::GpuRuntimeAbort(_) => Kind::Abort,
+            Self::UncaughtException(_) | Self::Panic(_) | Self::Abort(_) | Self::GpuRuntimeAbort(_) => Kind::Abort,
             Self::GpuException { .. } | Self::WaveError(_) | Self::DriverHang | Self::GpuDumpLost => Kind::GpuException,
         }
     }
@@ -147,6 +150,10 @@ impl Cause {
         } else {
             None
         }
+    }
+
+    pub fn panic(&self) -> Option<&Panic> {
+        if let Self::Panic(panic) = self { Some(panic) } else { None }
     }
 
     pub fn leaks(&self) -> &[Leak] {
@@ -171,7 +178,7 @@ pub enum Kind {
     Trap,
     /// A failed assertion.
     Assert,
-    /// A call to `abort`, also for an uncaught exception.
+    /// A call to `abort`, also for an uncaught exception or a panic.
     Abort,
     /// Any other fatal signal.
     Signal,
@@ -223,6 +230,19 @@ pub struct Exception {
     /// Its type.
     #[serde(rename = "type")]
     pub type_name: String,
-    /// What `what()` returns, for the standard exceptions.
+    /// What `what()` returns, for the standard exceptions. For PyTorch's it is the message without the backtrace.
     pub what: Option<String>,
+}
+
+/// A Rust panic. What the dump cannot tell is null.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Panic {
+    /// Its message, if its payload is text.
+    pub message: Option<String>,
+    /// The file that it names.
+    pub file: Option<String>,
+    /// The line.
+    pub line: Option<u32>,
 }

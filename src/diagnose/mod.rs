@@ -10,7 +10,7 @@ mod leak;
 mod note;
 mod verdict;
 
-pub use cause::{AbortReason, Assert, BareTrap, Cause, Exception, HostFault, Kind, Snapshot, Trap};
+pub use cause::{AbortReason, Assert, BareTrap, Cause, Exception, HostFault, Kind, Panic, Snapshot, Trap};
 pub use debug_info::{debug_info_gap, only_lines};
 pub use evidence::{
     Access, AccessKind, ActiveLanes, AddressFlaw, Caveat, Distance, Evidence, Offset, PartialAddress, Rule,

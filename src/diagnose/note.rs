@@ -21,6 +21,17 @@ pub enum Note {
     /// The C library's last message, which may be of another failure.
     DoubtfulMessage(String),
     MergedAsserts,
+    /// The lines whose branches lead to the one call.
+    MergedCalls(Vec<u32>),
+    /// The other functions that have the same code.
+    MayBeTwin(Vec<String>),
+    /// The place of the code in the identical function that it was folded into.
+    LineOfTwin {
+        function: String,
+        file: String,
+        line: Option<u32>,
+    },
+    UnwoundAfterPanic,
     HostFailedToo {
         thread: ThreadId,
         cause: Cause,

@@ -6,7 +6,7 @@ use super::host::{self, AssertRecord, HostFinding};
 use super::{Cause, Finding, Gap, Gpu, GpuFinding, GpuGroup, GpuSide, Kind, Note, Snapshot, ThreadRule};
 use crate::dump::linux::Occasion;
 use crate::process::ThreadId;
-use crate::stack::{Stack, Stacks};
+use crate::stack::{Frame, Role, Stack, Stacks};
 
 pub struct Verdict<'p> {
     pub finding: Finding,
@@ -22,7 +22,7 @@ pub struct Verdict<'p> {
 
 pub struct Blamed<'p> {
     pub stack: Arc<Stack<'p>>,
-    /// Where the fault is. The frames inside it are a signal or terminate handler's.
+    /// Where the fault is. The frames inside it are a signal or terminate handler's, or a check's helpers.
     pub first_frame: usize,
     pub rule: ThreadRule,
 }
@@ -36,6 +36,15 @@ impl<'p> Blamed<'p> {
     pub fn frame(&self) -> Option<usize> {
         let kernel = self.stack.frames.len().checked_sub(1).filter(|_| self.stack.thread.is_gpu());
         self.stack.own_frame(self.first_frame).or(kernel)
+    }
+
+    /// Whether it stopped in or under code that is in no known file, such as a JIT's, so that `frame` is only a caller.
+    pub fn is_in_unknown_code(&self) -> bool {
+        let (stack, process) = (&self.stack, self.stack.thread.process);
+        let inner = &stack.frames[self.first_frame..self.frame().unwrap_or(self.first_frame)];
+        let is_unknown =
+            |frame: &Frame<'_>| frame.role == Role::Unknown && process.is_code(stack.call_of(frame).pc.for_lookup());
+        stack.cpu().is_some() && inner.iter().any(is_unknown)
     }
 }
 

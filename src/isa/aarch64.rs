@@ -1,8 +1,8 @@
 //! AArch64 under the standard procedure call ABI and Linux.
 
 use super::{
-    Call, Constants, Cpu, Fault, Instruction, Instructions, Jump, ReadMemory, RegisterId, Registers, SIGBUS, SIGILL,
-    SIGSEGV, SIGTRAP, SignalFrame, TlsLayout,
+    Call, Constants, Cpu, Fault, Flow, Instruction, Instructions, Jump, ReadMemory, RegisterId, Registers, SIGBUS,
+    SIGILL, SIGSEGV, SIGTRAP, SignalFrame, TlsLayout,
 };
 use crate::address::Address;
 use crate::bytes::{Fields, sign_extend};
@@ -200,7 +200,7 @@ fn constant_arguments(code: &[u8], start: Address) -> Option<Constants> {
             _ => return None,
         };
     }
-    Some([values[0], values[1], values[2]])
+    Some([values[0], values[1], values[2], values[3]])
 }
 
 /// What the `adrp` at `place` gives.
@@ -213,7 +213,17 @@ fn instructions(code: &[u8], start: Address) -> Instructions<'_> {
     let (words, _) = code.as_chunks();
     Box::new(words.iter().enumerate().map(move |(index, &word)| {
         let address = start.plus(index as u64 * 4);
-        Instruction { address, jump: jump(u32::from_le_bytes(word), address) }
+        let jump = jump(u32::from_le_bytes(word), address);
+        let flow = match u32::from_le_bytes(word) {
+            _ if call_before(&word, address).is_some() => Flow::Call,
+            // b; br, ret and their authenticating forms; nop
+            bits if bits >> 26 == 0b101 || bits >> 25 == 0b110_1011 || bits == 0xd503_201f || is_trap(&word) => {
+                Flow::End
+            }
+            _ if jump.is_some() => Flow::Branch,
+            _ => Flow::Straight,
+        };
+        Instruction { address, jump, flow }
     }))
 }
 

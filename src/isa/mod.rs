@@ -13,8 +13,8 @@ use crate::address::Address;
 /// Reads process memory, and says whether all of it was there.
 pub type ReadMemory<'a> = &'a dyn Fn(Address, &mut [u8]) -> bool;
 
-/// Those of a call's first three arguments that are known.
-pub type Constants = [Option<u64>; 3];
+/// Those of a call's first four arguments that are known.
+pub type Constants = [Option<u64>; 4];
 
 /// The state that the kernel saved before it ran a signal handler.
 pub struct SignalFrame {
@@ -110,6 +110,17 @@ pub type Instructions<'a> = Box<dyn Iterator<Item = Instruction> + 'a>;
 pub struct Instruction {
     pub address: Address,
     pub jump: Option<Jump>,
+    pub flow: Flow,
+}
+
+/// Whether the next instruction runs after this one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Straight,
+    Branch,
+    Call,
+    /// A jump, a return, a trap, or the padding after one.
+    End,
 }
 
 /// A jump whose target is written in the instruction.

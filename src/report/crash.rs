@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, Leak, ThreadRange, Trap};
+use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, ThreadRange, Trap};
 
 /// What failed, and where.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,11 +28,13 @@ pub struct Crash {
     pub assert: Option<Assert>,
     /// The C++ exception that nothing caught.
     pub exception: Option<Exception>,
+    /// The Rust panic that ended the process.
+    pub panic: Option<Panic>,
     /// What AddressSanitizer's leak check found, in the order of its report.
     pub leaks: Vec<Leak>,
     /// Whether the thread ran out of stack.
     pub stack_overflow: bool,
-    /// The innermost frame that is the program's own.
+    /// The innermost frame that is the program's own, and no helper of a failed check.
     pub location: Option<Place>,
     /// The source around `location`, if the file was at hand.
     pub source: Option<Excerpt>,
@@ -68,6 +70,12 @@ pub struct Place {
     pub line: Option<u32>,
     /// The frame's number in the blamed thread, or 0 if no thread is blamed.
     pub frame: usize,
+    /// Whether the frame was guessed, or was found from one that was.
+    pub guessed: bool,
+    /// Whether the code that failed is in no known file, as a JIT's is, so that this is only its caller.
+    pub calls_unknown_code: bool,
+    /// Identical functions that were folded with it, and that it may be instead.
+    pub alternatives: Vec<String>,
 }
 
 /// Consecutive lines of a source file.

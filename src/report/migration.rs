@@ -2,10 +2,11 @@
 //!
 //! This is the one place that reads a report's text, and what it reads can no longer change.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Form;
 use super::signature::faults;
+use super::{Form, Trust};
 use crate::stack::roles::classify_saved;
 
 /// A field that is there already keeps its value, so a later report passes through unchanged.
@@ -14,6 +15,7 @@ pub fn upgrade(report: &mut Value) {
         let (fault, number) = gpu["exception"].as_str().and_then(faults::from_token).unzip();
         (gpu["fault"], gpu["fault_number"]) = (json!(fault), json!(number.flatten()));
     }
+    mark_guessed_place(report);
     for frame in items(report, "threads").flat_map(|thread| items(thread, "frames")) {
         if lacks(frame, "role") {
             let [function, file, module] = ["function", "file", "module"].map(|key| frame[key].as_str());
@@ -24,6 +26,16 @@ pub fn upgrade(report: &mut Value) {
             variable["form"] = json!(form_of(variable["value"].as_str().unwrap_or_default()));
         }
     }
+}
+
+fn mark_guessed_place(report: &mut Value) -> Option<()> {
+    let place = report.pointer("/crash/location").filter(|place| lacks(place, "guessed"))?;
+    let thread = report["threads"].as_array()?.iter().find(|thread| thread["id"] == report["crash"]["thread"])?;
+    let inward = thread["frames"].as_array()?.get(..=place["frame"].as_u64()? as usize)?.iter().rev();
+    let trusts = inward.filter_map(|frame| Trust::deserialize(&frame["trust"]).ok());
+    report["crash"]["location"]["guessed"] =
+        json!(trusts.take_while(|&trust| trust != Trust::Context).any(Trust::is_guess));
+    Some(())
 }
 
 fn lacks(object: &Value, key: &str) -> bool {

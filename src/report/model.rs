@@ -116,8 +116,11 @@ pub struct Frame {
     pub kind: FrameKind,
     /// The faulting instruction or the return address, in hex.
     pub pc: String,
-    /// The qualified name, without parameters.
+    /// The qualified name, without parameters. That of an OpenMP region goes on as its symbol does.
     pub function: Option<String>,
+    /// Identical functions that were folded with it, and that it may be instead. A long list is cut off.
+    #[serde(default)]
+    pub alternatives: Vec<String>,
     /// The source file, as the debug info names it.
     pub file: Option<String>,
     /// The line.

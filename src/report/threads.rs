@@ -80,7 +80,8 @@ fn frame(stack: &Stack<'_>, index: usize, frame: &stack::Frame<'_>, view: Option
     Frame {
         kind: frame.kind,
         pc: call.pc.address().to_string(),
-        function: frame.function.clone(),
+        function: frame.function.clone().map(|function| function + frame.region.as_deref().unwrap_or_default()),
+        alternatives: frame.alternatives().to_vec(),
         file: frame.source.as_ref().map(|source| source.file.clone()),
         line: frame.source.as_ref().and_then(|source| source.line),
         module: frame.image.map(Image::name),

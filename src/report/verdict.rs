@@ -19,6 +19,7 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
         trap: cause.trap().cloned(),
         assert: cause.assert().cloned(),
         exception: cause.exception().cloned(),
+        panic: cause.panic().cloned(),
         leaks: cause.leaks().to_vec(),
         stack_overflow: cause.is_stack_overflow(),
         location: blamed.map_or_else(|| asserted_place(verdict), place),
@@ -38,12 +39,20 @@ fn place(blamed: &Blamed<'_>) -> Option<Place> {
     let index = blamed.frame()?;
     let frame = &blamed.stack.frames[index];
     let (file, line) = frame.source.as_ref().map_or((None, None), |source| (Some(source.file.clone()), source.line));
-    Some(Place { function: frame.function.clone(), file, line, frame: index })
+    Some(Place {
+        function: frame.function.clone(),
+        file,
+        line,
+        frame: index,
+        guessed: blamed.stack.rests_on_guess(index),
+        calls_unknown_code: blamed.is_in_unknown_code(),
+        alternatives: frame.alternatives().to_vec(),
+    })
 }
 
 fn asserted_place(verdict: &Verdict<'_>) -> Option<Place> {
     let Assert { file, line, .. } = verdict.finding.cause.assert().cloned().filter(|assert| assert.file.is_some())?;
-    Some(Place { function: verdict.asserting_function.clone(), file, line, frame: 0 })
+    Some(Place { function: verdict.asserting_function.clone(), file, line, ..Place::default() })
 }
 
 fn gpu(side: &GpuSide, cause: &Cause) -> Gpu {

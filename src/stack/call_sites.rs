@@ -23,7 +23,7 @@ impl<'p> Function<'p> {
         function_at(process, pc).map(|(image, die)| Self { image, die })
     }
 
-    fn tail_calls(self) -> Vec<Site<'p>> {
+    pub fn tail_calls(self) -> Vec<Site<'p>> {
         let is_tail = |site: &Die<'_>| site.flag(dw::DW_AT_call_tail_call) || site.flag(dw::DW_AT_GNU_tail_call);
         self.die.call_sites().into_iter().filter(is_tail).map(|die| Site { image: self.image, die }).collect()
     }
@@ -35,7 +35,7 @@ pub struct Site<'p> {
     pub die: Die<'p>,
 }
 
-fn symbol_name(function: Die<'_>) -> Option<String> {
+pub fn symbol_name(function: Die<'_>) -> Option<String> {
     function.linkage_name().or_else(|| function.name())
 }
 

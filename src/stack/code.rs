@@ -1,7 +1,7 @@
 //! From a code address of the process to its image and debug info.
 
 use super::call::UnwindDamage;
-use crate::address::{CodeAddress, Linked};
+use crate::address::{Address, CodeAddress, Linked};
 use crate::expr::FrameRules;
 use crate::process::{Image, Process};
 use crate::symbols::CodeFrame;
@@ -27,6 +27,19 @@ pub fn code_frames(process: &Process, pc: CodeAddress) -> Vec<CodeFrame<'_>> {
     frames.unwrap_or_else(|| vec![CodeFrame::default()])
 }
 
+/// For the body of an OpenMP region, what its symbol has after the function's name: `._omp_fn.0`.
+pub fn region_suffix(code: &CodeFrame<'_>, image: Option<&Image>, pc: Address) -> Option<String> {
+    let (function, image) = code.function.as_ref().zip(image.filter(|image| !image.is_runtime()))?;
+    let name = match &code.scope {
+        Some(scope) => scope.function.name()?,
+        None if code.inlined => return None,
+        None => image.module()?.function_symbol(image.linked(pc))?,
+    };
+    let mark =
+        ["._omp_fn.", ".omp_outlined"].into_iter().find(|mark| name.contains(mark) && !function.contains(mark))?;
+    Some(name[name.find(mark)?..].trim_end_matches(".cold").to_owned())
+}
+
 /// The call frame rules at an address, if its image has any.
 pub fn frame_rules(process: &Process, pc: CodeAddress) -> Result<Option<(&Image, FrameRules)>, UnwindDamage> {
     let Some((image, address)) = locate(process, pc) else { return Ok(None) };
@@ -39,4 +52,17 @@ pub fn frame_rules(process: &Process, pc: CodeAddress) -> Result<Option<(&Image,
 pub fn trap_message(function: &str) -> Option<(&str, &str)> {
     let text = function.strip_prefix(TRAP_FUNCTION)?.strip_prefix('$')?;
     Some(text.split_once('$').unwrap_or(("", text)))
+}
+
+/// Keeps clang's frame for a trap only if the trap ran.
+pub fn settle_trap_frame(code: &mut Vec<CodeFrame<'_>>, trapped: bool) {
+    let is_trap = |code: &CodeFrame<'_>| code.function.as_deref().and_then(trap_message).is_some();
+    // The message describes the trap instruction, and says nothing of any other stop.
+    code.retain(|code| trapped || !is_trap(code));
+    if let [trap, caller, ..] = &mut code[..]
+        && is_trap(trap)
+    {
+        // The line table has 0 at a trap.
+        trap.source.clone_from(&caller.source);
+    }
 }

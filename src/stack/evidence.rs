@@ -99,40 +99,45 @@ impl<'p> CodeReader<'p> {
 
     /// The name that was called from just before a return address, even if its file is missing.
     pub fn called_function(&self, address: Address) -> Option<String> {
-        let symbol = match self.call_before(&self.code_before(address)?, address)? {
-            Call::Indirect => None,
+        Some(demangle::function(&self.called_symbol(address, |_| true)?))
+    }
+
+    /// Its symbol. That of a direct call counts only if the target `is_telling`.
+    pub fn called_symbol(&self, address: Address, is_telling: impl Fn(Address) -> bool) -> Option<String> {
+        match self.call_before(&self.code_before(address)?, address)? {
             Call::ThroughSlot(slot) => {
                 let (image, slot) = locate(self.process, CodeAddress::Pc(slot))?;
                 image.module()?.imported_symbol(|place| place == slot)
             }
-            Call::Direct(target) => {
+            Call::Direct(target) if is_telling(target) => {
                 let (image, target) = locate(self.process, CodeAddress::Pc(target))?;
                 image.module()?.function_symbol(target)
             }
-        };
-        Some(demangle::function(&symbol?))
+            Call::Direct(_) | Call::Indirect => None,
+        }
     }
 
-    /// The first three arguments of the call before a return address, if they are loaded just before it.
-    pub fn constant_arguments(&self, end: Address) -> Option<[u64; 3]> {
+    /// The first `N` arguments of the call before a return address, if they are loaded just before it.
+    pub fn constant_arguments<const N: usize>(&self, end: Address) -> Option<[u64; N]> {
         let (start, code) = self.function_code(end)?;
         let before = code.get(..end.0.wrapping_sub(start.0) as usize)?;
         let from = |at: usize| (self.cpu.constant_arguments)(before.get(at..)?, start.plus(at as u64));
-        let arguments = (0..before.len()).rev().take(ARGUMENT_CODE).find_map(|at| {
-            let [first, second, third] = from(at)?;
-            Some([first?, second?, third?])
-        })?;
-        (!self.is_shared_call(end)).then_some(arguments)
+        let arguments = (0..before.len())
+            .rev()
+            .take(ARGUMENT_CODE)
+            .find_map(|at| from(at)?.into_iter().take(N).collect::<Option<Vec<_>>>()?.try_into().ok())?;
+        (!self.is_shared_call(end, N)).then_some(arguments)
     }
 
-    /// Whether a jump leads to the call before a return address, past the loading of one of its three arguments.
+    /// Whether a jump leads to the call before a return address, past the loading of one of its `count` arguments.
     /// That is how an optimiser lets several calls share their last instructions.
-    pub fn is_shared_call(&self, end: Address) -> bool {
+    pub fn is_shared_call(&self, end: Address, count: usize) -> bool {
         let Some((start, code)) = self.function_code(end) else { return false };
         let Some(before) = code.get(..end.0.wrapping_sub(start.0) as usize) else { return false };
         let skips_an_argument = |target: Address| {
             let rest = before.get(target.0.wrapping_sub(start.0) as usize..).filter(|rest| rest.len() <= ARGUMENT_CODE);
-            rest.and_then(|rest| (self.cpu.constant_arguments)(rest, target)).is_some_and(|known| known.contains(&None))
+            rest.and_then(|rest| (self.cpu.constant_arguments)(rest, target))
+                .is_some_and(|known| known[..count].contains(&None))
         };
         self.jumps(code, start).map(Jump::target).any(skips_an_argument)
     }

@@ -20,6 +20,15 @@ pub enum FrameKind {
     Native,
 }
 
+/// What is lost of a function whose code an identical one shares.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fold {
+    /// Nothing tells it from these others.
+    OneOf(Vec<String>),
+    /// Only this other function's line is known.
+    LineOf(String, SourceLine),
+}
+
 #[derive(Clone)]
 pub struct Frame<'p> {
     /// Its position in `Stack::calls`. Inlining gives one call several frames.
@@ -27,6 +36,9 @@ pub struct Frame<'p> {
     pub kind: FrameKind,
     pub image: Option<&'p Image>,
     pub function: Option<String>,
+    /// What follows the name if it is the body of one of that function's OpenMP regions.
+    pub region: Option<String>,
+    pub fold: Option<Fold>,
     pub source: Option<SourceLine>,
     pub inlined: bool,
     pub scope: Option<FunctionScope<'p>>,
@@ -39,6 +51,15 @@ pub struct Frame<'p> {
 }
 
 impl Frame<'_> {
+    pub fn is_declared_noreturn(&self) -> bool {
+        self.scope.as_ref().is_some_and(|scope| scope.function.inherited_flag(dw::DW_AT_noreturn))
+    }
+
+    /// The other functions that it may be.
+    pub fn alternatives(&self) -> &[String] {
+        if let Some(Fold::OneOf(others)) = &self.fold { others } else { &[] }
+    }
+
     /// The category and message, if this is clang's frame for a trap.
     pub fn trap_message(&self) -> Option<(&str, &str)> {
         trap_message(self.function.as_ref()?)

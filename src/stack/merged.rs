@@ -16,8 +16,7 @@ impl<'p> Stack<'p> {
     /// Gives a call the frames of that line, if its function has code there.
     pub fn move_to_line(&mut self, call: usize, file: &str, line: u32) {
         let is_wanted = |source: &SourceLine| source.is_at(file, line);
-        let old = self.frames.partition_point(|frame| frame.call < call)
-            ..self.frames.partition_point(|frame| frame.call <= call);
+        let old = self.frames_of(call);
         if self.frames[old.clone()].iter().filter_map(|frame| frame.source.as_ref()).any(is_wanted) {
             return;
         }

@@ -4,7 +4,10 @@ mod cache;
 mod call;
 mod call_sites;
 mod code;
+mod ending;
 mod evidence;
+mod flow;
+mod folded;
 mod frame;
 mod gpu;
 mod host;
@@ -14,13 +17,15 @@ mod recursion;
 pub mod roles;
 mod state;
 mod tail_calls;
+mod twins;
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 pub use cache::Stacks;
 pub use call::{BreakOff, Call, CallKind, CallerLoss, Concern, Trust, UnwindDamage, Walk};
 pub use code::{code_frames, frame_rules, function_at, locate, trap_message};
-pub use frame::{Frame, FrameKind};
+pub use frame::{Fold, Frame, FrameKind};
 pub use gpu::{GpuStacks, KernelParameter};
 pub use roles::{Role, Routine, Wait};
 
@@ -28,6 +33,7 @@ use crate::address::{Address, CodeAddress};
 use crate::isa::Cpu;
 use crate::process::{LaneId, Thread};
 use crate::symbols::DebugInfoProblem;
+use call_sites::Site;
 use evidence::CodeReader;
 
 /// What ran a stack's code, and so can tell of its registers.
@@ -62,6 +68,17 @@ impl<'p> Stack<'p> {
         (start..self.frames.len()).find(|&index| self.frames[index].own)
     }
 
+    /// Whether a frame was guessed, or was found from one that was.
+    pub fn rests_on_guess(&self, frame: usize) -> bool {
+        let inward = self.calls[..=self.frames[frame].call].iter().rev();
+        inward.take_while(|call| call.trust != Trust::Context).any(|call| call.trust.is_guess())
+    }
+
+    /// The positions of one call's frames.
+    fn frames_of(&self, call: usize) -> Range<usize> {
+        self.frames.partition_point(|frame| frame.call < call)..self.frames.partition_point(|frame| frame.call <= call)
+    }
+
     /// The processor of a host thread.
     pub fn cpu(&self) -> Option<&'static Cpu> {
         match self.processor {
@@ -94,7 +111,11 @@ impl<'p> Stack<'p> {
 
     /// The name that a host frame's code called. It is known even where the callee's frame is not.
     pub fn function_called_by(&self, frame: usize) -> Option<&str> {
-        let read = || self.call_site(frame).and_then(|(code, end)| code.called_function(end));
+        let call = self.call_of(&self.frames[frame]);
+        let read = || match call.kind {
+            CallKind::Tail => Site::of(self.thread.process, call)?.origin()?.function_name(),
+            _ => self.call_site(frame).and_then(|(code, end)| code.called_function(end)),
+        };
         self.callees[self.frames[frame].call].get_or_init(read).as_deref()
     }
 
@@ -102,14 +123,14 @@ impl<'p> Stack<'p> {
         Routine::named(self.function_called_by(frame)?)
     }
 
-    /// The first three arguments of a host frame's call, if its code loads them as constants.
-    pub fn constants_passed_by(&self, frame: usize) -> Option<[u64; 3]> {
+    /// The first `N` arguments of a host frame's call, if its code loads them as constants.
+    pub fn constants_passed_by<const N: usize>(&self, frame: usize) -> Option<[u64; N]> {
         self.call_site(frame).and_then(|(code, end)| code.constant_arguments(end))
     }
 
-    /// Whether a host frame's call is reached with several sets of constant arguments.
-    pub fn shares_its_call(&self, frame: usize) -> bool {
-        self.call_site(frame).is_some_and(|(code, end)| code.is_shared_call(end))
+    /// Whether a host frame's call is reached with several sets of its first `count` constant arguments.
+    pub fn shares_its_call(&self, frame: usize, count: usize) -> bool {
+        self.call_site(frame).is_some_and(|(code, end)| code.is_shared_call(end, count))
     }
 
     /// Whether a nameless frame is `__clang_call_terminate`, by what its code does.

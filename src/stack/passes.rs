@@ -6,19 +6,21 @@
 //! 4. symbolize: each call becomes its function and those inlined into it
 //! 5. end at `main`
 //! 6. give each frame its role
+//! 7. tell folded functions apart
 //!
 //! A frame points to its call, and a call can have any number of them. So a pass that adds an
-//! interpreter's frames goes between the last two, and puts them on the native call that runs them.
+//! interpreter's frames goes before the roles, and puts them on the native call that runs them.
 
-use super::code::{code_frames, trap_message};
+use super::code::{code_frames, region_suffix, settle_trap_frame};
 use super::roles::{self, Classification, Role, SIGNAL_FRAME};
 use super::{
-    Call, CallKind, Concern, Frame, FrameKind, GpuStacks, Processor, Stack, Walk, host, recursion, tail_calls,
+    Call, CallKind, Concern, Frame, FrameKind, GpuStacks, Processor, Stack, Walk, ending, host, recursion, tail_calls,
 };
 use crate::dump::linux::{HostThread, Signal};
 use crate::isa::Cpu;
-use crate::process::{Image, ImageKind, LaneId, Process, Thread, ThreadState};
+use crate::process::{Image, LaneId, Process, Thread, ThreadState};
 use crate::symbols::CodeFrame;
+use crate::symbols::dwarf::SourceLine;
 
 impl<'p> Stack<'p> {
     /// `signal` is the one that stopped the thread, whichever thread took it.
@@ -43,14 +45,20 @@ impl<'p> Stack<'p> {
             Self { thread, processor, calls, frames, concerns: walk.concerns, callees, debug_info_problems };
 
         let (calls, left_out) = recursion::fold(walk.calls);
-        // These two are lazy, so no debug info is read for what lies beyond `main`.
-        let calls = tail_calls::restore(process, stack.cpu(), calls);
-        let symbolized = calls.map(|call| (symbolize(process, &call), call));
-        let (symbolized, reached_main) = end_at_main(process, symbolized);
-        let (code, calls): (Vec<_>, _) = symbolized.into_iter().unzip();
-        stack.calls = calls;
+        let (mut code, mut reached_main) = (Vec::new(), false);
+        // This is lazy, so no debug info is read for the C runtime's start-up code beyond `main`.
+        for (call, beyond) in tail_calls::restore(process, stack.cpu(), &calls) {
+            let symbolized = symbolize(process, &call);
+            reached_main = ending::is_last(process, &call, &symbolized, beyond);
+            code.push(symbolized);
+            stack.calls.push(call);
+            if reached_main {
+                break;
+            }
+        }
         stack.callees.resize_with(stack.calls.len(), Default::default);
         stack.frames = code.into_iter().enumerate().flat_map(|(call, code)| stack.give_roles(call, code)).collect();
+        stack.tell_folded_apart();
 
         let has_guesses = stack.calls.iter().any(|call| call.trust.is_guess());
         // A break beyond `main` matters only if it may be why `main` was guessed.
@@ -71,9 +79,10 @@ impl<'p> Stack<'p> {
                 CallKind::SignalHandlerReturn => Classification::foreign(Role::SignalReturn),
                 CallKind::Ordinary | CallKind::Tail => roles::classify(&code, image, pc),
             };
+            let region = region_suffix(&code, image, pc);
             let CodeFrame { function, source, inlined, scope } = code;
-            let kind = FrameKind::Native;
-            Frame { call: position, kind, image, function, source, inlined, scope, own, role, routine, wait }
+            let (call, kind, fold) = (position, FrameKind::Native, None);
+            Frame { call, kind, image, function, region, fold, source, inlined, scope, own, role, routine, wait }
         };
         code.into_iter().map(frame).collect()
     }
@@ -90,30 +99,13 @@ fn symbolize<'p>(process: &'p Process, call: &Call) -> Vec<CodeFrame<'p>> {
         code.truncate(1);
         code[0].inlined = false;
     }
-    let is_trap = |code: &CodeFrame<'_>| code.function.as_deref().and_then(trap_message).is_some();
-    // The message describes the trap instruction, and says nothing of any other stop.
-    code.retain(|code| call.trapped || !is_trap(code));
-    if let [trap, caller, ..] = &mut code[..]
-        && is_trap(trap)
+    // A row with no line keeps the file of the row before it, which may be an inlined header's.
+    if let Some(CodeFrame { source: Some(source @ SourceLine { line: None, .. }), scope: Some(scope), .. }) =
+        code.first_mut()
+        && let Some(file) = scope.function.declaration_file()
     {
-        // The line table has 0 at a trap.
-        trap.source.clone_from(&caller.source);
+        source.file = file;
     }
+    settle_trap_frame(&mut code, call.trapped);
     code
-}
-
-type Symbolized<'p> = (Vec<CodeFrame<'p>>, Call);
-
-/// Drops the C runtime's start-up code, and says whether `main` was reached.
-fn end_at_main<'p>(process: &Process, calls: impl Iterator<Item = Symbolized<'p>>) -> (Vec<Symbolized<'p>>, bool) {
-    let mut kept = Vec::new();
-    for (code, call) in calls {
-        let is_main = code.last().is_some_and(|code| code.function.as_deref() == Some("main"))
-            && process.image_at(call.pc.for_lookup()).is_some_and(|image| image.kind == ImageKind::Program);
-        kept.push((code, call));
-        if is_main {
-            return (kept, true);
-        }
-    }
-    (kept, false)
 }

@@ -73,7 +73,11 @@ impl<'a> Symbol<'a> {
         self.entry.st_info.0 >> 4 == 0
     }
 
-    fn range(&self) -> Range<u64> {
+    pub fn is_weak(&self) -> bool {
+        self.entry.st_info.0 >> 4 == 2
+    }
+
+    pub fn range(&self) -> Range<u64> {
         self.address().0..self.address().0.saturating_add(self.size().max(1))
     }
 }
@@ -112,7 +116,10 @@ pub struct Symbols {
     has_full_table: bool,
     by_address: OnceLock<RangeMap<Rank>>,
     lookups: AtomicUsize,
-    by_name: Memo<String, Option<Position>>,
+    /// By the name, and by whether a global symbol is preferred.
+    by_name: Memo<(String, bool), Option<Position>>,
+    /// The functions that start where another does, by address.
+    shared_starts: OnceLock<Vec<(u64, Position)>>,
     /// Offsets by demangled name and by whether the symbol is local. A name that several have has none.
     thread_locals: OnceLock<HashMap<(String, bool), Option<u64>>>,
 }
@@ -191,14 +198,42 @@ impl Symbols {
         dynamic.filter(|symbol| symbol.section() != 0)
     }
 
+    /// The functions that start at `address`, if several do.
+    pub fn functions_sharing(&self, address: Linked) -> impl Iterator<Item = Symbol<'_>> {
+        let shared = self.shared_starts.get_or_init(|| {
+            // A full table repeats the exported symbols.
+            let counts = |position: Position| self.tables[usize::from(position.0)].is_dynamic != self.has_full_table;
+            let functions = self.defined().filter(|&(position, symbol)| symbol.is_function() && counts(position));
+            let mut starts: Vec<_> = functions.map(|(position, symbol)| (symbol.address().0, position)).collect();
+            starts.sort_unstable_by_key(|start| start.0);
+            let mut shared =
+                starts.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1).collect::<Vec<_>>().concat();
+            shared.sort_unstable();
+            shared
+        });
+        let from = &shared[shared.partition_point(|start| start.0 < address.0)..];
+        from.iter().take_while(move |start| start.0 == address.0).filter_map(|start| self.get(start.1))
+    }
+
     pub fn named(&self, name: &str) -> Option<Symbol<'_>> {
-        let position = self.by_name.get_or_init(name.to_owned(), || {
+        self.find(name, false)
+    }
+
+    /// Of several with that name, the one that is not static. The linker makes a hidden one local too.
+    pub fn global_named(&self, name: &str) -> Option<Symbol<'_>> {
+        self.find(name, true)
+    }
+
+    fn find(&self, name: &str, prefers_global: bool) -> Option<Symbol<'_>> {
+        let position = self.by_name.get_or_init((name.to_owned(), prefers_global), || {
             let matches = |symbol: &Symbol<'_>| {
                 let stored = symbol.names.get(symbol.entry.st_name.get(LE) as usize..).unwrap_or_default();
                 // `@@` marks the default version.
                 matches!(stored.strip_prefix(name.as_bytes()), Some([0, ..] | [b'@', b'@', ..]))
             };
-            self.defined().find(|(_, symbol)| matches(symbol)).map(|found| found.0)
+            let mut found = self.defined().filter(|(_, symbol)| matches(symbol));
+            let found = if prefers_global { found.min_by_key(|(_, symbol)| symbol.is_local()) } else { found.next() };
+            found.map(|found| found.0)
         });
         self.get((*position)?)
     }

@@ -2,6 +2,7 @@
 
 mod aarch64;
 mod architectures;
+mod blame;
 mod browser;
 mod damage;
 mod deaths;
@@ -9,9 +10,12 @@ mod debug_info;
 mod derived;
 #[path = "../nvidia/dump_file.rs"]
 mod dump_file;
+mod folded;
 mod gdb;
+mod guesses;
 mod hard_stacks;
 mod lab;
+mod library_checks;
 mod limits;
 mod messages;
 mod missing_runtime;
@@ -19,8 +23,10 @@ mod names;
 mod nvidia;
 mod other_machine;
 mod packing;
+mod panics;
 mod programs;
 mod python;
+mod regions;
 mod registers;
 mod run;
 mod scopes;

@@ -1,11 +1,11 @@
-//! Why `abort` was called: a failed `assert`, the C library's own checks, or an exception.
+//! Why `abort` was called: a failed `assert`, a library's own checks, an exception or a panic.
 
 use std::sync::Arc;
 
 use super::exception::{self, Fate};
-use super::message::{Message, assert_caller};
+use super::message::{Message, caller_of};
 use super::runtime_calls::RuntimeCalls;
-use super::sanitizer;
+use super::{cpp_library, panic, sanitizer};
 use crate::diagnose::{AbortReason, Assert, Cause, Exception, Finding, Note};
 use crate::isa::SIGABRT;
 use crate::process::ThreadState;
@@ -28,9 +28,15 @@ pub fn was_interrupted(stack: &Stack<'_>, call: usize) -> bool {
 /// Also returns the frame from which the blame starts. An assert's frames are moved to its line.
 pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_frame: usize) -> (Finding, usize) {
     disown_noexcept_helper(stack);
+    if let Some(found) = panic::find(stack, first_frame) {
+        return (place_panic(Arc::make_mut(stack), first_frame, found), first_frame);
+    }
     let mut calls = RuntimeCalls::of(stack, first_frame);
     let last = Message::new(stacks, stack, first_frame);
-    let assert = last.assert(&calls).or_else(|| calls.fail_an_assert().then(Assert::default));
+    let library_assert = cpp_library::assert(stack, first_frame, &calls);
+    let is_librarys = library_assert.is_some();
+    let assert =
+        library_assert.or_else(|| last.assert(&calls)).or_else(|| calls.fail_an_assert().then(Assert::default));
     let is_own = last.is_own_check(&calls);
     let (printed, doubtful) =
         (last.text.clone().filter(|_| is_own == Some(true)), last.text.filter(|_| is_own.is_none()));
@@ -38,8 +44,10 @@ pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_f
     let by_leak_check = calls.include(&[Routine::Sanitizer(Sanitizer::Leak)]);
 
     let mut notes = Vec::new();
-    let cause = if let Some(assert) = assert {
+    let mut cause = if let Some(assert) = assert {
         Cause::Assert { assert, printed }
+    } else if let Some(message) = cpp_library::message(stack, first_frame, &calls) {
+        Cause::Abort(AbortReason::CppLibraryCheck(message))
     } else if let Some(message) = printed {
         Cause::Abort(AbortReason::Message(message))
     } else if by_leak_check && let Some(leaks) = sanitizer::leaks(stacks.process) {
@@ -70,7 +78,29 @@ pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_f
         notes.push(Note::RaisedByHandler);
     }
     notes.extend(place_assert(stack, first_frame, cause.assert()));
+    // An assert's place stands in for a frame's that is not known, and a header's must not stand in for the program's.
+    let has_line = stack.own_frame(first_frame).is_some_and(|own| stack.frames[own].source.is_some());
+    if let Cause::Assert { assert, .. } = &mut cause
+        && is_librarys
+        && !has_line
+    {
+        (assert.file, assert.line) = (None, None);
+    }
     (Finding { notes, ..cause.into() }, first_frame)
+}
+
+/// The optimiser lets panics share one call, as it does asserts.
+fn place_panic(stack: &mut Stack<'_>, first_frame: usize, found: panic::Found) -> Finding {
+    let panic::Found { panic, last_call, was_unwound } = found;
+    for frame in stack.frames[first_frame..].iter_mut().take_while(|frame| frame.call <= last_call) {
+        if frame.function.is_none() {
+            (frame.own, frame.role) = (false, Role::AbortPath);
+        }
+    }
+    if let (Some(own), Some(file), Some(line)) = (stack.own_frame(first_frame), &panic.file, panic.line) {
+        stack.move_to_line(stack.frames[own].call, file, line);
+    }
+    Finding { notes: Vec::from_iter(was_unwound.then_some(Note::UnwoundAfterPanic)), ..Cause::Panic(panic).into() }
 }
 
 /// In a stripped program, clang's helper looks like the program's own code. All `noexcept` functions share it,
@@ -86,8 +116,8 @@ fn disown_noexcept_helper(stack: &mut Arc<Stack<'_>>) {
 
 /// Whether it is an abort for which no text was left.
 fn is_silent(cause: &Cause) -> bool {
-    use AbortReason::{Leaks, Message, SanitizerFinding};
-    matches!(cause, Cause::Abort(reason) if !matches!(reason, Message(_) | SanitizerFinding(_) | Leaks { .. }))
+    use AbortReason::{CppLibraryCheck, Leaks, Message, SanitizerFinding};
+    matches!(cause, Cause::Abort(reason) if !matches!(reason, Message(_) | CppLibraryCheck(_) | SanitizerFinding(_) | Leaks { .. }))
 }
 
 /// The exception that ended the process. One that may not have done so goes into a note.
@@ -113,7 +143,9 @@ fn fatal_exception(
 /// An optimiser lets asserts share one call, whose line is then that of only one of them.
 /// Returns a note if the right line cannot be had.
 fn place_assert(stack: &mut Arc<Stack<'_>>, first_frame: usize, assert: Option<&Assert>) -> Option<Note> {
-    let caller = assert_caller(stack, first_frame)?;
+    let mut with_arguments = [(Routine::AssertFail, 3), (Routine::LibraryAssert, 4)].into_iter();
+    let (caller, arguments) =
+        with_arguments.find_map(|(routine, count)| Some((caller_of(stack, first_frame, routine)?, count)))?;
     let call = stack.frames[caller].call;
     let place = assert.and_then(|assert| assert.file.as_ref().zip(assert.line));
     if let Some((file, line)) = place {
@@ -122,5 +154,5 @@ fn place_assert(stack: &mut Arc<Stack<'_>>, first_frame: usize, assert: Option<&
     let frames = stack.frames[caller..].iter().take_while(|frame| frame.call == call);
     let lines: Vec<_> = frames.filter_map(|frame| frame.source.as_ref()?.line).collect();
     let is_elsewhere = !lines.is_empty() && place.is_none_or(|(_, line)| !lines.contains(&line));
-    (is_elsewhere && stack.shares_its_call(caller)).then_some(Note::MergedAsserts)
+    (is_elsewhere && stack.shares_its_call(caller, arguments)).then_some(Note::MergedAsserts)
 }

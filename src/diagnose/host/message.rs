@@ -45,7 +45,7 @@ impl<'s, 'p> Message<'s, 'p> {
                     .then_some(passed)
             });
         }
-        let caller = assert_caller(stack, self.first_frame);
+        let caller = caller_of(stack, self.first_frame, Routine::AssertFail);
         let is_at_caller = |printed: &Assert| {
             let source = caller.and_then(|frame| stack.frames[frame].source.as_ref());
             let place = printed.file.as_deref().zip(printed.line);
@@ -93,13 +93,13 @@ impl<'s, 'p> Message<'s, 'p> {
     }
 }
 
-fn near_frames(stack: &Stack<'_>, first_frame: usize) -> impl Iterator<Item = usize> + use<> {
+pub fn near_frames(stack: &Stack<'_>, first_frame: usize) -> impl Iterator<Item = usize> + use<> {
     (first_frame..stack.frames.len()).take(ASSERT_DEPTH)
 }
 
-/// The frame that called `__assert_fail`.
-pub fn assert_caller(stack: &Stack<'_>, first_frame: usize) -> Option<usize> {
-    near_frames(stack, first_frame).find(|&frame| stack.routine_called_by(frame) == Some(Routine::AssertFail))
+/// The frame that called that routine.
+pub fn caller_of(stack: &Stack<'_>, first_frame: usize, routine: Routine) -> Option<usize> {
+    near_frames(stack, first_frame).find(|&frame| stack.routine_called_by(frame) == Some(routine))
 }
 
 /// musl passes the expression, file, function and line to `fprintf`, which stores them in a row on the

@@ -3,9 +3,12 @@
 mod abort;
 mod assert_record;
 mod caught;
+mod cpp_library;
 mod exception;
 mod fault;
 mod message;
+mod panic;
+mod place;
 mod runtime_calls;
 mod sanitizer;
 mod trap;
@@ -29,7 +32,7 @@ const SEARCHED_BYTES: usize = 64 << 20;
 pub struct HostFinding<'p> {
     pub finding: Finding,
     pub stack: Arc<Stack<'p>>,
-    /// Where the fault is. The frames inside it are a signal or terminate handler's.
+    /// Where the fault is. The frames inside it are a signal or terminate handler's, or a check's helpers.
     pub first_frame: usize,
     pub rule: ThreadRule,
 }
@@ -65,6 +68,9 @@ pub fn diagnose<'p>(stacks: &Stacks<'p>) -> Option<HostFinding<'p>> {
 
     let first_frame = stack.frames.iter().position(|frame| frame.call == call).unwrap_or(0);
     let mut host = HostFinding { finding: Cause::Snapshot(Snapshot::Host).into(), stack, first_frame, rule };
+    if signal.is_some_and(|signal| !is_from_outside(stacks.process, signal)) {
+        place::disown_private_functions(&mut host.stack, first_frame);
+    }
     match signal {
         None => host.rule = ThreadRule::FirstInSnapshot,
         Some(signal) if is_from_outside(stacks.process, signal) => {
@@ -79,6 +85,10 @@ pub fn diagnose<'p>(stacks: &Stacks<'p>) -> Option<HostFinding<'p>> {
     }
 
     let finding = &mut host.finding;
+    if let Some(caller) = place::past_own_helpers(&host.stack, host.first_frame, &finding.cause) {
+        host.first_frame = caller;
+    }
+    finding.notes.extend(place::doubts(&host.stack, host.first_frame, &finding.cause));
     (finding.signal, finding.address) = (signal, signal.and_then(|signal| signal.address));
     if let Some(last) = last_signal.filter(|_| call > 0) {
         finding.notes.insert(0, Note::CaughtByHandler(last));

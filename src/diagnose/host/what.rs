@@ -1,4 +1,4 @@
-//! What an exception's `what()` would return. That is known only where it is the standard library's own.
+//! What an exception's `what()` would return. That is known only where it is the standard library's own, or PyTorch's.
 
 use crate::address::Address;
 use crate::bytes::Fields;
@@ -55,6 +55,8 @@ fn text_of(process: &Process, base: Address, slot: Address, class: &str) -> Opti
     // A table in the runtime is that of one of its own classes, whether or not its file has the function's name.
     let by_class = (symbols.is_empty() && holder.is_cpp_runtime()).then(|| without_abi(class));
     symbols.iter().filter_map(owner).chain(by_class).find_map(|owner| match owner.as_str() {
+        // PyTorch's starts with its message, to which `what()` adds a backtrace.
+        "c10::Error" => process.read_message(process.read_address(base.plus(8))?),
         class if WITH_TEXT.contains(&class) => process.read_message(process.read_address(base.plus(8))?),
         class if SELF_NAMED.contains(&class) => Some(owner),
         "std::filesystem::filesystem_error" => filesystem_text(process, base),

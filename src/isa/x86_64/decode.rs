@@ -3,7 +3,7 @@
 use iced_x86::{Code, Decoder, DecoderOptions, Mnemonic, OpKind, Register};
 
 use crate::address::Address;
-use crate::isa::{Call, Constants, Instruction, Instructions, Jump};
+use crate::isa::{Call, Constants, Flow, Instruction, Instructions, Jump};
 
 const LONGEST_INSTRUCTION: usize = 15;
 
@@ -55,8 +55,17 @@ pub fn instructions(code: &[u8], start: Address) -> Instructions<'_> {
         decoder.decode_out(&mut decoded);
         boundaries_known &= !decoded.is_invalid();
         offset += if boundaries_known { decoded.len() } else { 1 };
-        Some(Instruction { address, jump: jump(&decoded) })
+        Some(Instruction { address, jump: jump(&decoded), flow: flow(&decoded) })
     }))
+}
+
+fn flow(instruction: &iced_x86::Instruction) -> Flow {
+    match instruction.mnemonic() {
+        Mnemonic::Call => Flow::Call,
+        Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud1 | Mnemonic::Ud2 | Mnemonic::Int3 | Mnemonic::Nop => Flow::End,
+        _ if instruction.code().is_jcc_short_or_near() => Flow::Branch,
+        _ => Flow::Straight,
+    }
 }
 
 fn jump(instruction: &iced_x86::Instruction) -> Option<Jump> {
@@ -103,14 +112,17 @@ pub fn call_before(code: &[u8], end: Address) -> Option<Call> {
 
 pub fn constant_arguments(code: &[u8], start: Address) -> Option<Constants> {
     let end = start.plus(code.len() as u64);
-    // rax to rdi. Compilers load the first three arguments through no others.
+    // rax to rdi. Compilers load the first four arguments through no others.
     let mut values = [None; 8];
     for instruction in decoder(code, start) {
         if instruction.next_ip() == end.0 && as_call(&instruction).is_some_and(|call| call != Call::Indirect) {
-            return Some([Register::RDI, Register::RSI, Register::RDX].map(|register| values[register.number()]));
+            return Some(
+                [Register::RDI, Register::RSI, Register::RDX, Register::RCX].map(|register| values[register.number()]),
+            );
         }
         let value = match instruction.code() {
             Code::Mov_r32_imm32 | Code::Mov_r64_imm64 => Some(instruction.immediate(1)),
+            Code::Xor_rm32_r32 if instruction.op0_register() == instruction.op1_register() => Some(0),
             Code::Lea_r64_m => Some(rip_relative_address(&instruction)?.0),
             Code::Mov_rm64_r64 if instruction.op0_kind() == OpKind::Register => {
                 *values.get(instruction.op1_register().number())?

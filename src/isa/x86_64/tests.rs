@@ -132,8 +132,8 @@ fn arguments_are_known_only_if_nothing_but_constants_is_loaded() {
     let arguments = |code: &[&[u8]]| (CPU.constant_arguments)(&code.concat(), Address(0x98));
 
     let (second, third) = (Some(0x1122_3344_5566_7788), Some(0xffff_fffe));
-    assert_eq!(arguments(&[lea_rax, rax_to_rdi, set_rsi, set_edx, call]), Some([Some(0x19f), second, third]));
-    assert_eq!(arguments(&[lea_rax, rax_to_rdi, rbx_to_rdi, set_edx, call]), Some([None, None, third]));
+    assert_eq!(arguments(&[lea_rax, rax_to_rdi, set_rsi, set_edx, call]), Some([Some(0x19f), second, third, None]));
+    assert_eq!(arguments(&[lea_rax, rax_to_rdi, rbx_to_rdi, set_edx, call]), Some([None, None, third, None]));
     assert_eq!(arguments(&[set_edx, store, call]), None);
     assert_eq!(arguments(&[set_edx, call, call]), None);
     assert_eq!(arguments(&[set_edx]), None);

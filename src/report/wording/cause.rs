@@ -23,7 +23,7 @@ pub fn cause(cause: &Cause) -> Statement {
             say("sent_signal", format!("{}, sent by {sender}", signal.name()))
         }
         Cause::Fault { signal, fault } => host_fault(*signal, *fault),
-        Cause::VerboseTrap(trap) => say("verbose_trap", format!("{}: {}", trap.category, trap.message)),
+        Cause::VerboseTrap(trap) => say("verbose_trap", format!("{}: {}", trap.category, trap.message.trim_end())),
         Cause::Trap(trap) => say("trap", bare_trap(*trap)),
         Cause::Assert { assert: Assert { expression: Some(text), .. }, .. }
         | Cause::GpuAssert(Assert { expression: Some(text), .. }) => say("assert", format!("assertion failed: {text}")),
@@ -33,6 +33,10 @@ pub fn cause(cause: &Cause) -> Statement {
         Cause::UncaughtException(thrown) => {
             say("uncaught_exception", format!("uncaught exception {}", exception(thrown)))
         }
+        Cause::Panic(panic) => say(
+            "panic",
+            panic.message.as_ref().map_or("panic".to_owned(), |text| format!("panic: {}", first_line(text))),
+        ),
         Cause::Abort(reason) => abort(reason),
         Cause::GpuRuntimeAbort(_) => {
             say("gpu_runtime_abort", "the GPU runtime aborted the process, and this core cannot tell why")
@@ -86,6 +90,7 @@ fn abort(reason: &AbortReason) -> Statement {
     let because = |code, why: &str| say(code, format!("abort: {why}"));
     match reason {
         AbortReason::Message(message) => because("c_library_check", &first_line(message)),
+        AbortReason::CppLibraryCheck(message) => because("cpp_library_check", &first_line(message)),
         AbortReason::SanitizerFinding(finding) => because("sanitizer", finding),
         AbortReason::Leaks { leaks, is_whole } => {
             because("sanitizer", &format!("LeakSanitizer: {}", leaked(leaks, *is_whole)))

@@ -43,6 +43,26 @@ pub fn note(note: &Note) -> Statement {
         Note::MergedAsserts => {
             say("merged_asserts", "The optimiser merged several asserts, so the line may be another one's.")
         }
+        Note::MergedCalls(lines) => {
+            let lines = lines.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
+            say(
+                "merged_calls",
+                format!("The optimiser may have merged several checks: lines {lines} all lead to this place."),
+            )
+        }
+        Note::MayBeTwin(others) => say(
+            "folded_function",
+            format!("Identical functions were folded into one, so it may be {} instead.", others.join(" or ")),
+        ),
+        Note::LineOfTwin { function, file, line } => {
+            let file = file.rsplit('/').next().unwrap_or_default();
+            let line = line.map_or(String::new(), |line| format!(":{line}"));
+            say("folded_line", format!("It was folded into the identical {function}, where the place is {file}{line}."))
+        }
+        Note::UnwoundAfterPanic => say(
+            "unwound_after_panic",
+            "The panic was unwound up to this function, which cannot unwind, so it may have begun further in.",
+        ),
         Note::HostFailedToo { thread, cause: its_cause } => {
             say("host_failed_too", format!("Host thread {thread} failed too: {}", cause(its_cause).text))
         }

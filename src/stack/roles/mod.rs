@@ -20,11 +20,11 @@ use table::Meaning;
 pub enum Role {
     /// The program's own code.
     Own,
-    /// A function that is named as if it only ended the program on its caller's behalf, such as `die`.
+    /// A function that is named as if it only ended the program on its caller's behalf, such as `die` or glog's `Fail`.
     CheckHelper,
-    /// Code of the standard library, CCCL or a toolkit that was compiled into the program.
+    /// Code of the standard library, CCCL or a toolkit that was compiled into the program, or of glog or Abseil.
     Library,
-    /// The C, C++, OpenMP or a sanitizer's runtime.
+    /// The C, C++, Fortran, OpenMP or a sanitizer's runtime.
     Runtime,
     /// A runtime's function on the way from a failure to its signal, such as `__assert_fail`.
     AbortPath,
@@ -89,6 +89,12 @@ pub enum Routine {
     PrintAssert,
     /// A check of libstdc++'s own.
     LibraryAssert,
+    /// Reports what libstdc++'s debug mode found.
+    DebugModeError,
+    /// Prints one of libc++'s own messages, and aborts.
+    VerboseAbort,
+    /// Every Rust panic passes through it.
+    Panic,
     /// Prints one of glibc's own messages, and aborts.
     FatalMessage,
     StackSmashed,
@@ -134,6 +140,7 @@ impl Routine {
             Self::Throw | Self::Rethrow | Self::ThrowStandard | Self::Noexcept => Some(Role::AbortPath),
             Self::Terminate | Self::RunTerminateHandler => Some(Role::AbortPath),
             Self::PureVirtual | Self::DeletedVirtual => Some(Role::AbortPath),
+            Self::DebugModeError | Self::VerboseAbort | Self::Panic => Some(Role::AbortPath),
             Self::Allocate => Some(Role::Allocator),
             Self::ResumeUnwinding | Self::DestroyThread | Self::AssignThread => None,
             Self::Sanitizer(_) | Self::ThreadStart => None,
@@ -168,8 +175,27 @@ pub fn classify(code: &CodeFrame<'_>, image: Option<&Image>, pc: Address) -> Cla
     let function = code.function.as_deref().unwrap_or_default();
     let meanings = Meanings::of(function, code.source.as_ref().map(|source| source.file.as_str()));
     let owner = owner_by_library(image.runtime).or_else(|| owner_by_name(&meanings, code.source.is_some()));
+    let allocator = || (meanings.has(Meaning::AllocatorSymbol) && has_allocator(image)).then_some(Role::Allocator);
     let linked_in = || (code.source.is_none() && is_in_static_c_library(image, pc)).then_some(Role::Runtime);
-    with_owner(function, &meanings, owner.or_else(linked_in))
+    with_owner(function, &meanings, owner.or_else(allocator).or_else(linked_in))
+}
+
+/// Whether an image is one of the allocators that replace the C library's, or has one linked in.
+pub fn has_allocator(image: &Image) -> bool {
+    const MARKS: [&str; 6] =
+        ["tc_malloc", "TCMallocInternalMalloc", "mallctl", "je_arena_new", "_rjem_je_arena_new", "mi_malloc"];
+    match image.runtime {
+        Some(runtime) => runtime == Runtime::Allocator,
+        None => image.module().is_some_and(|module| MARKS.iter().any(|mark| module.symbols().named(mark).is_some())),
+    }
+}
+
+pub fn is_allocator_entry(function: &str) -> bool {
+    Meanings::of(function, None).has(Meaning::AllocatorEntry)
+}
+
+pub fn is_check_library(function: &str) -> bool {
+    Meanings::of(function, None).has(Meaning::CheckLibrary)
 }
 
 /// For a frame of a saved report, which says whether the frame is the program's own.
@@ -189,7 +215,9 @@ pub fn classify_saved(function: &str, file: Option<&str>, module: Option<&str>, 
 fn owner_by_library(runtime: Option<Runtime>) -> Option<Role> {
     Some(match runtime? {
         Runtime::Gpu => Role::GpuCall,
-        Runtime::C | Runtime::Cpp | Runtime::OpenMp | Runtime::Sanitizer => Role::Runtime,
+        Runtime::C | Runtime::Cpp | Runtime::OpenMp | Runtime::Sanitizer | Runtime::Language => Role::Runtime,
+        Runtime::Allocator => Role::Allocator,
+        Runtime::Checks => Role::CheckHelper,
     })
 }
 
@@ -198,12 +226,14 @@ fn owner_by_name(meanings: &Meanings, has_source: bool) -> Option<Role> {
         Meaning::Library => Some(Role::Library),
         Meaning::Runtime => Some(Role::Runtime),
         Meaning::RuntimeSymbol if !has_source => Some(Role::Runtime),
+        Meaning::Allocator => Some(Role::Allocator),
+        Meaning::CheckLibrary => Some(Role::CheckHelper),
         Meaning::GpuApi if !has_source => Some(Role::GpuCall),
         _ => None,
     })
 }
 
-/// `owner` is `Library`, `Runtime` or `GpuCall`, or `None` for the program's own code.
+/// `owner` is `Library`, `Runtime`, `GpuCall`, `Allocator`, `CheckHelper` for a library of checks, or `None` for the program's own code.
 fn with_owner(function: &str, meanings: &Meanings, owner: Option<Role>) -> Classification {
     if trap_message(function).is_some() {
         return Classification::foreign(Role::TrapMessage);
@@ -214,10 +244,12 @@ fn with_owner(function: &str, meanings: &Meanings, owner: Option<Role>) -> Class
     let blocks =
         wait.is_some_and(|wait| !matches!(wait, Wait::Input | Wait::Possible)) && !meanings.has(Meaning::Wakes);
     let role = match (owner, routine.and_then(Routine::role)) {
-        (Some(Role::GpuCall), _) => Role::GpuCall,
+        (Some(role @ (Role::GpuCall | Role::Allocator)), _) => role,
         (Some(_), Some(role)) => role,
-        _ if meanings.has(Meaning::CheckHelper) => Role::CheckHelper,
+        (None | Some(Role::CheckHelper), _) if meanings.has(Meaning::CheckHelper) => Role::CheckHelper,
+        (Some(Role::Runtime), _) if meanings.has(Meaning::CheckHelper) => Role::AbortPath,
         _ if blocks => Role::Wait,
+        (Some(Role::CheckHelper), _) => Role::Library,
         _ => owner.unwrap_or(Role::Own),
     };
     Classification { own: owner.is_none(), role, routine, wait }

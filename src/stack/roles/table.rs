@@ -1,6 +1,7 @@
 //! The one table of the names and folders that tell what a frame is. Every row that matches applies.
 
-use Meaning::{CheckHelper, Does, GpuApi, Library, Runtime, RuntimeSymbol, Waits, Wakes};
+use Meaning::{Allocator, AllocatorEntry, AllocatorSymbol, CheckHelper, CheckLibrary};
+use Meaning::{Does, GpuApi, Library, Runtime, RuntimeSymbol, Waits, Wakes};
 use Pattern::{Apis, Folders, Names, Parts, Prefixes, Templates, Words};
 
 use super::{Routine, Sanitizer, Wait};
@@ -30,6 +31,14 @@ pub enum Meaning {
     RuntimeSymbol,
     /// It is an entry to a GPU's runtime, unless it has a source line.
     GpuApi,
+    /// It is an allocator's.
+    Allocator,
+    /// The same, if an allocator is linked into its image.
+    AllocatorSymbol,
+    /// Programs call an allocator by this name.
+    AllocatorEntry,
+    /// It is part of a library through which failed checks end the program.
+    CheckLibrary,
     /// It only ends the program on its caller's behalf.
     CheckHelper,
     Does(Routine),
@@ -53,10 +62,47 @@ pub const TABLE: &[(Pattern, Meaning)] = &[
     (Names(&["_start", "abort", "exit", "malloc", "calloc", "realloc", "free"]), RuntimeSymbol),
     (Names(&["memcpy", "memmove", "memset", "strlen"]), RuntimeSymbol),
     (Names(&["execute_native_thread_routine", "abort_message", "demangling_terminate_handler"]), RuntimeSymbol),
+    // Before glibc 2.34 these are in libpthread.a, which is linked ahead of the C library.
+    (Names(&["raise", "gsignal", "kill", "start_thread", "sigaction", "sigwait", "pause", "nanosleep"]), RuntimeSymbol),
+    (Names(&["read", "write", "pread64", "pwrite64", "open64", "close", "fsync", "waitpid", "longjmp"]), RuntimeSymbol),
+    (Names(&["accept", "connect", "recv", "recvfrom", "recvmsg", "send", "sendto", "sendmsg"]), RuntimeSymbol),
+    (Names(&["sem_wait", "sem_timedwait", "sem_post", "do_futex_wait"]), RuntimeSymbol),
+    (Prefixes(&["GOMP_", "gomp_", "_gfortran", "rust_begin_unwind", "rust_panic"]), RuntimeSymbol),
     // UndefinedBehaviorSanitizer's, as in `handleIntegerOverflowImpl<__ubsan::Value>`.
     (Templates("handle", "Impl"), RuntimeSymbol),
     (Apis(&["cuda", "cu", "hip"]), GpuApi),
     (Prefixes(&["libcudart_static", "cudart::"]), GpuApi),
+    //
+    // Allocators that are linked into a program.
+    (Prefixes(&["tcmalloc::", "TCMalloc_", "TCMallocInternal", "snmalloc::"]), Allocator),
+    (Prefixes(&["tc_", "je_", "_rjem_", "mi_", "_mi_"]), AllocatorSymbol),
+    (Names(&["(anonymous namespace)::InvalidFree", "do_rallocx"]), AllocatorSymbol),
+    (Names(&["malloc", "calloc", "realloc", "reallocarray", "free", "malloc_usable_size"]), AllocatorEntry),
+    (Names(&["aligned_alloc", "posix_memalign", "memalign", "valloc", "pvalloc"]), AllocatorEntry),
+    (Names(&["mallocx", "rallocx", "xallocx", "sallocx", "dallocx", "sdallocx"]), AllocatorEntry),
+    (Prefixes(&["operator new", "operator delete"]), AllocatorEntry),
+    //
+    // The checks of glog, Abseil, PyTorch and Rust.
+    (Prefixes(&["google::LogMessage", "google::ErrnoLogMessage", "google::NullStreamFatal"]), CheckLibrary),
+    (Prefixes(&["google::RawLog__", "google::DumpStackTraceAndExit", "google::logging_fail"]), CheckLibrary),
+    (
+        Prefixes(&["google::CheckNotNull", "google::MakeCheckOp", "google::Check_", "google::LogDestination"]),
+        CheckLibrary,
+    ),
+    (Prefixes(&["google::glog_internal_namespace_::", "google::logging::internal::", "nglog::"]), CheckLibrary),
+    (Prefixes(&["google::protobuf::internal::LogMessage", "google::protobuf::internal::LogFinisher"]), CheckLibrary),
+    (Prefixes(&["absl::"]), CheckLibrary),
+    // TensorFlow, XLA, XGBoost and others have their own copies of glog's class.
+    (Parts(&["::LogMessageFatal::"]), CheckLibrary),
+    (Prefixes(&["c10::detail::torchCheck", "c10::detail::torchInternalAssertFail", "c10::Error::"]), CheckLibrary),
+    (Prefixes(&["c10::ThrowEnforce", "c10::enforce_detail::", "c10::MessageLogger::"]), CheckLibrary),
+    (Prefixes(&["c10::throwNullDataPtrError", "c10::TensorImpl::throw_", "c10::StorageImpl::throw_"]), CheckLibrary),
+    (Prefixes(&["c10::cuda::c10_cuda_check_impl", "c10::hip::c10_hip_check_impl"]), CheckLibrary),
+    (Prefixes(&["c10::CheckNotNull", "c10::detail::CheckNotNull"]), CheckLibrary),
+    (Prefixes(&["core::panicking::", "core::cell::panic_", "core::str::slice_error_fail"]), CheckLibrary),
+    (Prefixes(&["core::result::unwrap_failed", "core::option::unwrap_failed"]), CheckLibrary),
+    (Prefixes(&["core::option::expect_failed", "core::slice::index::", "core::slice::copy_from_slice"]), CheckLibrary),
+    (Prefixes(&["alloc::raw_vec::", "alloc::alloc::"]), CheckLibrary),
     //
     // Helpers of checks. glog's and Abseil's `CHECK` pass through several methods of `LogMessage`.
     (Words(&["abort", "assert", "bail", "die", "fail", "failed", "failure"]), CheckHelper),
@@ -71,6 +117,9 @@ pub const TABLE: &[(Pattern, Meaning)] = &[
     (Names(&["__assert_perror_fail"]), Does(Routine::AssertPerror)),
     (Prefixes(&["__assert_fail_base"]), Does(Routine::PrintAssert)),
     (Prefixes(&["std::__glibcxx_assert_fail", "std::__replacement_assert"]), Does(Routine::LibraryAssert)),
+    (Prefixes(&["__gnu_debug::_Error_formatter::_M_error"]), Does(Routine::DebugModeError)),
+    (Prefixes(&["std::__libcpp_verbose_abort"]), Does(Routine::VerboseAbort)),
+    (Names(&["std::panicking::panic_with_hook", "std::panicking::rust_panic_with_hook"]), Does(Routine::Panic)),
     (Prefixes(&["__libc_message", "__libc_fatal"]), Does(Routine::FatalMessage)),
     (Prefixes(&["__stack_chk_fail"]), Does(Routine::StackSmashed)),
     (Names(&["free", "__libc_free", "__libc_malloc", "_int_free", "_int_malloc"]), Does(Routine::Allocate)),

@@ -82,6 +82,10 @@ impl LineTable {
 
     /// The first sequence that holds the address.
     fn sequence_at(&self, address: Linked) -> Option<Arc<[Row]>> {
+        self.find_sequence(address, |_| true)
+    }
+
+    fn find_sequence(&self, address: Linked, is_wanted: impl Fn(&[Row]) -> bool) -> Option<Arc<[Row]>> {
         let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
         for index in 0.. {
             if index == progress.sequences.len() {
@@ -92,7 +96,7 @@ impl LineTable {
                 progress.rest = Some(rest);
             }
             let (range, rows) = &progress.sequences[index];
-            if range.contains(&address.0) {
+            if range.contains(&address.0) && is_wanted(rows) {
                 return Some(rows.clone());
             }
         }
@@ -116,6 +120,16 @@ impl LineTable {
 
     pub fn line_at(&self, address: Linked) -> Option<SourceLine> {
         let rows = self.sequence_at(address)?;
+        let row = row_at(&rows, address)?;
+        Some(SourceLine::new(self.file(row.file.into())?, row.line.into()))
+    }
+
+    /// Functions that a linker folded keep a sequence each. This reads the one that has any of `lines` within `code`.
+    pub fn line_among(&self, address: Linked, code: Range<u64>, file: &str, lines: Range<u32>) -> Option<SourceLine> {
+        let is_own = |row: &Row| {
+            code.contains(&row.address) && lines.contains(&row.line) && self.file(row.file.into()) == Some(file)
+        };
+        let rows = self.find_sequence(address, |rows| rows.iter().any(is_own))?;
         let row = row_at(&rows, address)?;
         Some(SourceLine::new(self.file(row.file.into())?, row.line.into()))
     }

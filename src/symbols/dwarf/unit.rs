@@ -30,6 +30,9 @@ pub struct Unit {
     outline: OnceLock<Outline>,
     lines: OnceLock<Option<LineTable>>,
     functions: OnceLock<RangeMap<u32>>,
+    /// The functions that start where another does, by address.
+    pub(super) shared_starts: OnceLock<Vec<(u64, u32)>>,
+    pub(super) codeless_functions: OnceLock<Vec<u32>>,
     pub(super) types_by_name: OnceLock<Vec<(u64, u32)>>,
     pub rebuilt_names: OnceLock<RebuiltNames>,
     pub(super) names: Memo<usize, String>,
@@ -46,6 +49,8 @@ impl Unit {
             outline: OnceLock::new(),
             lines: OnceLock::new(),
             functions: OnceLock::new(),
+            shared_starts: OnceLock::new(),
+            codeless_functions: OnceLock::new(),
             types_by_name: OnceLock::new(),
             rebuilt_names: OnceLock::new(),
             names: Memo::default(),

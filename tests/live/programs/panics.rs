@@ -1,0 +1,47 @@
+// Panics that end the process. The argument picks one.
+
+#[inline(never)]
+fn pick(sizes: &[usize], index: usize) -> usize {
+    sizes[index] // in panics::pick
+}
+
+#[inline(never)]
+fn literal() {
+    panic!("no device"); // in panics::literal
+}
+
+#[inline(never)]
+fn parse(word: &str) -> usize {
+    word.parse().unwrap() // in panics::parse
+}
+
+#[inline(never)]
+fn opaque(code: usize) {
+    std::panic::panic_any(code); // in panics::opaque
+}
+
+#[inline(never)]
+extern "C" fn boundary(index: usize) -> usize {
+    pick(&[1, 2], index) + 1
+}
+
+#[inline(never)]
+fn quit() {
+    std::process::abort(); // in panics::quit
+}
+
+fn main() {
+    let word = std::env::args().nth(1).unwrap();
+    if std::env::args().count() > 2 {
+        // An earlier panic that is survived leaves its message behind.
+        drop(std::panic::catch_unwind(|| pick(&[], word.len())));
+    }
+    match word.as_str() {
+        "pick" => println!("{}", pick(&[7], word.len())),
+        "literal" => literal(),
+        "parse" => println!("{}", parse(&word)),
+        "opaque" => opaque(word.len()),
+        "boundary" => println!("{}", boundary(word.len())),
+        _ => quit(),
+    }
+}
