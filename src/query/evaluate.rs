@@ -5,7 +5,6 @@ use super::scope::{Doubt, Named, Scope};
 use super::syntax::{Expression, ExpressionKind, Step, StepKind, Subscript};
 use crate::expr::Location;
 use crate::limits;
-use crate::symbols::dwarf::Language;
 use crate::value::{Builtin, Child, Children, Entry, Format, Inner, Kind, Label, Placeholder, Value, View};
 
 pub struct Answer<'p> {
@@ -118,7 +117,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             let object = self.as_operand(outcome, span)?;
             outcome = match kind {
                 StepKind::Subscript(subscript) => self.subscript(&object, subscript),
-                StepKind::Parenthesized(subscript) if object.ty.language() == Language::Fortran => {
+                StepKind::Parenthesized(subscript) if object.indexed_array().is_some() => {
                     self.subscript(&object, subscript)
                 }
                 // No code of the program is run.
@@ -216,13 +215,13 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         let refusal =
             |why| Problem::NoElement { ty: container.ty.text(), subscript: text.to_owned(), why }.at(&subscript.text);
         let raw = container.referent();
+        if let Some(array) = raw.indexed_array() {
+            let indices: Vec<_> = self.indices(subscript)?.into_iter().map(u64::cast_signed).collect();
+            return shaped_element(&array, &indices).map_err(refusal);
+        }
         if matches!(raw.ty.kind(), Kind::Pointer | Kind::Array) {
             let index = self.only_index(subscript)?;
             return raw_element(&raw, index).map(Outcome::Value).map_err(refusal);
-        }
-        if raw.ty.kind() == Kind::ShapedArray {
-            let indices: Vec<_> = self.indices(subscript)?.into_iter().map(u64::cast_signed).collect();
-            return shaped_element(&raw, &indices).map_err(refusal);
         }
         let found = match self.view(container).map(|view| (view.children, view.inner)) {
             Some((_, Some(Inner::Array(array)))) => {

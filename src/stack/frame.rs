@@ -8,7 +8,7 @@ use super::code::trap_message;
 use super::roles::{Role, Routine, Wait};
 use crate::address::CodeAddress;
 use crate::process::Image;
-use crate::symbols::dwarf::{Die, FunctionScope, SourceLine};
+use crate::symbols::dwarf::{FunctionScope, SourceLine};
 
 /// What runs a frame's code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -77,8 +77,7 @@ impl Frame<'_> {
             if root.unsigned(dw::DW_AT_language)? == u64::from(dw::DW_LANG_Mips_Assembler.0) {
                 return None;
             }
-            let is_typed = |die: Die<'_>| die.has(dw::DW_AT_type) || die.has(dw::DW_AT_byte_size);
-            Some(root.children().any(|die| is_typed(die) || die.children().any(is_typed)))
+            Some(unit.has_types())
         };
         has_types() == Some(false)
     }

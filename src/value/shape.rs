@@ -8,7 +8,7 @@ use super::{Builtin, Invalid, Kind, Placeholder, Value};
 use crate::address::Address;
 use crate::expr::{Evaluator, Flaw, Location, Missing, Subject, Unsupported};
 use crate::limits;
-use crate::symbols::dwarf::Die;
+use crate::symbols::dwarf::{Die, Language};
 
 /// Fortran allows no more dimensions.
 const HIGHEST_RANK: i64 = 15;
@@ -53,6 +53,15 @@ impl<'p> Shape<'p> {
 
     pub(super) fn count(&self) -> Result<u64, Missing> {
         self.dimensions.iter().try_fold(1u64, |count, dimension| Ok(count.saturating_mul(dimension.length?)))
+    }
+
+    /// Whether each element, of `size` bytes, directly follows the one before.
+    pub(super) fn is_contiguous(&self, size: u64) -> bool {
+        let span = |inner: u64, axis: usize| {
+            let Dimension { length, stride, .. } = self.dimensions[axis];
+            inner.checked_mul(length.ok()?).filter(|_| length == Ok(1) || stride == Ok(inner as i64))
+        };
+        self.fastest_first().try_fold(size, span).is_some()
     }
 
     /// The indices of the element that is so far into the array, in the order of storage.
@@ -122,6 +131,17 @@ impl<'p> Value<'p> {
             Some(Err(Placeholder::Missing(why))) => Err(why),
             _ => self.ty.size().ok_or(Flaw::UnusableType.into()),
         }
+    }
+
+    /// The shaped array that indices after this value select from. gfortran can put one behind a pointer, or in the
+    /// record for a `class(t)`.
+    pub fn indexed_array(&self) -> Option<Self> {
+        let array = match self.ty.kind() {
+            Kind::Pointer if self.ty.language() == Language::Fortran => self.element(0)?,
+            Kind::Record if self.ty.language() == Language::Fortran => self.member("_data")?,
+            _ => self.clone(),
+        };
+        (array.ty.kind() == Kind::ShapedArray).then_some(array)
     }
 
     /// For a `Kind::ShapedArray`.

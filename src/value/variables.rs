@@ -37,7 +37,7 @@ pub fn frame_variables<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>>
         let steps = Cell::new(0);
         let is_argument = die.tag() == dw::DW_TAG_formal_parameter;
         // GCC marks a lambda's captures too, but those have the user's names.
-        let is_reserved = || die.name_bytes().is_some_and(|name| name.starts_with(b"_"));
+        let is_reserved = || die.name_bytes().is_some_and(|name| matches!(name.first(), Some(b'_' | b'.')));
         let is_artificial = !is_argument && die.inherited_flag(dw::DW_AT_artificial) && is_reserved();
         let is_static = !is_argument && !stack.thread.is_gpu() && die.is_static_variable();
         let value = match is_static && die.inherited_flag(dw::DW_AT_external) {

@@ -64,7 +64,7 @@ impl<'p> Value<'p> {
         }
         match (&defaults[..], stored) {
             ([default], _) => Ok(Some(*default)),
-            ([], Some(index)) if part.language() == Language::Rust => Err(Invalid::Index(index).into()),
+            ([], Some(index)) if !matches!(part.language(), Language::Other(_)) => Err(Invalid::Index(index).into()),
             ([], Some(_)) => Ok(None),
             _ => Err(Missing::from(Unsupported::Tag(dw::DW_TAG_variant_part)).into()),
         }

@@ -126,3 +126,14 @@ fn a_librarys_variables_are_those_that_the_loader_chose() {
         assert_eq!(print(&core, name, &[&"--sysroot", &SYSROOT, &"--frame", &"1"]), value, "{name}");
     }
 }
+
+#[test]
+fn a_pointer_to_a_virtual_method_is_not_null() {
+    let lab = Lab::new();
+    lab.write(
+        "shape.cpp",
+        "struct Shape { virtual void draw() {} } shape;\nauto method = &Shape::draw;\nint main() { __builtin_trap(); }",
+    );
+    lab.run("aarch64-linux-gnu-g++ -g -static shape.cpp -o shape");
+    assert_eq!(print(&crash(&lab, "./shape"), "method", &[]), "&virtual table offset 0");
+}

@@ -15,6 +15,7 @@ mod gdb;
 mod guesses;
 mod hard_stacks;
 mod lab;
+mod languages;
 mod library_checks;
 mod limits;
 mod messages;

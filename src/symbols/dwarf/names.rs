@@ -112,6 +112,10 @@ impl Namer {
         if name.starts_with(TRAP_FUNCTION) {
             return Some(name);
         }
+        // gfortran calls a submodule `module.submodule`. Its symbols have only the module.
+        if let Some((module, _)) = name.split_once('.').filter(|_| die.is_fortran_module()) {
+            return Some(module.to_owned());
+        }
         // flang writes this one name in capitals.
         if die.inherited_flag(dw::DW_AT_main_subprogram) && die.language() == Language::Fortran {
             return Some(name.to_lowercase());

@@ -125,7 +125,8 @@ impl<'a> Die<'a> {
     pub fn variables(self) -> Vec<Self> {
         let declared_in = |scope: Self| -> Vec<Self> {
             let spread = |child: Self| match child.tag() {
-                dw::DW_TAG_GNU_formal_parameter_pack => child.children().collect(),
+                dw::DW_TAG_GNU_formal_parameter_pack | dw::DW_TAG_common_block => child.children().collect(),
+                dw::DW_TAG_constant if child.has_value() => vec![child],
                 dw::DW_TAG_formal_parameter | dw::DW_TAG_variable if !child.has(dw::DW_AT_declaration) => vec![child],
                 _ => Vec::new(),
             };

@@ -12,6 +12,17 @@ use crate::value::{Kind, Label, Placeholder, Value};
 const LONGEST_RUN: u64 = 64 << 20;
 /// Comparing so many bytes costs as much as one node.
 const BYTES_PER_NODE: u64 = 1 << 14;
+/// Elements of a shaped array that are compared one by one. Such an array is often a job's largest.
+const SHAPED_RUN: u64 = 1 << 14;
+
+/// How a run of equal elements is found.
+#[derive(Clone, Copy)]
+struct Comparison {
+    size: u64,
+    is_contiguous: bool,
+    /// Of those that cannot be compared in blocks.
+    most_elements: u64,
+}
 
 impl Cursor {
     pub(super) fn array<'p>(&self, value: &Value<'p>) -> Node<'p> {
@@ -30,7 +41,8 @@ impl Cursor {
             return read_string(&first, Some(length - u64::from(is_terminated)), self.tree.max_elements).into();
         }
         let at = move |index: u64| first.part(index.wrapping_mul(size), first.ty);
-        let items = self.deeper().runs(length, Some(size), at, |index| vec![index as i64]);
+        let comparison = Comparison { size, is_contiguous: true, most_elements: u64::MAX };
+        let items = self.deeper().runs(length, Some(comparison), at, |index| vec![index as i64]);
         Node::List { items, one_line: true }
     }
 
@@ -40,10 +52,13 @@ impl Cursor {
         if shape.dimensions.is_empty() {
             return Ok(self.deeper().node(&shape.first));
         }
-        let (count, size, labels) = (shape.count()?, shape.first.stored_size().ok(), shape.clone());
+        let comparison =
+            |size| Comparison { size, is_contiguous: shape.is_contiguous(size), most_elements: SHAPED_RUN };
+        let (count, comparison, labels) =
+            (shape.count()?, shape.first.stored_size().ok().map(comparison), shape.clone());
         let at = move |position: u64| shape.element(&shape.indices(position)).unwrap_or_else(|| shape.first.clone());
         Ok(Node::List {
-            items: self.deeper().runs(count, size, at, move |position| labels.indices(position)),
+            items: self.deeper().runs(count, comparison, at, move |position| labels.indices(position)),
             one_line: true,
         })
     }
@@ -53,11 +68,11 @@ impl Cursor {
         Ok(read_string(&first, Some(length), self.tree.max_elements).into())
     }
 
-    /// The `length` elements that `at` gives. Where their `size` is known, long runs of equal ones are taken together.
+    /// The `length` elements that `at` gives. With a `comparison`, long runs of equal ones are taken together.
     fn runs<'p>(
         self,
         length: u64,
-        size: Option<u64>,
+        comparison: Option<Comparison>,
         at: impl Fn(u64) -> Value<'p> + 'p,
         indices: impl Fn(u64) -> Vec<i64> + 'p,
     ) -> Items<'p, Branch<'p>> {
@@ -69,8 +84,8 @@ impl Cursor {
             if shown >= self.tree.max_elements as u64 || self.is_spent() {
                 return Some(Item::Elided);
             }
-            let run = size.map_or(1, |size| run_length(|index| at(start + index), size, length - start));
-            self.spend((run * size.unwrap_or(0).min(LONGEST_RUN) / BYTES_PER_NODE) as usize);
+            let run = comparison.map_or(1, |how| run_length(|index| at(start + index), how, length - start));
+            self.spend((run * comparison.map_or(0, |how| how.size.min(LONGEST_RUN)) / BYTES_PER_NODE) as usize);
             let count = if run > REPEAT_THRESHOLD { run } else { 1 };
             let branch = Branch::Run { start: Label::Index(indices(start)), count, value: self.subtree(at(start)) };
             start += count;
@@ -82,7 +97,8 @@ impl Cursor {
 }
 
 /// How many of `count` elements have the same bytes as the first, or are wholly missing for the same reason.
-fn run_length<'p>(at: impl Fn(u64) -> Value<'p>, size: u64, count: u64) -> u64 {
+fn run_length<'p>(at: impl Fn(u64) -> Value<'p>, how: Comparison, count: u64) -> u64 {
+    let size = how.size;
     let contents = |index: u64| {
         let (element, mut bytes) = (at(index), vec![0; size.min(LONGEST_RUN) as usize]);
         element.location.read(&mut bytes, element.thread).map(|()| bytes).map_err(|_| element.absence())
@@ -91,6 +107,23 @@ fn run_length<'p>(at: impl Fn(u64) -> Value<'p>, size: u64, count: u64) -> u64 {
     if own == Err(None) {
         return 1;
     }
-    let followers = (1..count).take((LONGEST_RUN / size.max(8)) as usize);
-    1 + followers.take_while(|&index| contents(index) == own).count() as u64
+    let count = count.min(1 + LONGEST_RUN / size.max(8));
+    let mut equal = 1;
+    // Blocks grow, so a short run costs little. The one that differs is then gone through element by element.
+    while let Ok(own) = &own
+        && how.is_contiguous
+        && (1..BYTES_PER_NODE).contains(&size)
+    {
+        let elements = equal.min(count - equal).min(BYTES_PER_NODE / size);
+        let (first, mut block) = (at(equal.min(count - 1)), vec![0; (elements * size) as usize]);
+        if elements == 0
+            || first.location.read(&mut block, first.thread).is_err()
+            || block != own.repeat(elements as usize)
+        {
+            break;
+        }
+        equal += elements;
+    }
+    let followers = (equal..count).take(how.most_elements as usize);
+    equal + followers.take_while(|&index| contents(index) == own).count() as u64
 }

@@ -15,6 +15,8 @@ module mesh
   real(8), allocatable :: field(:,:)
   integer, pointer :: loose(:) => null(), backward(:)
   real, pointer :: heats(:)
+  real, allocatable :: vast(:,:)
+  class(cell), allocatable :: mixed(:)
   type(wall), target :: walls(2)
   integer, pointer, volatile :: nowhere => null()
 contains
@@ -32,6 +34,7 @@ contains
     character(len=2) :: words(2)
     integer :: total, pair(2)
     common /sums/ total, pair
+    integer, parameter :: limit = 9
     fixed = reshape([11, 21, 12, 22, 13, 23], [2, 3])
     shifted = [7, 8, 9]
     made = part + 1
@@ -60,6 +63,10 @@ program simulate
   allocate(field(0:5, 2:3))
   field = 1.5d0
   field(5, 3) = 2
+  allocate(vast(2000, 1000), source=0.5)
+  vast(2000, 1000) = 1
+  allocate(wall :: mixed(2))
+  mixed(2)%heat = 8
   counts = [4, 5, 6]
   backward => whole(5:1:-2)
   walls(1)%heat = 0.25
@@ -84,6 +91,8 @@ end program
 ! static loose => <not associated>
 ! static field => {[0,2] = 1.5 <repeats 11 times>, [5,3] = 2}
 ! static field[5,3] => 2
+! static vast => {[1,1] = 0.5 <repeats 1999999 times>, [2000,1000] = 1}
+! static mixed(2)%heat => 8
 ! static backward => {[1] = 50, [2] = 30, [3] = 10}
 ! static heats => {[1] = 0.25, [2] = 0.75}
 ! static walls(1)%ids => {[1] = 1, [2] = 2}
@@ -112,6 +121,7 @@ end program
 ! local long => {[1] = 0.5, [2] = 2.25}
 ! local words => {[1] = "ab", [2] = "cd"}
 ! gnu depth => 5
+! gnu limit => 9
 ! gnu most => 5
 ! gnu turns => 3
 ! gnu label => "north"
