@@ -146,6 +146,12 @@ fn a_function_that_has_returned_has_no_values() {
     assert_values("returned-G", &[("put_then_work.rounds", "1000000")]);
 }
 
+/// `sum` was 0 at the call. The loop after it had brought it to 1740 when the warp was stopped.
+#[test]
+fn a_variable_that_has_changed_since_the_fault_has_no_value() {
+    assert_values("returned-G", &[("put_then_work.sum", "<optimized out>")]);
+}
+
 #[test]
 fn without_dwarf_a_kernel_has_its_parameters_by_position() {
     let report = show("cluster-rank-lineinfo-light");

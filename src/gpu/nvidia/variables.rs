@@ -3,10 +3,10 @@
 use super::code::Code;
 use super::exception::ASSERT;
 use super::thread_of;
-use crate::address::{Linked, Pointer, Space};
+use crate::address::{Address, CodeAddress, Linked, Pointer, Space};
 use crate::dump::nvidia::Lane;
 use crate::expr::{Held, Location, Missing};
-use crate::isa::sass::Register;
+use crate::isa::sass::{INSTRUCTION_SIZE, Paths, Register, Writes};
 use crate::isa::{self, RegisterId, Registers};
 use crate::process::Process;
 use crate::stack::{Call, KernelParameter, Trust};
@@ -54,8 +54,12 @@ pub fn virtual_register(process: &Process, lane: Lane<'_>, call: &Call, id: Regi
     // In a light dump, a register that the compiler kept may have been saved to absent memory.
     let may_be_saved = lane.local_memory().is_none() && lane.exception() != Some(ASSERT);
     let why_missing = if may_be_saved { Missing::NotInDump } else { Missing::OptimizedOut };
+    let later_writes = writes_since_fault(process, lane, call);
     let byte = |home: Option<Home>, index: u64| {
-        let held = |register| call.registers.word(id_of(register)).ok_or(why_missing);
+        let held = |register| match later_writes {
+            Some(writes) if writes.may_write(register) => Err(Missing::OptimizedOut),
+            _ => call.registers.word(id_of(register)).ok_or(why_missing),
+        };
         match home.ok_or(Missing::OptimizedOut)? {
             Home::Whole(register) => Ok((held(register)? >> (8 * index)) as u8),
             Home::Half(register, start) => Ok((held(register)? >> (8 * (index + u64::from(start)))) as u8),
@@ -70,6 +74,20 @@ pub fn virtual_register(process: &Process, lane: Lane<'_>, call: &Call, id: Regi
         return Location::Missing(Missing::OptimizedOut);
     }
     Held::new(homes.into_iter().flat_map(|home| (0..4).map(move |index| byte(home, index)))).into()
+}
+
+/// A call is shown at the fault, but has run on. What it has put in a register since is no value of that line.
+fn writes_since_fault(process: &Process, lane: Lane<'_>, call: &Call) -> Option<Writes> {
+    let instruction = |pc: CodeAddress| Address(pc.for_lookup().0 / INSTRUCTION_SIZE * INSTRUCTION_SIZE);
+    let (shown, reached) = (instruction(call.pc), instruction(call.register_pc?));
+    if !matches!(call.trust, Trust::ErrorPc | Trust::Deduced)
+        || [shown, shown.plus(INSTRUCTION_SIZE)].contains(&reached)
+    {
+        return None;
+    }
+    let code = Code::at(process, shown, lane.warp.device().sm)?;
+    let paths = Paths::new(code.instructions().collect(), code.jump_tables(), code.index_of(shown)?);
+    Some(paths.map_or(Writes::Unknown, |paths| paths.history(code.index_of(reached), true, &|_| None).since))
 }
 
 fn homes(process: &Process, lane: Lane<'_>, call: &Call, name: &[u8]) -> Option<Vec<Option<Home>>> {
