@@ -57,8 +57,15 @@ impl<'p> Verdict<'p> {
                 verdict.finding.gaps.extend(gpu.finding.gaps);
                 Self { gpu_groups: gpu.groups, ..verdict }
             }
+            (Some(host), Some(gpu)) if host.aborted_by_gpu_runtime() && may_hide_fault(&gpu.finding.cause) => {
+                Self { gpu_groups: gpu.groups, ..Self::of_gpu_runtime(stacks, host) }
+            }
             (host, Some(gpu)) => Self::of_gpu(stacks, gpu, host),
-            (Some(host), None) if host.aborted_by_gpu_runtime() => Self::of_gpu_runtime(stacks, host),
+            (Some(host), None) if host.aborted_by_gpu_runtime() => {
+                let mut verdict = Self::of_gpu_runtime(stacks, host);
+                verdict.finding.gaps.push(Gap::MissingGpuDump);
+                verdict
+            }
             (Some(host), None) => Self::of_host(host),
             (None, None) => Self::bare(Cause::Snapshot(Snapshot::NoThread).into()),
         };
@@ -106,7 +113,6 @@ impl<'p> Verdict<'p> {
         let mut finding = host.finding;
         finding.cause = Cause::GpuRuntimeAbort(finding.cause.exception().cloned());
         finding.notes = vec![Note::WhyGpuRuntimesAbort, Note::RuntimeThreadAborted(host.stack.thread.id())];
-        finding.gaps.push(Gap::MissingGpuDump);
         let gpu_callers = host::inside_gpu_calls(stacks);
         let blamed = match gpu_callers.first() {
             Some(caller) => Blamed::new(caller, ThreadRule::InsideGpuCall),
@@ -147,4 +153,9 @@ impl<'p> Verdict<'p> {
 fn main_thread<'p>(stacks: &Stacks<'p>) -> Option<Blamed<'p>> {
     let thread = stacks.process.thread(ThreadId::Host(stacks.process.host.as_ref()?.pid?))?;
     Some(Blamed::new(stacks.of(thread), ThreadRule::MainThread))
+}
+
+/// Some of a GPU's errors stop no wave, and newer runtimes no longer put the driver's record of them in the dump.
+fn may_hide_fault(cause: &Cause) -> bool {
+    matches!(cause, Cause::Snapshot(Snapshot::WavesNotInDump | Snapshot::NoWaves | Snapshot::NoStoppedWave))
 }

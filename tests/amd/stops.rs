@@ -150,6 +150,23 @@ fn an_error_that_only_the_driver_saw_blames_no_wave() {
     }
 }
 
+/// Newer runtimes write zeros for the driver's errors.
+#[test]
+fn an_abort_by_the_runtime_is_a_crash_though_nothing_shows_its_reason() {
+    let running = after_load("gfx90a", Stop::Running);
+    for core in [Core { waves: Vec::new(), ..running.clone() }, running] {
+        let mut dump = core.dump();
+        dump.abort_in_runtime();
+        let report = dump.report();
+        assert_eq!([&report["crash"]["kind"], &report["crash"]["cause"]], ["abort", "gpu_runtime_abort"]);
+        assert_eq!(warnings(&report, "missing_gpu_dump"), [""; 0]);
+        assert_eq!(support::list(&report["threads"]).len(), 1 + core.waves.len());
+        dump.gpu.append(&mut dump.host);
+        let alone = support::stdout(&[&"show", &dump.gpu_core()]);
+        assert!(!alone.contains("no fault"), "{alone}");
+    }
+}
+
 #[test]
 fn an_unknown_target_is_named_and_the_host_is_still_reported() {
     let report = Core { target_version: 130_001, ..trapped("gfx1200") }.report();

@@ -52,7 +52,7 @@ pub fn cause(cause: &Cause) -> Statement {
 fn snapshot(state: Snapshot) -> String {
     match state {
         Snapshot::GpuThreads { running: 0, waiting: 0 } => format!("no fault, and {}", what_was_running(state)),
-        Snapshot::WavesNotInDump => what_was_running(state),
+        Snapshot::WavesNotInDump | Snapshot::NoWaves | Snapshot::NoStoppedWave => what_was_running(state),
         _ => format!("no fault: {}", what_was_running(state)),
     }
 }

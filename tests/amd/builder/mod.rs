@@ -199,6 +199,13 @@ impl Dump {
         self.host_notes.extend(elf::note("CORE", 0x4649_4c45, &files));
     }
 
+    /// Puts the host thread, which has aborted, into the runtime's library.
+    pub fn abort_in_runtime(&mut self) {
+        let ranges = longs(&[2, 4096, 0x20_0000, 0x20_1000, 0, 0x40_0000, 0x40_2000, 0]);
+        let files = [&ranges[..], b"/app\0/opt/rocm/lib/libhsa-runtime64.so.1\0"].concat();
+        self.host_notes.extend(elf::note("CORE", 0x4649_4c45, &files));
+    }
+
     pub fn merged(&self) -> PathBuf {
         self.write("merged.core", elf::merged(&[&self.host_notes[..], &self.note].concat(), &self.host, &self.gpu))
     }
