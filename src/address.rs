@@ -86,3 +86,18 @@ impl From<Address> for Pointer {
         Self { space: Space::Generic, address }
     }
 }
+
+/// A device's place on the PCI bus. No dump holds the domain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PciAddress {
+    pub bus: u8,
+    pub device: u8,
+    pub function: Option<u8>,
+}
+
+impl fmt::Display for PciAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:02x}:{:02x}", self.bus, self.device)?;
+        self.function.map_or(Ok(()), |function| write!(formatter, ".{function}"))
+    }
+}

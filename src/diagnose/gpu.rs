@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Evidence, Finding, GpuFault};
+use crate::address::PciAddress;
 use crate::process::Process;
 use crate::stack::{GpuStacks, Stack};
 
@@ -32,6 +33,7 @@ pub struct GpuSide {
     pub grid: Option<[u32; 3]>,
     pub block_size: Option<[u32; 3]>,
     pub fault: Option<GpuFault>,
+    pub driver_message: Option<String>,
     pub bad_address: bool,
     pub pc_rewound: Option<bool>,
     pub block: Option<[u32; 3]>,
@@ -47,6 +49,20 @@ pub struct Device {
     pub name: Option<String>,
     /// As its compiler names it.
     pub architecture: String,
+    pub index: Option<u32>,
+    pub kfd_id: Option<u32>,
+    pub pci_address: Option<PciAddress>,
+}
+
+impl Device {
+    /// What can be said when it may be any of these: the first one's kind, and which it is only if it is alone.
+    pub fn one_of(mut candidates: impl Iterator<Item = Self>) -> Option<Self> {
+        let first = candidates.next()?;
+        Some(match candidates.next() {
+            None => first,
+            Some(_) => Self { index: None, kfd_id: None, pci_address: None, ..first },
+        })
+    }
 }
 
 /// The GPU threads that share one stack.

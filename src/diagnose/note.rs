@@ -41,6 +41,8 @@ pub enum Note {
     OtherWarpsFailed(u64),
     /// The access was to the shared memory of this other block.
     RemoteSharedMemory([u32; 3]),
+    /// What a GPU's driver says of the fault.
+    DriverMessage(String),
     StackLimitCanBeRaised,
     IllegalForSharedAddress,
     LaunchArgumentsShown,

@@ -95,6 +95,12 @@ pub struct Excerpt {
 pub struct Gpu {
     /// The device's name and architecture.
     pub device: Option<String>,
+    /// An NVIDIA device's number in the process, as `cudaSetDevice` takes it.
+    pub device_index: Option<u32>,
+    /// The ID that AMD's kernel driver gives the device.
+    pub kfd_id: Option<u32>,
+    /// The device's PCI bus and device in hexadecimal, as `9b:00`. AMD's dumps add the function, as `9b:00.0`.
+    pub pci_address: Option<String>,
     /// The kernel's qualified name, without parameters.
     pub kernel: Option<String>,
     /// The stop reason in plain words. It is null for a snapshot.
@@ -103,6 +109,8 @@ pub struct Gpu {
     pub fault: Option<GpuFault>,
     /// The driver's number for an exception that is `unrecognized`.
     pub fault_number: Option<u32>,
+    /// What NVIDIA's driver says of the exception, where it adds anything.
+    pub driver_message: Option<String>,
     /// An NVIDIA GPU's exception is that of an address which points nowhere. Its name varies with the address.
     pub bad_address: bool,
     /// The launch's size in blocks.

@@ -61,12 +61,17 @@ fn gpu(side: &GpuSide, cause: &Cause) -> Gpu {
         Cause::GpuException { fault: GpuFault::Unrecognized, number, .. } => Some(number),
         _ => None,
     };
+    let device = side.device.as_ref();
     Gpu {
-        device: side.device.as_ref().map(wording::device),
+        device: device.map(wording::device),
+        device_index: device.and_then(|device| device.index),
+        kfd_id: device.and_then(|device| device.kfd_id),
+        pci_address: device.and_then(|device| device.pci_address).map(|address| address.to_string()),
         kernel: side.kernel.clone(),
         exception: side.fault.map(|fault| wording::numbered_fault(fault, fault_number.unwrap_or_default())),
         fault: side.fault,
         fault_number,
+        driver_message: side.driver_message.clone(),
         bad_address: side.bad_address,
         grid: side.grid,
         block_size: side.block_size,

@@ -60,6 +60,7 @@ assert-callee-rdc-light             asserts-rdc       callee
 cluster-range-lineinfo-light        cluster-lineinfo  range
 cluster-rank-lineinfo-light         cluster-lineinfo  rank
 cluster-departed-lineinfo-light     cluster-lineinfo  departed
+bulk-unmapped-lineinfo-light        bulk-lineinfo     unmapped
 reduce-lineinfo-light               reduce-lineinfo   -
 types-G                             types-G           -
 types-G-light                       types-G           -
@@ -104,7 +105,7 @@ selected() {
 
 compile() {
   local source=${1%-*} arch=sm_90 flags=()
-  [ "$source" != cluster ] || arch=sm_90a
+  [[ $source != cluster && $source != bulk ]] || arch=sm_90a
   case ${1##*-} in
     G) flags=(-G) ;;
     lineinfo) flags=(-lineinfo) ;;

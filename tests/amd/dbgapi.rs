@@ -105,6 +105,8 @@ fn amds_library_reads_the_builders_cores_as_we_do() {
         let items = [0, 1, 2].map(|axis| number(&gpu["grid"][axis]) * number(&gpu["block_size"][axis]));
         assert_eq!(json!([gpu["fault"], gpu["block"], items]), json!([reason, wave["group"], wave["grid"]]), "{name}");
         assert_eq!(report["crash"]["thread"], format!("gpu:6,4,2/{first_thread},0,0"), "{name}");
+        let pci = number(&wave["pci"]);
+        assert_eq!(gpu["pci_address"], format!("{:02x}:{:02x}.{}", pci >> 8, pci >> 3 & 31, pci & 7), "{name}");
 
         let value = |text: &Value| u64::from_str_radix(&text.as_str().unwrap()[2..], 16).unwrap();
         let registers = list(&blamed(&report)["frames"][0]["registers"]).iter();

@@ -47,7 +47,7 @@ fn a_standard_packet_of_three_dimensions_is_not_taken_for_an_extended_one() {
 fn a_packet_of_another_kind_is_no_launch() {
     // A barrier on a value, and an agent's dispatch.
     for header in [[0, 0, 2, 0], [4, 0, 3, 0]] {
-        let mut dump = trapped("gfx1250").dump();
+        let mut dump = Core { cluster_size: None, ..trapped("gfx1250") }.dump();
         change_packet(&mut dump, 0, &header);
         assert_eq!(launch(&dump.report()), json!([null, null, "gpu:wave0/lane5"]));
     }

@@ -5,6 +5,7 @@ mod builder;
 mod callers;
 mod code_objects;
 mod dbgapi;
+mod devices;
 mod facts;
 mod files;
 mod gfx1250;

@@ -14,6 +14,7 @@ use crate::support;
 pub const REGISTERS: u32 = 5;
 pub const RELOCATED_IMAGE: u32 = 7;
 pub const DEVICES: u32 = 9;
+pub const CONTEXTS: u32 = 10;
 pub const MULTIPROCESSORS: u32 = 11;
 pub const GRIDS: u32 = 12;
 pub const BLOCKS: u32 = 13;
@@ -87,6 +88,7 @@ impl DumpFile {
         }
         let table_offset = bytes.len() as u64;
         put(&mut bytes, 40, 8, table_offset);
+        put(&mut bytes, 60, 2, self.sections.len() as u64);
         [bytes, table].concat()
     }
 

@@ -1,8 +1,10 @@
-//! The driver's exception numbers.
+//! The driver's exception numbers, and what it says of them.
 
 use serde_json::{Value, json};
 
 use crate::dump_file::*;
+use crate::support::{self, assert_contains};
+use crate::{sample, show};
 
 /// `atom-lineinfo-light`, as if the driver had given its fault this number.
 fn raising(number: u64) -> Value {
@@ -33,4 +35,34 @@ fn atomics_and_bulk_copies_are_named_and_keep_their_signatures() {
         let found = json!([crash["gpu"]["fault"], crash["summary"], crash["location"]["line"], crash["signature"]]);
         assert_eq!(found, json!([fault, words, 9, signature]));
     }
+}
+
+/// As `strings` finds it in the dump.
+const OF_STACK: &str =
+    "Warp: 0, lane: 3 exceeds stack memory limit, stack pointer: 0x00fff988, allowed limit: 0x00fff9c0.";
+
+fn message(dump: &DumpFile) -> Value {
+    dump.show()["crash"]["gpu"]["driver_message"].take()
+}
+
+#[test]
+fn the_drivers_own_words_are_shown_and_are_no_part_of_the_signature() {
+    assert_contains(&support::stdout(&[&"show", &sample("stack-G")]), &format!("\n  The driver says: {OF_STACK}\n"));
+    let mut dump = DumpFile::read("stack-G");
+    assert_eq!(message(&dump), OF_STACK);
+    assert_contains(message(&DumpFile::read("cluster-range-lineinfo-light")).as_str().unwrap(), "blockIdx(2,0,0)");
+    // The row of r575.
+    dump.resize_rows(MULTIPROCESSORS, 40);
+    assert_eq!(message(&dump), Value::Null);
+    assert_eq!(dump.show()["crash"]["signature"], show("stack-G")["crash"]["signature"]);
+}
+
+#[test]
+fn the_drivers_words_outlast_the_warp_and_are_not_given_to_another_fault() {
+    let mut exited = DumpFile::read("stack-G");
+    exited.all(WARPS).for_each(|warps| warps.contents.clear());
+    assert_eq!(message(&exited), OF_STACK);
+    let mut other = DumpFile::read("stack-G");
+    other.rows(LANES).filter(|lane| number(lane, 32, 4) != 0).for_each(|lane| put(lane, 32, 4, 6));
+    assert_eq!(message(&other), Value::Null);
 }

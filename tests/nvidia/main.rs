@@ -2,6 +2,7 @@
 
 mod addresses;
 mod damage;
+mod devices;
 mod dump_file;
 mod exceptions;
 mod pair;

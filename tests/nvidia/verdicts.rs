@@ -45,6 +45,7 @@ const VERDICTS: &[(&str, &str, &str, &str, Option<u64>)] = &[
     ("streams-lineinfo-light", ILLEGAL, "late_update:114", "inferred 1/12", Some(0x7fd8_1fe0_1000)),
     ("global-lineinfo-light", ILLEGAL, "through_global:121", "inferred 0/19", Some(0x7fc7_3be0_004c)),
     ("shared-lane-lineinfo-light", "out-of-range address: 4-byte load from shared", "shared_one_lane:40", "proven 0/45", Some(0x44b4)),
+    ("bulk-unmapped-lineinfo-light", ILLEGAL, "fetch:16", "unknown 0/32-63", None),
     ("cluster-range-lineinfo-light", "out-of-range address in the shared memory of another", "exchange:12", "unknown 3/0-31", None),
     ("cluster-rank-lineinfo-light", "out-of-range address", "exchange:12", "inferred 3/9", None),
     ("cluster-departed-lineinfo-light", "access to the shared memory of a block that has exited", "read_departed:24", "unknown 1/0-31", None),

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::metadata;
-use crate::address::Address;
+use crate::address::{Address, PciAddress};
 use crate::bytes::Fields;
 use crate::dump::elf::{Elf, Note};
 use crate::dump::linux::LinuxCore;
@@ -23,6 +23,8 @@ pub struct Snapshot {
 
 pub struct Device {
     pub id: u32,
+    /// On a partitioned GPU, the function is the partition.
+    pub pci_address: PciAddress,
     pub exceptions: u64,
     /// The generic addresses that stand for LDS.
     pub shared_aperture: RangeInclusive<u64>,
@@ -89,7 +91,9 @@ impl Device {
             (0, _) => Some(usual << 48..=usual << 48 | 0xffff_ffff),
             (base, limit) => Some(base..=limit),
         };
+        let [slot, bus] = entry.u16_at(60)?.to_le_bytes();
         Some(Self {
+            pci_address: PciAddress { bus, device: slot >> 3, function: Some(slot & 7) },
             exceptions: entry.u64_at(0)?,
             shared_aperture: aperture(8, 1)?,
             private_aperture: aperture(24, 2)?,

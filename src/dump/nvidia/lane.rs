@@ -1,7 +1,7 @@
 //! Warps and their lanes.
 
 use super::sections::{Kind, Row};
-use super::{Block, Device, Grid, NvidiaDump};
+use super::{Block, Device, Grid, MultiprocessorFault, NvidiaDump};
 use crate::address::Address;
 use crate::bytes::Fields;
 use crate::isa::sass::Register;
@@ -69,6 +69,14 @@ impl<'a> Warp<'a> {
     /// The instruction that faulted. The lanes have run on since.
     pub fn error_pc(self) -> Option<Address> {
         self.state.error_pc
+    }
+
+    /// Its multiprocessor's record of its fault. That holds one fault, which may be another warp's.
+    pub fn recorded_fault(self) -> Option<&'a MultiprocessorFault> {
+        let fault = &self.dump.faults[self.block().fault?];
+        let exception = self.lanes().find_map(Lane::exception);
+        let is_same_place = fault.pc.is_none() || fault.pc == self.error_pc();
+        (is_same_place && exception.is_none_or(|exception| exception == fault.exception)).then_some(fault)
     }
 
     /// Whether its active lanes stopped at a trap or a breakpoint.

@@ -13,7 +13,7 @@ pub use lane::{Lane, Warp};
 use super::elf::Elf;
 use super::linux::LinuxCore;
 use super::memory::Region;
-use crate::address::{Address, Pointer, Space};
+use crate::address::{Address, PciAddress, Pointer, Space};
 use crate::bytes::{Bytes, Fields};
 use sections::{Kind, Row, Sections};
 
@@ -26,6 +26,11 @@ pub struct Device {
     pub name: Option<String>,
     /// 90 for sm_90.
     pub sm: u32,
+    /// CUDA's number for it in the process, which counts only visible devices.
+    pub index: Option<u32>,
+    pub pci_address: Option<PciAddress>,
+    /// The dump lists every visible device, used or not.
+    pub has_context: bool,
 }
 
 /// One launch of a kernel. If its row is lost, its sizes and addresses are 0.
@@ -56,6 +61,8 @@ pub struct Block {
     cluster_size: [u32; 3],
     /// The block whose shared memory a faulting access of its multiprocessor was meant for.
     pub fault_target: Option<[u32; 3]>,
+    /// Its multiprocessor's position in `NvidiaDump::faults`.
+    fault: Option<usize>,
     row: Row,
 }
 
@@ -64,6 +71,8 @@ pub struct MultiprocessorFault {
     pub device: usize,
     pub exception: u32,
     pub pc: Option<Address>,
+    /// What the driver adds in its own words, from release 580 on.
+    pub message: Option<String>,
 }
 
 pub struct NvidiaDump {
@@ -176,6 +185,11 @@ impl Block {
     }
 }
 
+fn pci_address(device: &[u8]) -> Option<PciAddress> {
+    let [bus, device] = [28, 32].map(|offset| u8::try_from(device.u32_at(offset)?).ok());
+    Some(PciAddress { bus: bus?, device: device.filter(|&device| device < 32)?, function: None })
+}
+
 fn why_empty(sections: &Sections) -> String {
     let size = sections.elf.bytes.len() as u64;
     if sections.extent > size {
@@ -209,9 +223,15 @@ impl Reader<'_> {
         let (sections, device) = (self.sections, self.tables.devices.len());
         let version = |offset| entry.u32_at(offset).unwrap_or(0).min(1000);
         let sm = version(56) * 10 + version(60);
-        self.tables.devices.push(Device { name: sections.string(entry, 0), sm });
         let contexts: HashMap<_, _> =
             sections.table(row, Kind::Contexts).map(|(_, context)| (context.u64_at(0), context)).collect();
+        self.tables.devices.push(Device {
+            name: sections.string(entry, 0),
+            sm,
+            index: entry.u32_at(24),
+            pci_address: pci_address(entry),
+            has_context: !contexts.is_empty(),
+        });
         self.tables.host_threads.extend(contexts.values().filter_map(|context| context.u32_at(36)));
         for (row, entry) in sections.table(row, Kind::Grids) {
             let context = contexts.get(&entry.u64_at(8)).copied().unwrap_or_default();
@@ -255,17 +275,18 @@ impl Reader<'_> {
     fn read_multiprocessor(&mut self, device: usize, row: Row, entry: &[u8]) {
         let sections = self.sections;
         let is_set = |offset| entry.u32_at(offset).is_some_and(|flag| flag != 0);
-        if let Some(exception @ 1..) = entry.u32_at(8) {
+        let fault = entry.u32_at(8).filter(|&exception| exception != 0).map(|exception| {
             let pc = entry.u64_at(16).filter(|_| is_set(12)).map(Address);
-            self.tables.faults.push(MultiprocessorFault { device, exception, pc });
-        }
+            self.tables.faults.push(MultiprocessorFault { device, exception, pc, message: sections.string(entry, 40) });
+            self.tables.faults.len() - 1
+        });
         let fault_target = entry.u32_triple_at(28).filter(|_| is_set(24));
         for (row, entry) in sections.table(row, Kind::Blocks) {
             let Some(index) = entry.u32_triple_at(8) else { continue };
             let (grid, launch) = self.grid(device, entry);
             let cluster_size = entry.u32_triple_at(40).unwrap_or(launch.cluster_size).map(|size| size.clamp(1, 256));
             let block = self.tables.blocks.len();
-            self.tables.blocks.push(Block { grid, index, cluster_size, fault_target, row });
+            self.tables.blocks.push(Block { grid, index, cluster_size, fault_target, fault, row });
             let warps = sections.table(row, Kind::Warps);
             for warp in warps.filter_map(|(row, entry)| lane::WarpState::read(block, row, entry)) {
                 // Before driver 555, the warp's row is the only trace of a fault whose lanes have exited.
@@ -273,6 +294,7 @@ impl Reader<'_> {
                     device,
                     exception: UNKNOWN_EXCEPTION,
                     pc: Some(pc),
+                    message: None,
                 }));
                 self.tables.warps.push(warp);
             }

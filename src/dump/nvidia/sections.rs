@@ -171,7 +171,7 @@ impl Sections {
 
     /// The string that the field at `offset` refers to.
     pub fn string(&self, entry: &[u8], offset: usize) -> Option<String> {
-        const LONGEST: usize = 256;
+        const LONGEST: usize = 4096;
         let rest = self.strings.get(usize::try_from(entry.u64_at(offset)?).ok()?..)?;
         Some(text(rest[..rest.len().min(LONGEST)].c_string_at(0)?)).filter(|string| !string.is_empty())
     }

@@ -1,6 +1,7 @@
 //! The verdict on an AMD GPU: why waves stopped, and which lanes are to blame.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 
 use super::groups::{self, Waves};
 use super::kernel;
@@ -21,7 +22,8 @@ pub fn diagnose<'p>(process: &'p Process, gpu: &'p AmdGpu) -> GpuFinding<'p> {
     let waves = groups::sorted(process, gpu);
     let groups: Vec<_> = waves.iter().take(limits::WAVE_STACKS).map(|waves| waves.group(process)).collect();
     let first = waves.first().zip(groups.first());
-    let mut side = first.map_or_else(|| idle_device(gpu), |(waves, group)| launch(waves.first_lane(), &group.stack));
+    let mut side =
+        first.map_or_else(|| idle_device(gpu, None), |(waves, group)| launch(waves.first_lane(), &group.stack));
     let mut finding = match first.and_then(|(waves, group)| Some((waves.reason?, waves, group))) {
         Some((reason, waves, group)) => {
             blame(&mut side, reason, waves, group);
@@ -42,17 +44,22 @@ pub fn diagnose<'p>(process: &'p Process, gpu: &'p AmdGpu) -> GpuFinding<'p> {
 }
 
 fn described(device: &Device) -> diagnose::Device {
-    diagnose::Device { name: None, architecture: device.target_name() }
+    let (kfd_id, pci_address) = (Some(device.id), Some(device.pci_address));
+    // The note's order is the driver's, and says nothing of HIP's.
+    diagnose::Device { name: None, architecture: device.target_name(), index: None, kfd_id, pci_address }
 }
 
-/// The device that has an error, or else one that has a queue.
-fn idle_device(gpu: &AmdGpu) -> GpuSide {
-    let rank = |device: &&Device| {
-        let queues = || gpu.snapshot.queues.iter().filter(|queue| queue.device_id == device.id);
-        let errors = queues().fold(device.exceptions, |mask, queue| mask | queue.exceptions);
-        (QueueError::in_mask(errors).is_none(), queues().next().is_none())
+/// The device that has this error, or else one that has a queue.
+fn idle_device(gpu: &AmdGpu, error: Option<QueueError>) -> GpuSide {
+    let mut masks = HashMap::new();
+    gpu.snapshot.queues.iter().for_each(|queue| *masks.entry(queue.device_id).or_insert(0) |= queue.exceptions);
+    let rank = |device: &Device| {
+        let of_queues = masks.get(&device.id);
+        (QueueError::in_mask(device.exceptions | of_queues.unwrap_or(&0)) != error, of_queues.is_none())
     };
-    GpuSide { device: gpu.snapshot.devices.iter().min_by_key(rank).map(described), ..GpuSide::default() }
+    let best = gpu.snapshot.devices.iter().map(rank).min();
+    let candidates = gpu.snapshot.devices.iter().filter(|device| Some(rank(device)) == best);
+    GpuSide { device: diagnose::Device::one_of(candidates.map(described)), ..GpuSide::default() }
 }
 
 fn launch(lane: Lane<'_>, stack: &Stack<'_>) -> GpuSide {
@@ -163,7 +170,11 @@ fn without_faulting_wave(gpu: &AmdGpu, side: &mut GpuSide) -> Cause {
         });
     };
     // No wave is known to be the one, so nothing is said of its launch.
-    *side = GpuSide { fault: Some(error.into()), evidence: Some(Rule::OnlyDriverRecorded.into()), ..idle_device(gpu) };
+    *side = GpuSide {
+        fault: Some(error.into()),
+        evidence: Some(Rule::OnlyDriverRecorded.into()),
+        ..idle_device(gpu, Some(error))
+    };
     Cause::WaveError(error.into())
 }
 

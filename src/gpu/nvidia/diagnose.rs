@@ -61,7 +61,8 @@ fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> 
         (None, None) => return None,
         (_, Some(_)) if warp.lanes().all(|lane| stops.history(lane).ran == Ran::No) => return None,
         (exception, pc) => {
-            let reported = warp.dump.faults.iter().find(|fault| fault.pc == pc).map(|fault| fault.exception);
+            let mut on_device = warp.dump.faults.iter().filter(|fault| fault.device == warp.grid().device);
+            let reported = on_device.find(|fault| fault.pc == pc).map(|fault| fault.exception);
             (Failure::Exception(exception.or(reported).unwrap_or(UNKNOWN_EXCEPTION)), pc.into_iter().collect())
         }
     };
@@ -94,6 +95,7 @@ pub fn diagnose<'p>(process: &'p Process, dump: &'p NvidiaDump) -> Option<GpuFin
         }
         None => without_warp(process, dump, &mut stops),
     };
+    found.finding.notes.extend(found.side.driver_message.clone().map(Note::DriverMessage));
     if let Some(group) = found.groups.first() {
         found.finding.gaps.extend(gaps(process, dump, &group.stack));
     }
@@ -139,7 +141,9 @@ fn of_incident<'p>(
         }
     };
     let first = blame.lanes.first().copied();
-    side.block = Some(first.map_or(warp, |lane| lane.warp).block().index);
+    let blamed = first.map_or(warp, |lane| lane.warp);
+    side.block = Some(blamed.block().index);
+    side.driver_message = blamed.recorded_fault().and_then(|fault| fault.message.clone());
     if blame.certainty == Certainty::Unknown {
         side.suspects = groups::ranges_of(&blame.lanes);
     } else {
@@ -155,6 +159,11 @@ fn architecture(device: &Device) -> String {
     format!("sm_{}", device.sm)
 }
 
+fn described(device: &Device) -> diagnose::Device {
+    let Device { index, pci_address, .. } = *device;
+    diagnose::Device { name: device.name.clone(), architecture: architecture(device), index, kfd_id: None, pci_address }
+}
+
 fn undecoded(device: &Device) -> Option<Gap> {
     (!Instruction::new(0, device.sm).is_supported()).then(|| Gap::CodeNotDecoded { architecture: architecture(device) })
 }
@@ -163,7 +172,7 @@ fn launch(process: &Process, device: &Device, grid: Option<&Grid>) -> GpuSide {
     let kernel = |grid: &Grid| process.image_at(grid.entry)?.module()?.function_symbol(Linked(grid.entry.0));
     let known = |size: [u32; 3]| (size != [0; 3]).then_some(size);
     GpuSide {
-        device: Some(diagnose::Device { name: device.name.clone(), architecture: architecture(device) }),
+        device: Some(described(device)),
         kernel: grid.and_then(kernel).map(|symbol| demangle::function(&symbol)),
         grid: grid.and_then(|grid| known(grid.size)),
         block_size: grid.and_then(|grid| known(grid.block_size)),
@@ -207,7 +216,8 @@ fn without_warp<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stop
     let device = &dump.devices[fault.device];
     let code = fault.pc.and_then(|pc| Code::at(process, pc, device.sm));
     let kernel = code.map(|code| Address(code.text.start.0));
-    let mut grids = dump.grids.iter().filter(|grid| dump.grids.len() == 1 || Some(grid.entry) == kernel);
+    let on_device: Vec<_> = dump.grids.iter().filter(|grid| grid.device == fault.device).collect();
+    let mut grids = on_device.iter().copied().filter(|grid| on_device.len() == 1 || Some(grid.entry) == kernel);
     let grid = grids.next().filter(|_| grids.next().is_none());
     let mut side = launch(process, device, grid);
     let stack = Arc::new(Stack::without_thread(process, unwind::walk_exited(process, dump)));
@@ -216,21 +226,27 @@ fn without_warp<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stop
     let instruction = fault.pc.and_then(|pc| instruction_at(process, device, pc));
     let mut finding = of_exception(&mut side, fault.exception, instruction, &blame);
     finding.gaps.extend(undecoded(device));
-    side.evidence = Some(blame.evidence);
+    (side.evidence, side.driver_message) = (Some(blame.evidence), fault.message.clone());
     groups.insert(0, GpuGroup { stack, count: 0, ranges: Vec::new(), activity: None });
     GpuFinding { finding, side, groups, unattributed: false }
 }
 
 fn snapshot<'p>(process: &Process, dump: &NvidiaDump, groups: Vec<GpuGroup<'p>>) -> GpuFinding<'p> {
     let warp = groups.first().and_then(|group| group.stack.thread.lane()).map(|(_, lane)| dump.lane(lane).warp);
-    let device = warp.map_or(&dump.devices[0], Warp::device);
+    let is_any_used = dump.devices.iter().any(|device| device.has_context);
+    let used = || dump.devices.iter().filter(|device| device.has_context == is_any_used);
+    let device = warp.map(Warp::device).or_else(|| used().next()).unwrap_or(&dump.devices[0]);
+    let mut side = launch(process, device, warp.map(Warp::grid));
+    if warp.is_none() {
+        side.device = diagnose::Device::one_of(used().map(described));
+    }
     let total = |waiting: bool| {
         let alike = groups.iter().filter(|group| group.activity.is_some_and(Activity::is_waiting) == waiting);
         alike.map(|group| group.count).sum()
     };
     let cause = Cause::Snapshot(Snapshot::GpuThreads { running: total(false), waiting: total(true) });
     let finding = Finding { gaps: Vec::from_iter(undecoded(device)), ..cause.into() };
-    GpuFinding { finding, side: launch(process, device, warp.map(Warp::grid)), groups, unattributed: false }
+    GpuFinding { finding, side, groups, unattributed: false }
 }
 
 /// What the first stack lacks.

@@ -4,7 +4,7 @@ use super::{Statement, say};
 use crate::address::Space;
 use crate::diagnose::{Access, AccessKind, Activity, Device, GpuFault, PartialAddress};
 
-pub fn device(Device { name, architecture }: &Device) -> String {
+pub fn device(Device { name, architecture, .. }: &Device) -> String {
     name.as_ref().map_or(architecture.clone(), |name| format!("{name} ({architecture})"))
 }
 

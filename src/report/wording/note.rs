@@ -80,6 +80,7 @@ pub fn note(note: &Note) -> Statement {
         Note::RemoteSharedMemory([x, y, z]) => {
             say("remote_shared_memory", format!("The access was to the shared memory of block ({x},{y},{z})."))
         }
+        Note::DriverMessage(message) => say("driver_message", format!("The driver says: {}", message.trim())),
         Note::StackLimitCanBeRaised => say(
             "stack_limit_can_be_raised",
             "If the recursion is meant, raise cudaLimitStackSize with cudaDeviceSetLimit.",
