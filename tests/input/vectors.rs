@@ -63,6 +63,8 @@ fn from_the_notes_and_from_a_signal_frame() {
 #[test]
 fn without_a_layout_note_the_size_tells_the_processor() {
     assert_eq!(values_after(b"XYZ\0", |_| ()), all_values());
+    // Only Linux itself is sure to list the components that are enabled.
+    assert_eq!(values_after(b"XYZ\0", |area| area[464..472].fill(0)), all_values());
     for writer in [b"XYZ\0", b"GDB\0"] {
         assert_eq!(values_after(writer, |area| area.truncate(2696)), all_values());
         assert_eq!(values_after(writer, as_on_amd), all_values());

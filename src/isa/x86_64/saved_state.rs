@@ -100,7 +100,7 @@ fn add_components(registers: &mut Registers, xsave: &[u8], enabled: u64, layout:
     let in_use = xsave.u64_at(IN_USE)?;
     // The processor does not write a component that holds only zeros.
     let component = |number: u32, offset: Option<usize>, size: usize| {
-        let stored = xsave.get(offset?..)?.get(..size).filter(|_| enabled >> number & 1 == 1)?;
+        let stored = xsave.get(offset?..)?.get(..size).filter(|_| (enabled | in_use) >> number & 1 == 1)?;
         Some(if in_use >> number & 1 == 1 { stored } else { &ZEROS[..size] })
     };
     let (xmm, ymm) = (xsave.get(XMM)?, component(YMM_HALVES, Some(YMM), 16 * 16)?);
