@@ -51,11 +51,10 @@ impl Stack<'_> {
             chain.iter().find(|code| code.function == frame.function).or(chain.last())?.source.as_ref()?.line
         };
         let entry = jumps.iter().filter_map(|it| Some(it.jump?.target())).min()?;
-        // A branch round a call is an ordinary `if`. Another check's code ends with a plain jump.
-        let skips_call = |it: &Instruction| {
-            it.flow == Flow::Call && line(it) != line(&stop) && jumps.iter().all(|jump| jump.flow == Flow::Branch)
-        };
-        let falls_in = before.iter().rfind(|it| it.address < entry).filter(|it| goes_on(it, entry) && !skips_call(it));
+        // A jump past another statement is an ordinary `if`, unless either is on the line of the call itself.
+        let is_check =
+            |it: &Instruction| it.flow == Flow::Branch || jumps.iter().chain([it]).any(|it| line(it) == line(&stop));
+        let falls_in = before.iter().rfind(|it| it.address < entry).filter(|it| goes_on(it, entry) && is_check(it));
         Some(jumps.iter().chain(falls_in).filter_map(line).collect())
     }
 

@@ -40,7 +40,7 @@ impl<'p> Stack<'p> {
             Some(kept) => Linked(kept.ranges().first()?.start),
             None => image.module()?.symbols().at(address)?.address(),
         };
-        let Twins { aliases, forwarders } = self.twins(image, start, kept)?;
+        let Twins { aliases, forwarders } = self.twins(image, start, kept).unwrap_or_default();
         let unit_of = |frame: usize| Some(self.frames.get(frame)?.scope.as_ref()?.function.identity().0);
         let is_called_in_unit = kept.is_some() && unit_of(outermost) == unit_of(outermost + 1);
         let mut untold = kept.filter(|_| is_called_in_unit).map_or(Vec::new(), vanished);

@@ -4,7 +4,7 @@ use super::call_sites::{Function, Site, tail_call_chains};
 use super::{Call, CallKind, roles};
 use crate::address::CodeAddress;
 use crate::isa::Cpu;
-use crate::process::Process;
+use crate::process::{Image, Process};
 
 /// Only the host's compilers describe call sites, so without a `cpu` nothing is added.
 /// Each call comes with those of `calls` that lie beyond it.
@@ -46,13 +46,13 @@ fn only_chain(process: &Process, callee: CodeAddress, caller: &Call) -> Option<V
 /// A wrapper of `free` leaves by a jump, and an allocator seldom has the debug info that would show where it lands.
 fn into_allocator(process: &Process, site: Site<'_>, callee: CodeAddress) -> Option<Vec<CodeAddress>> {
     const MOST_WRAPPERS: usize = 8;
-    process.image_at(callee.for_lookup()).filter(|image| roles::has_allocator(image))?;
+    let allocates = |image: &Image| image.is_c_runtime() || image.is_static_program() || roles::has_allocator(image);
     let (mut chain, mut function) = (Vec::new(), site.target(process)?);
     while chain.len() < MOST_WRAPPERS {
         let [jump] = <[_; 1]>::try_from(function.tail_calls()).ok()?;
         chain.insert(0, jump.pc()?);
         if roles::is_allocator_entry(&jump.origin()?.function_name()?) {
-            return Some(chain);
+            return process.image_at(callee.for_lookup()).is_some_and(allocates).then_some(chain);
         }
         function = jump.target(process)?;
     }

@@ -9,7 +9,7 @@ use super::call_sites::symbol_name;
 use crate::address::{Address, Linked};
 use crate::process::Image;
 use crate::symbols::dwarf::Die;
-use crate::symbols::{Module, Symbol, demangle, plain_name};
+use crate::symbols::{Linker, Symbol, demangle, plain_name};
 
 /// Functions without code that are compared with one function.
 const COMPARED_FUNCTIONS: usize = 16;
@@ -52,6 +52,7 @@ impl Named<'_> {
     }
 }
 
+#[derive(Default)]
 pub struct Twins<'p> {
     /// Those that start at the same address.
     pub aliases: Vec<Named<'p>>,
@@ -63,28 +64,29 @@ impl<'p> Stack<'p> {
     /// Of the function at `start`, whose entry is `kept` if it has one. It is among the aliases, if there are any.
     pub(super) fn twins(&self, image: &'p Image, start: Linked, kept: Option<Die<'p>>) -> Option<Twins<'p>> {
         let module = image.module()?;
-        let symbols: Vec<_> = module.symbols().functions_sharing(start).filter(|it| !is_plain_alias(it)).collect();
-        let mut symbols: Vec<_> = symbols.iter().map(|symbol| Named::Symbol(symbol.name())).collect();
-        let Some(kept) = kept else { return Some(Twins { aliases: distinct(symbols), forwarders: Vec::new() }) };
-        if kept.unit.root()?.unsigned(dw::DW_AT_language) == Some(dw::DW_LANG_Mips_Assembler.0.into()) {
+        let symbols = || {
+            let sharing = module.symbols().functions_sharing(start).filter(|symbol| !is_plain_alias(symbol));
+            sharing.map(|symbol| Named::Symbol(symbol.name())).collect::<Vec<_>>()
+        };
+        let Some(kept) = kept else { return Some(Twins { aliases: distinct(symbols()), forwarders: Vec::new() }) };
+        let (codeless, linker_folds) = (codeless_like(kept), module.linker() != Linker::Other);
+        let is_assembler = kept.unit.root()?.unsigned(dw::DW_AT_language) == Some(dw::DW_LANG_Mips_Assembler.0.into());
+        if is_assembler || codeless.is_empty() && !linker_folds {
             return None;
         }
-        let mut entries: Vec<_> = [kept].into_iter().chain(kept.unit.functions_sharing(start)).collect();
-        if is_linked_by_gold(module) {
+        let (mut entries, mut symbols) = (vec![kept], symbols());
+        if module.linker() == Linker::Gold {
             let units = module.dwarf()?.units_at(start).into_iter().flatten();
-            entries.extend(units.filter_map(|unit| unit.function_at(start)));
+            entries.extend(kept.unit.functions_sharing(start).chain(units.filter_map(|unit| unit.function_at(start))));
         }
-        if !symbols.is_empty() {
-            let is_alias = |die: &Die<'p>| symbols.iter().any(|symbol| symbol.is(&Named::Entry(*die)));
-            entries.extend(kept.unit.codeless_functions().filter(is_alias));
-            // Without a linker that folds, any other name was given by the programmer.
-            symbols.retain(|_| is_linked_by_gold(module) || is_linked_by_lld_or_mold(module));
-        }
+        entries.extend(codeless.iter().filter(|&&die| symbols.iter().any(|symbol| symbol.is(&Named::Entry(die)))));
+        // Without a linker that folds, any other name was given by the programmer.
+        symbols.retain(|_| linker_folds);
         let forwards = |die: &Die<'p>| {
             let symbol = symbol_name(*die).and_then(|name| module.symbols().named(&name));
             symbol.is_some_and(|symbol| self.only_jumps_to(image, symbol.range(), image.loaded(start)))
         };
-        let forwarders = codeless_like(kept).filter(|die| die.inherited_flag(dw::DW_AT_external)).filter(forwards);
+        let forwarders = codeless.into_iter().filter(|die| die.inherited_flag(dw::DW_AT_external)).filter(forwards);
         let aliases = distinct(entries.into_iter().map(Named::Entry).chain(symbols).collect());
         Some(Twins { aliases, forwarders: forwarders.map(Named::Entry).collect() })
     }
@@ -99,15 +101,6 @@ impl<'p> Stack<'p> {
 /// C libraries give a function weak second names, such as `MPI_Send` for `PMPI_Send`.
 fn is_plain_alias(symbol: &Symbol<'_>) -> bool {
     symbol.is_weak() && !symbol.name().starts_with("_Z")
-}
-
-fn is_linked_by_gold(module: &Module) -> bool {
-    module.debug.section_named(".note.gnu.gold-version").is_some()
-}
-
-fn is_linked_by_lld_or_mold(module: &Module) -> bool {
-    let comment = module.debug.contents_of(".comment").unwrap_or_default();
-    ["LLD ", "mold "].iter().any(|name| memchr::memmem::find(&comment, name.as_bytes()).is_some())
 }
 
 /// Empty unless there are several. Constructors, and functions that Fortran can call, have two names for one.
@@ -130,14 +123,10 @@ fn distinct(all: Vec<Named<'_>>) -> Vec<Named<'_>> {
 }
 
 /// The functions without code that have the same source file, and as many parameters.
-fn codeless_like(function: Die<'_>) -> impl Iterator<Item = Die<'_>> {
+fn codeless_like(function: Die<'_>) -> Vec<Die<'_>> {
     let parameters = |die: Die<'_>| die.variables().iter().filter(|it| it.tag() == dw::DW_TAG_formal_parameter).count();
-    let is_like = move |die: &Die<'_>| {
-        function.lineage().all(|own| own != *die)
-            && die.declaration_file() == function.declaration_file()
-            && parameters(*die) == parameters(function)
-    };
-    function.unit.codeless_functions().filter(is_like).take(COMPARED_FUNCTIONS)
+    let is_like = |die: &Die<'_>| function.lineage().all(|own| own != *die) && parameters(*die) == parameters(function);
+    function.codeless_neighbours().filter(is_like).take(COMPARED_FUNCTIONS).collect()
 }
 
 /// Static functions that GCC seems to have folded into this one. If it then cloned or inlined the one that it kept,
@@ -153,7 +142,7 @@ pub fn vanished(function: Die<'_>) -> Vec<Named<'_>> {
             && types(*die) == types(origin)
             && (has_same_length(*die, origin) || !origin.variables().is_empty() && has_same_variables(*die, origin))
     };
-    let twins: Vec<_> = codeless_like(origin).filter(is_twin).map(Named::Entry).collect();
+    let twins: Vec<_> = codeless_like(origin).into_iter().filter(is_twin).map(Named::Entry).collect();
     if twins.is_empty() || uses(origin) < 2 { Vec::new() } else { twins }
 }
 

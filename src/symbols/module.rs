@@ -10,7 +10,7 @@ use super::dwarf::{Die, DwarfFile, Language, SplitFiles, UnitRef};
 use super::frame_tables::FrameTables;
 use super::relocations::{self, Linkage};
 use super::symtab::Symbols;
-use super::{CodeFrame, DebugInfoProblem, demangle, sections};
+use super::{CodeFrame, DebugInfoProblem, Linker, demangle, sections};
 use crate::address::Linked;
 use crate::dump::elf::{EM_AARCH64, EM_CUDA, Elf, PT_LOAD, Segment};
 use crate::limits;
@@ -29,6 +29,7 @@ pub struct Module {
     frame_tables: OnceLock<FrameTables>,
     cubin: OnceLock<CubinInfo>,
     linkage: OnceLock<Linkage>,
+    linker: OnceLock<Linker>,
 }
 
 impl Module {
@@ -45,6 +46,7 @@ impl Module {
             frame_tables: OnceLock::new(),
             cubin: OnceLock::new(),
             linkage: OnceLock::new(),
+            linker: OnceLock::new(),
         }
     }
 
@@ -178,6 +180,10 @@ impl Module {
 
     pub fn linkage(&self) -> &Linkage {
         self.linkage.get_or_init(|| self.loaded.as_ref().map(Linkage::new).unwrap_or_default())
+    }
+
+    pub fn linker(&self) -> Linker {
+        *self.linker.get_or_init(|| Linker::of(&self.debug))
     }
 
     /// The mangled name of the function at `address`.

@@ -116,6 +116,8 @@ pub struct Symbols {
     has_full_table: bool,
     by_address: OnceLock<RangeMap<Rank>>,
     lookups: AtomicUsize,
+    /// Until the table is sorted, the symbols that cover each address that was asked for.
+    looked_up: Memo<u64, RangeMap<Rank>>,
     /// By the name, and by whether a global symbol is preferred.
     by_name: Memo<(String, bool), Option<Position>>,
     /// The functions that start where another does, by address.
@@ -162,12 +164,14 @@ impl Symbols {
     pub fn all_at(&self, address: Linked) -> impl Iterator<Item = Symbol<'_>> {
         // Most reports ask for a few addresses, and sorting the table costs as much as some thirty passes over it.
         const UNSORTED_LOOKUPS: usize = 16;
-        let covering;
-        let map = if self.by_address.get().is_none() && self.lookups.fetch_add(1, Relaxed) < UNSORTED_LOOKUPS {
-            covering = self.defined().filter(|(_, symbol)| symbol.range().contains(&address.0)).map(ranked).collect();
-            &covering
-        } else {
-            self.by_address.get_or_init(|| self.defined().map(ranked).collect())
+        let covering =
+            || self.defined().filter(|(_, symbol)| symbol.range().contains(&address.0)).map(ranked).collect();
+        let map = match self.by_address.get().or_else(|| self.looked_up.get(&address.0)) {
+            Some(map) => map,
+            None if self.lookups.fetch_add(1, Relaxed) < UNSORTED_LOOKUPS => {
+                self.looked_up.get_or_init(address.0, covering)
+            }
+            None => self.by_address.get_or_init(|| self.defined().map(ranked).collect()),
         };
         Vec::from_iter(map.all_at(address.0).filter_map(|(_, rank)| self.get(rank.2))).into_iter()
     }

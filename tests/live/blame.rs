@@ -83,6 +83,12 @@ fn allocators() {
 }
 
 #[test]
+fn a_wrapper_that_jumps_to_free_needs_no_debug_info_in_the_c_library() {
+    let lab = build("g++ -g -O2 -w -static allocating.cpp");
+    assert_at_mark(&show(&lab.crash("./a.out forward", "heap.core"), &[])["crash"]["location"], "forward");
+}
+
+#[test]
 fn a_stripped_program_tells_the_callers_of_its_allocator_apart() {
     for library in ["libtcmalloc_minimal.a", "libjemalloc.a"] {
         let lab = build(&format!("g++ -w allocating.cpp -o whole -l:{library}; strip whole -o allocating"));

@@ -25,12 +25,18 @@ fn a_panic_that_aborts() {
             ("literal", "panic: no device"),
             ("parse", "panic: called `Result::unwrap()` on an `Err` value: ParseIntError { kind: InvalidDigit }"),
             ("opaque", "panic"),
+            ("tracked", "panic: not met"),
+            ("hooked", "panic: 6 ranks"),
         ] {
             let (crash, function) = (crash(&lab, way), format!("panics::{way}"));
             assert_eq!([&crash["cause"], &crash["summary"]], ["panic", summary], "{flags}");
             assert_eq!(crash["panic"]["line"], marked_line("panics.rs", &function), "{flags}: {way}");
             match flags {
                 "-g" | "-g -O" => assert_at_mark(&crash["location"], &function),
+                // Only lines tell that a panic names its function's caller.
+                "-O -C strip=debuginfo" if way == "tracked" => {
+                    assert_eq!(crash["location"]["function"], "panics::require")
+                }
                 "-O -C strip=debuginfo" => assert_eq!(crash["location"]["function"], function),
                 _ => assert_eq!(crash["location"]["function"], Value::Null),
             }

@@ -10,7 +10,7 @@ use crate::diagnose::{AbortReason, Assert, Cause, Exception, Finding, Note};
 use crate::isa::SIGABRT;
 use crate::process::ThreadState;
 use crate::stack::roles::Sanitizer;
-use crate::stack::{CallKind, Role, Routine, Stack, Stacks};
+use crate::stack::{CallKind, Frame, Role, Routine, Stack, Stacks};
 
 /// Whether the signal that interrupted a call was its own SIGABRT. glibc leaves the arguments of
 /// `tgkill` in the registers, so no symbols are needed.
@@ -29,7 +29,7 @@ pub fn was_interrupted(stack: &Stack<'_>, call: usize) -> bool {
 pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_frame: usize) -> (Finding, usize) {
     disown_noexcept_helper(stack);
     if let Some(found) = panic::find(stack, first_frame) {
-        return (place_panic(Arc::make_mut(stack), first_frame, found), first_frame);
+        return place_panic(Arc::make_mut(stack), first_frame, found);
     }
     let mut calls = RuntimeCalls::of(stack, first_frame);
     let last = Message::new(stacks, stack, first_frame);
@@ -89,18 +89,27 @@ pub fn diagnose<'p>(stacks: &Stacks<'p>, stack: &mut Arc<Stack<'p>>, mut first_f
     (Finding { notes, ..cause.into() }, first_frame)
 }
 
-/// The optimiser lets panics share one call, as it does asserts.
-fn place_panic(stack: &mut Stack<'_>, first_frame: usize, found: panic::Found) -> Finding {
+/// Also returns the frame from which the blame starts.
+fn place_panic(stack: &mut Stack<'_>, first_frame: usize, found: panic::Found) -> (Finding, usize) {
     let panic::Found { panic, last_call, was_unwound } = found;
-    for frame in stack.frames[first_frame..].iter_mut().take_while(|frame| frame.call <= last_call) {
-        if frame.function.is_none() {
-            (frame.own, frame.role) = (false, Role::AbortPath);
+    let inner = stack.frames[first_frame..].iter_mut().take_while(|frame| frame.call <= last_call);
+    for frame in inner.filter(|frame| frame.function.is_none()) {
+        (frame.own, frame.role) = (false, Role::AbortPath);
+    }
+    // What lies further in is a panic hook that aborts.
+    let hook = (first_frame..stack.frames.len()).find(|&frame| stack.frames[frame].routine == Some(Routine::Panic));
+    let mut first_frame = hook.unwrap_or(first_frame);
+    if let (Some(own), Some(file), Some(line)) = (stack.own_frame(first_frame), &panic.file, panic.line) {
+        let is_named = |frame: &Frame<'_>| frame.own && frame.source.as_ref().is_some_and(|it| it.is_at(file, line));
+        match stack.frames[own..].iter().position(is_named) {
+            // A function with `#[track_caller]` names its caller's line.
+            Some(outward) => first_frame = own + outward,
+            // The optimiser lets panics share one call, as it does asserts.
+            None => stack.move_to_line(stack.frames[own].call, file, line),
         }
     }
-    if let (Some(own), Some(file), Some(line)) = (stack.own_frame(first_frame), &panic.file, panic.line) {
-        stack.move_to_line(stack.frames[own].call, file, line);
-    }
-    Finding { notes: Vec::from_iter(was_unwound.then_some(Note::UnwoundAfterPanic)), ..Cause::Panic(panic).into() }
+    let notes = Vec::from_iter(was_unwound.then_some(Note::UnwoundAfterPanic));
+    (Finding { notes, ..Cause::Panic(panic).into() }, first_frame)
 }
 
 /// In a stripped program, clang's helper looks like the program's own code. All `noexcept` functions share it,

@@ -11,6 +11,7 @@ mod root;
 mod scopes;
 mod skipping;
 mod split;
+mod twins;
 mod type_units;
 mod unit;
 mod visible;

@@ -36,34 +36,6 @@ impl<'a> UnitRef<'a> {
         self.die(UnitOffset(*self.functions().get(address.0)? as usize))
     }
 
-    /// The functions that were compiled, even if the linker then dropped their code.
-    pub fn compiled_functions(self) -> impl Iterator<Item = Die<'a>> {
-        self.dies(&self.outline().functions)
-    }
-
-    /// The functions that start at `address`, if several do.
-    pub fn functions_sharing(self, address: Linked) -> impl Iterator<Item = Die<'a>> {
-        let shared = self.unit.shared_starts.get_or_init(|| {
-            let start = |die: Die<'_>| Some((die.ranges().first()?.start, die.offset().0 as u32));
-            let mut starts: Vec<_> = self.compiled_functions().filter_map(start).collect();
-            starts.sort_unstable();
-            starts.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1).collect::<Vec<_>>().concat()
-        });
-        let from = &shared[shared.partition_point(|start| start.0 < address.0)..];
-        let here = from.iter().take_while(move |start| start.0 == address.0);
-        here.filter_map(move |start| self.die(UnitOffset(start.1 as usize)))
-    }
-
-    /// The functions that are defined, but have no code and were not inlined. GCC leaves those that it folds so.
-    pub fn codeless_functions(self) -> impl Iterator<Item = Die<'a>> {
-        self.dies(self.unit.codeless_functions.get_or_init(|| {
-            let marks = [dw::DW_AT_low_pc, dw::DW_AT_ranges, dw::DW_AT_declaration, dw::DW_AT_inline];
-            let functions = self.root().into_iter().flat_map(|root| root.children_tagged(dw::DW_TAG_subprogram));
-            let codeless = functions.filter(|die| !marks.into_iter().any(|mark| die.has(mark)));
-            codeless.map(|die| die.offset().0 as u32).collect()
-        }))
-    }
-
     /// The function at `address` and the calls inlined there, outermost first.
     pub fn scopes_at(self, address: Linked) -> Vec<FunctionScope<'a>> {
         self.function_at(address).map_or(Vec::new(), |function| function.scopes_at(address))

@@ -32,7 +32,8 @@ pub struct Unit {
     functions: OnceLock<RangeMap<u32>>,
     /// The functions that start where another does, by address.
     pub(super) shared_starts: OnceLock<Vec<(u64, u32)>>,
-    pub(super) codeless_functions: OnceLock<Vec<u32>>,
+    /// Each with the number of its source file.
+    pub(super) codeless_by_file: OnceLock<Vec<(u64, u32)>>,
     pub(super) types_by_name: OnceLock<Vec<(u64, u32)>>,
     pub rebuilt_names: OnceLock<RebuiltNames>,
     pub(super) names: Memo<usize, String>,
@@ -50,7 +51,7 @@ impl Unit {
             lines: OnceLock::new(),
             functions: OnceLock::new(),
             shared_starts: OnceLock::new(),
-            codeless_functions: OnceLock::new(),
+            codeless_by_file: OnceLock::new(),
             types_by_name: OnceLock::new(),
             rebuilt_names: OnceLock::new(),
             names: Memo::default(),

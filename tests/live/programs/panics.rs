@@ -30,6 +30,24 @@ fn quit() {
     std::process::abort(); // in panics::quit
 }
 
+#[inline(never)]
+#[track_caller]
+fn require(holds: bool) {
+    assert!(holds, "not met");
+}
+
+#[inline(never)]
+fn tracked(count: usize) -> usize {
+    require(count == 0); // in panics::tracked
+    std::hint::black_box(count)
+}
+
+#[inline(never)]
+fn hooked(count: usize) {
+    std::panic::set_hook(Box::new(|_| std::process::abort()));
+    panic!("{count} ranks"); // in panics::hooked
+}
+
 fn main() {
     let word = std::env::args().nth(1).unwrap();
     if std::env::args().count() > 2 {
@@ -42,6 +60,8 @@ fn main() {
         "parse" => println!("{}", parse(&word)),
         "opaque" => opaque(word.len()),
         "boundary" => println!("{}", boundary(word.len())),
+        "tracked" => println!("{}", tracked(word.len())),
+        "hooked" => hooked(word.len()),
         _ => quit(),
     }
 }
