@@ -1,15 +1,17 @@
 //! Shared, immutable bytes: a mapped file, a buffer, or a part of either.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
 use std::io;
 use std::ops::Deref;
+use std::path::Path;
 use std::sync::Arc;
 
-use memmap2::Mmap;
+use crate::mapping::Mapping;
 
 enum Backing {
-    Mapped(Mmap),
+    Mapped(Mapping),
     Owned(Vec<u8>),
 }
 
@@ -21,21 +23,21 @@ pub struct Bytes {
 }
 
 impl Bytes {
-    #[allow(unsafe_code)]
     pub fn map(file: &File) -> io::Result<Self> {
-        // SAFETY: the mapping is read-only. As with any mapped input, another process must not
-        // shorten the file meanwhile.
-        let map = unsafe { Mmap::map(file)? };
-        Ok(Self { start: 0, end: map.len(), backing: Arc::new(Backing::Mapped(map)) })
+        let map = Mapping::new(file)?;
+        Ok(Self { start: 0, end: map.bytes().len(), backing: Arc::new(Backing::Mapped(map)) })
     }
 
     /// Lets a mapped file's pages leave this process's memory until they are next read.
-    #[allow(unsafe_code)]
     pub fn release(&self) {
         if let Backing::Mapped(map) = &*self.backing {
-            // SAFETY: the mapping is of a file and is never written, so its pages read back the same.
-            drop(unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) });
+            map.release();
         }
+    }
+
+    /// Whether the file that was opened at `path` has since lost bytes, which then read as zeros.
+    pub fn has_shrunk(&self, path: &Path) -> bool {
+        matches!(&*self.backing, Backing::Mapped(map) if map.has_shrunk(path))
     }
 
     /// The part at `offset`, if all of it is there.
@@ -70,7 +72,7 @@ impl Deref for Bytes {
 
     fn deref(&self) -> &[u8] {
         match &*self.backing {
-            Backing::Mapped(map) => &map[self.start..self.end],
+            Backing::Mapped(map) => &map.bytes()[self.start..self.end],
             Backing::Owned(buffer) => &buffer[self.start..self.end],
         }
     }
@@ -138,6 +140,11 @@ pub fn sign_extend(number: u128, bits: u32) -> i128 {
 
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// The text of a file that another tool may have saved, in the encoding that its byte-order mark names.
+pub fn document(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 pub fn hex(bytes: &[u8]) -> String {

@@ -29,6 +29,11 @@ impl Error {
         }
     }
 
+    pub(crate) fn shrank(path: &Path) -> Self {
+        let name = path.file_name().unwrap_or_default().display();
+        Self::in_file(path, format!("another process shortened {name} while it was read; try again when that is done"))
+    }
+
     /// The cause and the next step, without the file's name.
     pub(crate) fn problem(&self) -> &str {
         &self.problem

@@ -29,6 +29,7 @@ pub mod fuzzing;
 mod gpu;
 mod isa;
 mod limits;
+mod mapping;
 mod memo;
 mod parallel;
 mod plural;

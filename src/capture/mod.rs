@@ -28,16 +28,16 @@ use tempfile::TempDir;
 pub use signals::HeldSignals;
 
 use crate::error::{Error, Result};
-use crate::parallel;
 use crate::postmortem::{Inspector, View};
 use crate::triage::{Group, Unreadable, gpu_dumps_of};
+use crate::{parallel, process};
 use command::Child;
 use deaths::Deaths;
 use environment::Variables;
 use folder::Folder;
 use gpu_dumps::GpuDumps;
 use kernel_cores::KernelCores;
-use procfs::{Task, short_command};
+use procfs::Task;
 use signals::Inbox;
 use store::Store;
 use supervisor::{State, Supervisor};
@@ -63,8 +63,6 @@ pub struct Capture<'a> {
 }
 
 pub struct Outcome {
-    /// What the names of this run's dumps start with.
-    pub tag: String,
     /// `None` if the job ran out of time.
     pub status: Option<ExitStatus>,
     pub dumps: Vec<PathBuf>,
@@ -85,6 +83,11 @@ impl<'a> Capture<'a> {
         let (path, alias) = without_fields(options.dump_dir)?;
         let variables = Variables::new(&path.join(folder.tag()), options.full, pipes.as_ref().map(TempDir::path));
         Ok(Self { options, folder, variables, _temporary_folders: [pipes, alias] })
+    }
+
+    /// What the names of this run's dumps start with.
+    pub fn tag(&self) -> String {
+        self.folder.tag().display().to_string()
     }
 
     /// Fails only if the command cannot be started. Every other thread of ours must have `HeldSignals`.
@@ -122,7 +125,7 @@ impl<'a> Capture<'a> {
             inbox: Inbox::new(signals, command),
             variables,
             store: Store::new(folder, options.dump_limit, inspector, view),
-            deaths: Deaths::new(command, short_command(command_line.join(OsStr::new(" ")).as_encoded_bytes())),
+            deaths: Deaths::new(command, process::command_line(command_line.join(OsStr::new(" ")).as_encoded_bytes())),
             gpu_dumps: GpuDumps::new(folder, variables, tracer.is_on()),
             tracer,
             kernel_cores,
@@ -183,7 +186,7 @@ impl<'a> Capture<'a> {
         let paired = gpu_dumps_of(&dumps, untagged, unpack);
         dumps.extend(paired.into_iter().chain(gpu_dumps.files()));
         dumpless.extend(deaths.finish(&pids));
-        Outcome { tag: self.folder.tag().display().to_string(), status, dumps, dumpless, unseen }
+        Outcome { status, dumps, dumpless, unseen }
     }
 }
 

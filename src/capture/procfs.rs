@@ -11,9 +11,7 @@ use std::{fmt, fs, process};
 use rustix::process::{Pid, Resource, Rlimit, Signal, getuid, kill_process, prlimit};
 
 use crate::bytes::text;
-
-/// As much of a command line as a core keeps.
-const COMMAND_BYTES: usize = 79;
+use crate::process::command_line;
 
 /// A thread, by its number in our PID namespace. A process goes by its first thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,7 +57,7 @@ impl Task {
     }
 
     pub fn command(self) -> String {
-        short_command(&self.read("cmdline"))
+        command_line(&self.read("cmdline"))
     }
 
     /// As it was when the program started.
@@ -143,11 +141,6 @@ impl Task {
             }
         }
     }
-}
-
-/// A command line whose words end in NULs, as a core keeps it.
-pub fn short_command(words: &[u8]) -> String {
-    text(&words[..words.len().min(COMMAND_BYTES)]).replace('\0', " ").trim_end().to_owned()
 }
 
 fn numbered_entries(folder: PathBuf) -> impl Iterator<Item = Task> {

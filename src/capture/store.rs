@@ -156,7 +156,7 @@ impl<'a> Store<'a> {
     fn report_without_dumps(&self, open: impl FnOnce() -> Option<Postmortem>, why: NoDump) -> Option<()> {
         guarded(|| {
             let postmortem = open()?;
-            let mut report = postmortem.outline().without_dumps(why.clone());
+            let mut report = postmortem.outline(self.view).ok()?.without_dumps(why.clone());
             if self.dumpless.wants_example(&report) {
                 report = postmortem.report(self.view).ok()?.without_dumps(why);
             }
@@ -173,7 +173,8 @@ impl<'a> Store<'a> {
 
 /// It is `None` for dumps that must stay.
 fn signature<'a>(kept: &'a Kept, inspector: &Inspector) -> Option<&'a str> {
-    let read = || guarded(|| Some(inspector.afresh().open(&kept.files).ok()?.outline().crash.signature));
+    let read =
+        || guarded(|| Some(inspector.afresh().open(&kept.files).ok()?.outline(&View::default()).ok()?.crash.signature));
     (kept.gpu_dump == GpuDump::No).then(|| kept.signature.get_or_init(read).as_deref())?
 }
 

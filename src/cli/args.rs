@@ -127,8 +127,8 @@ pub struct Dumps {
 }
 
 impl Dumps {
-    pub fn paths(&self) -> Vec<&PathBuf> {
-        [&self.first].into_iter().chain(&self.second).collect()
+    pub fn paths(&self) -> Vec<PathBuf> {
+        [&self.first].into_iter().chain(&self.second).cloned().collect()
     }
 }
 

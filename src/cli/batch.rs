@@ -14,7 +14,8 @@ use crate::parallel;
 use crate::postmortem::{Inspector, View};
 use crate::render::text::Detail;
 use crate::render::{html, json::json, junit, markdown, summary};
-use crate::triage::{Baseline, Batch, Triage};
+use crate::report::Secrets;
+use crate::triage::{Baseline, Batch, Grouped, Triage, Unusable};
 
 #[derive(Args)]
 pub struct BatchArgs {
@@ -28,9 +29,9 @@ pub struct BatchArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Triage")]
 pub struct TriageArgs {
-    /// An earlier JSON report: its groups are known, and all others new
+    /// An earlier JSON report: its groups are known, and all others new; can repeat
     #[arg(long, value_name = "REPORT")]
-    baseline: Option<PathBuf>,
+    baseline: Vec<PathBuf>,
     /// Exit with 1 if there is any crash, or a new one; an unreadable dump counts as both
     #[arg(long, value_name = "WHICH")]
     fail_on: Option<FailOn>,
@@ -53,17 +54,23 @@ enum FailOn {
 
 impl TriageArgs {
     /// Finds every mistake in the arguments that can be found before the work.
-    pub fn triage(&self, inputs: &[PathBuf]) -> Result<Triage> {
-        self.output.check(inputs.iter().chain(&self.baseline))?;
+    pub fn with_triage<T>(&self, inputs: &[PathBuf], work: impl FnOnce(Triage) -> Result<T>) -> Result<T> {
+        self.output.guard(&[inputs, &self.baseline].concat(), || work(self.triage()?))
+    }
+
+    fn triage(&self) -> Result<Triage> {
         let inspector = Inspector::new(self.files.files())?;
-        let baseline = self.baseline.as_ref().map(|path| Baseline::read(path, inspector.unpack)).transpose()?;
+        let baseline = Baseline::read(&self.baseline, inspector.unpack)?;
         let style =
             ProgressStyle::with_template("reading dumps {wide_bar} {pos}/{len}").expect("the template is valid");
+        // As in the JSON of `show`.
+        let view = View { all_variables: true, ..self.detail.view() };
         Ok(Triage {
             inspector,
-            // As in the JSON of `show`.
-            view: View { all_variables: true, ..self.detail.view() },
-            baseline: baseline.unwrap_or_default(),
+            secrets: (!view.show_secrets).then(Secrets::default),
+            view,
+            flags: self.files.flags(),
+            baseline,
             jobs: self.jobs.map_or_else(parallel::cores, usize::from),
             progress: ProgressBar::no_length().with_style(style),
         })
@@ -94,7 +101,11 @@ impl TriageArgs {
 }
 
 pub fn batch(BatchArgs { paths, triage: args }: &BatchArgs) -> Result<ExitCode> {
-    let batch = args.triage(paths)?.group(paths, args.output.files())?;
+    let Grouped { batch, unusable } =
+        args.with_triage(paths, |triage| triage.group(paths, args.output.files(), Vec::new()))?;
     args.output.write(|format| args.render(&batch, format))?;
-    Ok(args.status(&batch).into())
+    match (unusable, args.status(&batch)) {
+        (Some(Unusable::File(error)), _) | (Some(Unusable::EveryDump(error)), 0) => Err(error),
+        (_, status) => Ok(status.into()),
+    }
 }

@@ -12,18 +12,19 @@ use crate::render::markdown;
 use crate::render::text::{self, Detail, Page};
 
 /// The process is about to end, and freeing a large program's tables would only delay that.
-fn open(dumps: &[&PathBuf], common: &Common) -> Result<ManuallyDrop<Postmortem>> {
-    common.output.check(dumps.iter().copied())?;
-    let mut inspector = Inspector::new(common.files.files())?;
-    inspector.unpack.progress = true;
-    inspector.open(dumps).map(ManuallyDrop::new)
+fn ask<T>(dumps: &[PathBuf], common: &Common, question: impl FnOnce(&Postmortem) -> Result<T>) -> Result<T> {
+    common.output.guard(dumps, || {
+        let mut inspector = Inspector::new(common.files.files())?;
+        inspector.unpack.progress = true;
+        question(&ManuallyDrop::new(inspector.open(dumps)?))
+    })
 }
 
 pub fn show(show: &Show) -> Result<()> {
     let output = &show.common.output;
     let view = View { all_variables: output.has(Format::Json), explain: show.explain, ..show.common.view.view() };
     let detail = Detail::of(&view);
-    let report = open(&show.dumps.paths(), &show.common)?.report(&view)?;
+    let report = ask(&show.dumps.paths(), &show.common, |crash| crash.report(&view))?;
     output.write(|format| match format {
         Format::Text => text::report(&report, detail),
         Format::Json => json(&report),
@@ -35,8 +36,8 @@ pub fn print(print: &Print) -> Result<()> {
     let Some((expression, dumps @ [_, ..])) = print.operands.split_last() else {
         return Err(Error::new("name a dump and then an expression, as in `cudacore print core.123 weights`"));
     };
-    let dumps = Vec::from_iter(dumps);
-    let printed = open(&dumps, &print.common)?.print(&expression.to_string_lossy(), &print.common.view.view())?;
+    let view = print.common.view.view();
+    let printed = ask(dumps, &print.common, |crash| crash.print(&expression.to_string_lossy(), &view))?;
     if print.common.output.has(Format::Text) {
         // The text is only the value, so that scripts can use it.
         let mut page = Page::default();
@@ -51,7 +52,7 @@ pub fn print(print: &Print) -> Result<()> {
 }
 
 pub fn vars(vars: &Vars) -> Result<()> {
-    let mut list = open(&vars.dumps.paths(), &vars.common)?.values(&vars.common.view.view())?;
+    let mut list = ask(&vars.dumps.paths(), &vars.common, |crash| crash.values(&vars.common.view.view()))?;
     if let Some(wanted) = &vars.type_filter {
         list.values.retain(|value| value.type_name.contains(wanted) || value.plain_type.contains(wanted));
     }

@@ -4,6 +4,7 @@ mod args;
 mod batch;
 mod inspect;
 mod output;
+mod report_file;
 mod run;
 mod shared_args;
 

@@ -9,11 +9,11 @@ use anstream::AutoStream;
 use anstream::adapter::strip_str;
 use anstream::stream::RawStream;
 use clap::{Args, ColorChoice, ValueEnum};
-use rustix::fs::{Access, access};
 
+use super::report_file::ReportFile;
 use crate::dump::{elf, unpack};
 use crate::error::{Error, Result};
-use crate::triage::is_named_like_dump;
+use crate::triage::{is_named_like_dump, is_saved_report_in};
 
 /// The formats of one crash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -87,40 +87,43 @@ impl<F: Formats> Output<F> {
         self.targets().is_ok_and(|targets| targets.iter().any(|(format, _)| *format == wanted))
     }
 
-    /// Refuses a file that must not or cannot be written, before any time is spent on it.
-    pub fn check<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-        let inputs: Vec<_> = inputs.into_iter().filter_map(|path| identity(path)).collect();
-        for path in self.targets()?.into_iter().filter_map(|(_, path)| path) {
-            let refuse = |what| Err(Error::in_file(path, format!("is {what}; give --output another name")));
-            if path.is_dir() {
-                return refuse("a folder");
-            }
-            let has_dumps_name = path.is_file() && is_named_like_dump(path);
-            if has_dumps_name || unpack::peek(path, 4).is_ok_and(|head| head == elf::MAGIC) {
-                return refuse("a dump or a program and is never overwritten");
-            }
-            if identity(path).is_some_and(|file| inputs.contains(&file)) {
-                return refuse("an input and is never overwritten");
-            }
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            let changed = if path.exists() { path.to_owned() } else { folder.join(".") };
-            access(&changed, Access::WRITE_OK).map_err(|error| Error::io(path, &error.into()))?;
-        }
-        Ok(())
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.output.iter().map(PathBuf::as_path).filter(|&path| path != "-")
     }
 
+    /// Does the work that the outputs are made from. A file that must not or cannot be written is refused before any
+    /// time is spent on it, and if the work fails, no old report is left to pass for its result.
+    ///
+    /// `inputs` are files, and folders that will be searched.
+    pub fn guard<T>(&self, inputs: &[PathBuf], work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let checked = self.targets().and_then(|_| self.paths().try_for_each(|path| check(path, inputs).map(drop)));
+        self.or_remove_stale(inputs, checked.and_then(|()| work()))
+    }
+
+    pub fn or_remove_stale<T>(&self, inputs: &[PathBuf], outcome: Result<T>) -> Result<T> {
+        outcome.inspect_err(|_| {
+            let results = self.paths().filter(|path| !is_saved_report_in(path, inputs));
+            results.filter_map(|path| check(path, inputs).ok()).for_each(|file| file.remove_stale());
+        })
+    }
+
+    /// One output that fails does not cost the others.
     pub fn write(&self, render: impl Fn(F) -> String) -> Result<()> {
-        for (format, path) in self.targets()? {
+        let write = |(format, path): (F, Option<&Path>)| {
             let (text, color) = (render(format), self.color_of(format));
-            match path {
-                None => to_standard_output(write_whole(io::stdout(), color, &text))?,
-                Some(path) => {
-                    let written = fs::File::create(path).and_then(|file| write_whole(file, color, &text));
-                    written.map_err(|error| Error::io(path, &error))?;
+            let Some(path) = path else { return to_standard_output(write_whole(io::stdout(), color, &text)) };
+            // The job that ran meanwhile may have made a file of that name.
+            let file = ReportFile::at(path)?;
+            match file.device() {
+                Some(device) => {
+                    device.and_then(|it| write_whole(it, color, &text)).map_err(|why| Error::io(path, &why))
                 }
+                None if color == anstream::ColorChoice::Always => file.write(&text),
+                None => file.write(&strip_str(&text).to_string()),
             }
-        }
-        Ok(())
+        };
+        let outcomes: Vec<_> = self.targets()?.into_iter().map(write).collect();
+        outcomes.into_iter().collect()
     }
 
     /// Leaves standard output to another program, unless `--output -` asks for it.
@@ -146,6 +149,18 @@ impl<F: Formats> Output<F> {
             ColorChoice::Never => anstream::ColorChoice::Never,
         }
     }
+}
+
+fn check<'a>(path: &'a Path, inputs: &[PathBuf]) -> Result<ReportFile<'a>> {
+    let refuse = |what| Err(Error::in_file(path, format!("is {what}; give --output another name")));
+    let has_dumps_name = path.is_file() && is_named_like_dump(path);
+    if has_dumps_name || unpack::peek(path, 4).is_ok_and(|head| head == elf::MAGIC) {
+        return refuse("a dump or a program and is never overwritten");
+    }
+    if identity(path).is_some_and(|file| inputs.iter().any(|input| identity(input) == Some(file))) {
+        return refuse("an input and is never overwritten");
+    }
+    ReportFile::at(path)
 }
 
 /// One write, so that the reports of jobs that share a log do not interleave.

@@ -1,11 +1,11 @@
 //! The `run` command.
 
 use std::ffi::OsString;
-use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
+use std::{env, io};
 
 use clap::Args;
 
@@ -17,7 +17,8 @@ use crate::capture::{Capture, Options, Outcome};
 use crate::dump::linux::Signal;
 use crate::error::{Error, Result};
 use crate::render::text;
-use crate::triage::{Batch, Job};
+use crate::report::Secrets;
+use crate::triage::{Batch, Job, Unreadable};
 
 /// The statuses of `timeout` and the shells.
 const TIMED_OUT: u8 = 124;
@@ -43,6 +44,9 @@ pub struct RunArgs {
     /// Do not trace the job, and use the kernel's cores; crashes of its children may be missed
     #[arg(long)]
     no_trace: bool,
+    /// Take the command to have succeeded if it crashed, and every crash is in a --baseline
+    #[arg(long, requires = "baseline")]
+    pass_known: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -57,36 +61,63 @@ fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
 }
 
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
-    let capture = Capture::prepare(Options {
+    let options = Options {
         dump_dir: &args.dump_dir,
         dump_limit: args.dump_limit.unwrap_or(if args.full { u64::MAX } else { DUMP_LIMIT }),
         timeout: args.timeout,
         full: args.full,
         may_trace: !args.no_trace,
-    })?;
-    let triage = args.triage.triage(&[])?;
-    let Outcome { tag, status, dumps, dumpless, unseen } =
-        match capture.run(&args.command, &triage.inspector, &triage.view, &say) {
-            Ok(outcome) => outcome,
-            Err(error) => {
-                say(Error::io(Path::new(&args.command[0]), &error));
-                return Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_START }.into());
-            }
-        };
-    let code = status.map_or(TIMED_OUT, exit_code);
-    let signal = status.and_then(|status| status.signal()).map(|number| Signal::bare(number).name());
-    let reported = triage.group_with(&dumps, &[], dumpless).and_then(|mut batch| {
-        batch.jobs.push(Job { id: tag, status: code, signal, timed_out: status.is_none() });
-        batch.unreadable.extend(unseen);
-        let is_quiet = code == 0 && args.triage.output.files().is_empty();
-        args.triage.output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
-        Ok(args.triage.status(&batch))
+    };
+    // The outputs may go into the dump folder, so that is made first.
+    let capture = Capture::prepare(options);
+    let (capture, mut triage) = args.triage.with_triage(&[], |triage| Ok((capture?, triage)))?;
+    // The job may have put one of our variables on the command line of a process that left no dump.
+    let variables = env::vars_os().map(|(name, value)| format!("{}={}", name.display(), value.display()));
+    triage.secrets = triage.secrets.map(|_| Secrets::of_environment(variables));
+    let say = |mut message: String| {
+        triage.secrets.iter().for_each(|secrets| secrets.mask_data(&mut message));
+        say(message);
+    };
+    let tag = capture.tag();
+    let (code, has_started, batch) = match capture.run(&args.command, &triage.inspector, &triage.view, &say) {
+        Ok(Outcome { status, dumps, dumpless, unseen }) => {
+            let code = status.map_or(TIMED_OUT, exit_code);
+            let signal = status.and_then(|status| status.signal()).map(|number| Signal::bare(number).name());
+            let job = Job { id: tag, status: code, signal, timed_out: status.is_none() };
+            (code, true, triage.group(&dumps, &[], dumpless).map(|grouped| with_job(grouped.batch, job, unseen)))
+        }
+        Err(cause) => {
+            let code = if cause.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_START };
+            let program = Path::new(&args.command[0]);
+            let error = Error::io(program, &cause);
+            // The report says so too, or it would pass for that of a job with no crash.
+            let unseen = Unreadable::new(program, format!("could not be started: {}", error.problem()));
+            say(error.to_string());
+            let job = Job { id: tag, status: code, ..Job::default() };
+            (code, false, triage.group(&[], &[], Vec::new()).map(|grouped| with_job(grouped.batch, job, Some(unseen))))
+        }
+    };
+    let output = &args.triage.output;
+    let reported = output.or_remove_stale(&[], batch).and_then(|batch| {
+        let is_quiet = code == 0 && output.files().is_empty();
+        if has_started || !output.files().is_empty() {
+            output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
+        }
+        let is_excused = args.pass_known && has_only_known_crashes(&batch);
+        Ok(if code == 0 || is_excused { args.triage.status(&batch) } else { code })
     });
-    let own_code = reported.unwrap_or_else(|error| {
-        say(error);
-        REFUSED
-    });
-    Ok(if code == 0 { own_code } else { code }.into())
+    let on_failure = if code == 0 { REFUSED } else { code };
+    Ok(reported.inspect_err(|error| say(error.to_string())).unwrap_or(on_failure).into())
+}
+
+fn with_job(mut batch: Batch, job: Job, unseen: Option<Unreadable>) -> Batch {
+    batch.jobs.push(job);
+    batch.unreadable.extend(unseen);
+    batch
+}
+
+fn has_only_known_crashes(batch: &Batch) -> bool {
+    !batch.groups.is_empty() && batch.new_groups() == 0 && batch.unreadable.is_empty()
 }
 
 fn exit_code(status: ExitStatus) -> u8 {

@@ -6,6 +6,7 @@ use clap::Args;
 
 use crate::limits;
 use crate::postmortem::{Files, View};
+use crate::triage::FileFlags;
 
 #[derive(Args)]
 #[command(next_help_heading = "Detail")]
@@ -22,6 +23,9 @@ pub struct DetailArgs {
     /// Print at most N elements of each array, string or container; 0 is the most, ten million
     #[arg(long, value_name = "N", default_value_t = limits::ELEMENTS)]
     max_elements: usize,
+    /// Do not mask passwords, tokens and keys
+    #[arg(long)]
+    show_secrets: bool,
 }
 
 impl DetailArgs {
@@ -33,6 +37,7 @@ impl DetailArgs {
             locals: self.locals,
             registers: self.registers,
             max_elements,
+            show_secrets: self.show_secrets,
             ..View::default()
         }
     }
@@ -66,6 +71,17 @@ impl FileArgs {
             debug_dirs: self.debug_dir.clone(),
             source_dirs: self.source_dir.clone(),
             max_unpacked: self.max_unpacked.unwrap_or(limits::UNPACKED_SIZE),
+        }
+    }
+
+    pub fn flags(&self) -> FileFlags {
+        let text = |path: &PathBuf| path.display().to_string();
+        FileFlags {
+            exe: self.exe.as_ref().map(text),
+            sysroot: self.sysroot.as_ref().map(text),
+            debug_dirs: self.debug_dir.iter().map(text).collect(),
+            source_dirs: self.source_dir.iter().map(text).collect(),
+            max_unpacked: self.max_unpacked,
         }
     }
 }

@@ -17,7 +17,7 @@ pub use damage::Damage;
 pub use gpu::{GpuDump, HostOutline};
 
 use crate::address::Address;
-use crate::bytes::Fields;
+use crate::bytes::{Bytes, Fields};
 use crate::error::{Error, Result};
 use elf::{EM_AMDGPU, EM_CUDA, ET_CORE, Elf, PT_LOAD, PT_NOTE, Segment};
 use linux::LinuxCore;
@@ -27,6 +27,7 @@ use unpack::{UnpackOptions, Unpacked};
 /// One dump file. A merged AMD core has both a host and a GPU part.
 pub struct Dump {
     pub path: PathBuf,
+    pub bytes: Bytes,
     pub regions: Vec<Region>,
     pub host: Option<LinuxCore>,
     pub gpu: Option<GpuDump>,
@@ -55,11 +56,17 @@ impl Dump {
     }
 
     pub fn parse(path: &Path, input: Unpacked) -> Result<Self> {
+        let bytes = input.bytes.clone();
+        Self::read(path, input).map_err(|error| if bytes.has_shrunk(path) { Error::shrank(path) } else { error })
+    }
+
+    fn read(path: &Path, input: Unpacked) -> Result<Self> {
         let supported =
             |elf: &Elf| elf.file_type() == ET_CORE && (elf.is_for_gpu() || linux::cpu_for(elf.machine()).is_some());
         let elf = Elf::parse(input.bytes.clone()).filter(supported);
         let elf = elf.ok_or_else(|| Error::in_file(path, why_unreadable(&input.bytes)))?;
-        let mut dump = Self { path: path.to_owned(), regions: Vec::new(), host: None, gpu: None, damage: Vec::new() };
+        let (regions, host, gpu, damage) = Default::default();
+        let mut dump = Self { path: path.to_owned(), bytes: input.bytes.clone(), regions, host, gpu, damage };
         let (expected_size, advice) = if elf.machine() == EM_CUDA {
             let gpu = nvidia::NvidiaDump::parse(elf).map_err(|why| Error::in_file(path, why))?;
             let expected_size = gpu.expected_size();

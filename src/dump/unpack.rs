@@ -5,16 +5,24 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use indicatif::{BinaryBytes, ProgressBar, ProgressStyle};
 
-use crate::bytes::Bytes;
+use crate::bytes::{Bytes, document};
 use crate::error::{Error, Result};
 
 /// Output up to this size stays in memory.
 const IN_MEMORY: u64 = 32 << 20;
 const CHUNK: usize = 1 << 20;
 const PAGE: usize = 4096;
+
+static SHORTAGES: AtomicU64 = AtomicU64::new(0);
+
+/// How often the temporary folder has had no room since the process started.
+pub fn shortages() -> u64 {
+    SHORTAGES.load(Ordering::Relaxed)
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct UnpackOptions {
@@ -144,12 +152,15 @@ pub fn unpack(input: impl Read, input_size: Option<u64>, path: &Path, options: U
         return Err(too_large());
     }
     let mut size = 0;
-    // Only an ELF file is worth the disk space. The caller says what else it is.
-    let bytes = if (buffer.len() as u64) < IN_MEMORY || !buffer.starts_with(super::elf::MAGIC) {
+    let bytes = if (buffer.len() as u64) < IN_MEMORY || !is_worth_disk_space(&buffer[..PAGE]) {
         Bytes::from(buffer)
     } else {
-        let no_room =
-            |error: io::Error| Error::in_file(path, format!("cannot unpack: {error}; point TMPDIR at a larger disk"));
+        let no_room = |error: io::Error| {
+            if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
+                SHORTAGES.fetch_add(1, Ordering::Relaxed);
+            }
+            Error::in_file(path, format!("cannot unpack: {error}; point TMPDIR at a larger disk"))
+        };
         // The file has no name, so it is gone however this process ends.
         let file = tempfile::tempfile().map_err(no_room)?;
         while !buffer.is_empty() {
@@ -172,6 +183,11 @@ pub fn unpack(input: impl Read, input_size: Option<u64>, path: &Path, options: U
         }
         outcome => Ok(Unpacked { bytes, broke_off: outcome.err().map(|error| error.to_string()) }),
     }
+}
+
+/// Only an ELF file or a saved report is. Of anything else the caller needs just enough to say what it is.
+fn is_worth_disk_space(head: &[u8]) -> bool {
+    head.starts_with(super::elf::MAGIC) || document(head).trim_start().starts_with('{')
 }
 
 /// Leaves holes for pages of zeros, which most of a core is.

@@ -85,8 +85,9 @@ impl Inspector {
     }
 
     pub(crate) fn join(&self, dumps: Vec<Dump>) -> Result<Postmortem> {
+        let files = dumps.iter().map(|dump| (dump.path.clone(), dump.bytes.clone())).collect();
         let (process, gpu) = Process::new(dumps, self.finder.clone())?;
-        Ok(Postmortem::new(process, gpu))
+        Ok(Postmortem::new(files, process, gpu))
     }
 }
 

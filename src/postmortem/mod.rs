@@ -4,6 +4,7 @@ mod analysis;
 mod inspector;
 mod view;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use self_cell::self_cell;
@@ -12,13 +13,16 @@ pub use analysis::{Analysis, Chosen};
 pub use inspector::{Files, Inspector};
 pub use view::View;
 
+use crate::bytes::Bytes;
 use crate::diagnose::Gpu;
 use crate::dump::GpuDump;
-use crate::gpu;
+use crate::error::{Error, Result};
 use crate::process::Process;
+use crate::{gpu, mapping};
 
 /// All that is known before any thread is looked at.
 struct Facts {
+    dumps: Vec<(PathBuf, Bytes)>,
     process: Process,
     gpu: Option<Arc<dyn Gpu>>,
 }
@@ -35,14 +39,24 @@ self_cell!(
 pub struct Postmortem(AnalyzedFacts);
 
 impl Postmortem {
-    fn new(mut process: Process, gpu: Option<GpuDump>) -> Self {
+    fn new(dumps: Vec<(PathBuf, Bytes)>, mut process: Process, gpu: Option<GpuDump>) -> Self {
         let gpu = gpu.map(|dump| gpu::attach(dump, &mut process));
-        Self(AnalyzedFacts::new(Facts { process, gpu }, |facts| Analysis::new(&facts.process, facts.gpu.as_deref())))
+        let facts = Facts { dumps, process, gpu };
+        Self(AnalyzedFacts::new(facts, |facts| Analysis::new(&facts.process, facts.gpu.as_deref())))
     }
 
     /// The answer cannot borrow from the analysis, so it is plain data.
     pub(crate) fn ask<T>(&self, question: impl for<'p> FnOnce(&Analysis<'p>) -> T) -> T {
         self.0.with_dependent(|_, analysis| question(analysis))
+    }
+
+    /// The same, but it fails if a file that the answer rests on has lost bytes.
+    pub(crate) fn answer<T>(&self, question: impl for<'p> FnOnce(&Analysis<'p>) -> Result<T>) -> Result<T> {
+        let (answer, Facts { dumps, process, .. }) = (self.ask(question), self.0.borrow_owner());
+        let mut dumps = dumps.iter().filter(|(path, bytes)| bytes.has_shrunk(path)).map(|(path, _)| path);
+        let mut files = process.images.iter().flat_map(|image| image.found.file.iter().chain(&image.found.debug_file));
+        let shrunk = dumps.next().or_else(|| files.find(|file| mapping::is_torn(file)));
+        shrunk.map_or(answer, |path| Err(Error::shrank(path)))
     }
 }
 

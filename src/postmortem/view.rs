@@ -22,6 +22,8 @@ pub struct View {
     pub max_elements: usize,
     /// Say in the report how each file, frame and blame was arrived at.
     pub explain: bool,
+    /// Leave secrets unmasked. `print` never masks them.
+    pub show_secrets: bool,
 }
 
 impl Default for View {
@@ -32,6 +34,7 @@ impl Default for View {
             all_threads: false,
             all_variables: false,
             explain: false,
+            show_secrets: false,
             locals: false,
             registers: false,
             max_elements: limits::ELEMENTS,

@@ -9,6 +9,7 @@ mod jit;
 pub mod link_map;
 mod listed_images;
 mod runtime;
+mod startup;
 mod thread;
 mod thread_id;
 mod tls;
@@ -20,6 +21,7 @@ pub use binding::Bound;
 pub use gpu::{DwarfDialect, GpuThreads, LaneId};
 pub use image::{Image, ImageKind};
 pub use runtime::Runtime;
+pub use startup::command_line;
 pub use thread::{Thread, ThreadState};
 pub use thread_id::ThreadId;
 
@@ -33,6 +35,7 @@ use crate::limits;
 use crate::range_map::RangeMap;
 use crate::symbols::Finder;
 use jit::JitCode;
+use startup::Startup;
 
 pub struct Process {
     /// The host core comes first.
@@ -46,6 +49,7 @@ pub struct Process {
     pub images: Vec<Image>,
     image_ranges: RangeMap<usize>,
     jit_code: OnceLock<JitCode>,
+    startup: OnceLock<Option<Startup>>,
     pub finder: Arc<Finder>,
     /// What is wrong with the dumps. It does not change once they are open.
     pub damage: Vec<Damage>,
@@ -65,6 +69,7 @@ impl Process {
             images: Vec::new(),
             image_ranges: RangeMap::from_iter([]),
             jit_code: OnceLock::new(),
+            startup: OnceLock::new(),
             finder,
             damage: Vec::new(),
         };

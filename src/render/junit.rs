@@ -44,7 +44,8 @@ fn group(group: &Group, detail: Detail) -> TestCase {
     status.set_message(visible(&format!("{} in {}{odd}", summary::verdict(group), summary::place(group))));
     let heading = counted(group.dumps.len() as u64, "file");
     let files = if files.is_empty() { files } else { format!("\n{heading}:\n{files}{more}") };
-    status.set_description(format!("{}{files}", strip_str(&report)));
+    let remarks: String = summary::remarks(group).iter().map(|remark| format!("\n{}\n", visible(remark))).collect();
+    status.set_description(format!("{}{remarks}{files}", strip_str(&report)));
     // CI systems follow a test from run to run by its name, so that has no address or line in it.
     let function = group.example.crash.location.as_ref().and_then(|place| place.function.as_deref());
     let function = function.map_or("crash".to_owned(), plain_name);

@@ -136,7 +136,9 @@ pub fn batch(batch: &Batch, detail: Detail) -> String {
         let example: Vec<_> = group.example.dumps.iter().map(|dump| code_cell(dump)).collect();
         let example = if example.is_empty() { "no dump".to_owned() } else { example.join(" + ") };
         let start = [group.count.to_string()].into_iter().chain(has_marks.then_some(marks));
-        let rest = [escaped(&summary::verdict(group)), code_cell(&summary::place(group)), example];
+        let others = group.other_places().filter_map(|site| Some(words::file_and_line(site.file.as_ref()?, site.line)));
+        let places: Vec<_> = [summary::place(group)].into_iter().chain(others).map(|place| code_cell(&place)).collect();
+        let rest = [escaped(&summary::verdict(group)), places.join(", "), example];
         row(&start.chain(rest).collect::<Vec<_>>())
     };
     if !batch.groups.is_empty() {
@@ -160,7 +162,8 @@ fn folded(group: &Group, detail: Detail) -> String {
     };
     let (verdict, place) = (html(&clipped(&group.summary, 100)), html(&summary::place(group)));
     let command = summary::command(group).map_or(String::new(), |command| fenced("sh", &(visible(&command) + "\n")));
-    let body = report_body(&group.example_with_telling_thread(), detail);
+    let remarks: String = summary::remarks(group).iter().map(|remark| format!("- {}\n", escaped(remark))).collect();
+    let body = remarks + &report_body(&group.example_with_telling_thread(), detail);
     format!(
         "<details>\n<summary>{} × {verdict} in <code>{place}</code></summary>\n\n{body}{command}</details>\n\n",
         group.count

@@ -7,7 +7,7 @@ use super::words::{self, clipped};
 use crate::plural::counted;
 use crate::report::Kind;
 use crate::report::signature::{waits_in, was_interrupted};
-use crate::triage::{Batch, Group, Status};
+use crate::triage::{Batch, FileFlags, Group, Novelty, Site, Status};
 
 const VERDICT_WIDTH: usize = 300;
 const ODD: Style = AnsiColor::Magenta.on_default().bold();
@@ -43,7 +43,7 @@ pub fn verdict(group: &Group) -> String {
 /// `check_value at solver.cpp:4`
 pub fn place(group: &Group) -> String {
     if let Some(process) = group.example.process.as_ref().filter(|_| group.example.is_bare_death()) {
-        return process.command.clone();
+        return clipped(&process.command, words::COMMAND_WIDTH);
     }
     let differing = group.telling_thread().filter(|thread| Some(&thread.id) != group.example.crash.thread.as_ref());
     let frame = differing.and_then(|thread| thread.frames.iter().find(|frame| frame.own).or(thread.frames.last()));
@@ -64,9 +64,42 @@ pub fn marks(batch: &Batch, group: &Group) -> Vec<&'static str> {
 /// The command that opens a group's example, ready to paste. It is `None` if that has no dump.
 pub fn command(group: &Group) -> Option<String> {
     let differing = group.thread.as_ref().filter(|&thread| Some(thread) != group.example.crash.thread.as_ref());
-    let thread = differing.map(|thread| format!(" --thread {}", quoted(thread)));
-    let dumps: Vec<_> = group.example.dumps.iter().map(|dump| quoted(dump)).collect();
-    (!dumps.is_empty()).then(|| format!("cudacore show {}{}", dumps.join(" "), thread.unwrap_or_default()))
+    show_command(&group.example.dumps, differing, &group.flags)
+}
+
+fn show_command(dumps: &[String], thread: Option<&String>, flags: &FileFlags) -> Option<String> {
+    let max_unpacked = flags.max_unpacked.map(|bytes| bytes.to_string());
+    let single = [("thread", thread), ("exe", flags.exe.as_ref()), ("sysroot", flags.sysroot.as_ref())];
+    let given = single.into_iter().chain([("max-unpacked", max_unpacked.as_ref())]);
+    let given = given.filter_map(|(flag, value)| Some((flag, value?)));
+    let given = given.chain(flags.debug_dirs.iter().map(|folder| ("debug-dir", folder)));
+    let given = given.chain(flags.source_dirs.iter().map(|folder| ("source-dir", folder)));
+    let words =
+        dumps.iter().map(|dump| quoted(dump)).chain(given.map(|(flag, value)| format!("--{flag} {}", quoted(value))));
+    (!dumps.is_empty()).then(|| format!("cudacore show {}", Vec::from_iter(words).join(" ")))
+}
+
+/// Why a group is new, and where else its crashes were: one line each.
+pub fn remarks(group: &Group) -> Vec<String> {
+    let why = group.new_because.map(|novelty| match novelty {
+        Novelty::OtherLine => "new because the baseline has this function failing only at other lines",
+        Novelty::DebugFilesMissing => {
+            "new only because its debug files are missing: the baseline has a crash at this instruction; pass --debug-dir"
+        }
+        Novelty::BaselineLackedDebugFiles => {
+            "new only because its debug files were missing for the baseline, which has a crash at this instruction"
+        }
+        Novelty::PerhapsDebugFilesMissing => "may be new only because its debug files are missing; pass --debug-dir",
+    });
+    let has_status = group.new_because == Some(Novelty::OtherLine);
+    let other = |site: &Site| {
+        let place = words::file_and_line(site.file.as_deref().unwrap_or_default(), site.line);
+        let status =
+            [["", ""], [" (known)", " (new)"]][usize::from(has_status)][usize::from(site.status == Status::New)];
+        let command = show_command(&site.dumps, None, &group.flags).map(|command| format!(": {command}"));
+        format!("also at {place}{status}{}", command.unwrap_or_default())
+    };
+    why.map(str::to_owned).into_iter().chain(group.other_places().map(other)).collect()
 }
 
 fn quoted(word: &str) -> String {
@@ -114,6 +147,7 @@ pub fn text(batch: &Batch) -> String {
         // The last note of a crash with no dump says why it has none.
         let example = command(group).or_else(|| group.example.crash.notes.last().cloned());
         example.iter().for_each(|example| page.line(DIM, &format!("{indent}{example}")));
+        remarks(group).iter().for_each(|remark| page.line(PLAIN, &format!("{indent}{remark}")));
     }
     page.gap();
     for file in &batch.unreadable {

@@ -10,6 +10,8 @@ const NAME_WIDTH: usize = 100;
 /// Characters of an argument's value in a frame's line. A longer one is `...`.
 const ARGUMENT_WIDTH: usize = 48;
 const OWN_ARGUMENTS_WIDTH: usize = 400;
+/// Characters of a command line. JSON has all of it.
+pub const COMMAND_WIDTH: usize = 1000;
 const LISTED_RANGES: usize = 4;
 
 /// Whether a terminal would act on the character, or it would reorder the text.
@@ -98,28 +100,36 @@ pub fn frame_line(frame: &Frame) -> String {
     format!("{name} ({}){}{inlined}{guess}{repeats}", arguments(frame), whereabouts(frame))
 }
 
-/// As many as fit. Other people's functions have many arguments, and few that matter.
-fn arguments(frame: &Frame) -> String {
-    let all: Vec<_> = frame.variables.iter().filter(|variable| variable.argument).collect();
-    let telling = all.iter().filter(|argument| frame.own || argument.form != Form::OptimizedOut);
+/// As many as fit, each with its text there. Other people's functions have many arguments, and few that matter.
+fn listed_arguments(frame: &Frame) -> Vec<(&Variable, String)> {
+    let all = frame.variables.iter().filter(|variable| variable.argument);
+    let telling = all.filter(|argument| frame.own || argument.form != Form::OptimizedOut);
     let mut room = if frame.own { OWN_ARGUMENTS_WIDTH } else { ARGUMENT_WIDTH + 16 };
-    let mut listed = Vec::new();
-    for argument in telling {
+    let fitting = telling.map_while(|argument| {
         // A string is worth its start, and so is the reason why a value is missing.
         let has_text = fits_frame_line(argument) || matches!(argument.form, Form::String | Form::Missing);
         let value = if has_text { clipped(&argument.value, ARGUMENT_WIDTH) } else { "...".to_owned() };
         let text = format!("{}={value}", argument.name);
-        let Some(rest) = room.checked_sub(text.len()) else { break };
-        room = rest;
-        listed.push(text);
-    }
-    listed.extend((listed.len() < all.len()).then(|| "…".to_owned()));
+        room = room.checked_sub(text.len())?;
+        Some((argument, text))
+    });
+    fitting.collect()
+}
+
+fn arguments(frame: &Frame) -> String {
+    let mut listed: Vec<_> = listed_arguments(frame).into_iter().map(|(_, text)| text).collect();
+    let all = frame.variables.iter().filter(|variable| variable.argument).count();
+    listed.extend((listed.len() < all).then(|| "…".to_owned()));
     listed.join(", ")
 }
 
 /// `name = value`, for each variable that the frame's line does not have whole.
 pub fn locals(frame: &Frame) -> impl Iterator<Item = String> {
-    let rest = frame.variables.iter().filter(|variable| !variable.argument || !fits_frame_line(variable));
+    let listed = listed_arguments(frame);
+    let is_whole_there = move |variable| {
+        fits_frame_line(variable) && listed.iter().any(|&(argument, _)| std::ptr::eq(argument, variable))
+    };
+    let rest = frame.variables.iter().filter(move |&variable| !is_whole_there(variable));
     rest.map(|variable| format!("{} = {}", variable.name, variable.value))
 }
 
@@ -153,7 +163,7 @@ pub fn title(report: &Report) -> String {
     let host = report.process.as_ref().map(|process| {
         let pid = process.pid.map_or(String::new(), |pid| format!("pid {pid}, "));
         let threads = if report.is_bare_death() { String::new() } else { format!(", {}", counted(threads, "thread")) };
-        format!("{} ({pid}{}{threads})", process.command, process.architecture)
+        format!("{} ({pid}{}{threads})", clipped(&process.command, COMMAND_WIDTH), process.architecture)
     });
     let device = report.crash.gpu.as_ref().and_then(|gpu| gpu.device.clone());
     let parts: Vec<_> = host.into_iter().chain(device).collect();

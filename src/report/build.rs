@@ -2,27 +2,38 @@
 
 use std::path::PathBuf;
 
-use super::signature::{signature, was_interrupted};
+use super::secrets::Secrets;
+use super::signature::{may_hide_other_bugs, signature, was_interrupted};
 use super::warnings::Warnings;
 use super::{Crash, HostProcess, Module, Report, SCHEMA, Symbols, Thread, explain, source, threads, values, verdict};
 use crate::bytes::hex;
-use crate::postmortem::{Analysis, Chosen};
+use crate::postmortem::{Analysis, Chosen, View};
 use crate::process::{Image, Process};
 use crate::symbols::FileProblem;
 
-/// Only what the signature and the choice of a group's example need.
-pub fn outline(analysis: &Analysis<'_>) -> Report {
-    let crash = verdict::crash(analysis.verdict());
+/// Only what the signature, the group's places and the choice of a group's example need.
+pub fn outline(analysis: &Analysis<'_>, view: &View) -> Report {
+    let mut crash = verdict::crash(analysis.verdict());
+    let placed = analysis.verdict().blamed.as_ref().filter(|_| may_hide_other_bugs(&crash));
+    crash.source = placed.and_then(|blamed| source::excerpt(blamed, &mut Warnings::default(), &mut Vec::new()));
     let threads = threads::outline(analysis, was_interrupted(&crash));
     // An example is judged by whether a dump or a file is cut short.
     let mut warnings = Warnings::of_crash(analysis);
     analysis.verdict().blamed.iter().for_each(|blamed| warnings.add_files_of(&blamed.stack));
-    Report { warnings: warnings.finish(), ..signed(analysis.process, crash, threads) }
+    let mut report = Report { warnings: warnings.finish(), ..signed(analysis.process, crash, threads) };
+    // Its line must read as that of the whole report does.
+    if let Some(secrets) = placed.and_then(|blamed| Secrets::for_view(view, analysis.process, [&*blamed.stack])) {
+        secrets.mask_source(&mut report.crash);
+    }
+    report
 }
 
 pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
     let (process, view) = (analysis.process, chosen.view);
-    let (stacks, threads): (Vec<_>, Vec<_>) = threads::described(analysis, chosen).into_iter().unzip();
+    let blamed = analysis.verdict().blamed.iter().map(|blamed| &*blamed.stack);
+    let secrets = Secrets::for_view(view, process, blamed.chain(view.thread.as_ref().map(|_| chosen.stack)));
+    let (stacks, threads): (Vec<_>, Vec<_>) =
+        threads::described(analysis, chosen, secrets.as_ref()).into_iter().unzip();
     let mut report = signed(process, verdict::crash(analysis.verdict()), threads);
     let stacks_where = |is_wanted: &dyn Fn(&Thread) -> bool| -> Vec<_> {
         stacks.iter().zip(&report.threads).filter(|(_, thread)| is_wanted(thread)).map(|(&stack, _)| stack).collect()
@@ -39,9 +50,10 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
         report.crash.source = source::excerpt(blamed, &mut warnings, &mut source_attempts);
     }
     report.warnings = warnings.finish();
-    (report.values, report.values_left_out) = values::of_shown_threads(chosen, &shown);
+    (report.values, report.values_left_out) = values::of_shown_threads(chosen, &shown, secrets.as_ref());
     report.modules = process.images.iter().map(module).collect();
     report.explanation = view.explain.then(|| explain::explanation(analysis, &listed, &source_attempts));
+    secrets.inspect(|secrets| secrets.mask_report(&mut report));
     report
 }
 
@@ -51,7 +63,7 @@ fn signed(process: &Process, crash: Crash, threads: Vec<Thread>) -> Report {
         dumps: process.dump_paths.iter().map(|path| path.display().to_string()).collect(),
         process: process.host.as_ref().map(|core| HostProcess {
             pid: core.pid,
-            command: core.command.clone(),
+            command: process.command_line().unwrap_or_default(),
             architecture: core.cpu.name.to_owned(),
         }),
         crash,

@@ -7,6 +7,7 @@ mod dumpless;
 mod explain;
 pub(crate) mod migration;
 mod model;
+mod secrets;
 pub(crate) mod signature;
 mod source;
 mod threads;
@@ -18,6 +19,7 @@ mod wording;
 
 pub use crash::{Crash, Excerpt, Gpu, Place};
 pub use model::*;
+pub(crate) use secrets::Secrets;
 pub(crate) use warning::Code;
 pub use warning::Warning;
 

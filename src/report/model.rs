@@ -72,7 +72,7 @@ impl Report {
 pub struct HostProcess {
     /// The process ID.
     pub pid: Option<u32>,
-    /// The command line, as far as the core keeps it (80 bytes).
+    /// The command line. It ends in `…` where the rest is not in the dump.
     pub command: String,
     /// `x86-64` or `aarch64`.
     pub architecture: String,

@@ -1,5 +1,8 @@
 //! Stacks as a report's threads, frames and variables.
 
+use std::sync::Arc;
+
+use super::secrets::{Secrets, value_text};
 use super::warnings::Warnings;
 use super::{Frame, Kind, Register, Thread, Variable, values, wording};
 use crate::diagnose::GpuGroup;
@@ -19,7 +22,11 @@ pub fn outline(analysis: &Analysis<'_>, with_others: bool) -> Vec<Thread> {
 }
 
 /// Every thread, each with its stack.
-pub fn described<'a, 'p>(analysis: &'a Analysis<'p>, chosen: &Chosen<'a, 'p>) -> Vec<(&'a Stack<'p>, Thread)> {
+pub fn described<'a, 'p>(
+    analysis: &'a Analysis<'p>,
+    chosen: &Chosen<'a, 'p>,
+    secrets: Option<&Arc<Secrets>>,
+) -> Vec<(&'a Stack<'p>, Thread)> {
     let (verdict, view, chosen_id) = (analysis.verdict(), chosen.view, chosen.stack.thread.id());
     let is_snapshot = verdict.finding.cause.kind() == Kind::Snapshot;
     let describe = |stack: &Stack<'p>| {
@@ -30,7 +37,11 @@ pub fn described<'a, 'p>(analysis: &'a Analysis<'p>, chosen: &Chosen<'a, 'p>) ->
         let view = View { frame: view.frame.filter(|_| id == chosen_id), ..view.clone() };
         let mut warnings = Warnings::default();
         warnings.add_stack(stack);
-        Thread { shown, warnings: warnings.finish(), ..bare(stack, has_variables.then_some(&view)) }
+        Thread {
+            shown,
+            warnings: warnings.finish(),
+            ..bare(stack, has_variables.then_some(Reading { view: &view, secrets }))
+        }
     };
     let mut threads = collect(analysis, true, describe);
     // A chosen lane need not be the one that stands for its group.
@@ -67,15 +78,22 @@ fn of_group(group: &GpuGroup<'_>, one_of_them: Thread) -> Thread {
     Thread { count: group.count, ranges, state, activity, ..one_of_them }
 }
 
-/// Without a view the frames have no variables.
-fn bare(stack: &Stack<'_>, view: Option<&View>) -> Thread {
-    let frames = stack.frames.iter().enumerate().map(|(index, each)| frame(stack, index, each, view));
+/// Which of a frame's variables and registers are read, and what is masked in them.
+#[derive(Clone, Copy)]
+struct Reading<'a> {
+    view: &'a View,
+    secrets: Option<&'a Arc<Secrets>>,
+}
+
+fn bare(stack: &Stack<'_>, reading: Option<Reading<'_>>) -> Thread {
+    let frames = stack.frames.iter().enumerate().map(|(index, each)| frame(stack, index, each, reading));
     Thread { id: stack.thread.id().to_string(), count: 1, frames: frames.collect(), ..Thread::default() }
 }
 
-fn frame(stack: &Stack<'_>, index: usize, frame: &stack::Frame<'_>, view: Option<&View>) -> Frame {
+fn frame(stack: &Stack<'_>, index: usize, frame: &stack::Frame<'_>, reading: Option<Reading<'_>>) -> Frame {
     let call = stack.call_of(frame);
-    let wants_registers = view.is_some_and(|view| view.registers && view.frame.unwrap_or(0) == index);
+    let wants_registers =
+        reading.is_some_and(|Reading { view, .. }| view.registers && view.frame.unwrap_or(0) == index);
     let registers = if wants_registers { stack.named_registers(frame.call) } else { Vec::new() };
     Frame {
         kind: frame.kind,
@@ -92,12 +110,12 @@ fn frame(stack: &Stack<'_>, index: usize, frame: &stack::Frame<'_>, view: Option
         wait: frame.wait,
         trust: call.trust,
         repeats: call.repeats,
-        variables: view.map_or(Vec::new(), |view| variables(stack, index, view)),
+        variables: reading.map_or(Vec::new(), |reading| variables(stack, index, reading)),
         registers: registers.into_iter().map(|(name, value)| Register { name, value: format!("{value:#x}") }).collect(),
     }
 }
 
-fn variables(stack: &Stack<'_>, index: usize, view: &View) -> Vec<Variable> {
+fn variables(stack: &Stack<'_>, index: usize, Reading { view, secrets }: Reading<'_>) -> Vec<Variable> {
     let format = values::format(view);
     let mut variables = frame_variables(stack, index);
     if variables.is_empty() {
@@ -108,7 +126,7 @@ fn variables(stack: &Stack<'_>, index: usize, view: &View) -> Vec<Variable> {
     variables
         .retain(|variable| variable.is_argument || !variable.is_artificial && (every || is_cuda(variable.value.ty)));
     let described = variables.into_iter().map(|variable| {
-        let (value, form) = format.one_line_with_form(&variable.value);
+        let (value, form) = value_text(secrets, format, &variable.name, &variable.value);
         Variable {
             name: variable.name,
             type_name: variable.value.ty.text(),

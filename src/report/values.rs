@@ -1,7 +1,9 @@
 //! Values for reports: one expression, a thread's CUDA values, or all of them.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
+use super::secrets::{Secrets, value_text};
 use super::warnings::Warnings;
 use super::{FoundValue, PrintedValue, SCHEMA, ValueList, wording};
 use crate::address::Pointer;
@@ -64,8 +66,15 @@ fn why_no_names(stack: &Stack<'_>) -> Option<String> {
     })
 }
 
-fn found(
+/// How the values that are found become text.
+#[derive(Clone, Copy)]
+struct Writer<'a> {
     format: Format,
+    secrets: Option<&'a Arc<Secrets>>,
+}
+
+fn found(
+    Writer { format, secrets }: Writer<'_>,
     thread: Option<Thread<'_>>,
     frame: Option<usize>,
     (path, value): (String, Value<'_>),
@@ -74,10 +83,10 @@ fn found(
     FoundValue {
         thread,
         frame,
-        path,
         type_name: value.ty.text(),
         plain_type: value.ty.referent().plain().text(),
-        value: format.one_line(&value),
+        value: value_text(secrets, format, &path, &value).0,
+        path,
     }
 }
 
@@ -87,7 +96,7 @@ fn in_frames<'s, 'p>(
     frames: impl Iterator<Item = usize> + 's,
     listed_statics: &'s mut HashSet<Pointer>,
     search: &'s mut Search<'p>,
-    format: Format,
+    writer: Writer<'s>,
 ) -> impl Iterator<Item = (Option<Pointer>, FoundValue)> + 's {
     let variables =
         frames.flat_map(move |frame| frame_variables(stack, frame).into_iter().map(move |variable| (frame, variable)));
@@ -99,20 +108,25 @@ fn in_frames<'s, 'p>(
         let values = search.in_variable(&variable.name, &variable.value);
         values
             .into_iter()
-            .map(move |value| (value.1.referent().address(), found(format, Some(stack.thread), Some(frame), value)))
+            .map(move |value| (value.1.referent().address(), found(writer, Some(stack.thread), Some(frame), value)))
     })
 }
 
 /// The CUDA values in the own frames of the threads that are shown, and whether there are more.
-pub fn of_shown_threads<'p>(chosen: &Chosen<'_, 'p>, shown: &[&Stack<'p>]) -> (Vec<FoundValue>, bool) {
+pub fn of_shown_threads<'p>(
+    chosen: &Chosen<'_, 'p>,
+    shown: &[&Stack<'p>],
+    secrets: Option<&Arc<Secrets>>,
+) -> (Vec<FoundValue>, bool) {
     let (view, format) = (chosen.view, format(chosen.view));
+    let writer = Writer { format, secrets };
     let others = shown.iter().filter(|stack| view.frame.is_none() && stack.thread.id() != chosen.stack.thread.id());
     let (mut values, mut left_out) = (Vec::new(), false);
     for &stack in [&chosen.stack].into_iter().chain(others) {
         let frames = (0..stack.frames.len())
             .filter(|&frame| view.frame.map_or(stack.frames[frame].own, |chosen| chosen == frame));
         let (mut search, mut listed_statics) = (Search::new(format, Reach::Distinct), HashSet::new());
-        let mut found = in_frames(stack, frames, &mut listed_statics, &mut search, format);
+        let mut found = in_frames(stack, frames, &mut listed_statics, &mut search, writer);
         values.extend(found.by_ref().take(limits::REPORTED_VALUES).map(|(_, value)| value));
         left_out |= found.next().is_some();
     }
@@ -129,6 +143,8 @@ pub fn list<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
     let stacks: Vec<_> =
         [first].into_iter().chain(others.filter(|stack| stack.thread.id() != first.thread.id())).collect();
 
+    let secrets = Secrets::for_view(view, analysis.process, [first]);
+    let writer = Writer { format, secrets: secrets.as_ref() };
     let mut search = Search::new(format, Reach::Everything);
     let (mut rows, mut listed_statics) = (Vec::new(), HashSet::new());
     for stack in &stacks {
@@ -137,7 +153,7 @@ pub fn list<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
             (0..stack.frames.len()).filter(|&frame| view.frame.map_or(!in_runtime(frame), |chosen| chosen == frame));
         let is_own = |value: &FoundValue| value.frame.is_some_and(|frame| stack.frames[frame].own);
         rows.extend(
-            in_frames(stack, frames, &mut listed_statics, &mut search, format)
+            in_frames(stack, frames, &mut listed_statics, &mut search, writer)
                 .map(|(address, value)| (is_own(&value), address, value)),
         );
     }
@@ -150,7 +166,7 @@ pub fn list<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
     rows.retain(|(own, address, value)| *own || object(address, value).is_none_or(|object| listed.insert(object)));
     let mut values: Vec<_> = rows.into_iter().map(|row| row.2).collect();
     if view.frame.is_none() {
-        values.extend(statics(&stacks, everywhere, &listed_statics, &mut search, format));
+        values.extend(statics(&stacks, everywhere, &listed_statics, &mut search, writer));
     }
     let mut warnings = Warnings::of_crash(analysis);
     stacks.iter().for_each(|stack| warnings.add_stack(stack));
@@ -158,7 +174,12 @@ pub fn list<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
     if search.cut_short {
         warnings.add(wording::search_cut_short());
     }
-    ValueList { schema: SCHEMA, values, warnings: warnings.finish() }
+    let mut warnings = warnings.finish();
+    if let Some(secrets) = secrets {
+        secrets.mask_values(&mut values);
+        secrets.mask_warnings(&mut warnings);
+    }
+    ValueList { schema: SCHEMA, values, warnings }
 }
 
 /// The thread-locals of `stacks`, then the globals if they are wanted, less those that a frame has `listed`.
@@ -167,8 +188,9 @@ fn statics<'p>(
     with_globals: bool,
     listed: &HashSet<Pointer>,
     search: &mut Search<'p>,
-    format: Format,
+    writer: Writer<'_>,
 ) -> Vec<FoundValue> {
+    let format = writer.format;
     let threads: Vec<_> = stacks.iter().map(|stack| stack.thread).collect();
     let mut variables = static_variables(stacks, || {
         let mut search = Search::new(format, Reach::Everything);
@@ -188,7 +210,7 @@ fn statics<'p>(
             if value.address().is_some_and(|place| listed.contains(&place)) {
                 continue;
             }
-            values.extend(search.in_variable(name, &value).into_iter().map(|value| found(format, owner, None, value)));
+            values.extend(search.in_variable(name, &value).into_iter().map(|value| found(writer, owner, None, value)));
         }
     }
     values

@@ -2,10 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::baseline::Baseline;
 use super::family::Family;
-use super::{Group, Status, odd};
+use super::{Group, Site, Status, odd};
 use crate::report::{Code, Report};
 
 /// The least is the best example: the one that tells most, and then the first by name.
@@ -22,20 +24,25 @@ impl Merit {
     }
 }
 
+/// Each place keeps an example until the baseline has said which of them are new.
+type Parts = Vec<(Merit, Group)>;
+
 #[derive(Default)]
 pub struct Groups {
-    by_signature: Mutex<BTreeMap<String, (Merit, Group)>>,
+    by_signature: Mutex<BTreeMap<String, Parts>>,
     family: Mutex<Family>,
 }
 
 impl Groups {
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<String, (Merit, Group)>> {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<String, Parts>> {
         self.by_signature.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Whether this crash would become its group's example. Once it would not, it never will.
     pub fn wants_example(&self, report: &Report) -> bool {
-        self.lock().get(&report.crash.signature).is_none_or(|(best, _)| Merit::of(report) < *best)
+        let groups = self.lock();
+        let part = groups.get(&report.crash.signature).and_then(|parts| Some(&parts[part_for(report, parts)?]));
+        part.is_none_or(|(best, _)| Merit::of(report) < *best)
     }
 
     /// `parent` is the PID of the process's parent.
@@ -50,46 +57,46 @@ impl Groups {
         for (signature, count) in family.generations() {
             least.entry(signature).and_modify(|least| *least = count.min(*least)).or_insert(count);
         }
-        for (signature, (_, group)) in self.lock().iter_mut() {
-            group.generations = least.get(signature.as_str()).copied().unwrap_or(0);
+        for (_, group) in self.lock().values_mut().flatten() {
+            group.generations = least.get(group.signature.as_str()).copied().unwrap_or(0);
         }
     }
 
-    pub fn add(&self, mut added: Group) {
-        let merit = Merit::of(&added.example);
-        let mut groups = self.lock();
-        let Some((best, group)) = groups.get_mut(&added.signature) else {
-            groups.insert(added.signature.clone(), (merit, added));
-            return;
+    pub fn add(&self, added: Group) {
+        let (merit, mut groups) = (Merit::of(&added.example), self.lock());
+        let parts = groups.entry(added.signature.clone()).or_default();
+        let Some((best, group)) = part_for(&added.example, parts).map(|index| &mut parts[index]) else {
+            return parts.push((merit, added));
         };
-        group.count = group.count.saturating_add(added.count);
-        group.without_dump = group.without_dump.saturating_add(added.without_dump);
-        group.generations = group.generations.min(added.generations);
-        group.dumps.append(&mut added.dumps);
-        if merit < *best {
-            (*best, group.example) = (merit, added.example);
-        }
+        let other = if merit < *best { mem::replace(group, added) } else { added };
+        *best = merit.min(best.clone());
+        absorb(group, other);
     }
 
     /// Whether the group with that signature has as many crashes, and every file that `other` names.
     pub fn have_all_of(&self, other: &Group) -> bool {
-        self.lock().get(&other.signature).is_some_and(|(_, group)| {
-            let dumps: BTreeSet<_> = group.dumps.iter().collect();
-            group.count >= other.count && other.dumps.iter().all(|dump| dumps.contains(dump))
+        self.lock().get(&other.signature).is_some_and(|parts| {
+            let dumps: BTreeSet<_> = parts.iter().flat_map(|(_, part)| &part.dumps).collect();
+            let count = parts.iter().fold(0, |sum, (_, part)| part.count.saturating_add(sum));
+            count >= other.count && other.dumps.iter().all(|dump| dumps.contains(dump))
         })
     }
 
+    fn into_parts(self) -> impl Iterator<Item = Parts> {
+        self.by_signature.into_inner().unwrap_or_else(PoisonError::into_inner).into_values()
+    }
+
+    /// One for each signature and place.
     pub fn into_vec(self) -> Vec<Group> {
-        let groups = self.by_signature.into_inner().unwrap_or_else(PoisonError::into_inner);
-        groups.into_values().map(|(_, group)| group).collect()
+        self.into_parts().flatten().map(|(_, group)| group).collect()
     }
 
     /// The groups as a report lists them.
-    pub fn finish(self, known: &BTreeSet<String>) -> Vec<Group> {
-        let mut groups = self.into_vec();
+    pub fn finish(self, baseline: &Baseline) -> Vec<Group> {
+        let mut groups: Vec<_> = self.into_parts().filter_map(|parts| joined(parts, baseline)).collect();
         for group in &mut groups {
             group.dumps.sort();
-            group.status = if known.contains(&group.signature) { Status::Known } else { Status::New };
+            baseline.judge(group);
             group.summary.clone_from(&group.example.crash.summary);
             group.thread.clone_from(&group.example.crash.thread);
             (group.odd, group.frame) = (false, None);
@@ -98,4 +105,42 @@ impl Groups {
         groups.sort_by_cached_key(|group| (!group.odd, group.status, Reverse(group.count), group.summary.clone()));
         groups
     }
+}
+
+fn part_for(report: &Report, parts: &Parts) -> Option<usize> {
+    let key = |report| Site::of(report).map(|site| (site.line, site.words()));
+    let wanted = key(report);
+    parts.iter().position(|(_, part)| key(&part.example) == wanted)
+}
+
+fn joined(mut parts: Parts, baseline: &Baseline) -> Option<Group> {
+    parts.sort_by_cached_key(|(merit, part)| {
+        let site = Site::of(&part.example);
+        let status = site.as_ref().map_or(Status::Known, |site| baseline.status_of(&part.signature, site));
+        (status, merit.clone(), site.map(|site| (site.line, site.text)))
+    });
+    let mut parts = parts.into_iter().map(|(_, part)| part);
+    let mut group = parts.next()?;
+    parts.for_each(|other| absorb(&mut group, other));
+    Some(group)
+}
+
+/// Adds all but the example.
+fn absorb(group: &mut Group, mut other: Group) {
+    group.count = group.count.saturating_add(other.count);
+    group.without_dump = group.without_dump.saturating_add(other.without_dump);
+    group.generations = group.generations.min(other.generations);
+    // The longer list stays where it is, or a batch would take quadratic time.
+    if other.dumps.len() > group.dumps.len() {
+        mem::swap(&mut group.dumps, &mut other.dumps);
+    }
+    group.dumps.append(&mut other.dumps);
+    group.places.append(&mut other.places);
+    // Of equal places the one that is quoted and has most dumps comes first, and stays.
+    group.places.sort_by_cached_key(|site| {
+        let (file, line) = site.position();
+        let order = (Reverse(site.words()), Reverse(site.dumps.len()), site.dumps.clone());
+        (file.map(str::to_owned), line, order, site.file.clone(), site.text.clone())
+    });
+    group.places.dedup_by(|later, first| later.may_be(first));
 }

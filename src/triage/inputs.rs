@@ -1,9 +1,9 @@
 //! Finds the files under some paths, and tells by content what each one is.
 
 use std::collections::HashSet;
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use walkdir::WalkDir;
 
@@ -34,7 +34,13 @@ pub fn walk<'a>(
     let mut seen: HashSet<_> = excluded.filter_map(|path| fs::canonicalize(path).ok()).collect();
     let (mut files, mut links, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
     for root in paths.iter().filter(|path| !is_stream(path)) {
-        let real_root = fs::canonicalize(root).map_err(|error| Error::io(root, &error))?;
+        let real_root = match fs::canonicalize(root) {
+            Err(_) if root.is_symlink() => {
+                unreadable.push(broken_link(root));
+                continue;
+            }
+            found => found.map_err(|error| Error::io(root, &error))?,
+        };
         if !real_root.is_dir() {
             if root.is_symlink() {
                 links.push(root.clone());
@@ -58,10 +64,13 @@ pub fn walk<'a>(
         }
     }
     // A link such as `latest` must not count its dump a second time.
-    files.extend(links.into_iter().filter(|link| match fs::canonicalize(link) {
-        Ok(target) => target.is_file() && !seen.contains(&target),
-        Err(_) => is_named_like_dump(link),
-    }));
+    for link in links {
+        match fs::canonicalize(&link) {
+            Ok(target) if target.is_file() && !seen.contains(&target) => files.push(link),
+            Err(_) if is_named_like_dump(&link) || is_named_like_report(&link) => unreadable.push(broken_link(&link)),
+            _ => {}
+        }
+    }
     files.sort();
     files.dedup();
     // Nor must a hard link. Some file systems make up inode numbers, so only those of linked files are trusted.
@@ -72,22 +81,57 @@ pub fn walk<'a>(
     Ok((files, unreadable))
 }
 
+fn broken_link(link: &Path) -> Unreadable {
+    Unreadable::new(link, "is a link to a file that is not there; copy that file too, or remove the link")
+}
+
+/// A pipe has none, and stands for itself.
+pub fn real_path(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// A device, a socket or a named pipe, none of which is opened.
+pub fn is_special(path: &Path) -> bool {
+    !is_stream(path) && path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
+}
+
+/// Whether a batch of `paths` would take this file for a saved report.
+pub fn is_saved_report_in(file: &Path, paths: &[PathBuf]) -> bool {
+    let real = real_path(file);
+    real.is_file() && content_of(file) == Content::Json && paths.iter().any(|path| real.starts_with(real_path(path)))
+}
+
 pub fn content_of(path: &Path) -> Content {
-    let head = unpack::peek(path, 4096).unwrap_or_default();
+    const HEAD: usize = 4096;
+    let head = match unpack::peek(path, HEAD as u64) {
+        // Cores are private to their owner, so this may well be one. Opening it will say what is wrong.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Content::Core,
+        head => head.unwrap_or_default(),
+    };
     match () {
         () if dump::starts_like_gpu_dump(&head) => Content::GpuDump,
         () if dump::starts_like_dump(&head) => Content::Core,
         () if saved::may_be_report(&head) => Content::Json,
+        () if is_named_like_report(path) && saved::may_be_wreck(&head, head.len() < HEAD) => Content::Json,
         // A program may be called `core`.
         () if is_named_like_dump(path) && !head.starts_with(elf::MAGIC) => Content::Core,
         () => Content::Other,
     }
 }
 
+/// The name that a file had before it was compressed.
+fn unpacked_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    [".zst", ".gz", ".xz", ".lz4"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name).to_owned()
+}
+
+fn is_named_like_report(path: &Path) -> bool {
+    unpacked_name(path).to_ascii_lowercase().ends_with(".json")
+}
+
 /// `core.1234` is, and `core.py` and `core.1234.log` are not.
 pub fn is_named_like_dump(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let name = [".zst", ".gz", ".xz", ".lz4"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
+    let name = unpacked_name(path);
     let words: Vec<_> = name.split(['.', '-', '_']).collect();
     let last = words[words.len() - 1];
     let numbered = last == "gpu" || !last.is_empty() && last.bytes().all(|byte| byte.is_ascii_digit());

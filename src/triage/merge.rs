@@ -7,7 +7,6 @@ use std::{fs, mem};
 
 use super::groups::Groups;
 use super::{Batch, Group, Job, Unreadable};
-use crate::error::Result;
 use crate::report::Report;
 
 pub struct Merger<'a> {
@@ -39,15 +38,11 @@ impl<'a> Merger<'a> {
         Self { groups, read_dumps, read_names, larger, examples, jobs, unreadable }
     }
 
-    pub fn add(&mut self, path: &Path, report: Result<Option<Batch>>) {
-        let mut batch = match report {
-            Ok(batch) => batch.unwrap_or_default(),
-            Err(error) => return self.unreadable.push(Unreadable::new(path, error.problem())),
-        };
+    pub fn add(&mut self, path: &Path, mut batch: Batch) {
         self.unreadable.append(&mut batch.unreadable);
         let crashes = batch.crashes();
         batch.groups.retain_mut(|group| {
-            if self.dumps_were_read(path, &batch.jobs, group) {
+            if self.dumps_were_read(path, &batch.jobs, group, |signature| *signature == group.signature) {
                 (group.count, group.dumps) = (group.without_dump, Vec::new());
             }
             group.count > 0
@@ -63,9 +58,10 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn dumps_were_read(&self, report: &Path, jobs: &[Job], group: &Group) -> bool {
+    /// `fits` judges the signature that a dump of the same name has got now.
+    fn dumps_were_read(&self, report: &Path, jobs: &[Job], group: &Group, fits: impl Fn(&String) -> bool) -> bool {
         let was_read = |place: &Path| {
-            fs::canonicalize(place).is_ok_and(|place| self.read_dumps.get(&place) == Some(&&group.signature))
+            fs::canonicalize(place).is_ok_and(|place| self.read_dumps.get(&place).is_some_and(|now| fits(now)))
         };
         let beside = |dump: &Path| report.with_file_name(dump.file_name().unwrap_or_default());
         // A name with its run's tag is that of one file, wherever it now lies.
@@ -78,13 +74,25 @@ impl<'a> Merger<'a> {
         !self.read_dumps.is_empty() && dumps.count() as u64 >= group.count.saturating_sub(group.without_dump)
     }
 
-    /// Adds the reports that smaller ones do not account for. Returns all jobs, and the files that could not be read.
-    pub fn finish(mut self) -> (Vec<Job>, Vec<Unreadable>) {
+    /// Adds the reports that smaller ones do not account for.
+    pub fn add_larger(&mut self) {
         for reports in mem::take(&mut self.larger).into_values() {
             let (merges, others): (Vec<_>, Vec<_>) = reports.into_iter().partition(|batch| self.is_counted(batch));
             self.jobs.extend(merges.into_iter().flat_map(|batch| batch.jobs));
             others.into_iter().for_each(|batch| self.count(batch));
         }
+    }
+
+    /// Whether the inputs gave every crash of a report that is not one of them.
+    pub fn has_all_of(&self, path: &Path, mut batch: Batch) -> bool {
+        batch
+            .groups
+            .retain(|group| group.without_dump > 0 || !self.dumps_were_read(path, &batch.jobs, group, |_| true));
+        self.is_counted(&batch)
+    }
+
+    /// All jobs, and the files that could not be read.
+    pub fn finish(self) -> (Vec<Job>, Vec<Unreadable>) {
         (self.jobs.into_iter().collect(), self.unreadable)
     }
 

@@ -1,5 +1,6 @@
 //! Many dumps and saved reports to groups, one for each bug.
 
+mod baseline;
 mod family;
 mod groups;
 mod inputs;
@@ -8,52 +9,55 @@ mod model;
 mod odd;
 mod pairing;
 mod places;
+mod reader;
 pub mod saved;
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use indicatif::{ProgressBar, ProgressDrawTarget};
+use indicatif::ProgressBar;
 
+pub use baseline::Baseline;
 pub use groups::Groups;
-pub use inputs::is_named_like_dump;
-pub use model::{Batch, Group, Job, Status, Unreadable};
+pub use inputs::{is_named_like_dump, is_saved_report_in};
+pub use model::{Batch, FileFlags, Group, Job, Novelty, Site, Status, Unreadable};
 
 use crate::dump::Dump;
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::postmortem::{Inspector, View};
-use crate::report::SCHEMA;
+use crate::report::{SCHEMA, Secrets};
 use inputs::Content;
 use merge::Merger;
-use pairing::{Candidate, Pairs};
-
-/// The signatures of an earlier report.
-#[derive(Default)]
-pub struct Baseline {
-    path: Option<PathBuf>,
-    signatures: BTreeSet<String>,
-}
-
-impl Baseline {
-    pub fn read(path: &Path, options: UnpackOptions) -> Result<Self> {
-        let not_a_report =
-            || Error::in_file(path, "is not a report; make one with `cudacore batch --output FILE.json`");
-        let groups = saved::read(path, options)?.ok_or_else(not_a_report)?.groups;
-        Ok(Self { path: Some(path.to_owned()), signatures: groups.into_iter().map(|group| group.signature).collect() })
-    }
-}
+use pairing::Candidate;
+use reader::Reader;
 
 pub struct Triage {
     pub inspector: Inspector,
     /// What each group's example shows.
     pub view: View,
+    /// Those that `inspector` was made from.
+    pub flags: FileFlags,
     pub baseline: Baseline,
+    /// What is known to be secret beyond each dump's own secrets. With `None` nothing is masked.
+    pub secrets: Option<Secrets>,
     pub jobs: usize,
     pub progress: ProgressBar,
+}
+
+pub struct Grouped {
+    pub batch: Batch,
+    pub unusable: Option<Unusable>,
+}
+
+/// Why the batch is not what was asked for. Its `unreadable` has the file too.
+pub enum Unusable {
+    /// A named file is neither a dump nor a sound report.
+    File(Error),
+    /// Dumps were named, and none can be read. Among others that can, a damaged one stops nothing.
+    EveryDump(Error),
 }
 
 /// Those of `files` that are the GPU dump of one of `cores`.
@@ -67,150 +71,101 @@ pub fn gpu_dumps_of(cores: &[PathBuf], files: impl Iterator<Item = PathBuf>, unp
     files.filter(|path| inputs::content_of(path) == Content::GpuDump && fits(path)).collect()
 }
 
-/// Which signature each dump got, or why it got none.
-type Outcome<'a> = (&'a PathBuf, Result<String>);
-
 impl Triage {
-    /// `outputs` and the baseline may lie among the dumps, and are passed over. The baseline counts if it is named.
-    pub fn group(&self, paths: &[PathBuf], outputs: &[PathBuf]) -> Result<Batch> {
-        self.group_with(paths, outputs, Vec::new())
-    }
-
+    /// `outputs` and the baselines may lie among the dumps, and are passed over. A baseline counts if it is named.
     /// `dumpless` are crashes that no file stands for.
-    pub fn group_with(&self, paths: &[PathBuf], outputs: &[PathBuf], dumpless: Vec<Group>) -> Result<Batch> {
-        let excluded = outputs.iter().chain(&self.baseline.path).filter(|path| !paths.contains(path));
+    pub fn group(&self, paths: &[PathBuf], outputs: &[PathBuf], dumpless: Vec<Group>) -> Result<Grouped> {
+        let excluded = outputs.iter().chain(&self.baseline.paths).filter(|path| !paths.contains(path));
         let (files, mut unreadable) = inputs::walk(paths, excluded)?;
         let contents = parallel::map(self.jobs, &files, |path| inputs::content_of(path));
         let with = |wanted: Content| -> Vec<_> {
             files.iter().zip(&contents).filter(|&(_, &content)| content == wanted).map(|(path, _)| path).collect()
         };
-        let (mut cores, gpu_dumps) = (with(Content::Core), with(Content::GpuDump));
-        if cores.is_empty() && gpu_dumps.is_empty() {
-            // Drawing it would wipe a line that `run`'s command left unfinished.
-            self.progress.set_draw_target(ProgressDrawTarget::hidden());
-        }
-        self.progress.set_length((cores.len() + gpu_dumps.len()) as u64);
-
-        let (groups, mut outcomes, pairs) = self.read_gpu_dumps(&gpu_dumps, &cores);
-        let paired: BTreeSet<_> = pairs.into_values().collect();
-        cores.retain(|core| !paired.contains(core));
-        self.progress.set_position((gpu_dumps.len() + paired.len()) as u64);
-        outcomes.extend(parallel::map(self.jobs, &cores, |&path| {
-            (path, self.guarded(|| self.add(&groups, vec![Dump::open(path, self.inspector.unpack)?])))
-        }));
-        self.progress.finish_and_clear();
-
+        let reader = Reader::new(&self.inspector, &self.view, self.jobs, &self.progress);
+        let (groups, mut outcomes) = reader.read_all(&with(Content::Core), &with(Content::GpuDump));
         let mut piped = Vec::new();
         for path in paths.iter().filter(|path| inputs::is_stream(path)) {
             match unpack::open_input(path, self.inspector.unpack) {
                 Ok(input) if saved::may_be_report(&input.bytes) => piped.push((path, saved::parse(path, &input.bytes))),
-                input => outcomes.push((path, self.guarded(|| self.add(&groups, vec![Dump::parse(path, input?)?])))),
+                input => outcomes.push((path, reader.read(&groups, || Ok(vec![Dump::parse(path, input?)?])))),
             }
-        }
-
-        for (path, outcome) in &outcomes {
-            unreadable.extend(outcome.as_ref().err().map(|error| Unreadable::new(path, error.problem())));
         }
         dumpless.into_iter().for_each(|group| groups.add(group));
         groups.count_generations();
+
+        let (reports, replaced) = (with(Content::Json), self.reports_among(outputs, paths));
         let read = outcomes.iter().filter_map(|(path, outcome)| Some((*path, outcome.as_ref().ok()?)));
-        let reports = with(Content::Json);
-        let mut merger = Merger::new(&groups, read.take_while(|_| !reports.is_empty() || !piped.is_empty()));
+        let mut merger = Merger::new(&groups, read.take_while(|_| reports.len() + piped.len() + replaced.len() > 0));
+        let named: HashSet<_> = paths.iter().map(|path| inputs::real_path(path)).collect();
+        let is_named = |path: &Path| named.contains(&inputs::real_path(path));
+        let others = with(Content::Other).into_iter().filter(|path| is_named(path));
+        let special = paths.iter().filter(|path| inputs::is_special(path));
+        let mut unusable: Vec<_> = others.chain(special).map(|path| no_use(path)).collect();
+        let mut merge = |(path, report): (&PathBuf, Result<Option<Batch>>)| match report {
+            Ok(Some(mut batch)) => {
+                batch.groups.iter_mut().for_each(|group| self.mask(group));
+                merger.add(path, batch);
+            }
+            Ok(None) if is_named(path) => unusable.push(no_use(path)),
+            Ok(None) => {}
+            Err(error) if is_named(path) => unusable.push((path.clone(), error)),
+            Err(error) => unreadable.push(Unreadable::new(path, error.problem())),
+        };
         // In order, since different machines' examples can have the same name.
         for chunk in reports.chunks(self.jobs.saturating_mul(8)) {
             let saved = parallel::map(self.jobs, chunk, |&path| (path, saved::read(path, self.inspector.unpack)));
-            saved.into_iter().for_each(|(path, report)| merger.add(path, report));
+            saved.into_iter().for_each(&mut merge);
         }
-        piped.into_iter().for_each(|(path, report)| merger.add(path, report));
-        let (jobs, unreadable_reports) = merger.finish();
-        unreadable.extend(unreadable_reports);
+        piped.into_iter().for_each(merge);
+        merger.add_larger();
+        for (path, old) in replaced {
+            if !merger.has_all_of(path, old) {
+                let problem = "is among the inputs, has crashes that no other input has, and is never overwritten";
+                return Err(Error::in_file(path, format!("{problem}; give --output another name, or remove it")));
+            }
+        }
+
+        let (jobs, unreadable_in_reports) = merger.finish();
+        let failed = outcomes.iter().filter_map(|(path, outcome)| Some((*path, outcome.as_ref().err()?)));
+        let failed = failed.chain(unusable.iter().map(|(path, error)| (path, error)));
+        unreadable.extend(failed.map(|(path, error)| Unreadable::new(path, error.problem())));
+        unreadable.extend(unreadable_in_reports);
+        let batch = self.batch(groups, unreadable, jobs);
+        let mut named_dumps = outcomes.into_iter().filter(|(path, _)| batch.groups.is_empty() && is_named(path));
+        let unusable = unusable.into_iter().next().map(|(_, error)| Unusable::File(error));
+        let unusable = unusable.or_else(|| named_dumps.find_map(|(_, outcome)| outcome.err()).map(Unusable::EveryDump));
+        Ok(Grouped { batch, unusable })
+    }
+
+    /// Those of `outputs` that would be read as saved reports, if they were not to be replaced.
+    fn reports_among<'a>(&self, outputs: &'a [PathBuf], paths: &[PathBuf]) -> Vec<(&'a PathBuf, Batch)> {
+        let among = outputs.iter().filter(|output| is_saved_report_in(output, paths));
+        among.filter_map(|path| Some((path, saved::read(path, self.inspector.unpack).ok()??))).collect()
+    }
+
+    /// A saved report may be of a release that masked nothing.
+    fn mask(&self, group: &mut Group) {
+        let Some(secrets) = &self.secrets else { return };
+        secrets.mask_report(&mut group.example);
+        group.summary.clone_from(&group.example.crash.summary);
+        group.places.iter_mut().flat_map(|site| &mut site.text).for_each(|text| secrets.mask_code(text));
+    }
+
+    fn batch(&self, groups: Groups, mut unreadable: Vec<Unreadable>, jobs: Vec<Job>) -> Batch {
         unreadable.sort();
         unreadable.dedup();
-        Ok(Batch {
-            schema: SCHEMA,
-            baseline: self.baseline.path.as_ref().map(|path| path.display().to_string()),
-            groups: groups.finish(&self.baseline.signatures),
-            unreadable,
-            jobs,
-        })
-    }
-
-    /// Reads each GPU dump, with its core if it has one.
-    ///
-    /// Only an open GPU dump can say which cores it fits, and they cannot all stay open. So each takes its best
-    /// core at once, and in the rare case that two took the same one, the pass is made again.
-    fn read_gpu_dumps<'a>(
-        &self,
-        dumps: &[&'a PathBuf],
-        cores: &[&'a PathBuf],
-    ) -> (Groups, Vec<Outcome<'a>>, Pairs<'a>) {
-        let cores = if dumps.is_empty() { &[] } else { cores };
-        let unpack = self.inspector.unpack;
-        let read = |&core: &&'a PathBuf| catch_unwind(|| Candidate::read(core, unpack)).ok().flatten();
-        let candidates: Vec<_> = parallel::map(self.jobs, cores, read).into_iter().flatten().collect();
-        let (groups, outcomes, claims) = self.gpu_pass(dumps, |gpu| pairing::core_for(gpu, &candidates));
-        let pairs = pairing::settle(&claims);
-        if pairs == claims {
-            return (groups, outcomes, pairs);
+        let mut groups = groups.finish(&self.baseline);
+        groups.iter_mut().for_each(|group| self.mask(group));
+        // A saved report keeps the flags of the machine on which its dumps lie.
+        for group in groups.iter_mut().filter(|group| group.flags == FileFlags::default()) {
+            group.flags.clone_from(&self.flags);
         }
-        self.progress.set_position(0);
-        self.gpu_pass(dumps, |gpu| pairs.get(&gpu.path).copied())
-    }
-
-    fn gpu_pass<'a>(
-        &self,
-        dumps: &[&'a PathBuf],
-        core_for: impl Fn(&Dump) -> Option<&'a PathBuf> + Sync,
-    ) -> (Groups, Vec<Outcome<'a>>, Pairs<'a>) {
-        let groups = Groups::default();
-        let results = parallel::map(self.jobs, dumps, |&path| {
-            let mut taken = None;
-            let outcome = self.guarded(|| {
-                let gpu = Dump::open(path, self.inspector.unpack)?;
-                // A core that cannot be opened says why when its own turn comes.
-                let core = core_for(&gpu).and_then(|core| Some((core, Dump::open(core, self.inspector.unpack).ok()?)));
-                let (core_path, core) = core.unzip();
-                let signature = self.add(&groups, core.into_iter().chain([gpu]).collect())?;
-                taken = core_path;
-                Ok(signature)
-            });
-            ((path, outcome), taken)
-        });
-        let claims = results.iter().filter_map(|((gpu, _), core)| Some((*gpu, (*core)?))).collect();
-        (groups, results.into_iter().map(|(outcome, _)| outcome).collect(), claims)
-    }
-
-    /// Adds one crash and returns its signature. Values are read only for a group's example.
-    fn add(&self, groups: &Groups, dumps: Vec<Dump>) -> Result<String> {
-        let parent = dumps.iter().find_map(|dump| dump.host.as_ref()?.parent_pid);
-        let postmortem = self.inspector.join(dumps)?;
-        let mut report = postmortem.outline();
-        if groups.wants_example(&report) {
-            report = postmortem.report(&self.view)?;
-        }
-        let signature = report.crash.signature.clone();
-        groups.add_dump(report, parent);
-        Ok(signature)
-    }
-
-    /// Keeps a fault of ours on one dump from costing the others.
-    fn guarded(&self, work: impl FnOnce() -> Result<String>) -> Result<String> {
-        let outcome = catch_unwind(AssertUnwindSafe(work));
-        self.progress.inc(1);
-        outcome.unwrap_or_else(|_| Err(Error::new("made cudacore fail; please report this as a bug, with the dump")))
+        let baselines: Vec<_> = self.baseline.paths.iter().map(|path| path.display().to_string()).collect();
+        Batch { schema: SCHEMA, baseline: baselines.first().cloned(), baselines, groups, unreadable, jobs }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::postmortem::Files;
-
-    #[test]
-    fn a_panic_becomes_that_dumps_error() {
-        let (inspector, view) = (Inspector::new(Files::default()).unwrap(), View::default());
-        let triage =
-            Triage { inspector, view, baseline: Baseline::default(), jobs: 1, progress: ProgressBar::hidden() };
-        assert!(triage.guarded(|| panic!("a bug")).unwrap_err().problem().contains("report this as a bug"));
-    }
+fn no_use(path: &Path) -> (PathBuf, Error) {
+    let problem = "is neither a dump nor a JSON report; leave it out, or name the folder, where it is passed over";
+    (path.to_owned(), Error::in_file(path, problem))
 }

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Report, Thread};
+use crate::report::signature::may_hide_other_bugs;
+use crate::report::{Excerpt, Report, Secrets, Thread};
 
 /// Many crashes, grouped by cause.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -11,8 +12,10 @@ use crate::report::{Report, Thread};
 pub struct Batch {
     /// The version of the format.
     pub schema: u32,
-    /// The report that `status` compares with. Where it is null, every group is new.
+    /// The first of `baselines`. Where it is null, every group is new.
     pub baseline: Option<String>,
+    /// The reports that `status` compares with.
+    pub baselines: Vec<String>,
     /// Odd ones first, then new ones, then the largest.
     pub groups: Vec<Group>,
     /// The files that look like dumps or saved reports, and could not be read; and a job whose crashes could not all be seen.
@@ -45,8 +48,10 @@ pub struct Group {
     pub count: u64,
     /// How many of them left no dump, or none that was kept.
     pub without_dump: u64,
-    /// Whether the baseline has this signature.
+    /// Whether a baseline has this signature, and each of `places`.
     pub status: Status,
+    /// Why it is new, where that is not simply another signature.
+    pub new_because: Option<Novelty>,
     /// The example's verdict in one line.
     pub summary: String,
     /// Whether these are snapshots that differ from a clear majority of the snapshots of the same program.
@@ -59,8 +64,58 @@ pub struct Group {
     pub frame: Option<usize>,
     /// Every file, as it was named on the machine that read it. It is empty if no crash left a dump.
     pub dumps: Vec<String>,
-    /// The whole report of one of the crashes.
+    /// Each distinct line at which they failed. It is empty where a message, or more than one place, makes the signature.
+    pub places: Vec<Site>,
+    /// The flags with which the example's dumps were read.
+    pub flags: FileFlags,
+    /// The whole report of one of the crashes. It is at a new place, if it can be.
     pub example: Report,
+}
+
+/// A line at which crashes of one signature failed. What is not known is null.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Site {
+    /// The source file, as the debug info names it.
+    pub file: Option<String>,
+    /// The line.
+    pub line: Option<u32>,
+    /// The line's text, if the source was at hand.
+    pub text: Option<String>,
+    /// It is new if its signature is, or if the baselines quote lines for that signature and none has this text.
+    pub status: Status,
+    /// The dumps of one crash there.
+    pub dumps: Vec<String>,
+}
+
+/// Why a group is new although a baseline has something like it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Novelty {
+    /// The signature is known, from other lines.
+    OtherLine,
+    /// A known crash failed at the same instruction of the same build. Only its debug files are missing now.
+    DebugFilesMissing,
+    /// The same, but it is the baseline that was made without them.
+    BaselineLackedDebugFiles,
+    /// Its debug files are missing, and with them it might have been a known crash.
+    PerhapsDebugFilesMissing,
+}
+
+/// The flags that say where files are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct FileFlags {
+    /// `--exe`
+    pub exe: Option<String>,
+    /// `--sysroot`
+    pub sysroot: Option<String>,
+    /// Each `--debug-dir`
+    pub debug_dirs: Vec<String>,
+    /// Each `--source-dir`
+    pub source_dirs: Vec<String>,
+    /// `--max-unpacked`, in bytes
+    pub max_unpacked: Option<u64>,
 }
 
 /// Whether a bug was seen before.
@@ -102,9 +157,16 @@ impl Group {
             count: 1,
             without_dump: report.dumps.is_empty().into(),
             dumps: report.dumps.clone(),
+            places: Site::of(&report).into_iter().collect(),
             example: report,
             ..Self::default()
         }
+    }
+
+    /// The places that have a line, other than the example's.
+    pub fn other_places(&self) -> impl Iterator<Item = &Site> {
+        let own = Site::of(&self.example);
+        self.places.iter().filter(move |site| site.line.is_some() && !own.as_ref().is_some_and(|own| own.may_be(site)))
     }
 
     pub fn telling_thread(&self) -> Option<&Thread> {
@@ -117,6 +179,34 @@ impl Group {
         example.warnings = self.example.warnings_with(self.telling_thread());
         example.threads.iter_mut().for_each(|thread| thread.shown |= Some(&thread.id) == self.thread.as_ref());
         example
+    }
+}
+
+impl Site {
+    /// Only a crash whose signature is no more than a cause and a function has one.
+    pub fn of(report: &Report) -> Option<Self> {
+        let crash = Some(&report.crash).filter(|crash| may_hide_other_bugs(crash))?;
+        let (file, line) = crash.location.as_ref().map_or((None, None), |place| (place.file.clone(), place.line));
+        let quoted = |excerpt: &Excerpt| excerpt.lines.get(line?.checked_sub(excerpt.first_line)? as usize).cloned();
+        let text = crash.source.as_ref().and_then(quoted).map(|text| text.trim().to_owned());
+        Some(Self { file, line, text, status: Status::New, dumps: report.dumps.clone() })
+    }
+
+    /// The text without white space, which a formatter changes, and without secrets, which only some reports show.
+    pub fn words(&self) -> Option<String> {
+        let mut text = self.text.clone()?;
+        Secrets::default().mask_code(&mut text);
+        Some(text.split_whitespace().collect())
+    }
+
+    /// Machines build in different folders, so only the file's name counts.
+    pub fn position(&self) -> (Option<&str>, Option<u32>) {
+        (self.file.as_deref().and_then(|file| file.rsplit('/').next()), self.line)
+    }
+
+    /// Whether nothing tells the two apart.
+    pub fn may_be(&self, other: &Self) -> bool {
+        self.position() == other.position() && self.words().zip(other.words()).is_none_or(|(a, b)| a == b)
     }
 }
 

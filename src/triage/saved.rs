@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Batch, Group};
+use super::{Batch, Group, Site};
+use crate::bytes::document;
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::error::{Error, Result};
 use crate::report::signature::signature;
@@ -13,11 +14,18 @@ use crate::report::{Report, SCHEMA, migration};
 
 /// Spares parsing the traces and data sets that lie among dumps. A tool may have sorted the keys.
 pub fn may_be_report(head: &[u8]) -> bool {
-    head.trim_ascii_start().starts_with(b"{") && ["schema", "crash", "groups"].iter().any(|key| has_key(head, key))
+    let text = document(head);
+    text.trim_start().starts_with(['{', '[']) && ["schema", "crash", "groups"].iter().any(|key| has_key(&text, key))
 }
 
-fn has_key(json: &[u8], key: &str) -> bool {
-    memchr::memmem::find(json, format!("\"{key}\"").as_bytes()).is_some()
+/// Whether only its name can tell that it was a report: too little of it is left, or it is no JSON text.
+pub fn may_be_wreck(head: &[u8], is_all: bool) -> bool {
+    let text = document(head);
+    is_all || text.contains('\0') || has_key(&text, "schema")
+}
+
+fn has_key(json: &str, key: &str) -> bool {
+    json.contains(&format!("\"{key}\""))
 }
 
 /// A `show` report becomes a batch of one. Any other JSON gives `None`.
@@ -25,20 +33,34 @@ pub fn read(path: &Path, options: UnpackOptions) -> Result<Option<Batch>> {
     parse(path, &unpack::open_input(path, options)?.bytes)
 }
 
+/// The format's version, and whether it is a batch. Other tools' files have a `schema` and `groups` too.
+fn recognize(json: &Value) -> Option<(u64, bool)> {
+    let is_group = |group: &Value| group["signature"].is_string() || group["example"].is_object();
+    let is_batch = json["groups"].as_array().is_some_and(|groups| groups.iter().all(is_group));
+    let is_show = json["crash"]["kind"].is_string() || json["crash"]["signature"].is_string();
+    Some((json["schema"].as_u64().filter(|_| is_batch || is_show)?, is_batch))
+}
+
 pub fn parse(path: &Path, bytes: &[u8]) -> Result<Option<Batch>> {
     let damaged = |error| Error::in_file(path, format!("is a damaged report ({error}); copy or make it again"));
-    let mut json: Value = match serde_json::from_slice(bytes) {
+    let text = document(bytes);
+    let mut json: Value = match serde_json::from_str(&text) {
         Ok(json) => json,
-        Err(error) if has_key(bytes, "schema") && (has_key(bytes, "dumps") || has_key(bytes, "groups")) => {
+        Err(_) if text.trim().is_empty() => return Err(Error::in_file(path, "is empty; copy or make it again")),
+        Err(_) if text.contains('\0') => {
+            let problem = "is damaged, or in neither UTF-8 nor UTF-16 with a byte-order mark; copy or save it again";
+            return Err(Error::in_file(path, problem));
+        }
+        Err(error) if error.is_eof() => return Err(damaged(error)),
+        Err(error) if has_key(&text, "schema") && (has_key(&text, "dumps") || has_key(&text, "groups")) => {
             return Err(damaged(error));
         }
         Err(_) => return Ok(None),
     };
-    // Other tools' files have a `schema` and `groups` too.
-    let is_group = |group: &Value| group["signature"].is_string() || group["example"].is_object();
-    let is_batch = json["groups"].as_array().is_some_and(|groups| groups.iter().all(is_group));
-    let is_show = json["crash"]["kind"].is_string() || json["crash"]["signature"].is_string();
-    let Some(schema) = json["schema"].as_u64().filter(|_| is_batch || is_show) else { return Ok(None) };
+    if json.as_array().is_some_and(|items| items.iter().any(|item| recognize(item).is_some())) {
+        return Err(Error::in_file(path, "is a list of reports; give each its own file, or merge them with `batch`"));
+    }
+    let Some((schema, is_batch)) = recognize(&json) else { return Ok(None) };
     if schema > SCHEMA.into() {
         let problem =
             format!("is a report of format {schema}, and this release reads format {SCHEMA}; upgrade cudacore");
@@ -67,4 +89,7 @@ fn fill_in(group: &mut Group) {
     group.example.schema = SCHEMA;
     group.example.crash.signature.clone_from(&group.signature);
     group.count = group.count.max(1);
+    if group.places.is_empty() {
+        group.places.extend(Site::of(&group.example));
+    }
 }

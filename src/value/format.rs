@@ -2,7 +2,7 @@
 
 use super::node::{MemberPointer, Node, Scalar};
 use super::text::{self, Layout};
-use super::{Entry, Form, Kind, Printers, Value, tree};
+use super::{Entry, Kind, Printers, Value, tree};
 use crate::expr::Missing;
 use crate::limits;
 
@@ -12,6 +12,12 @@ pub struct Format {
     pub max_elements: usize,
 }
 
+impl Node<'_> {
+    pub fn one_line(self) -> String {
+        text::render(self, Layout::OneLine)
+    }
+}
+
 impl Format {
     /// The root of the value's tree, from which every rendering is made.
     pub fn tree<'p>(self, value: &Value<'p>) -> Node<'p> {
@@ -19,13 +25,7 @@ impl Format {
     }
 
     pub fn one_line(self, value: &Value<'_>) -> String {
-        self.one_line_with_form(value).0
-    }
-
-    pub fn one_line_with_form(self, value: &Value<'_>) -> (String, Form) {
-        let root = self.tree(value);
-        let form = root.form();
-        (text::render(root, Layout::OneLine), form)
+        self.tree(value).one_line()
     }
 
     /// What GDB's `print` writes after `$1 = ` with `print pretty` on.

@@ -9,7 +9,7 @@ mod floats;
 mod format;
 mod member_names;
 mod members;
-mod node;
+pub mod node;
 mod object;
 mod scalars;
 mod search;

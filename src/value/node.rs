@@ -51,7 +51,7 @@ pub enum Node<'p> {
 pub struct Subtree<'p>(Box<dyn FnOnce() -> Node<'p> + 'p>);
 
 impl<'p> Subtree<'p> {
-    pub(super) fn new(read: impl FnOnce() -> Node<'p> + 'p) -> Self {
+    pub fn new(read: impl FnOnce() -> Node<'p> + 'p) -> Self {
         Self(Box::new(read))
     }
 
@@ -66,6 +66,12 @@ pub enum Item<T> {
     Shown(T),
     /// A limit was reached. This is the last item.
     Elided,
+}
+
+impl<T> Item<T> {
+    pub fn shown(self) -> Option<T> {
+        if let Self::Shown(item) = self { Some(item) } else { None }
+    }
 }
 
 pub struct Record<'p> {
@@ -265,7 +271,18 @@ impl Node<'_> {
     }
 }
 
+impl Glyph {
+    pub fn or_replacement(self) -> char {
+        if let Self::Character(character) = self { character } else { char::REPLACEMENT_CHARACTER }
+    }
+}
+
 impl Characters {
+    /// Up to the first NUL.
+    pub fn text(&self) -> String {
+        self.glyphs.iter().map(|glyph| glyph.or_replacement()).take_while(|&character| character != '\0').collect()
+    }
+
     /// Whether even the first character is missing.
     pub fn is_unreadable(&self) -> bool {
         self.glyphs.is_empty() && self.missing.is_some()

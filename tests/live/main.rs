@@ -11,6 +11,7 @@ mod derived;
 #[path = "../nvidia/dump_file.rs"]
 mod dump_file;
 mod folded;
+mod gates;
 mod gdb;
 mod guesses;
 mod hard_stacks;
@@ -27,10 +28,13 @@ mod packing;
 mod panics;
 mod programs;
 mod python;
+mod recipes;
 mod regions;
 mod registers;
 mod run;
+mod scarcity;
 mod scopes;
+mod secrets;
 #[path = "../support/mod.rs"]
 mod support;
 mod traps;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::lab::Lab;
 use crate::missing_runtime::with_and_without;
 use crate::programs::{assert_at_mark, build, frame_of, marked_line, show};
-use crate::support::assert_contains;
+use crate::support::{assert_contains, stdout};
 
 const BUILDS: [&str; 5] =
     ["g++ -g", "g++ -g -O2", "g++ -O1 -static", "clang++-22 -g -O2", "clang++-22 -no-pie -fno-pie"];
@@ -126,4 +126,18 @@ fn without_names_the_arguments_decide() {
 fn musl_keeps_no_message_but_the_arguments_tell() {
     let crash = crash(&build_messages("musl-gcc -g -x c"), "survive column row");
     assert_eq!(crash["summary"], "assertion failed: row < 8");
+}
+
+#[test]
+fn a_chosen_frame_lists_the_arguments_that_its_line_has_no_room_for() {
+    let lab = Lab::new();
+    lab.write("long.c", "#include <assert.h>\nint main(int n) {\n  assert(n == 7 && \"a text that is long enough to fill a frame's line\");\n}");
+    lab.run("gcc -g -O1 long.c -o long");
+    let core = lab.crash("./long", "long.core");
+    let text = stdout(&[&"show", &core]);
+    let line = text.lines().find(|line| line.contains("__assert_fail (")).unwrap();
+    assert!(!line.contains("line=3"), "{line}");
+    let frame = line.split_whitespace().next().unwrap().trim_start_matches('#');
+    assert_contains(&stdout(&[&"show", &core, &"--frame", &frame]), " line = 3\n");
+    assert_contains(&stdout(&[&"show", &core, &"--locals"]), " line = 3\n");
 }

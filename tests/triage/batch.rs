@@ -31,7 +31,7 @@ fn dumps_are_known_by_content_and_counted_once() {
     symlink(".", folder.root().join("loop")).unwrap();
     rustix::fs::mkfifoat(rustix::fs::CWD, folder.root().join("core.2"), 0o600.into()).unwrap();
 
-    let batch = folder.batch(&[".", "a", "core.1", "core.py"]);
+    let batch = folder.batch(&[".", "a", "core.1"]);
     assert_eq!(groups(&batch), ["1: core.1", "2: a/b/notes.txt a/no name"]);
     assert_eq!(batch["unreadable"], json!([]));
 }
@@ -56,6 +56,57 @@ fn an_unreadable_dump_is_listed_stops_nothing_and_fails_every_gate() {
     }
     assert_eq!(folder.run(&["batch", "dumps/core.7", "--fail-on", "new", "--baseline", "baseline.json"]).0, 1);
     assert_eq!(folder.run(&["batch", "dumps/core.7", "--fail-on", "any"]).0, 1);
+}
+
+#[test]
+fn a_named_file_of_no_use_is_an_error_and_costs_only_itself() {
+    let folder = Folder::new();
+    folder.copy("host/segv.core.zst", "good");
+    folder.copy("host/deaths.zst", "program");
+    folder.write("job.log", "step 1");
+    folder.write("other.json", r#"{"schema": "other", "groups": []}"#);
+    folder.write("cut", &fs::read(testdata("reports/show-1.json")).unwrap()[..900]);
+    folder.write("empty.json", "");
+    rustix::fs::mkfifoat(rustix::fs::CWD, folder.root().join("pipe"), 0o600.into()).unwrap();
+    for name in ["program", "job.log", "other.json", "cut", "empty.json", "pipe"] {
+        let (status, output, errors) = folder.run(&["batch", "good", name, "--fail-on", "new"]);
+        assert_eq!((status, output.lines().next()), (2, Some("1 crash; 1 unreadable file")), "{name}");
+        assert!(errors.starts_with(&format!("cudacore: {name}: is ")), "{errors}");
+    }
+    folder.write("core.7", "");
+    assert_eq!(folder.run(&["batch", "core.7"]).0, 2);
+    assert_eq!(folder.run(&["batch", "core.7", "good"]).0, 0);
+}
+
+#[test]
+fn a_dangling_link_is_unreadable_and_stops_nothing() {
+    let folder = Folder::new();
+    folder.copy("host/segv.core.zst", "good");
+    for name in ["latest", "core.9", "node.json"] {
+        symlink("gone", folder.root().join(name)).unwrap();
+    }
+    let unreadable = |paths: &[&str]| {
+        let batch = folder.batch(paths);
+        assert_eq!(groups(&batch), ["1: good"]);
+        Vec::from_iter(list(&batch["unreadable"]).iter().map(|file| file["path"].as_str().unwrap().to_owned()))
+    };
+    assert_eq!(unreadable(&["latest", "good"]), ["latest"]);
+    assert_eq!(unreadable(&["."]), ["./core.9", "./node.json"]);
+}
+
+#[test]
+fn an_examples_command_finds_the_files_that_the_batch_found() {
+    let folder = Folder::new();
+    folder.copy("host/solver.core.zst", "dumps/core");
+    folder.copy("host/solver.zst", "debug files/solver.zst");
+    folder.copy("host/src/solver.cpp", "sources/solver.cpp");
+    folder.write("root/empty", "");
+    let flags = "--sysroot root --max-unpacked 1073741824 --debug-dir 'debug files' --source-dir sources";
+    // A merge on another machine knows nothing of these folders.
+    let table = bash(&folder, &format!("cudacore batch dumps {flags} -o saved.json; cudacore batch saved.json"));
+    let command = table.lines().last().unwrap().trim();
+    assert_eq!(command, format!("cudacore show dumps/core {flags}"));
+    assert_contains(&bash(&folder, command), "> 4 |     __builtin_verbose_trap");
 }
 
 #[test]
@@ -98,7 +149,7 @@ fn dumps_and_reports_can_be_piped_in() {
     let headline = |script| bash(&folder, script).lines().next().unwrap().to_owned();
     assert_eq!(headline("cudacore batch - <dump"), "1 crash");
     assert_eq!(headline("cat report | cudacore batch - <(cat dump) <(cat report)"), "3 crashes in 2 groups");
-    assert_eq!(headline("true | cudacore batch -"), "No readable dumps; 1 unreadable file");
+    assert_eq!(headline("true | cudacore batch - || test $? = 2"), "No readable dumps; 1 unreadable file");
 }
 
 #[test]

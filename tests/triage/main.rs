@@ -1,9 +1,11 @@
 //! `batch` and `run`, and their formats, on the dumps in `testdata/`.
 
+mod baselines;
 mod batch;
 #[path = "../nvidia/dump_file.rs"]
 mod dump_file;
 mod formats;
+mod outputs;
 mod released;
 mod run;
 mod saved;

@@ -129,3 +129,50 @@ fn another_tools_json_is_no_crash() {
     folder.write("c.json", r#"{"schema": 1, "crash": {"retries": 3}}"#);
     assert_eq!(folder.run(&["batch", ".", "--fail-on", "any"]), (0, "No dumps found\n".into(), String::new()));
 }
+
+#[test]
+fn a_report_that_windows_saved_reads_the_same() {
+    let folder = Folder::new();
+    let text = fs::read_to_string(folder.copy("reports/batch-1.json", "clean.json")).unwrap();
+    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| Vec::from_iter(marked.encode_utf16().flat_map(bytes));
+    let expected = folder.batch(&["clean.json"]);
+    for bytes in [marked.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        folder.write("in/report", &bytes);
+        assert_eq!(folder.batch(&["in"]), expected);
+        assert_eq!(folder.batch(&["clean.json", "--baseline", "in/report"])["groups"][0]["status"], "known");
+    }
+}
+
+#[test]
+fn a_packed_report_may_be_larger_than_what_is_unpacked_in_memory() {
+    let folder = Folder::new();
+    let report = saved_report().to_string().replacen('{', &format!("{{\"schema\": 1,{}", " ".repeat(33 << 20)), 1);
+    folder.write("report.json.zst", zstd::encode_all(report.as_bytes(), 1).unwrap());
+    assert_eq!(folder.batch(&["."])["groups"][0]["signature"], saved_report()["crash"]["signature"]);
+}
+
+#[test]
+fn a_json_file_that_may_have_been_a_report_fails_the_gate() {
+    let text = fs::read_to_string(testdata("reports/batch-1.json")).unwrap();
+    let without_mark: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let packed = zstd::encode_all(text.as_bytes(), 1).unwrap();
+    let (after_a_log, in_a_list) = (format!("step 1\n{text}"), format!("[{text}]"));
+    for (name, bytes, reason) in [
+        ("a.json", &b""[..], "is empty"),
+        ("a.JSON", b" \n", "is empty"),
+        ("a.json", &text.as_bytes()[..1], "is a damaged report"),
+        ("a.json", &text.as_bytes()[..9], "is a damaged report"),
+        ("a.json", &[0; 8192], "is damaged"),
+        ("a.json", &without_mark, "UTF-16"),
+        ("a.json.zst", &packed[..packed.len() / 2], "copy"),
+        ("a.json", after_a_log.as_bytes(), "is a damaged report"),
+        ("a.json", in_a_list.as_bytes(), "is a list of reports"),
+    ] {
+        let folder = Folder::new();
+        folder.write(name, bytes);
+        let (status, output, _) = folder.run(&["batch", ".", "--fail-on", "new"]);
+        assert_eq!(status, 1, "{reason}");
+        assert_contains(output.lines().last().unwrap(), reason);
+    }
+}

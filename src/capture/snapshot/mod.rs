@@ -8,7 +8,6 @@ mod writer;
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use notes::{Reason, Threads};
@@ -78,7 +77,8 @@ impl Snapshot {
     /// Opens the live process as if it were a whole core.
     pub fn open(&self, inspector: &Inspector) -> Option<Postmortem> {
         let (regions, host) = (self.memory.regions(), self.core());
-        inspector.join(vec![Dump { path: PathBuf::new(), regions, host, gpu: None, damage: Vec::new() }]).ok()
+        let (path, bytes, gpu, damage) = Default::default();
+        inspector.join(vec![Dump { path, bytes, regions, host, gpu, damage }]).ok()
     }
 
     /// Whatever the reports learn to read, a snapshot thus keeps.
@@ -86,7 +86,7 @@ impl Snapshot {
         let read = || {
             let postmortem = self.open(inspector)?;
             postmortem.ask(|analysis| selection::read_loader_lists(analysis.process));
-            postmortem.report(&View { all_threads: true, locals: true, ..view.clone() }).ok()
+            postmortem.report(&View { all_threads: true, locals: true, show_secrets: false, ..view.clone() }).ok()
         };
         // A fault of ours in the report must not cost the snapshot.
         drop(catch_unwind(AssertUnwindSafe(read)));

@@ -16,9 +16,10 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 use std::{fs, io, mem};
 
-use super::procfs::{self, Task, short_command};
+use super::procfs::{self, Task};
 use super::signals::{Inbox, asks_for_core};
 use crate::dump::linux::Signal;
+use crate::process::command_line;
 use lending::Loan;
 use programs::{Need, Programs};
 use ptrace::{Change, Siginfo};
@@ -181,7 +182,7 @@ impl Tracer {
     fn adopt(&mut self, thread: Task) {
         let start = Start::of(thread);
         let watch = if self.programs.need_of(thread, &start) == Need::Tracing { Watch::Always } else { Watch::Never };
-        let (leads, command) = (ptrace::leads_process(thread), short_command(&start.words).into());
+        let (leads, command) = (ptrace::leads_process(thread), command_line(&start.words).into());
         self.tracees.insert(thread, Tracee { leads, command, watch, ..Tracee::default() });
     }
 
@@ -192,7 +193,7 @@ impl Tracer {
         }
         let start = Start::at_exec(process);
         let tracee = self.tracees.entry(process).or_default();
-        (tracee.leads, tracee.command) = (true, short_command(&start.words).into());
+        (tracee.leads, tracee.command) = (true, command_line(&start.words).into());
         let restart = || programs::restart_arguments(process, Registers::of(process)?.stack_pointer());
         tracee.watch = match self.programs.need_of(process, &start) {
             Need::Nothing => Watch::Never,

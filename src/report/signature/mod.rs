@@ -40,6 +40,12 @@ pub fn was_interrupted(crash: &Crash) -> bool {
     }
 }
 
+/// Whether its signature is no more than a cause and a function, which two bugs can share.
+pub fn may_hide_other_bugs(crash: &Crash) -> bool {
+    let is_at_chance_place = was_interrupted(crash) || crash.stack_overflow || !crash.leaks.is_empty();
+    crash.location.is_some() && crash.kind != Kind::Assert && crash.trap.is_none() && !is_at_chance_place
+}
+
 fn ingredients(report: &Report) -> Vec<String> {
     let crash = &report.crash;
     if report.is_bare_death() {

@@ -1,0 +1,90 @@
+//! Masks a finished report, which may be a saved one.
+
+use super::names::{Named, Secrecy, secrecy};
+use super::{Kind, Secrets, patterns, replace};
+use crate::report::{Crash, Form, FoundValue, Frame, Report, Role, Warning};
+
+impl Secrets {
+    /// Signatures are made before this, and names and paths from debug info are left as they are.
+    pub fn mask_report(&self, report: &mut Report) {
+        let mut secrets = self.clone();
+        if let Some(process) = &mut report.process {
+            secrets.learn_prose(&process.command);
+            secrets.mask_data(&mut process.command);
+        }
+        secrets.mask_crash(&mut report.crash);
+        for thread in &mut report.threads {
+            thread.frames.iter_mut().for_each(|frame| secrets.mask_frame(frame));
+            secrets.mask_warnings(&mut thread.warnings);
+        }
+        secrets.mask_values(&mut report.values);
+        secrets.mask_warnings(&mut report.warnings);
+        let images = report.modules.iter_mut();
+        let images =
+            images.flat_map(|image| [&mut image.path].into_iter().chain(&mut image.file).chain(&mut image.debug_file));
+        images.for_each(|path| secrets.mask_known(path));
+        for search in report.explanation.iter_mut().flat_map(|explanation| &mut explanation.files) {
+            let tried = search.tried.iter_mut().map(|file| &mut file.path);
+            tried.chain([&mut search.wanted]).for_each(|path| secrets.mask_known(path));
+        }
+    }
+
+    /// Text that the process made while it ran.
+    pub fn mask_data(&self, text: &mut String) {
+        if self.lacks_environment {
+            replace(text, patterns::random_words(text).collect());
+        }
+        self.mask(text, Kind::Prose);
+    }
+
+    pub fn mask_code(&self, code: &mut String) {
+        self.mask(code, Kind::Code);
+    }
+
+    pub fn mask_warnings(&self, warnings: &mut [Warning]) {
+        warnings.iter_mut().for_each(|warning| self.mask_known(&mut warning.message));
+    }
+
+    pub fn mask_values(&self, values: &mut [FoundValue]) {
+        values.iter_mut().flat_map(|found| [&mut found.path, &mut found.value]).for_each(|text| self.mask_code(text));
+    }
+
+    fn mask_crash(&self, crash: &mut Crash) {
+        let what = crash.exception.as_mut().and_then(|thrown| thrown.what.as_mut());
+        let what = what.or(crash.panic.as_mut().and_then(|panic| panic.message.as_mut()));
+        let has_what = what.is_some();
+        what.into_iter().for_each(|what| self.mask_data(what));
+        match &mut crash.assert {
+            Some(assert) => {
+                let texts = assert.expression.iter_mut().chain(&mut assert.candidates);
+                texts.chain([&mut crash.summary]).for_each(|code| self.mask_code(code));
+            }
+            None if has_what => self.mask_data(&mut crash.summary),
+            None => self.mask(&mut crash.summary, Kind::Prose),
+        }
+        let trap = crash.trap.iter_mut().flat_map(|trap| [&mut trap.category, &mut trap.message]);
+        trap.chain(&mut crash.notes).for_each(|text| self.mask(text, Kind::Prose));
+        self.mask_source(crash);
+    }
+
+    pub fn mask_source(&self, crash: &mut Crash) {
+        if let Some(excerpt) = &mut crash.source {
+            // A literal may stand on the line after its name.
+            let mut code = excerpt.lines.join("\n");
+            self.mask_code(&mut code);
+            excerpt.lines.iter_mut().zip(code.split('\n')).for_each(|(line, masked)| masked.clone_into(line));
+        }
+    }
+
+    fn mask_frame(&self, frame: &mut Frame) {
+        let message = frame.function.as_mut().filter(|_| frame.role == Role::TrapMessage);
+        message.into_iter().for_each(|message| self.mask(message, Kind::Prose));
+        for variable in frame.variables.iter_mut().filter(|it| matches!(it.form, Form::String | Form::Aggregate)) {
+            if secrecy(&variable.name, Named::Variable) != Secrecy::None {
+                let strings = patterns::prose_in_code(&variable.value);
+                replace(&mut variable.value, strings);
+            }
+            self.mask_code(&mut variable.value);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Tells known crashes from new ones.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::{Group, Novelty, Site, Status, saved};
+use crate::dump::unpack::UnpackOptions;
+use crate::error::{Error, Result};
+use crate::report::signature::was_interrupted;
+use crate::report::{Crash, Frame, Report, Role};
+
+/// The groups of earlier reports.
+#[derive(Default)]
+pub struct Baseline {
+    pub paths: Vec<PathBuf>,
+    by_signature: BTreeMap<String, Vec<Group>>,
+}
+
+impl Baseline {
+    pub fn read(paths: &[PathBuf], options: UnpackOptions) -> Result<Self> {
+        let mut by_signature: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for path in paths {
+            let refuse = |what| {
+                let start = "start an empty one with `cudacore run --output FILE.json -- true`";
+                Error::in_file(path, format!("{what}; name a JSON report of `batch` or `run`, or {start}"))
+            };
+            if path != "-" && path.try_exists().is_ok_and(|exists| !exists) {
+                return Err(refuse("no such file"));
+            }
+            for group in saved::read(path, options)?.ok_or_else(|| refuse("is not a report"))?.groups {
+                by_signature.entry(group.signature.clone()).or_default().push(group);
+            }
+        }
+        Ok(Self { paths: paths.to_owned(), by_signature })
+    }
+
+    /// Lines move, so only their texts can tell two bugs of one function apart.
+    pub(super) fn status_of(&self, signature: &str, site: &Site) -> Status {
+        let Some(known) = self.by_signature.get(signature) else { return Status::New };
+        let places = || known.iter().flat_map(|group| &group.places);
+        let can_tell = site.text.is_some() && places().any(|known| known.text.is_some());
+        let is_same = |known: &Site| known.words() == site.words() || known.may_be(site);
+        if can_tell && !places().any(is_same) { Status::New } else { Status::Known }
+    }
+
+    pub(super) fn judge(&self, group: &mut Group) {
+        group.places.iter_mut().for_each(|site| site.status = self.status_of(&group.signature, site));
+        (group.status, group.new_because) = if !self.by_signature.contains_key(&group.signature) {
+            let known = self.by_signature.values().flatten();
+            (Status::New, known.filter_map(|known| lack_of_debug_files(&group.example, known)).min())
+        } else if group.places.iter().any(|site| site.status == Status::New) {
+            (Status::New, Some(Novelty::OtherLine))
+        } else {
+            (Status::Known, None)
+        };
+    }
+}
+
+/// Whether a crash may have another signature than a known one only because one of them was read without its files.
+fn lack_of_debug_files(now: &Report, known: &Group) -> Option<Novelty> {
+    let before = &known.example;
+    // A baseline that was trimmed to its signatures can hold anything.
+    if before.threads.is_empty() {
+        let is_trimmed = before.crash.cause.is_none();
+        return (is_trimmed && lacks_lines(now)).then_some(Novelty::PerhapsDebugFilesMissing);
+    }
+    if !may_be_same_cause(&now.crash, &before.crash) {
+        return None;
+    }
+    match (lacks_lines(now), lacks_lines(before)) {
+        (true, false) => match is_at_place_of(now, before) {
+            Some(true) => Some(Novelty::DebugFilesMissing),
+            Some(false) if known.count == 1 => None,
+            _ => Some(Novelty::PerhapsDebugFilesMissing),
+        },
+        (false, true) => (is_at_place_of(before, now) == Some(true)).then_some(Novelty::BaselineLackedDebugFiles),
+        (true, true) if lacks_name(now) && !lacks_name(before) => match is_at_place_of(now, before) {
+            Some(true) => Some(Novelty::DebugFilesMissing),
+            _ => Some(Novelty::PerhapsDebugFilesMissing),
+        },
+        _ => None,
+    }
+}
+
+/// The frames from the verdict's place outward.
+fn outward(report: &Report) -> &[Frame] {
+    let first = report.crash.location.as_ref().map_or(0, |place| place.frame);
+    report.blamed().and_then(|thread| thread.frames.get(first..)).unwrap_or_default()
+}
+
+fn lacks_lines(report: &Report) -> bool {
+    outward(report).first().is_some_and(|frame| frame.file.is_none())
+}
+
+fn lacks_name(report: &Report) -> bool {
+    outward(report).first().is_some_and(|frame| frame.function.is_none())
+}
+
+/// A trap's or an assert's text may need the files too, so only two texts that differ tell causes apart.
+fn may_be_same_cause(a: &Crash, b: &Crash) -> bool {
+    let text = |crash: &Crash| {
+        let assert = crash.assert.as_ref().and_then(|assert| assert.expression.clone());
+        let trap = || crash.trap.as_ref().map(|trap| trap.message.clone());
+        assert.or_else(trap).or_else(|| Some(crash.exception.as_ref()?.type_name.clone()))
+    };
+    let end = |crash: &Crash| match &crash.gpu {
+        _ if was_interrupted(crash) => None,
+        Some(gpu) => Some((None, gpu.fault, gpu.kernel.clone())),
+        None => Some((crash.signal.clone(), None, None)),
+    };
+    end(a) == end(b) && text(a).zip(text(b)).is_none_or(|(a, b)| a == b)
+}
+
+/// Whether `bare` went through the instructions on which the signature of `full` rests. Only one build can tell.
+fn is_at_place_of(bare: &Report, full: &Report) -> Option<bool> {
+    let frames = outward(full);
+    let signed = &frames[..=frames.iter().position(|frame| frame.role != Role::CheckHelper)?];
+    let module = signed[0].module.as_ref()?;
+    let build = |report: &Report| {
+        let image = report.modules.iter().find(|image| image.path.rsplit('/').next() == Some(module))?;
+        image.build_id.clone()
+    };
+    if was_interrupted(&full.crash) || build(bare)? != build(full)? {
+        return None;
+    }
+    let offsets = |frames: &[Frame]| {
+        let in_module = frames.iter().filter(|frame| frame.module.as_ref() == Some(module));
+        let mut offsets: Vec<_> = in_module.map(|frame| frame.offset.clone()).collect();
+        offsets.dedup();
+        offsets
+    };
+    let (own, wanted) = (offsets(&bare.blamed()?.frames), offsets(signed));
+    let inner = offsets(&full.blamed()?.frames);
+    Some(own.first() == inner.first() && wanted.iter().all(|offset| own.contains(offset)))
+}
