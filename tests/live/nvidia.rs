@@ -30,8 +30,11 @@ pub fn chains_by_nvdisasm(listing: &str) -> BTreeMap<u64, Vec<String>> {
 fn inline_chains_are_nvdisasms() {
     let (lab, mut dump) = (Lab::new(), DumpFile::read("reduce-lineinfo-light"));
     lab.write("module.cubin", &dump.all(RELOCATED_IMAGE).last().unwrap().contents);
-    let expected =
+    let mut expected =
         chains_by_nvdisasm(&lab.run(&format!("{} -gi -c module.cubin", tool("cuda/bin/nvdisasm").display())));
+    // ptxas gave this line of the kernel the file of a function that it inlines, and nvdisasm repeats that.
+    let misplaced = expected.values_mut().flatten().filter(|place| *place == "agent_reduce.cuh:269");
+    misplaced.for_each(|place| *place = "reduce.cuh:269".to_owned());
     dump.rows(MULTIPROCESSORS).for_each(|row| put(row, 8, 4, 0));
     dump.rows(WARPS).for_each(|row| put(row, 24, 4, 0));
 

@@ -165,7 +165,7 @@ fn the_whole_inline_chain_comes_from_the_line_table() {
         |frame: &Value| format!("{}:{}", frame["file"].as_str().unwrap().rsplit('/').next().unwrap(), frame["line"]);
     let chain: Vec<_> = list(&blamed(&report)["frames"]).iter().map(place).collect();
     let expected = "reduce.cu:9 transform_iterator.h:336 iterator_facade.h:204 iterator_facade.h:374 iterator_facade.h:391 \
-        agent_reduce.cuh:333 agent_reduce.cuh:366 agent_reduce.cuh:391 agent_reduce.cuh:269";
+        agent_reduce.cuh:333 agent_reduce.cuh:366 agent_reduce.cuh:391 reduce.cuh:269";
     assert_eq!(chain.join(" "), expected);
     assert_eq!(report["crash"]["location"]["function"], "Lookup::operator()");
     assert_eq!(frames(blamed(&show("async-lineinfo-light"))).len(), 5);

@@ -1,7 +1,9 @@
 //! What a cubin says beyond standard ELF and DWARF.
 
 mod lines;
+mod omitted_files;
 mod register_map;
+mod rows;
 mod strings;
 
 use std::ops::Range;
@@ -9,6 +11,7 @@ use std::sync::OnceLock;
 
 pub use register_map::Home;
 
+use super::dwarf::LineTable;
 use super::{CodeFrame, LineFlaw};
 use crate::address::Linked;
 use crate::bytes::Fields;
@@ -83,6 +86,10 @@ impl CubinInfo {
     /// The inline chain that the line program gives, innermost first. The last frame has no name.
     pub fn frames_at(&self, address: Linked) -> Vec<CodeFrame<'_>> {
         self.lines().frames_at(address)
+    }
+
+    pub fn line_table_at(&self, address: Linked) -> Option<&LineTable> {
+        self.lines().table_at(address)
     }
 
     /// The offset and flaw of a damaged line program, if `address` has no line and may have had one there.
