@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use gimli::constants as dw;
 
 use super::cubin::CubinInfo;
-use super::dwarf::{Die, DwarfFile, Language, SplitFiles, UnitRef};
+use super::dwarf::{Die, DwarfFile, Language, LineTable, SplitFiles, UnitRef};
 use super::frame_tables::FrameTables;
 use super::relocations::{self, Linkage};
 use super::symtab::Symbols;
@@ -194,8 +194,13 @@ impl Module {
         Some(cloned.map_or(name.clone(), |(_, function)| function.to_owned()))
     }
 
+    /// A cubin that was built with `-lineinfo` has a line table and no units.
+    pub(super) fn line_table_without_unit(&self, address: Linked) -> Option<&LineTable> {
+        self.cubin()?.line_table_at(address)
+    }
+
     /// Of the units that claim `address`, the first with a function there, or else the first.
-    fn unit_at(&self, address: Linked) -> Option<UnitRef<'_>> {
+    pub(super) fn unit_at(&self, address: Linked) -> Option<UnitRef<'_>> {
         let mut units = self.dwarf()?.units_at(address).into_iter().flatten().peekable();
         let first = *units.peek()?;
         Some(units.find(|unit| unit.function_at(address).is_some()).unwrap_or(first))

@@ -48,6 +48,25 @@ pub enum Refusal {
     OtherCode,
     /// By its extension or its size.
     NotSource,
+    /// A link or `..` leads out of the folder that is searched.
+    OutsideFolder,
+    /// A source file has the name but not the path, and no checksum or size can show it to be the same.
+    OtherPath,
+    OtherSize {
+        found: u64,
+        compiled: u64,
+    },
+    /// A function or variable is not on the line that declares it.
+    NameNotThere {
+        name: String,
+        line: u32,
+    },
+    /// The line has no code where the line table puts some.
+    OtherText {
+        line: u32,
+    },
+    /// Nothing speaks against a source file, and too little for it.
+    Unconfirmed,
 }
 
 impl Refusal {

@@ -6,6 +6,7 @@ mod devices;
 mod dump_file;
 mod exceptions;
 mod pair;
+mod source;
 #[path = "../support/mod.rs"]
 mod support;
 mod variables;

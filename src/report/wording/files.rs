@@ -83,10 +83,11 @@ pub fn absent_gpu_runtime(names: &[String]) -> Warning {
     ))
 }
 
-pub fn stale_source(path: &Path) -> Warning {
+pub fn refused_source(path: &Path, why: &Refusal) -> Warning {
     Code::StaleSource.warning(format!(
-        "{} was changed after the build, so its lines may not match; pass the built one with --source-dir",
-        path.display()
+        "{} is not quoted, since {}; pass the folder of the file that was compiled with --source-dir",
+        path.display(),
+        refusal(why).text
     ))
 }
 
@@ -154,5 +155,15 @@ fn refusal(refusal: &Refusal) -> Statement {
         Refusal::OtherChecksum => say("other_checksum", "its checksum is not the one in the debug link"),
         Refusal::OtherCode => say("other_code", "its GPU code is not what ran"),
         Refusal::NotSource => say("not_source", "its extension or size is not that of a source file"),
+        Refusal::OutsideFolder => say("outside_folder", "it leads out of the folder that was searched"),
+        Refusal::OtherPath => say("other_path", "it has only the name of the file that was compiled, not its path"),
+        Refusal::OtherSize { found, compiled } => {
+            say("other_size", format!("it has {found} bytes, and the file that was compiled had {compiled}"))
+        }
+        Refusal::NameNotThere { name, line } => {
+            say("other_content", format!("`{name}` is not at its line {line}, where the debug info has it"))
+        }
+        Refusal::OtherText { line } => say("other_content", format!("its line {line} is not what was compiled")),
+        Refusal::Unconfirmed => say("unconfirmed", "too little shows that it is the file that was compiled"),
     }
 }

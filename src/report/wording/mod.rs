@@ -13,7 +13,7 @@ mod query;
 
 pub use cause::cause;
 pub use evidence::{evidence, thread_rule};
-pub use files::{absent_gpu_runtime, attempt, debug_info_problem, file_problem, stale_source};
+pub use files::{absent_gpu_runtime, attempt, debug_info_problem, file_problem, refused_source};
 pub use frames::{concern, frame_origin};
 pub use gaps::{damage, gap};
 pub use gpu::{activity, device, numbered_fault};

@@ -35,6 +35,10 @@ impl<'a> UnitRef<'a> {
         self.die(self.raw.header.root_offset())
     }
 
+    pub fn functions_with_code(self) -> impl Iterator<Item = Die<'a>> {
+        self.dies(&self.outline().functions)
+    }
+
     /// Globals, class statics, function statics and thread-locals.
     pub fn static_variables(self) -> impl Iterator<Item = Die<'a>> {
         self.dies(&self.outline().static_variables)

@@ -29,11 +29,26 @@ impl SourceLine {
     }
 }
 
+/// A place in a file that is known from elsewhere. Both count from 1, and a column counts bytes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: u32,
+    pub column: Option<u32>,
+}
+
+/// What a line table knows of a file's contents.
+#[derive(Clone, Copy)]
+pub enum Fingerprint {
+    /// From ptxas.
+    Size(u64),
+}
+
 struct Row {
     address: u64,
     file: u32,
     line: u32,
-    has_column: bool,
+    /// 0 if it has none.
+    column: u16,
     ends_prologue: bool,
 }
 
@@ -80,6 +95,31 @@ impl LineTable {
         self.files.get(index as usize)?.get_or_init(path).as_deref()
     }
 
+    /// The folder that the compiler ran in. Empty if it is not known.
+    pub fn compiled_in(&self) -> &str {
+        &self.compiled_in
+    }
+
+    pub fn fingerprint(&self, path: &str) -> Option<Fingerprint> {
+        let indices = (0..self.files.len() as u64).filter(|&index| self.file(index) == Some(path));
+        // A table has the fields for all of its files or for none, and 0 where it does not know them.
+        indices
+            .filter_map(|index| self.header.file(index))
+            .find_map(|file| (file.size() != 0).then_some(Fingerprint::Size(file.size())))
+    }
+
+    /// The places in one file that some code came from.
+    pub fn positions(&self, code: Range<u64>, path: &str) -> Vec<Position> {
+        let rows = self.sequence_at(Linked(code.start)).unwrap_or_default();
+        let rows = rows[rows.partition_point(|row| row.address < code.start)..].iter();
+        let rows = rows.take_while(|row| row.address < code.end);
+        let position = |row: &Row| {
+            let column = Some(row.column).filter(|column| (1..u16::MAX).contains(column));
+            Position { line: row.line, column: column.map(u32::from) }
+        };
+        rows.filter(|row| row.line != 0 && self.file(row.file.into()) == Some(path)).map(position).collect()
+    }
+
     /// The first sequence that holds the address.
     fn sequence_at(&self, address: Linked) -> Option<Arc<[Row]>> {
         self.find_sequence(address, |_| true)
@@ -115,7 +155,7 @@ impl LineTable {
     pub fn is_merged(&self, address: Linked) -> bool {
         let Some(rows) = self.sequence_at(address) else { return false };
         row_at(&rows, address)
-            .is_some_and(|row| row.line == 0 || !row.has_column && rows.iter().any(|row| row.has_column))
+            .is_some_and(|row| row.line == 0 || row.column == 0 && rows.iter().any(|row| row.column != 0))
     }
 
     pub fn line_at(&self, address: Linked) -> Option<SourceLine> {
@@ -163,7 +203,10 @@ fn next_sequence(machine: &mut LineRows<Reader, IncompleteLineProgram<Reader>>) 
                 address: row.address(),
                 file: row.file_index() as u32,
                 line,
-                has_column: row.column() != ColumnType::LeftEdge,
+                column: match row.column() {
+                    ColumnType::LeftEdge => 0,
+                    ColumnType::Column(column) => u16::try_from(column.get()).unwrap_or(u16::MAX),
+                },
                 ends_prologue: row.prologue_end(),
             });
             continue;

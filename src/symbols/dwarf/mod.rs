@@ -26,7 +26,7 @@ use gimli::{DebugInfoOffset, Section as _, SectionId, UnitType};
 pub use dialect::Dialect;
 pub use die::Die;
 pub use language::Language;
-pub use lines::{LineTable, SourceLine};
+pub use lines::{Fingerprint, LineTable, Position, SourceLine};
 pub use lookup::last_stem;
 pub use scopes::FunctionScope;
 pub use split::SplitFiles;

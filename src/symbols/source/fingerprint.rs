@@ -1,0 +1,35 @@
+//! Compares a file with the checksum or size that a line table gives it.
+
+use crate::symbols::Refusal;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+pub fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
+}
+
+pub fn check_size(bytes: &[u8], compiled: u64) -> Result<(), Refusal> {
+    if in_any_checkout(bytes, |bytes| bytes.len() as u64 == compiled) {
+        return Ok(());
+    }
+    Err(Refusal::OtherSize { found: bytes.len() as u64, compiled })
+}
+
+/// Checkouts of one file can differ in their line endings and byte-order mark.
+fn in_any_checkout(bytes: &[u8], is_it: impl Fn(&[u8]) -> bool) -> bool {
+    let body = without_byte_order_mark(bytes);
+    let with_ending = |ending: &[u8]| {
+        let mut converted = Vec::with_capacity(body.len());
+        for line in body.split_inclusive(|&byte| byte == b'\n') {
+            match line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")) {
+                Some(text) => converted.extend(text.iter().chain(ending)),
+                None => converted.extend(line),
+            }
+        }
+        converted
+    };
+    let with_or_without_mark = |body: &[u8]| is_it(body) || is_it(&[BYTE_ORDER_MARK, body].concat());
+    with_or_without_mark(body)
+        || with_or_without_mark(&with_ending(b"\n"))
+        || with_or_without_mark(&with_ending(b"\r\n"))
+}

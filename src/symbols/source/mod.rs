@@ -1,0 +1,99 @@
+//! Finds a source file for quoting, and shows that it is the one that was compiled.
+
+mod content;
+mod fingerprint;
+mod landmarks;
+mod places;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::cell::LazyCell;
+use std::io::Read;
+use std::path::Path;
+
+use super::dwarf::{Fingerprint, FunctionScope, LineTable, UnitRef};
+use super::{Attempt, Module, Purpose, Refusal, SearchPaths};
+use crate::address::Linked;
+use crate::bytes::text;
+use crate::dump::unpack::open_regular;
+use crate::limits;
+use landmarks::Landmarks;
+use places::{PathMatch, RecordedPath};
+use syntax::Syntax;
+
+/// A line that the debug info names, and the code that it names it for.
+pub struct Place<'a> {
+    pub file: &'a str,
+    pub line: u32,
+    pub module: &'a Module,
+    pub address: Linked,
+    pub function: Option<&'a str>,
+    pub scope: Option<&'a FunctionScope<'a>>,
+    pub inlined: bool,
+}
+
+impl<'a> Place<'a> {
+    /// Several units describe code that a linker folded, and the frame's function tells which is meant.
+    fn unit(&self) -> Option<UnitRef<'a>> {
+        self.scope.map(|scope| scope.function.unit).or_else(|| self.module.unit_at(self.address))
+    }
+
+    fn line_table(&self) -> Option<&'a LineTable> {
+        match self.unit() {
+            Some(unit) => unit.unit.lines(),
+            None => self.module.line_table_without_unit(self.address),
+        }
+    }
+}
+
+/// The text of the first file that is shown to be the one compiled. Each path that is tried is added to `attempts`.
+pub fn find(place: &Place<'_>, paths: &SearchPaths, dump_folder: &Path, attempts: &mut Vec<Attempt>) -> Option<String> {
+    let mut record =
+        |path: &Path, refusal| attempts.push(Attempt { path: path.to_owned(), purpose: Purpose::Source, refusal });
+    let path = Path::new(place.file);
+    // Debug info can name any file. Only what looks like source is ever quoted into a report.
+    let Some(syntax) = Syntax::of(path) else {
+        record(path, Some(Refusal::NotSource));
+        return None;
+    };
+    let table = place.line_table();
+    let fingerprint = table.and_then(|table| table.fingerprint(place.file));
+    let landmarks = LazyCell::new(|| Landmarks::of(place));
+    let check = |bytes: &[u8], path_match: PathMatch| match fingerprint {
+        Some(Fingerprint::Size(size)) => {
+            fingerprint::check_size(bytes, size)?;
+            content::check_same_size(&decoded(bytes), syntax, &landmarks)
+        }
+        None if path_match == PathMatch::Other => Err(Refusal::OtherPath),
+        None => content::check(&decoded(bytes), syntax, &landmarks, path_match == PathMatch::Whole),
+    };
+    let recorded = RecordedPath::new(path, table.map(LineTable::compiled_in).unwrap_or_default());
+    recorded.candidates(paths, dump_folder).into_iter().find_map(|candidate| {
+        let outcome = candidate.resolve().and_then(|real| {
+            let bytes = read(&real)?;
+            let is_renamed = real.file_name() != path.file_name();
+            check(&bytes, if is_renamed { PathMatch::Other } else { candidate.path_match })?;
+            Ok(decoded(&bytes))
+        });
+        record(&candidate.path, outcome.as_ref().err().cloned());
+        outcome.ok()
+    })
+}
+
+fn decoded(bytes: &[u8]) -> String {
+    text(fingerprint::without_byte_order_mark(bytes))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Refusal> {
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(Refusal::NotAFile);
+    }
+    if Syntax::of(path).is_none() || metadata.len() > limits::SOURCE_BYTES {
+        return Err(Refusal::NotSource);
+    }
+    let mut bytes = Vec::new();
+    open_regular(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
