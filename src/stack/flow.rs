@@ -19,12 +19,12 @@ const ARGUMENT_INSTRUCTIONS: usize = 12;
 const COMPARED_JUMPS: usize = 64;
 
 impl Stack<'_> {
-    /// In optimised code, the lines that lead straight to a host frame's call or trap.
+    /// In code that GCC optimised, the lines that lead straight to a host frame's call or trap.
     /// GCC makes one of several that do not return, and gives it the line of only one.
     pub fn lines_that_reach(&self, frame: usize) -> Option<BTreeSet<u32>> {
         let (process, frame) = (self.thread.process, &self.frames[frame]);
         let pc = self.call_of(frame).pc;
-        let (image, function) = function_at(process, pc).filter(|(_, function)| is_optimised(*function))?;
+        let (image, function) = function_at(process, pc).filter(|(_, function)| is_optimised_by_gcc(*function))?;
         let loaded = |code: Range<u64>| image.loaded(Linked(code.start))..image.loaded(Linked(code.end));
         let parts: Vec<_> = function.ranges().into_iter().map(loaded).collect();
         let part = parts.iter().find(|part| part.contains(&pc.for_lookup()))?;
@@ -51,11 +51,11 @@ impl Stack<'_> {
             chain.iter().find(|code| code.function == frame.function).or(chain.last())?.source.as_ref()?.line
         };
         let entry = jumps.iter().filter_map(|it| Some(it.jump?.target())).min()?;
-        // A jump past another statement is an ordinary `if`, unless either is on the line of the call itself.
-        let is_check =
-            |it: &Instruction| it.flow == Flow::Branch || jumps.iter().chain([it]).any(|it| line(it) == line(&stop));
-        let falls_in = before.iter().rfind(|it| it.address < entry).filter(|it| goes_on(it, entry) && is_check(it));
-        Some(jumps.iter().chain(falls_in).filter_map(line).collect())
+        let falls_in = before.iter().rfind(|it| it.address < entry).filter(|it| goes_on(it, entry));
+        let arrivals: Vec<_> = jumps.iter().chain(falls_in).filter_map(|it| Some((it.flow, line(it)?))).collect();
+        // What runs on into the call is just the statement before it, unless one such way has the call's own line.
+        let has_own_line = arrivals.iter().any(|arrival| Some(arrival.1) == line(&stop));
+        Some(arrivals.into_iter().filter(|&(flow, _)| flow == Flow::Branch || has_own_line).map(|it| it.1).collect())
     }
 
     fn calls_noreturn(&self, return_address: Address) -> bool {
@@ -71,10 +71,11 @@ impl Stack<'_> {
     }
 }
 
-/// GCC records its flags, and only optimised code has call sites.
-fn is_optimised(function: Die<'_>) -> bool {
+/// clang gives merged code no line. GCC mostly records its flags, and only optimised code has call sites.
+fn is_optimised_by_gcc(function: Die<'_>) -> bool {
     let producer = function.unit.root().and_then(|root| root.string_bytes(dw::DW_AT_producer));
     let level =
         producer.as_deref().and_then(|text| text.split(|&byte| byte == b' ').rfind(|flag| flag.starts_with(b"-O")));
-    level.map_or_else(|| !function.call_sites().is_empty(), |level| level != b"-O0")
+    producer.as_deref().is_some_and(|text| text.starts_with(b"GNU "))
+        && level.map_or_else(|| !function.call_sites().is_empty(), |level| level != b"-O0")
 }
