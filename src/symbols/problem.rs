@@ -52,6 +52,8 @@ pub enum Refusal {
     OutsideFolder,
     /// A source file has the name but not the path, and no checksum or size can show it to be the same.
     OtherPath,
+    /// The line table gives a source file another checksum.
+    OtherMd5,
     OtherSize {
         found: u64,
         compiled: u64,

@@ -4,6 +4,7 @@ mod aarch64;
 mod architectures;
 mod blame;
 mod browser;
+mod cubin_files;
 mod damage;
 mod deaths;
 mod debug_info;
@@ -35,6 +36,8 @@ mod run;
 mod scarcity;
 mod scopes;
 mod secrets;
+mod source;
+mod source_links;
 #[path = "../support/mod.rs"]
 mod support;
 mod traps;

@@ -157,6 +157,7 @@ fn refusal(refusal: &Refusal) -> Statement {
         Refusal::NotSource => say("not_source", "its extension or size is not that of a source file"),
         Refusal::OutsideFolder => say("outside_folder", "it leads out of the folder that was searched"),
         Refusal::OtherPath => say("other_path", "it has only the name of the file that was compiled, not its path"),
+        Refusal::OtherMd5 => say("other_checksum", "its checksum is not that of the file that was compiled"),
         Refusal::OtherSize { found, compiled } => {
             say("other_size", format!("it has {found} bytes, and the file that was compiled had {compiled}"))
         }

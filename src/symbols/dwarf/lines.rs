@@ -39,6 +39,8 @@ pub struct Position {
 /// What a line table knows of a file's contents.
 #[derive(Clone, Copy)]
 pub enum Fingerprint {
+    /// From clang, in DWARF 5.
+    Md5([u8; 16]),
     /// From ptxas.
     Size(u64),
 }
@@ -103,9 +105,11 @@ impl LineTable {
     pub fn fingerprint(&self, path: &str) -> Option<Fingerprint> {
         let indices = (0..self.files.len() as u64).filter(|&index| self.file(index) == Some(path));
         // A table has the fields for all of its files or for none, and 0 where it does not know them.
-        indices
-            .filter_map(|index| self.header.file(index))
-            .find_map(|file| (file.size() != 0).then_some(Fingerprint::Size(file.size())))
+        indices.filter_map(|index| self.header.file(index)).find_map(|file| match (*file.md5(), file.size()) {
+            (sum, _) if sum != [0; 16] => Some(Fingerprint::Md5(sum)),
+            (_, 0) => None,
+            (_, size) => Some(Fingerprint::Size(size)),
+        })
     }
 
     /// The places in one file that some code came from.

@@ -1,11 +1,17 @@
 //! Compares a file with the checksum or size that a line table gives it.
 
+use md5::{Digest, Md5};
+
 use crate::symbols::Refusal;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
+}
+
+pub fn check_md5(bytes: &[u8], sum: [u8; 16]) -> Result<(), Refusal> {
+    if in_any_checkout(bytes, |bytes| Md5::digest(bytes)[..] == sum) { Ok(()) } else { Err(Refusal::OtherMd5) }
 }
 
 pub fn check_size(bytes: &[u8], compiled: u64) -> Result<(), Refusal> {

@@ -61,6 +61,7 @@ pub fn find(place: &Place<'_>, paths: &SearchPaths, dump_folder: &Path, attempts
     let fingerprint = table.and_then(|table| table.fingerprint(place.file));
     let landmarks = LazyCell::new(|| Landmarks::of(place));
     let check = |bytes: &[u8], path_match: PathMatch| match fingerprint {
+        Some(Fingerprint::Md5(sum)) => fingerprint::check_md5(bytes, sum),
         Some(Fingerprint::Size(size)) => {
             fingerprint::check_size(bytes, size)?;
             content::check_same_size(&decoded(bytes), syntax, &landmarks)
