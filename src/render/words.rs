@@ -165,10 +165,18 @@ pub fn title(report: &Report) -> String {
         let threads = if report.is_bare_death() { String::new() } else { format!(", {}", counted(threads, "thread")) };
         format!("{} ({pid}{}{threads})", clipped(&process.command, COMMAND_WIDTH), process.architecture)
     });
-    let device = report.crash.gpu.as_ref().and_then(|gpu| gpu.device.clone());
+    let device = report.crash.gpu.as_ref().and_then(device);
     let parts: Vec<_> = host.into_iter().chain(device).collect();
     let subject = if parts.is_empty() { "GPU dump".to_owned() } else { parts.join(" on ") };
     if report.dumps.is_empty() { subject } else { format!("{}: {subject}", report.dumps.join(" + ")) }
+}
+
+/// `NVIDIA H200 (sm_90), GPU 3 at PCI 9b:00`
+fn device(gpu: &Gpu) -> Option<String> {
+    let number = gpu.device_index.map(|index| format!(", GPU {index}"));
+    let number = number.or(gpu.kfd_id.map(|id| format!(", KFD ID {id}"))).unwrap_or_default();
+    let place = gpu.pci_address.as_ref().map_or(String::new(), |address| format!(" at PCI {address}"));
+    Some(format!("{}{number}{place}", gpu.device.as_ref()?))
 }
 
 /// `5`, or `(5,1,0)` where more than x counts.

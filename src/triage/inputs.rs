@@ -136,7 +136,9 @@ pub fn is_named_like_dump(path: &Path) -> bool {
     let last = words[words.len() - 1];
     let numbered = last == "gpu" || !last.is_empty() && last.bytes().all(|byte| byte.is_ascii_digit());
     name == "core"
-        || [".core", ".coredump", ".gpucore", ".nvcudmp"].iter().any(|suffix| name.ends_with(suffix))
+        || [".core", ".coredump", ".gpucore", ".nvcudmp"]
+            .iter()
+            .any(|suffix| name.trim_end_matches(".gpu").ends_with(suffix))
         || numbered
             && (matches!(words[0], "core" | "gpucore") || words.contains(&"coredump") || words.contains(&"nvcudmp"))
 }
@@ -151,7 +153,12 @@ mod tests {
         for name in ["core", "core.12", systemd, "a.core.gz", "x.nvcudmp", "gpucore.7", "cuda_coredump_node.7.99"] {
             assert!(is_named_like_dump(Path::new(name)), "{name}");
         }
-        for name in ["core.py", "core.12.log", "score.1", "libcore.so.1", "core.", "core.tar.gz", ""] {
+        // ROCm's runtime adds `.gpu` to the core's name.
+        for name in ["core.gpu", "core.12.gpu", "app.12.core.gpu", "app.core.gpu.zst", "gpucore.12.gpu"] {
+            assert!(is_named_like_dump(Path::new(name)), "{name}");
+        }
+        for name in ["Dockerfile.gpu", "core.py", "core.12.log", "score.1", "libcore.so.1", "core.", "core.tar.gz", ""]
+        {
             assert!(!is_named_like_dump(Path::new(name)), "{name}");
         }
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::builder::{Core, Dump, elf, longs, put, words};
 use crate::facts::object;
-use crate::support;
+use crate::support::{self, assert_contains};
 
 fn trapped() -> Core {
     Core::trapped(object("traps", "gfx90a", "O2"), "verbose_kernel")
@@ -36,6 +36,7 @@ fn the_gpu_of_the_faulting_wave_is_named_and_is_no_part_of_the_signature() {
     let dump = as_second_gpu(&trapped(), 0);
     assert_eq!(identity(&dump.report()), json!(["gfx90a", null, 0xbeef, "c1:03.2"]));
     assert_eq!(dump.report()["crash"]["signature"], trapped().report()["crash"]["signature"]);
+    assert_contains(&support::stdout(&[&"show", &dump.merged()]), " on gfx90a, KFD ID 48879 at PCI c1:03.2\n");
 }
 
 #[test]

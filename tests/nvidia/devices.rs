@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::dump_file::*;
-use crate::show;
+use crate::support::{self, assert_contains};
+use crate::{sample, show};
 
 fn identity(report: &Value) -> Value {
     json!([report["crash"]["gpu"]["device_index"], report["crash"]["gpu"]["pci_address"]])
@@ -33,7 +34,9 @@ fn copy_to_first(dump: &mut DumpFile, kind: u32) -> &mut Section {
 /// `cudaDeviceGetPCIBusId` and `nvidia-smi` gave 0000:00:06.0 for GPU 0. The dump has no domain and no function.
 #[test]
 fn a_real_dump_names_its_gpu_as_cuda_does() {
-    assert_eq!(identity(&show("bulk-unmapped-lineinfo-light")), json!([0, "00:06"]));
+    let name = "bulk-unmapped-lineinfo-light";
+    assert_eq!(identity(&show(name)), json!([0, "00:06"]));
+    assert_contains(&support::stdout(&[&"show", &sample(name)]), ": NVIDIA H200 (sm_90), GPU 0 at PCI 00:06\n");
 }
 
 #[test]
