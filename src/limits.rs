@@ -40,11 +40,15 @@ pub const SEARCHED_ENTRIES: usize = 1 << 20;
 pub const EXPRESSION_STEPS: usize = 10_000;
 /// Entries of a loader's list of images.
 pub const LINK_MAP_ENTRIES: usize = 65_536;
-/// Objects that JIT compilers have registered, and the sections of them all.
+/// Objects that JIT compilers have registered, and the bytes of all their section tables.
 pub const JIT_OBJECTS: usize = 1 << 18;
-pub const JIT_SECTIONS: usize = 1 << 21;
+pub const JIT_SECTION_TABLES: u64 = 256 << 20;
 /// Bytes of one table or file in process memory that is put together from several parts of a dump.
 pub const COPIED_MEMORY: u64 = 256 << 20;
+/// Bytes of memory that are searched for a copy of a deleted program or library.
+pub const SEARCHED_FOR_FILES: usize = 1 << 30;
+/// Threads whose return addresses are compared with the files that nothing proves right.
+pub const CHECKED_THREADS: usize = 64;
 /// Bytes of a path or message read from process memory, and of a rebuilt name.
 pub const STRING_BYTES: usize = 65_536;
 /// Bytes of what a sanitizer has printed. A leak check lists at most 5,000 stacks.

@@ -24,7 +24,9 @@ pub const PT_PHDR: u32 = 6;
 pub const PT_TLS: u32 = 7;
 pub const PT_GNU_EH_FRAME: u32 = 0x6474_e550;
 
+pub const SHT_PROGBITS: u32 = 1;
 pub const SHT_SYMTAB: u32 = 2;
+pub const SHT_STRTAB: u32 = 3;
 pub const SHT_RELA: u32 = 4;
 pub const SHT_NOTE: u32 = 7;
 pub const SHT_NOBITS: u32 = 8;
@@ -54,6 +56,13 @@ impl Segment {
         address.checked_sub(self.address).is_some_and(|offset| offset < self.memory_size)
     }
 
+    /// Its entry in a program header table.
+    pub fn table_entry(&self) -> Vec<u8> {
+        let kind_and_flags = u64::from(self.kind) | u64::from(self.flags) << 32;
+        let fields = [kind_and_flags, self.offset, self.address, 0, self.file_size, self.memory_size, self.align];
+        fields.map(u64::to_le_bytes).concat()
+    }
+
     /// The whole entries of a program header table.
     pub fn table(bytes: &[u8]) -> Vec<Self> {
         let segment = |header: &ProgramHeader64<LE>| Self {
@@ -67,6 +76,12 @@ impl Segment {
         };
         whole_entries(bytes).iter().map(segment).collect()
     }
+}
+
+/// What the loader added to every address of a file whose first byte it mapped at `start`.
+pub fn bias_for(segments: &[Segment], start: u64) -> Option<u64> {
+    let first = segments.iter().find(|segment| segment.kind == PT_LOAD)?;
+    Some(start.wrapping_sub(first.address.wrapping_sub(first.offset)))
 }
 
 #[derive(Clone, Copy, Debug)]

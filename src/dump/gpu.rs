@@ -30,6 +30,7 @@ impl HostOutline {
         core.files.iter_mut().for_each(|mapping| mapping.path = PathBuf::new());
         core.threads.iter_mut().for_each(|thread| thread.registers = Default::default());
         core.threads.shrink_to_fit();
+        core.kept_files.clear();
         let writable = regions.iter().filter(|region| region.writable).map(Region::range).collect();
         Self { core, may_use_cuda, writable }
     }

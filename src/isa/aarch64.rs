@@ -29,6 +29,7 @@ pub static CPU: Cpu = Cpu {
     system_call_arguments: [RegisterId(0), RegisterId(1), RegisterId(2)],
     ends_with_system_call: |code| code.ends_with(&SVC_0.to_le_bytes()),
     instructions,
+    only_returns,
     call_before,
     constant_arguments,
     // Every return address on a stack has its frame pointer beside it.
@@ -225,6 +226,16 @@ fn instructions(code: &[u8], start: Address) -> Instructions<'_> {
         };
         Instruction { address, jump, flow }
     }))
+}
+
+fn only_returns(code: &[u8], start: Address) -> bool {
+    const RET: u32 = 0xd65f_03c0;
+    let words = || code.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
+    // br and its authenticating forms.
+    let jumps_indirectly = words().any(|word| word & 0xfeff_f000 == 0xd61f_0000);
+    let mut targets = instructions(code, start).filter_map(|instruction| instruction.jump.map(Jump::target));
+    let stays = targets.all(|target| target.0.wrapping_sub(start.0) < code.len() as u64);
+    stays && !jumps_indirectly && words().next_back() == Some(RET)
 }
 
 fn jump(word: u32, address: Address) -> Option<Jump> {

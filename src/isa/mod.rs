@@ -74,6 +74,8 @@ pub struct Cpu {
     /// The instructions of the code at the given address. After bytes that cannot be decoded, the boundaries
     /// are unknown, so every later byte is taken as a possible start.
     pub instructions: fn(&[u8], Address) -> Instructions<'_>,
+    /// Whether the function with this code, at the given address, can leave only by a return or a call.
+    pub only_returns: fn(&[u8], Address) -> bool,
     /// The call that ends the code, which stops at the given address.
     pub call_before: fn(&[u8], Address) -> Option<Call>,
     /// The arguments, if the code at the given address only loads constants and then ends with a call.

@@ -18,6 +18,7 @@ use crate::diagnose::Gpu;
 use crate::dump::GpuDump;
 use crate::error::{Error, Result};
 use crate::process::Process;
+use crate::stack::refute_files;
 use crate::{gpu, mapping};
 
 /// All that is known before any thread is looked at.
@@ -40,6 +41,7 @@ pub struct Postmortem(AnalyzedFacts);
 
 impl Postmortem {
     fn new(dumps: Vec<(PathBuf, Bytes)>, mut process: Process, gpu: Option<GpuDump>) -> Self {
+        refute_files(&mut process);
         let gpu = gpu.map(|dump| gpu::attach(dump, &mut process));
         let facts = Facts { dumps, process, gpu };
         Self(AnalyzedFacts::new(facts, |facts| Analysis::new(&facts.process, facts.gpu.as_deref())))

@@ -1,14 +1,11 @@
-//! Makes an image from its ELF headers in the dump, or else from a file that fits the dump.
+//! What a dump holds of an image's ELF headers.
 
-use std::path::Path;
+use memchr::memmem;
 
-use super::{Image, ImageKind, Process};
+use super::Process;
 use crate::address::Address;
-use crate::dump::elf::{self, Elf, PT_LOAD, PT_NOTE, Segment};
-use crate::dump::linux::LinuxCore;
-use crate::symbols::{FileProblem, Found, Module, Wanted, layout_of};
+use crate::dump::elf::{self, Elf, PT_NOTE, Segment, bias_for};
 
-/// What the dump holds of an image's ELF headers.
 pub struct Headers {
     pub segments: Vec<Segment>,
     pub bias: u64,
@@ -18,62 +15,37 @@ pub struct Headers {
 impl Headers {
     /// `start` is where the first byte of the file was mapped.
     pub fn at(process: &Process, start: Address) -> Option<Self> {
-        let first_page = process.memory.part(start, elf::HEADER_SIZE as u64)?;
-        let (offset, size) = Elf::parse(first_page)?.segment_table_extent();
-        let segments = Segment::table(&process.memory.part(start.plus(offset), size)?);
-        let bias = bias_for(&segments, start)?;
-        let notes = segments.iter().filter(|segment| segment.kind == PT_NOTE);
-        let mut notes = notes.filter_map(|note| process.memory.part(Address(note.address).plus(bias), note.file_size));
-        let build_id = notes.find_map(|bytes| elf::build_id_in(&bytes));
-        Some(Self { segments, bias, build_id })
+        let (offset, size) = Elf::parse(process.memory.part(start, elf::HEADER_SIZE as u64)?)?.segment_table_extent();
+        places_of(process, start, offset).into_iter().find_map(|place| {
+            let segments = Segment::table(&process.memory.part(place, size)?);
+            let bias = bias_for(&segments, start.0)?;
+            let notes = segments.iter().filter(|segment| segment.kind == PT_NOTE);
+            let mut notes =
+                notes.filter_map(|note| process.memory.part(Address(note.address).plus(bias), note.file_size));
+            let build_id = notes.find_map(|bytes| elf::build_id_in(&bytes));
+            Some(Self { segments, bias, build_id })
+        })
     }
 }
 
-pub fn bias_for(segments: &[Segment], start: Address) -> Option<u64> {
-    let first = segments.iter().find(|segment| segment.kind == PT_LOAD)?;
-    Some(start.0.wrapping_sub(first.address.wrapping_sub(first.offset)))
+/// Where that offset of the file at `start` was mapped. BOLT and patchelf move the headers to the file's end.
+fn places_of(process: &Process, start: Address, offset: u64) -> Vec<Address> {
+    let files = process.host.as_ref().map_or(&[][..], |core| &core.files);
+    let later = &files[files.partition_point(|mapping| mapping.range.start < start)..];
+    let Some(first) = later.first().filter(|first| first.range.start == start) else { return vec![start.plus(offset)] };
+    let own = later.iter().take(64).take_while(|mapping| mapping.path == first.path);
+    let places = own.filter_map(|mapping| {
+        Some(mapping.range.start.plus(offset.checked_sub(mapping.file_offset)?)).filter(|at| mapping.range.contains(at))
+    });
+    places.collect()
 }
 
-fn wanted(process: &Process, core: &LinuxCore, path: &Path, kind: ImageKind) -> Wanted {
-    Wanted {
-        path: path.to_owned(),
-        machine: core.machine,
-        build_id: None,
-        layout: None,
-        is_program: kind == ImageKind::Program,
-        dump_folder: process.dump_folder().to_owned(),
-        misfits: Vec::new(),
-    }
-}
-
-pub fn image_by_headers(process: &Process, core: &LinuxCore, path: &Path, kind: ImageKind, headers: Headers) -> Image {
-    let Headers { segments, bias, build_id } = headers;
-    let wanted =
-        Wanted { build_id: build_id.clone(), layout: Some(layout_of(&segments)), ..wanted(process, core, path, kind) };
-    Image { build_id, found: process.finder.find(&wanted).clone(), ..Image::new(path.to_owned(), kind, bias, segments) }
-}
-
-/// An image whose headers the dump lacks, from the first file that `bias_of` can place. The error says why there is none.
-pub fn image_by_fit(
-    process: &Process,
-    core: &LinuxCore,
-    path: &Path,
-    kind: ImageKind,
-    bias_of: impl Fn(&Module) -> Option<u64>,
-) -> Result<Image, Box<Found>> {
-    let mut wanted = wanted(process, core, path, kind);
-    loop {
-        let found = process.finder.find(&wanted).clone();
-        let (Some(file), Some(module)) = (found.file.clone(), found.module.clone()) else {
-            let Some(path) = wanted.misfits.first().cloned() else { return Err(found.into()) };
-            let problem = Some(FileProblem::OtherMappings { path });
-            return Err(Found { problem, attempts: found.attempts, ..Found::default() }.into());
-        };
-        match bias_of(&module) {
-            Some(bias) => {
-                return Ok(Image { found, ..Image::new(path.to_owned(), kind, bias, module.segments.clone()) });
-            }
-            None => wanted.misfits.push(file),
-        }
-    }
+/// The ID among the notes of a first page whose program headers are elsewhere, and not in the dump.
+pub fn build_id_on_first_page(process: &Process, start: Address) -> Option<Vec<u8>> {
+    const TYPE_AND_OWNER: &[u8] = b"\x03\0\0\0GNU\0";
+    let page = process.memory.part(start, 4096)?;
+    let rest = page.strip_prefix(elf::MAGIC)?;
+    // A small file may have another among its constants.
+    let own = &rest[..memmem::find(rest, elf::MAGIC).unwrap_or(rest.len())];
+    memmem::find_iter(own, TYPE_AND_OWNER).find_map(|at| elf::build_id_in(&own[at.checked_sub(8)?..]))
 }

@@ -3,25 +3,28 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::headers::{Headers, bias_for, image_by_fit, image_by_headers};
+use super::file_choice::{Chooser, Recorded};
+use super::headers::{Headers, build_id_on_first_page};
 use super::{Image, ImageKind, Process, listed_images};
 use crate::address::Address;
 use crate::bytes::Bytes;
-use crate::dump::elf::{Elf, PT_INTERP, PT_LOAD, Segment};
+use crate::dump::elf::{Elf, PT_INTERP, PT_LOAD, Segment, bias_for};
 use crate::dump::linux::{Auxiliary, FileMapping, LinuxCore};
 use crate::symbols::paths::file_name;
 use crate::symbols::{Found, Module};
 
 pub fn find(process: &Process) -> Vec<Image> {
     let Some(core) = &process.host else { return Vec::new() };
-    let mut images =
-        if core.files.is_empty() { listed_images::find(process, core) } else { mapped_images(process, core) };
+    let chooser = Chooser::new(process, core);
+    let mut images = if core.files.is_empty() { listed_images::find(&chooser) } else { mapped_images(&chooser) };
+    images.iter_mut().for_each(Image::note_doubt);
     images.extend(vdso(process, core));
     images
 }
 
-fn mapped_images(process: &Process, core: &LinuxCore) -> Vec<Image> {
-    let program = program_path(process, core);
+fn mapped_images(chooser: &Chooser<'_>) -> Vec<Image> {
+    let core = chooser.core;
+    let program = program_path(chooser.process, core);
     let mut images: Vec<Image> = Vec::new();
     for (index, first) in core.files.iter().enumerate().filter(|(_, mapping)| mapping.file_offset == 0) {
         // With lld, several segments of a small file start in its first page.
@@ -33,18 +36,19 @@ fn mapped_images(process: &Process, core: &LinuxCore) -> Vec<Image> {
         }
         let same_file = core.files[index..].iter().take(64).take_while(|mapping| mapping.path == first.path).count();
         let kind = if Some(first.path.as_path()) == program { ImageKind::Program } else { ImageKind::Library };
-        images.extend(mapped_image(process, core, &core.files[index..index + same_file], kind));
+        images.extend(mapped_image(chooser, &core.files[index..index + same_file], kind));
     }
     images
 }
 
-fn mapped_image(process: &Process, core: &LinuxCore, mappings: &[FileMapping], kind: ImageKind) -> Option<Image> {
-    let (path, start) = (&mappings[0].path, mappings[0].range.start);
+fn mapped_image(chooser: &Chooser<'_>, mappings: &[FileMapping], kind: ImageKind) -> Option<Image> {
+    let (process, core, path, start) = (chooser.process, chooser.core, &mappings[0].path, mappings[0].range.start);
+    let recorded = Recorded { path, kind, start, is_deleted: mappings[0].is_deleted };
     if let Some(headers) = Headers::at(process, start) {
         if !is_loaded(process, &headers.segments, headers.bias, mappings) {
             return None;
         }
-        return Some(image_by_headers(process, core, path, kind, headers));
+        return Some(chooser.by_headers(&recorded, headers));
     }
     let regions = || mappings.iter().map(|mapping| process.memory.region_at(mapping.range.start));
     let has_code = regions().any(|region| region.is_some_and(|region| region.executable));
@@ -52,13 +56,17 @@ fn mapped_image(process: &Process, core: &LinuxCore, mappings: &[FileMapping], k
     if !(has_code || named_like_code && regions().any(|region| region.is_none())) {
         return None;
     }
+    let build_id = build_id_on_first_page(process, start);
     let bias_of = |Module { segments, .. }: &Module| {
-        let fits = |&bias: &u64| is_loaded(process, segments, bias, mappings) && fills(core, segments, bias, mappings);
-        bias_for(segments, start).filter(fits)
+        let fits = |&bias: &u64| {
+            is_loaded(process, segments, bias, mappings)
+                && (build_id.is_some() || fills(core, segments, bias, mappings))
+        };
+        bias_for(segments, start.0).filter(fits)
     };
-    Some(image_by_fit(process, core, path, kind, bias_of).unwrap_or_else(|found| {
+    Some(chooser.by_fit(&recorded, build_id.clone(), bias_of).unwrap_or_else(|found| {
         let ranges = mappings.iter().map(|mapping| mapping.range.start.0..mapping.range.end.0).collect();
-        Image { ranges, found: *found, ..Image::new(path.clone(), kind, start.0, Vec::new()) }
+        Image { ranges, found: *found, build_id: build_id.clone(), ..recorded.image(start.0, &[]) }
     }))
 }
 
@@ -77,11 +85,14 @@ fn is_loaded(process: &Process, segments: &[Segment], bias: u64, mappings: &[Fil
 /// Whether a file's code and data end on the pages where their mappings do. Few other builds' would.
 fn fills(core: &LinuxCore, segments: &[Segment], bias: u64, mappings: &[FileMapping]) -> bool {
     let page = core.auxiliary(Auxiliary::PageSize).unwrap_or(4096);
-    let loads = segments.iter().filter(|load| load.kind == PT_LOAD && load.file_size > 0);
-    loads.filter(|load| load.executable() || load.writable()).all(|load| {
-        let last = Address(load.address).plus(bias).plus(load.file_size - 1);
-        mappings.iter().any(|mapping| mapping.range.contains(&last) && mapping.range.end.0 - last.0 <= page)
-    })
+    let loads = || segments.iter().filter(|load| load.kind == PT_LOAD && load.file_size > 0);
+    let last = |load: &Segment| Address(load.address).plus(bias).plus(load.file_size - 1);
+    // The kernel joins the mappings of neighbours with the same permissions, such as those that patchelf adds.
+    let is_filled = |mapping: &FileMapping| {
+        loads().map(last).any(|last| mapping.range.contains(&last) && mapping.range.end.0 - last.0 <= page)
+    };
+    let mut checked = loads().filter(|load| load.executable() || load.writable());
+    checked.all(|load| mappings.iter().find(|mapping| mapping.range.contains(&last(load))).is_some_and(is_filled))
 }
 
 fn program_path<'a>(process: &Process, core: &'a LinuxCore) -> Option<&'a Path> {

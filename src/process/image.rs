@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::Runtime;
+use super::assurance::Assurance;
 use crate::address::{Address, Linked};
 use crate::dump::elf::{PT_INTERP, PT_LOAD, Segment};
 use crate::symbols::paths::file_name;
-use crate::symbols::{Found, Module};
+use crate::symbols::{FileProblem, Found, Module};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ImageKind {
@@ -29,6 +30,7 @@ pub struct Image {
     pub segments: Vec<Segment>,
     pub build_id: Option<Vec<u8>>,
     pub found: Found,
+    pub assurance: Assurance,
 }
 
 impl Image {
@@ -39,7 +41,18 @@ impl Image {
             start..start.saturating_add(load.memory_size)
         });
         let runtime = if kind == ImageKind::Library { Runtime::of_library(&path) } else { None };
-        Self { path, kind, runtime, bias, ranges: ranges.collect(), segments, build_id: None, found: Found::default() }
+        let (ranges, found) = (ranges.collect(), Found::default());
+        Self { path, kind, runtime, bias, ranges, segments, build_id: None, found, assurance: Assurance::Proven }
+    }
+
+    /// Makes any doubt of its file a problem, unless there is a worse one.
+    pub(super) fn note_doubt(&mut self) {
+        if let (Assurance::Doubtful(why), None | Some(FileProblem::Unverified { .. })) =
+            (self.assurance, &self.found.problem)
+        {
+            let path = self.found.file.as_ref().unwrap_or(&self.path).clone();
+            self.found.problem = Some(FileProblem::Unverified { path, why });
+        }
     }
 
     pub fn name(&self) -> String {

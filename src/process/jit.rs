@@ -41,10 +41,11 @@ impl JitCode {
                 next = Some(Address(following));
             }
         }
+        let mut room = limits::JIT_SECTION_TABLES;
         let sections = objects.iter().enumerate().flat_map(|(index, object)| {
-            object.segments(process).unwrap_or_default().into_iter().map(move |segment| (segment, index))
+            object.segments(process, &mut room).unwrap_or_default().into_iter().map(move |segment| (segment, index))
         });
-        let code = sections.take(limits::JIT_SECTIONS).filter(|(segment, _)| segment.executable());
+        let code = sections.filter(|(segment, _)| segment.executable());
         let code = code.map(|(code, index)| (code.address..code.address.saturating_add(code.memory_size), index));
         Self { code: code.collect(), objects }
     }
@@ -58,12 +59,13 @@ impl JitCode {
 
 impl Object {
     /// It only glances at memory, so that a snapshot keeps no object that has no frame.
-    fn segments(&self, process: &Process) -> Option<Vec<Segment>> {
+    fn segments(&self, process: &Process, room: &mut u64) -> Option<Vec<Segment>> {
         let header = Elf::parse(process.memory.glance(self.start, elf::HEADER_SIZE as u64)?)?;
         let (offset, size) = header.section_table_extent();
         if header.machine() != process.host.as_ref()?.machine || offset.checked_add(size)? > self.size {
             return None;
         }
+        *room = room.checked_sub(size)?;
         Some(placed_segments(Section::table(&process.memory.glance(self.start.plus(offset), size)?)))
     }
 

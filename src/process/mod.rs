@@ -1,13 +1,20 @@
 //! The dead process: one or two dumps joined with their files.
 
+mod assurance;
 mod binding;
+mod comparison;
+mod file_choice;
+mod file_copies;
 mod gpu;
 mod headers;
+mod held;
 mod host_images;
 mod image;
 mod jit;
 pub mod link_map;
 mod listed_images;
+mod loaded_tables;
+mod pointers;
 mod runtime;
 mod startup;
 mod thread;
@@ -17,7 +24,9 @@ mod tls;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub use assurance::Assurance;
 pub use binding::Bound;
+pub use comparison::Difference;
 pub use gpu::{DwarfDialect, GpuThreads, LaneId};
 pub use image::{Image, ImageKind};
 pub use runtime::Runtime;
@@ -33,7 +42,7 @@ use crate::dump::{Damage, Dump, GpuDump};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::range_map::RangeMap;
-use crate::symbols::Finder;
+use crate::symbols::{Finder, Unverified};
 use jit::JitCode;
 use startup::Startup;
 
@@ -50,6 +59,8 @@ pub struct Process {
     image_ranges: RangeMap<usize>,
     jit_code: OnceLock<JitCode>,
     startup: OnceLock<Option<Startup>>,
+    /// Files that the stacks show to be other builds, each after the recorded path that it was tried for.
+    refuted_files: Vec<(PathBuf, PathBuf)>,
     pub finder: Arc<Finder>,
     /// What is wrong with the dumps. It does not change once they are open.
     pub damage: Vec<Damage>,
@@ -70,6 +81,7 @@ impl Process {
             image_ranges: RangeMap::from_iter([]),
             jit_code: OnceLock::new(),
             startup: OnceLock::new(),
+            refuted_files: Vec::new(),
             finder,
             damage: Vec::new(),
         };
@@ -83,6 +95,27 @@ impl Process {
         }
         process.add_images(host_images::find(&process));
         Ok((process, gpu))
+    }
+
+    /// Weighs how far the stacks disagree with images, which go by their index. It must precede the GPU's images.
+    /// Returns whether a file was refused, and the images were found anew.
+    pub fn reconsider(&mut self, differences: Vec<(usize, Difference)>) -> bool {
+        let refuted = self.refuted_files.len();
+        for (index, difference) in differences {
+            let image = &mut self.images[index];
+            match (image.assurance.despite(difference), &image.found.file) {
+                (Some(assurance), _) => image.assurance = assurance,
+                (None, Some(file)) => self.refuted_files.push((image.path.clone(), file.clone())),
+                (None, None) => image.assurance = Assurance::Doubtful(Unverified::Differs),
+            }
+            image.note_doubt();
+        }
+        if self.refuted_files.len() == refuted {
+            return false;
+        }
+        (self.images, self.image_ranges, self.jit_code) = (Vec::new(), RangeMap::from_iter([]), OnceLock::new());
+        self.add_images(host_images::find(self));
+        true
     }
 
     pub fn add_images(&mut self, images: Vec<Image>) {

@@ -9,7 +9,7 @@ mod syntax;
 mod viewpoint;
 
 pub use error::Error;
-pub use evaluate::Answer;
+pub use evaluate::{Answer, Outcome};
 pub use scope::{Doubt, Scope};
 pub use static_names::static_variables;
 

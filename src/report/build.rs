@@ -46,7 +46,7 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
     if let Some(blamed) = &analysis.verdict().blamed {
         // The verdict rests on this stack, even where another thread is shown.
         warnings.add_stack(&blamed.stack);
-        warnings.add_missing_debug_info(&blamed.stack);
+        warnings.add_missing_debug_info(&blamed.stack, blamed.first_frame);
         report.crash.source = source::excerpt(blamed, &mut warnings, &mut source_attempts);
     }
     report.warnings = warnings.finish();

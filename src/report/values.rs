@@ -25,6 +25,11 @@ pub fn print<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>, expression: &
     let printed = |stack: &Stack<'p>, Answer { outcome, doubts }: Answer<'p>| {
         let mut warnings = Warnings::of_crash(analysis);
         warnings.add_stack(stack);
+        // A static variable rests on its file, even if no frame does.
+        if let query::Outcome::Value(value) = &outcome {
+            let image = value.address().and_then(|place| analysis.process.image_at(place.address));
+            image.into_iter().for_each(|image| warnings.add_image(image));
+        }
         PrintedValue {
             schema: SCHEMA,
             expression: expression.to_owned(),
@@ -47,15 +52,15 @@ pub fn print<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>, expression: &
         value.warnings.push(wording::other_thread(stack.thread.id()));
         return Ok(value);
     }
-    Err(Error::new(wording::failed_query(&error, why_no_names(chosen.stack))))
+    Err(Error::new(wording::failed_query(&error, why_no_names(chosen.stack, chosen.first_frame))))
 }
 
 /// Without the program's debug info no name is found, and that is what the user needs to hear.
-fn why_no_names(stack: &Stack<'_>) -> Option<String> {
-    if let Some(gap) = only_lines(stack) {
+fn why_no_names(stack: &Stack<'_>, first_frame: usize) -> Option<String> {
+    if let Some(gap) = only_lines(stack, first_frame) {
         return Some(wording::gap(&gap).message);
     }
-    let frame = &stack.frames[stack.own_frame(0)?];
+    let frame = &stack.frames[stack.own_frame(first_frame)?];
     let image = frame.image.filter(|_| frame.scope.is_none())?;
     let damage = image.module().and_then(|module| {
         module.problems_at(image.linked(stack.call_of(frame).pc.for_lookup())).first().map(wording::debug_info_problem)
@@ -170,7 +175,7 @@ pub fn list<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> ValueList {
     }
     let mut warnings = Warnings::of_crash(analysis);
     stacks.iter().for_each(|stack| warnings.add_stack(stack));
-    warnings.add_missing_debug_info(first);
+    warnings.add_missing_debug_info(first, chosen.first_frame);
     if search.cut_short {
         warnings.add(wording::search_cut_short());
     }

@@ -41,12 +41,12 @@ impl Warnings {
     }
 
     /// Says so if the program could not be found, or the code that failed has no debug info.
-    pub fn add_missing_debug_info(&mut self, stack: &Stack<'_>) {
+    pub fn add_missing_debug_info(&mut self, stack: &Stack<'_>, first_frame: usize) {
         stack.thread.process.program().into_iter().for_each(|program| self.add_image(program));
-        self.warnings.extend(debug_info_gap(stack).as_ref().map(wording::gap));
+        self.warnings.extend(debug_info_gap(stack, first_frame).as_ref().map(wording::gap));
     }
 
-    fn add_image(&mut self, image: &Image) {
+    pub fn add_image(&mut self, image: &Image) {
         match &image.found.problem {
             Some(FileProblem::Missing { .. }) if image.is_gpu_runtime() => {
                 self.absent_gpu_runtime.insert(image.start().0, image.name());

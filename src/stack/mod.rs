@@ -14,6 +14,7 @@ mod host;
 mod merged;
 mod passes;
 mod recursion;
+mod refutation;
 pub mod roles;
 mod state;
 mod tail_calls;
@@ -27,6 +28,7 @@ pub use call::{BreakOff, Call, CallKind, CallerLoss, Concern, Trust, UnwindDamag
 pub use code::{code_frames, frame_rules, function_at, locate, trap_message};
 pub use frame::{Fold, Frame, FrameKind};
 pub use gpu::{GpuStacks, KernelParameter};
+pub use refutation::refute_files;
 pub use roles::{Role, Routine, Wait};
 
 use crate::address::{Address, CodeAddress};

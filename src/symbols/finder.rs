@@ -7,7 +7,7 @@ use super::dwarf::SplitFiles;
 use super::files::{File, FileCache, SearchPaths};
 use super::paths::{file_name, with_suffix};
 use super::search::{Search, Wanted};
-use super::{Attempt, FileProblem, Module, Refusal};
+use super::{Attempt, FileProblem, Module, Purpose, Refusal};
 use crate::dump::elf::Elf;
 use crate::memo::Memo;
 
@@ -20,6 +20,14 @@ pub struct Found {
     pub problem: Option<FileProblem>,
     /// Every place that was tried, in order.
     pub attempts: Arc<[Attempt]>,
+}
+
+/// How much of a file a dump holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    /// Only some tables of its loaded segments.
+    Tables,
 }
 
 #[derive(Default)]
@@ -61,6 +69,29 @@ impl Finder {
         });
         let [file, debug_file] = key;
         Found { module, file, debug_file, problem: search.problem(code, debug), attempts: search.attempts.into() }
+    }
+
+    /// Uses what a dump holds of a file, with any debug file that can be found for it.
+    pub fn with_dumped_file(&self, wanted: &Wanted, elf: Elf, extent: Extent) -> Found {
+        let mut search = Search { paths: &self.paths, cache: &self.cache, wanted, attempts: Vec::new() };
+        let code = File { path: wanted.path.clone(), build_id: elf.build_id(), elf };
+        if extent == Extent::Tables {
+            // For the record of why no file serves.
+            search.code_file();
+        }
+        search.attempts.push(Attempt { path: code.path.clone(), purpose: Purpose::DumpedCode, refusal: None });
+        let debug = if code.has_dwarf() { None } else { search.debug_file(Some(&code)) };
+        let with_dwarf = debug.unwrap_or(&code);
+        let mut module = Module::new(file_name(&wanted.path), Some(code.elf.clone()), with_dwarf.elf.clone());
+        module.set_companions(search.supplement(with_dwarf), self.split_files(Some(&code), with_dwarf, wanted));
+        let lacks_nothing = extent == Extent::Whole || debug.is_some() && code.elf.section_named(".eh_frame").is_some();
+        Found {
+            module: Some(Arc::new(module)),
+            file: None,
+            debug_file: debug.map(|file| file.path.clone()),
+            problem: search.problem(Some(&code).filter(|_| lacks_nothing), debug),
+            attempts: search.attempts.into(),
+        }
     }
 
     fn split_files(&self, code: Option<&File>, with_dwarf: &File, wanted: &Wanted) -> SplitFiles {

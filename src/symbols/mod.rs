@@ -25,13 +25,13 @@ mod symtab;
 
 pub use code_frame::CodeFrame;
 pub use files::SearchPaths;
-pub use finder::{Finder, Found};
+pub use finder::{Extent, Finder, Found};
 pub use frame_tables::FrameProgram;
 pub use linker::Linker;
 pub use module::Module;
 pub use placed_object::{placed_module, placed_segments};
 pub use plain_name::plain_name;
 pub use problem::{Attempt, DebugInfoProblem, FileProblem, LineFlaw, Purpose, Refusal, Unverified};
-pub use relocations::{Binding, Definition};
+pub use relocations::{Binding, Definition, Relocation, relocations};
 pub use search::{Wanted, layout_of};
 pub use symtab::Symbol;

@@ -12,7 +12,8 @@ use super::relocations::{self, Linkage};
 use super::symtab::Symbols;
 use super::{CodeFrame, DebugInfoProblem, Linker, demangle, sections};
 use crate::address::Linked;
-use crate::dump::elf::{EM_AARCH64, EM_CUDA, Elf, PT_LOAD, Segment};
+use crate::bytes::Fields;
+use crate::dump::elf::{EM_AARCH64, EM_CUDA, Elf, PT_DYNAMIC, PT_LOAD, Segment};
 use crate::limits;
 
 pub struct Module {
@@ -29,6 +30,7 @@ pub struct Module {
     frame_tables: OnceLock<FrameTables>,
     cubin: OnceLock<CubinInfo>,
     linkage: OnceLock<Linkage>,
+    has_text_relocations: OnceLock<bool>,
     linker: OnceLock<Linker>,
 }
 
@@ -46,6 +48,7 @@ impl Module {
             frame_tables: OnceLock::new(),
             cubin: OnceLock::new(),
             linkage: OnceLock::new(),
+            has_text_relocations: OnceLock::new(),
             linker: OnceLock::new(),
         }
     }
@@ -117,8 +120,29 @@ impl Module {
             return cubin.code_from(address);
         }
         let segment = self.load_segment_at(address).filter(|segment| !segment.writable())?;
+        if !segment.executable() && self.has_text_relocations() {
+            return None;
+        }
         let file = self.loaded.as_ref()?.bytes.get(usize::try_from(segment.offset).ok()?..)?;
         file[..file.len().min(segment.file_size as usize)].get((address.0 - segment.address) as usize..)
+    }
+
+    /// Whether the loader writes addresses into its read-only segments.
+    fn has_text_relocations(&self) -> bool {
+        const DT_TEXTREL: u64 = 22;
+        const DT_FLAGS: u64 = 30;
+        const DF_TEXTREL: u64 = 4;
+        let dynamic = self.segments.iter().find(|segment| segment.kind == PT_DYNAMIC).zip(self.loaded.as_ref());
+        let says_so = |entry: &[u8]| {
+            matches!(
+                (entry.u64_at(0), entry.u64_at(8).map(|flags| flags & DF_TEXTREL)),
+                (Some(DT_TEXTREL), _) | (Some(DT_FLAGS), Some(DF_TEXTREL))
+            )
+        };
+        *self.has_text_relocations.get_or_init(|| {
+            dynamic
+                .is_some_and(|(at, file)| file.bytes.part_up_to(at.offset, at.file_size).chunks_exact(16).any(says_so))
+        })
     }
 
     /// Compilers for AArch64 give a thread-local variable no location, so its symbol must.

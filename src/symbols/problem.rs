@@ -14,6 +14,8 @@ pub struct Attempt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Code,
+    /// The same, read from the dump.
+    DumpedCode,
     DebugInfo,
     /// The file into which dwz moved what several images share.
     Supplement,
@@ -21,7 +23,7 @@ pub enum Purpose {
 }
 
 /// Why what is at a path was not used.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Refusal {
     Absent,
     /// The way to it is barred, so whether there is a file is not known. With the system's message.
@@ -42,6 +44,10 @@ pub enum Refusal {
     OtherLayout,
     /// Its segments cannot have made the dump's mappings.
     OtherMappings,
+    /// Its bytes or pointers differ from those that the dump holds.
+    OtherContents,
+    /// Its code cannot have made the calls on the dump's stacks.
+    OtherCalls,
     /// A debug link gives another checksum.
     OtherChecksum,
     /// Its GPU code differs from what the dump holds.
@@ -78,7 +84,16 @@ impl Refusal {
     }
 
     pub fn is_other_build(&self) -> bool {
-        matches!(self, Self::OtherProcessor | Self::OtherBuildId(_) | Self::OtherLayout | Self::OtherChecksum)
+        matches!(
+            self,
+            Self::OtherProcessor
+                | Self::OtherBuildId(_)
+                | Self::OtherLayout
+                | Self::OtherMappings
+                | Self::OtherContents
+                | Self::OtherCalls
+                | Self::OtherChecksum
+        )
     }
 }
 
@@ -87,8 +102,7 @@ impl Refusal {
 pub enum FileProblem {
     Missing { path: PathBuf, build_id: Option<Vec<u8>>, is_program: bool },
     Unreadable { path: PathBuf, why: Refusal, is_program: bool },
-    OtherBuild { path: PathBuf, build_id: Option<Vec<u8>>, wanted_id: Option<Vec<u8>>, is_program: bool },
-    OtherMappings { path: PathBuf },
+    OtherBuild { path: PathBuf, why: Refusal, wanted_id: Option<Vec<u8>>, is_program: bool },
     CutShort { path: PathBuf },
     Unverified { path: PathBuf, why: Unverified },
     OtherDebugFile { path: PathBuf, image: String },
@@ -98,19 +112,25 @@ pub enum FileProblem {
 }
 
 impl FileProblem {
+    pub fn is_lack_of_file(&self) -> bool {
+        matches!(self, Self::Missing { .. } | Self::Unreadable { .. } | Self::OtherBuild { .. })
+    }
+
     /// Whether a file was found, and refused as another build.
     pub fn is_mismatch(&self) -> bool {
-        matches!(self, Self::OtherBuild { .. } | Self::OtherMappings { .. } | Self::OtherGpuCode { .. })
+        matches!(self, Self::OtherBuild { .. } | Self::OtherGpuCode { .. })
     }
 }
 
 /// Why nothing proves that a file is the one that ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unverified {
-    /// patchelf moves it, as in many Python wheels.
-    IdNotOnFirstPage,
+    /// patchelf moves it off the first page, as in many Python wheels.
     IdNotInDump,
+    HeadersNotInDump,
     NoId,
+    /// The dump disagrees with it in a way that the process itself may have caused.
+    Differs,
     GpuCodeNotInDump,
 }
 

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use super::files::{File, FileCache, SearchPaths};
 use super::paths::{and_compressed, file_name, has_compressed_name, with_suffix};
-use super::{Attempt, DebugInfoProblem, FileProblem, Purpose, Refusal, Unverified};
+use super::{Attempt, DebugInfoProblem, FileProblem, Purpose, Refusal};
 use crate::bytes::{Fields, hex};
 use crate::dump::elf::{Elf, PT_LOAD, Segment};
 
@@ -21,8 +21,8 @@ pub struct Wanted {
     pub layout: Option<Vec<(u64, u64)>>,
     pub is_program: bool,
     pub dump_folder: PathBuf,
-    /// Files that the dump has no ID for, and that turned out not to fit it.
-    pub misfits: Vec<PathBuf>,
+    /// Files that turned out not to fit the dump, and why.
+    pub misfits: Vec<(PathBuf, Refusal)>,
 }
 
 pub fn layout_of(segments: &[Segment]) -> Vec<(u64, u64)> {
@@ -49,7 +49,7 @@ fn has_id(file: &File, id: &[u8]) -> Judgement {
 
 fn serves(file: &File, purpose: Purpose) -> Judgement {
     match purpose {
-        Purpose::Code => require(file.has_code(), Refusal::NoCode),
+        Purpose::Code | Purpose::DumpedCode => require(file.has_code(), Refusal::NoCode),
         Purpose::DebugInfo => require(file.has_dwarf(), Refusal::NoDebugInfo),
         Purpose::Supplement | Purpose::Source => Ok(()),
     }
@@ -113,8 +113,9 @@ impl<'a> Search<'a> {
         let renamed = folders.flat_map(|folder| cache.build_ids_in(folder).get(id).cloned().unwrap_or_default());
         // --exe may name any image's file, so it is no other build of those that it does not fit.
         let exe = paths.exe.clone().filter(|exe| cache.open(exe).is_ok_and(|file| has_id(file, id).is_ok()));
+        let fits = |file: &File| if purpose == Purpose::Code { is_no_misfit(file, wanted) } else { Ok(()) };
         let places = entries.chain(cached).chain(exe).chain(renamed);
-        self.first(places, purpose, |file| serves(file, purpose).and(has_id(file, id)))
+        self.first(places, purpose, |file| serves(file, purpose).and(has_id(file, id)).and(fits(file)))
     }
 
     fn by_debug_link(&mut self, code: &File) -> Option<&'a File> {
@@ -160,8 +161,9 @@ impl<'a> Search<'a> {
             .find_map(|attempt| Some((attempt.path.as_path(), attempt.refusal.as_ref().filter(|why| is_such(why))?)))
     }
 
-    fn other_build(&self, purpose: Purpose) -> Option<&'a File> {
-        self.cache.open(self.refused(purpose, Refusal::is_other_build)?.0).ok()
+    fn other_build(&self, purpose: Purpose) -> Option<(&'a File, Refusal)> {
+        let (path, why) = self.refused(purpose, Refusal::is_other_build)?;
+        Some((self.cache.open(path).ok()?, why.clone()))
     }
 
     /// What the user should hear of the outcome.
@@ -169,10 +171,9 @@ impl<'a> Search<'a> {
         let Wanted { path, build_id, is_program, .. } = self.wanted.clone();
         // That --exe was passed over matters even if the right file turned up.
         let exe = self.paths.exe.as_ref().and_then(|exe| self.cache.open(exe).ok());
-        let matters = |other: &&File| code.is_none() || exe.is_some_and(|exe| exe.path == other.path);
-        if let Some(other) = self.other_build(Purpose::Code).filter(matters) {
-            let (path, wanted_id) = (other.path.clone(), build_id);
-            return Some(FileProblem::OtherBuild { path, build_id: other.build_id.clone(), wanted_id, is_program });
+        let matters = |(other, _): &(&File, Refusal)| code.is_none() || exe.is_some_and(|exe| exe.path == other.path);
+        if let Some((other, why)) = self.other_build(Purpose::Code).filter(matters) {
+            return Some(FileProblem::OtherBuild { path: other.path.clone(), why, wanted_id: build_id, is_program });
         }
         let Some(code) = code else {
             // A barred cache folder says nothing of this file, but a barred path with its name does.
@@ -188,27 +189,25 @@ impl<'a> Search<'a> {
         }
         if debug.is_none() {
             let image = file_name(&path);
-            if let Some(other) = self.other_build(Purpose::DebugInfo) {
+            if let Some((other, _)) = self.other_build(Purpose::DebugInfo) {
                 return Some(FileProblem::OtherDebugFile { path: other.path.clone(), image });
             }
             if let Some((path, why)) = self.refused(Purpose::DebugInfo, Refusal::is_unreadable) {
                 return Some(FileProblem::UnreadableDebugFile { path: path.to_owned(), why: why.clone(), image });
             }
         }
-        let why = match (&code.build_id, &self.wanted.layout) {
-            _ if build_id.is_some() => return None,
-            (Some(_), Some(_)) => Unverified::IdNotOnFirstPage,
-            (Some(_), None) => Unverified::IdNotInDump,
-            (None, _) => Unverified::NoId,
-        };
-        Some(FileProblem::Unverified { path: code.path.clone(), why })
+        None
     }
+}
+
+fn is_no_misfit(file: &File, wanted: &Wanted) -> Judgement {
+    wanted.misfits.iter().find(|(path, _)| *path == file.path).map_or(Ok(()), |(_, why)| Err(why.clone()))
 }
 
 fn is_the_file(file: &File, wanted: &Wanted) -> Judgement {
     // --exe may name a GPU code object, which is no other build of the program.
     require(file.has_code() && !file.elf.is_for_gpu(), Refusal::NoCode)?;
-    require(!wanted.misfits.contains(&file.path), Refusal::OtherMappings)?;
+    is_no_misfit(file, wanted)?;
     require(file.elf.machine() == wanted.machine, Refusal::OtherProcessor)?;
     match (&wanted.build_id, &wanted.layout) {
         (Some(id), _) => has_id(file, id),

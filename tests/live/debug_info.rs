@@ -119,7 +119,7 @@ fn debug_links_are_checked_by_checksum_where_there_is_no_build_id() {
     check(&(build_app("gcc") + SEPARATE + link + hide));
 
     let (lab, core) = crashed(&(build_app("gcc -Wl,--build-id=none") + SEPARATE + link + hide));
-    assert_warns(&assert_app(&core, &[]), "unverified_file", &["app", "--build-id"]);
+    assert_complete(&core, &[]);
     lab.run("echo >> .debug/app.debug");
     let report = show(&core, &[]);
     assert_eq!(own_frames(&report)[0]["line"], Value::Null);

@@ -16,6 +16,7 @@ mod gates;
 mod gdb;
 mod guesses;
 mod hard_stacks;
+mod images;
 mod lab;
 mod languages;
 mod library_checks;

@@ -10,6 +10,7 @@ pub struct Mapping {
     /// As in a program header.
     pub flags: u32,
     pub file_offset: u64,
+    pub inode: u64,
     /// As the kernel names it: a path, a word in brackets, or nothing.
     pub name: PathBuf,
     pub content: Content,
@@ -27,6 +28,8 @@ pub enum Content {
     Anonymous,
     /// Any page may hold something.
     Dense,
+    /// A file's code or constants that may have been written to. A reader would take the file's bytes for any left out.
+    Patched,
 }
 
 /// The bits of `coredump_filter`.
@@ -41,6 +44,10 @@ enum Class {
 }
 
 pub const DEFAULT_FILTER: u32 = 0x33;
+
+pub fn keeps_private_memory(filter: u32) -> bool {
+    filter >> Class::Private as u32 & 1 == 1
+}
 
 impl Mapping {
     pub fn size(&self) -> u64 {
@@ -60,7 +67,12 @@ impl Mapping {
     }
 
     pub fn is_saved(&self) -> bool {
-        matches!(self.content, Content::Anonymous | Content::Dense)
+        matches!(self.content, Content::Anonymous | Content::Dense | Content::Patched)
+    }
+
+    /// So is a memfd, which never had a name.
+    pub fn is_deleted(&self) -> bool {
+        self.name.as_os_str().as_bytes().ends_with(b" (deleted)")
     }
 
     pub fn is_vdso(&self) -> bool {
@@ -86,7 +98,7 @@ struct Entry<'a> {
 impl Entry<'_> {
     fn mapping(&self, line: &[u8], filter: u32) -> Option<Mapping> {
         let mut words = line.splitn(6, |&byte| byte == b' ');
-        let [range, permissions, offset] = [(); 3].map(|()| str::from_utf8(words.next()?).ok());
+        let [range, permissions, offset, _device, inode] = [(); 5].map(|()| str::from_utf8(words.next()?).ok());
         let (permissions, hex) = (permissions?, |digits| u64::from_str_radix(digits, 16).ok());
         let (start, end) = range?.split_once('-')?;
         let flag = |letter, bit| if permissions.contains(letter) { bit } else { 0 };
@@ -94,7 +106,8 @@ impl Entry<'_> {
             range: hex(start)?..hex(end)?,
             flags: flag('r', 4) | flag('w', 2) | flag('x', 1),
             file_offset: hex(offset?)?,
-            name: OsStr::from_bytes(&with_newlines(words.nth(2).unwrap_or_default().trim_ascii_start())).into(),
+            inode: inode?.parse().ok()?,
+            name: OsStr::from_bytes(&with_newlines(words.next().unwrap_or_default().trim_ascii_start())).into(),
             content: Content::Withheld,
             resident: self.bytes("Rss:") + self.bytes("Swap:"),
         };
@@ -115,7 +128,7 @@ impl Entry<'_> {
         let (class, content) = match (self.has("ht"), is_shared) {
             (true, true) => (Class::SharedHuge, Content::Dense),
             (true, false) => (Class::PrivateHuge, Content::Dense),
-            (false, true) if !has_file || name.ends_with(b" (deleted)") => (Class::Shared, Content::Dense),
+            (false, true) if !has_file || mapping.is_deleted() => (Class::Shared, Content::Dense),
             (false, true) => (Class::SharedFile, Content::Dense),
             // A guard page, or addresses that are only reserved.
             _ if !has_file && mapping.flags == 0 && !was_written => return Content::Withheld,

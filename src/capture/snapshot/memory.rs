@@ -13,7 +13,7 @@ use crate::address::Address;
 use crate::bytes::{Bytes, Fields, text};
 use crate::capture::procfs::Task;
 use crate::dump::elf;
-use crate::dump::memory::{LiveMemory, Region, Rest};
+use crate::dump::memory::{LiveMemory, Piece, Region, Rest};
 
 /// Fewer untouched pages than this are not worth a segment of their own.
 const SMALLEST_GAP: u64 = 16;
@@ -24,6 +24,8 @@ const GUARD: u64 = 1 << 58;
 pub struct Memory {
     file: File,
     pub page_size: u64,
+    /// The process's `coredump_filter`.
+    pub filter: u32,
     pub areas: Vec<Area>,
     asked: FrozenMap<u64, Box<[u8]>>,
 }
@@ -39,6 +41,18 @@ impl Area {
         self.used.iter().map(|part| part.end - part.start).sum()
     }
 
+    /// Also saves what it has of these pages.
+    pub fn add_used(&mut self, pages: Range<u64>) {
+        self.used.push(pages.start.max(self.mapping.range.start)..pages.end.min(self.mapping.range.end));
+        self.used.retain(|part| !part.is_empty());
+        self.used.sort_by_key(|part| part.start);
+        self.used.dedup_by(|later, earlier| {
+            let touches = later.start <= earlier.end;
+            earlier.end = if touches { earlier.end.max(later.end) } else { earlier.end };
+            touches
+        });
+    }
+
     /// The parts of `range` that are in use.
     pub fn used_in(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         let parts = self.used[self.used.partition_point(|part| part.end <= range.start)..].iter();
@@ -52,9 +66,9 @@ impl Memory {
     pub fn open(thread: Task, page_size: u64, worth_a_scan: impl Fn(&Mapping) -> bool) -> io::Result<Self> {
         let file = File::open(thread.path("mem"))?;
         let filter = u32::from_str_radix(text(&thread.read("coredump_filter")).trim(), 16);
-        let mappings =
-            mappings::parse(&std::fs::read(thread.path("smaps"))?, filter.unwrap_or(mappings::DEFAULT_FILTER));
-        let mut memory = Self { file, page_size, areas: Vec::new(), asked: FrozenMap::new() };
+        let filter = filter.unwrap_or(mappings::DEFAULT_FILTER);
+        let mappings = mappings::parse(&std::fs::read(thread.path("smaps"))?, filter);
+        let mut memory = Self { file, page_size, filter, areas: Vec::new(), asked: FrozenMap::new() };
         let pagemap = File::open(thread.path("pagemap")).ok();
         for mapping in mappings {
             let touched = || touched_parts(pagemap.as_ref()?, &mapping.range, page_size).ok();
@@ -62,7 +76,7 @@ impl Memory {
             let whole = match mapping.content {
                 Content::Unchanged => memory.header_of(&mapping),
                 Content::Withheld => None,
-                Content::Anonymous | Content::Dense => Some(mapping.range.clone()),
+                Content::Anonymous | Content::Dense | Content::Patched => Some(mapping.range.clone()),
             };
             let touched = (mapping.content == Content::Anonymous && has_gaps).then(touched).flatten();
             memory.areas.push(Area { used: touched.unwrap_or_else(|| whole.into_iter().collect()), mapping });
@@ -102,13 +116,25 @@ impl Memory {
 
     /// The mappings, as a dump that kept everything would give them.
     pub fn regions(self: &Arc<Self>) -> Vec<Region> {
-        let region = |Area { mapping, .. }: &Area| {
-            let start = if mapping.is_vdso() { Some(mapping.range.clone()) } else { self.header_of(mapping) };
+        let region = |Area { mapping, used }: &Area| {
+            let piece = |part: &Range<u64>| Piece {
+                start: Address(part.start),
+                size: part.end - part.start,
+                bytes: Some(self.copy(part.clone()).into()),
+            };
+            let (start, rest) = match &used[..] {
+                _ if mapping.is_vdso() => (Some(mapping.range.clone()), Rest::Absent),
+                _ if mapping.is_saved() => (self.header_of(mapping), Rest::Live(self.clone())),
+                [first, later @ ..] if first.start == mapping.range.start => {
+                    (Some(first.clone()), Rest::Pieces(later.iter().map(piece).collect()))
+                }
+                later => (None, Rest::Pieces(later.iter().map(piece).collect())),
+            };
             Region {
                 start: Address(mapping.range.start),
                 size: mapping.size(),
                 saved: start.map(|range| self.copy(range)).unwrap_or_default().into(),
-                rest: if mapping.is_saved() { Rest::Live(self.clone()) } else { Rest::Absent },
+                rest,
                 writable: mapping.is_writable(),
                 executable: mapping.is_executable(),
             }

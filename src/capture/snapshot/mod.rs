@@ -1,5 +1,6 @@
 //! An ELF core of a process that is held still. `docs/snapshots.md` says what it keeps.
 
+mod images;
 mod mappings;
 mod memory;
 mod notes;
@@ -24,6 +25,9 @@ use selection::Selection;
 
 /// Past this, a snapshot keeps only a part of the memory. With its headers it stays under 50 MB.
 const SMALL_SIZE: u64 = 44 << 20;
+/// Of that, so much may go to whole programs and libraries that are deleted. A full snapshot has more room.
+const DELETED_FILES: u64 = 16 << 20;
+const ALL_DELETED_FILES: u64 = 512 << 20;
 /// Looking for the untouched pages of this much takes about a tenth of a second.
 const LARGEST_SCAN: u64 = 16 << 30;
 
@@ -51,7 +55,7 @@ impl Snapshot {
         let worth_a_scan =
             |mapping: &Mapping| everything || mapping.resident < SMALL_SIZE && mapping.size() < LARGEST_SCAN;
         let page_size = Auxiliary::PageSize.find_in(&threads.auxiliary).unwrap_or(4096);
-        let memory =
+        let mut memory =
             Memory::open(threads.living, page_size, worth_a_scan).map_err(|error| match threads.living.is_alive() {
                 true => NoDump::Unreadable(error.kind().to_string()),
                 false => NoDump::NotStopped,
@@ -59,7 +63,12 @@ impl Snapshot {
         if memory.areas.is_empty() {
             return Err(NoDump::NotStopped);
         }
-        let mut snapshot = Self { notes: threads.notes(&memory), memory: memory.into(), segments: Vec::new() };
+        let images = images::find(&memory);
+        images::keep_more(&mut memory, &images);
+        let for_files =
+            if everything { (wish.room / 4).clamp(DELETED_FILES, ALL_DELETED_FILES) } else { DELETED_FILES };
+        let notes = threads.notes(&memory, &images::deleted_files(threads.living, &memory, &images, for_files));
+        let mut snapshot = Self { notes, memory: memory.into(), segments: Vec::new() };
         let size = snapshot.notes.len() as u64 + snapshot.memory.areas.iter().map(Area::used_size).sum::<u64>();
         let is_whole = size <= SMALL_SIZE || everything && size <= wish.room;
         let pages = snapshot.core().filter(|_| !is_whole).map(|core| {

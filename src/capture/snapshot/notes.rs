@@ -8,7 +8,7 @@ use crate::capture::procfs::{Status, Task};
 use crate::capture::trace::registers::Registers;
 use crate::capture::trace::{Dying, Tracer, ptrace};
 use crate::diagnose::NoDump;
-use crate::dump::linux::own_notes::{self, NT_MAPPINGS, NT_OCCASION, NT_UNSTOPPED_THREADS};
+use crate::dump::linux::own_notes::{self, NT_KEPT_FILE, NT_MAPPINGS, NT_OCCASION, NT_UNSTOPPED_THREADS};
 use crate::dump::linux::{NT_ARM_PAC_MASK, NT_ARM_TLS, NT_AUXV, NT_FILE, NT_FPREGSET, NT_PRPSINFO, NT_PRSTATUS};
 use crate::dump::linux::{NT_ARM_SVE, NT_SIGINFO, NT_X86_XSTATE, Occasion};
 
@@ -68,7 +68,7 @@ impl Threads {
         Ok(Self { living, auxiliary: living.read("auxv"), process, reason, stopped, unstopped })
     }
 
-    pub fn notes(&self, memory: &Memory) -> Vec<u8> {
+    pub fn notes(&self, memory: &Memory, kept_files: &[Vec<u8>]) -> Vec<u8> {
         let (mut notes, status) = (Notes::default(), self.process.status());
         let family = family(&status);
         let signal = if let Reason::Signal(dying) = self.reason { dying.signal.number } else { 0 };
@@ -103,6 +103,7 @@ impl Threads {
         if !self.unstopped.is_empty() {
             notes.add(own_notes::OWNER, NT_UNSTOPPED_THREADS, &rows(self.unstopped.iter().copied()));
         }
+        kept_files.iter().for_each(|record| notes.add(own_notes::OWNER, NT_KEPT_FILE, record));
         notes.0
     }
 

@@ -82,13 +82,8 @@ impl<'a> Selection<'a> {
             self.add(page..page + 1);
         }
         for Area { mapping, .. } in &self.memory.areas {
-            // A reader would take a file's code for code that has been patched.
-            let is_code = mapping.is_vdso() || mapping.has_file() && mapping.is_executable() && !mapping.is_writable();
-            let needed = if is_code && mapping.is_saved() {
-                Some(mapping.range.clone())
-            } else {
-                self.memory.header_of(mapping)
-            };
+            let is_needed = mapping.is_vdso() || matches!(mapping.content, Content::Patched | Content::Unchanged);
+            let needed = if is_needed { Some(mapping.range.clone()) } else { self.memory.header_of(mapping) };
             needed.map(|range| self.add(range));
         }
     }

@@ -24,7 +24,7 @@ const BUFFER_SIZE: usize = 1 << 20;
 /// The segments for these pages, or for all. What is left out has none, since GDB would read it as zeros.
 pub fn segments(memory: &Memory, pages: Option<&BTreeSet<u64>>) -> Vec<Segment> {
     let mut segments = Vec::new();
-    for area @ Area { mapping, used } in &memory.areas {
+    for Area { mapping, used } in &memory.areas {
         let mut add = |range: Range<u64>, file_size: u64, flags: u32| {
             let (address, memory_size, align) = (range.start, range.end - range.start, memory.page_size);
             let load = Segment { kind: PT_LOAD, flags, offset: 0, address, file_size, memory_size, align };
@@ -33,7 +33,12 @@ pub fn segments(memory: &Memory, pages: Option<&BTreeSet<u64>>) -> Vec<Segment> 
         if !mapping.is_saved() {
             // As in the kernel's cores, from which other tools learn where the code is.
             if mapping.content == Content::Unchanged || mapping.flags == 0 {
-                add(mapping.range.clone(), area.used_size(), mapping.flags);
+                let (mut start, mut file_size) = (mapping.range.start, 0);
+                for part in used {
+                    add(start..part.start, file_size, mapping.flags);
+                    (start, file_size) = (part.start, part.end - part.start);
+                }
+                add(start..mapping.range.end, file_size, mapping.flags);
             }
             continue;
         }
@@ -147,10 +152,7 @@ fn headers(table: &[Segment]) -> Vec<u8> {
     bytes.extend([0, HEADER_SIZE as u64, sections as u64].map(u64::to_le_bytes).concat());
     let sizes = [0, 0, HEADER_SIZE, SEGMENT_SIZE, table.len().min(PN_XNUM), SECTION_SIZE, overflows.into(), 0];
     bytes.extend(sizes.map(|size| (size as u16).to_le_bytes()).concat());
-    for &Segment { kind, flags, offset, address, file_size, memory_size, align } in table {
-        bytes.extend([kind, flags].map(u32::to_le_bytes).concat());
-        bytes.extend([offset, address, 0, file_size, memory_size, align].map(u64::to_le_bytes).concat());
-    }
+    bytes.extend(table.iter().flat_map(Segment::table_entry));
     if overflows {
         let mut section = [0u32; SECTION_SIZE / 4];
         (section[8], section[11]) = (1, table.len() as u32);

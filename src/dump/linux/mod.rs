@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-pub use own_notes::Occasion;
+pub use own_notes::{KeptFile, Occasion};
 pub use signal::{Signal, SignalOrigin};
 
 use super::elf::{EM_AARCH64, EM_X86_64, Note};
@@ -56,6 +56,8 @@ pub struct FileMapping {
     pub range: Range<Address>,
     pub file_offset: u64,
     pub path: PathBuf,
+    /// The file had been deleted or replaced, or is a memfd.
+    pub is_deleted: bool,
 }
 
 pub struct LinuxCore {
@@ -71,6 +73,7 @@ pub struct LinuxCore {
     /// Why `run` took it, where the process had not crashed.
     pub occasion: Option<Occasion>,
     pub files: Vec<FileMapping>,
+    pub kept_files: Vec<KeptFile>,
     /// The bits of a code address that are not a pointer-authentication code.
     pub code_mask: u64,
     pub written_by_debugger: bool,
@@ -98,6 +101,7 @@ impl LinuxCore {
             signal: None,
             occasion: own_notes::occasion(notes),
             files: Vec::new(),
+            kept_files: own_notes::kept_files(notes),
             code_mask: cpu.code_mask,
             written_by_debugger: notes.iter().any(|note| note.owner == b"GDB"),
             auxiliary: Vec::new(),
@@ -180,13 +184,15 @@ impl LinuxCore {
 }
 
 fn file_mappings(note: &[u8]) -> Option<Vec<FileMapping>> {
+    const DELETED: &[u8] = b" (deleted)";
     let (count, page_size) = (usize::try_from(note.u64_at(0)?).ok()?, note.u64_at(8)?);
     let (table, names) = note[16..].split_at_checked(count.checked_mul(24)?)?;
     let mapping = |(entry, name): (&[u8], &[u8])| {
         Some(FileMapping {
             range: Address(entry.u64_at(0)?)..Address(entry.u64_at(8)?),
             file_offset: entry.u64_at(16)?.checked_mul(page_size)?,
-            path: OsStr::from_bytes(name.strip_suffix(b" (deleted)").unwrap_or(name)).into(),
+            path: OsStr::from_bytes(name.strip_suffix(DELETED).unwrap_or(name)).into(),
+            is_deleted: name.ends_with(DELETED),
         })
     };
     let mut mappings: Vec<_> = table.chunks_exact(24).zip(names.split(|&byte| byte == 0)).filter_map(mapping).collect();

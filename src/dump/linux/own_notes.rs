@@ -12,6 +12,7 @@ pub const OWNER: &[u8] = b"CUDACORE";
 pub const NT_MAPPINGS: u32 = 0x4343_0001;
 pub const NT_OCCASION: u32 = 0x4343_0002;
 pub const NT_UNSTOPPED_THREADS: u32 = 0x4343_0003;
+pub const NT_KEPT_FILE: u32 = 0x4343_0004;
 /// The flag of a segment whose pages were never touched. It is among the bits that ELF leaves to the system.
 pub const PF_ZEROS: u32 = 0x0010_0000;
 
@@ -62,6 +63,19 @@ pub struct UnstoppedThread {
     pub tid: u32,
     pub stack_pointer: Address,
     pub pc: Address,
+}
+
+/// A program or library that had been deleted, and the address of its first byte.
+pub struct KeptFile {
+    pub start: Address,
+    pub bytes: Bytes,
+}
+
+pub(super) fn kept_files(notes: &[Note<'_>]) -> Vec<KeptFile> {
+    let file = |note: &Note<'_>| {
+        Some(KeptFile { start: Address(note.data.u64_at(0)?), bytes: note.data[8..].to_vec().into() })
+    };
+    notes.iter().filter(|note| note.owner == OWNER && note.kind == NT_KEPT_FILE).filter_map(file).collect()
 }
 
 fn data<'a>(notes: &[Note<'a>], kind: u32) -> Option<&'a [u8]> {

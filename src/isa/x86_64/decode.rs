@@ -1,6 +1,6 @@
 //! Recognises calls, jumps, traps and prologues among the instructions that iced-x86 decodes.
 
-use iced_x86::{Code, Decoder, DecoderOptions, Mnemonic, OpKind, Register};
+use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind, Register};
 
 use crate::address::Address;
 use crate::isa::{Call, Constants, Flow, Instruction, Instructions, Jump};
@@ -77,6 +77,24 @@ fn jump(instruction: &iced_x86::Instruction) -> Option<Jump> {
     } else {
         None
     }
+}
+
+pub fn only_returns(code: &[u8], start: Address) -> bool {
+    let is_inside = |target: u64| target.wrapping_sub(start.0) < code.len() as u64;
+    let mut runs_on = true;
+    let stays = decoder(code, start).into_iter().all(|instruction| {
+        let (flow, target) = (instruction.flow_control(), instruction.near_branch_target());
+        runs_on = matches!(flow, FlowControl::Next | FlowControl::ConditionalBranch);
+        let switches_stacks = instruction.mnemonic() == Mnemonic::Mov && instruction.op0_register() == Register::RSP;
+        match flow {
+            FlowControl::IndirectBranch => false,
+            FlowControl::UnconditionalBranch | FlowControl::ConditionalBranch => is_inside(target),
+            // A retpoline calls into itself, and then returns to its target.
+            FlowControl::Call => !is_inside(target) || target == start.0,
+            _ => !instruction.is_invalid() && !switches_stacks,
+        }
+    });
+    stays && !runs_on
 }
 
 pub fn is_trap(code: &[u8]) -> bool {

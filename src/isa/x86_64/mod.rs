@@ -33,6 +33,7 @@ pub static CPU: Cpu = Cpu {
     system_call_arguments: [RegisterId(5), RegisterId(4), RegisterId(1)],
     ends_with_system_call: decode::ends_with_system_call,
     instructions: decode::instructions,
+    only_returns: decode::only_returns,
     call_before: decode::call_before,
     constant_arguments: decode::constant_arguments,
     locals_size: decode::locals_size,

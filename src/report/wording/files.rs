@@ -27,21 +27,18 @@ pub fn file_problem(problem: &FileProblem) -> Warning {
             refusal(why).text,
             cure(*is_program)
         )),
-        FileProblem::OtherBuild { path, build_id: found_id, wanted_id, is_program } => {
-            let difference = match wanted_id {
-                Some(_) => format!("its build ID is {}, the dump has {}", build_id(found_id), build_id(wanted_id)),
-                None => refusal(&Refusal::OtherLayout).text,
+        FileProblem::OtherBuild { path, why, wanted_id, is_program } => {
+            let difference = match why {
+                Refusal::OtherBuildId(id) => {
+                    format!("its build ID is {}, the dump has {}", build_id(id), build_id(wanted_id))
+                }
+                why => refusal(why).text,
             };
             let (path, cure) = (path.display(), cure(*is_program));
             Code::BuildIdMismatch.warning(format!(
                 "{path} is another build and was not used ({difference}); find the one that ran and {cure}"
             ))
         }
-        FileProblem::OtherMappings { path } => Code::BuildIdMismatch.warning(format!(
-            "{} is another build and was not used ({}); find the one that ran",
-            path.display(),
-            refusal(&Refusal::OtherMappings).text
-        )),
         FileProblem::CutShort { path } => {
             Code::Truncated.warning(format!("{} is cut short; copy it again", path.display()))
         }
@@ -65,15 +62,23 @@ pub fn file_problem(problem: &FileProblem) -> Warning {
 }
 
 fn unverified(path: &Path, why: Unverified) -> String {
-    let (part, why) = match why {
-        Unverified::IdNotOnFirstPage => ("", "its build ID is not on its first page, which is all that a core keeps"),
-        Unverified::IdNotInDump => {
-            ("", "the dump lacks its build ID, as after a cut or without bit 4 of coredump_filter")
+    let path = path.display();
+    let fits = |why: &str| format!("{path} fits the dump but may be another build, since {why}");
+    match why {
+        Unverified::IdNotInDump => fits("the dump lacks the page with its build ID"),
+        Unverified::HeadersNotInDump => {
+            fits("the dump lacks its build ID, as after a cut or without bit 4 of coredump_filter")
         }
-        Unverified::NoId => ("", "it has no build ID; if it is yours, link it with -Wl,--build-id"),
-        Unverified::GpuCodeNotInDump => ("the GPU code in ", "the dump lacks the code that ran"),
-    };
-    format!("{part}{} is used unchecked, since {why}", path.display())
+        Unverified::NoId => fits("it has no build ID; if it is yours, link it with -Wl,--build-id"),
+        Unverified::Differs => {
+            format!(
+                "{path} does not quite fit the dump: it is another build, or the process overwrote its code or stack"
+            )
+        }
+        Unverified::GpuCodeNotInDump => {
+            format!("the GPU code in {path} is used unchecked, since the dump lacks the code that ran")
+        }
+    }
 }
 
 pub fn absent_gpu_runtime(names: &[String]) -> Warning {
@@ -130,6 +135,7 @@ pub fn debug_info_problem(problem: &DebugInfoProblem) -> Warning {
 pub fn attempt(attempt: &Attempt) -> Statement {
     let purpose = match attempt.purpose {
         Purpose::Code => "code",
+        Purpose::DumpedCode => "code in the dump",
         Purpose::DebugInfo => "debug info",
         Purpose::Supplement => "dwz file",
         Purpose::Source => "source",
@@ -152,6 +158,8 @@ fn refusal(refusal: &Refusal) -> Statement {
         Refusal::OtherBuildId(id) => say("other_build_id", format!("it is another build, with ID {}", build_id(id))),
         Refusal::OtherLayout => say("other_layout", "its segments differ from the dump's"),
         Refusal::OtherMappings => say("other_mappings", "it does not fit the dump's mappings"),
+        Refusal::OtherContents => say("other_contents", "its contents differ from what the dump holds of it"),
+        Refusal::OtherCalls => say("other_calls", "its code cannot have made the calls on the dump's stacks"),
         Refusal::OtherChecksum => say("other_checksum", "its checksum is not the one in the debug link"),
         Refusal::OtherCode => say("other_code", "its GPU code is not what ran"),
         Refusal::NotSource => say("not_source", "its extension or size is not that of a source file"),

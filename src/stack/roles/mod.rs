@@ -174,7 +174,9 @@ pub fn classify(code: &CodeFrame<'_>, image: Option<&Image>, pc: Address) -> Cla
     };
     let function = code.function.as_deref().unwrap_or_default();
     let meanings = Meanings::of(function, code.source.as_ref().map(|source| source.file.as_str()));
-    let owner = owner_by_library(image.runtime).or_else(|| owner_by_name(&meanings, code.source.is_some()));
+    // No runtime is linked into JIT code, whose names may look reserved: Numba's start with `__main__`.
+    let is_compiled_here = code.source.is_some() || image.kind == ImageKind::Jit;
+    let owner = owner_by_library(image.runtime).or_else(|| owner_by_name(&meanings, is_compiled_here));
     let allocator = || (meanings.has(Meaning::AllocatorSymbol) && has_allocator(image)).then_some(Role::Allocator);
     let linked_in = || (code.source.is_none() && is_in_static_c_library(image, pc)).then_some(Role::Runtime);
     with_owner(function, &meanings, owner.or_else(allocator).or_else(linked_in))
