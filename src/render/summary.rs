@@ -47,11 +47,11 @@ pub fn place(group: &Group) -> String {
     }
     let differing = group.telling_thread().filter(|thread| Some(&thread.id) != group.example.crash.thread.as_ref());
     let frame = differing.and_then(|thread| thread.frames.iter().find(|frame| frame.own).or(thread.frames.last()));
-    let place = frame.map(words::frame_place).or_else(|| words::crash_place(&group.example));
+    let place = frame.map(words::marked_place).or_else(|| words::crash_place(&group.example));
     let wait = group.telling_thread().filter(|_| was_interrupted(&group.example.crash)).and_then(waits_in);
     let wait = wait.map_or(String::new(), |frame| format!(", waiting in {}", words::function(frame)));
     let caller = group.telling_thread().zip(group.frame).and_then(|(thread, frame)| thread.frames.get(frame));
-    let caller = caller.map_or(String::new(), |frame| format!(", under {}", words::frame_place(frame)));
+    let caller = caller.map_or(String::new(), |frame| format!(", under {}", words::marked_place(frame)));
     place.unwrap_or_else(|| "unknown place".to_owned()) + &wait + &caller
 }
 

@@ -61,6 +61,11 @@ pub fn frame_place(frame: &Frame) -> String {
     format!("{}{}", function(frame), whereabouts(frame))
 }
 
+/// The same, for a frame that is named apart from its stack and that stack's warnings.
+pub fn marked_place(frame: &Frame) -> String {
+    format!("{}{}{}", frame_place(frame), if frame.trust.is_guess() { " [guessed]" } else { "" }, alternatives(frame))
+}
+
 pub fn function(frame: &Frame) -> String {
     match &frame.function {
         Some(message) if frame.role == Role::TrapMessage => message.clone(),
@@ -97,7 +102,16 @@ pub fn frame_line(frame: &Frame) -> String {
     };
     let inlined = if frame.inlined { " [inlined]" } else { "" };
     let repeats = frame.repeats.map_or(String::new(), |count| format!(" [repeats {count} times]"));
-    format!("{name} ({}){}{inlined}{guess}{repeats}", arguments(frame), whereabouts(frame))
+    format!("{name} ({}){}{inlined}{guess}{}{repeats}", arguments(frame), whereabouts(frame), alternatives(frame))
+}
+
+/// ` [or twin]`, for a function that may be another with the same code.
+fn alternatives(frame: &Frame) -> String {
+    match &frame.alternatives[..] {
+        [] => String::new(),
+        [only] => format!(" [or {}]", short_name(only)),
+        [first, ..] => format!(" [or {}, …]", short_name(first)),
+    }
 }
 
 /// As many as fit, each with its text there. Other people's functions have many arguments, and few that matter.
@@ -150,11 +164,19 @@ pub fn crash_place(report: &Report) -> Option<String> {
         ));
     };
     let frame = thread.frames.get(location.map_or(0, |place| place.frame))?;
-    let assert = report.crash.assert.as_ref().filter(|_| frame.file.is_none());
-    Some(match assert.and_then(|assert| Some(file_and_line(assert.file.as_ref()?, assert.line))) {
-        Some(place) => format!("{} at {place}", function(frame)),
+    let place = match report.crash.stated_place().filter(|_| frame.file.is_none()) {
+        Some((file, line)) => format!("{} at {}", function(frame), file_and_line(file, line)),
         None => frame_place(frame),
-    })
+    };
+    let mark = |applies: bool, text: &'static str| if applies { text } else { "" };
+    let is_merged = |code: &String| matches!(code.as_str(), "merged_calls" | "merged_asserts");
+    Some(format!(
+        "{}{place}{}{}{}",
+        mark(location.is_some_and(|place| place.calls_unknown_code), "unknown code, called from "),
+        mark(location.is_some_and(|place| place.guessed), " [guessed]"),
+        alternatives(frame),
+        mark(report.crash.note_codes.iter().any(is_merged), " [line in doubt]"),
+    ))
 }
 
 /// `core.123: ./solver --steps 4 (pid 123, x86-64, 3 threads)`
@@ -316,9 +338,7 @@ pub fn other_threads<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<Strin
         let noun = if thread.is_gpu() { "other GPU thread" } else { "other thread" };
         let own = thread.frames.iter().find(|frame| frame.own);
         let place =
-            own.or(thread.frames.last().filter(|_| thread.is_gpu())).map_or("runtime code".to_owned(), frame_place);
-        // That thread's own warnings are not shown, so the line must say it.
-        let place = if own.is_some_and(|frame| frame.trust.is_guess()) { place + " [guessed]" } else { place };
+            own.or(thread.frames.last().filter(|_| thread.is_gpu())).map_or("runtime code".to_owned(), marked_place);
         let waits = own.is_some()
             && !thread.is_gpu()
             && thread.frames.iter().take_while(|frame| !frame.own).any(|frame| frame.role == Role::Wait);

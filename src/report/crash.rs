@@ -57,6 +57,15 @@ pub struct Crash {
     pub signature: String,
 }
 
+impl Crash {
+    /// An assert or a panic says where it is, even in a stripped program.
+    pub(crate) fn stated_place(&self) -> Option<(&str, Option<u32>)> {
+        let of_assert = self.assert.as_ref().map(|assert| (&assert.file, assert.line));
+        let (file, line) = of_assert.or(self.panic.as_ref().map(|panic| (&panic.file, panic.line)))?;
+        Some((file.as_deref()?, line))
+    }
+}
+
 /// A place in the program. What is not known is null.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -23,6 +23,8 @@ pub(crate) use secrets::Secrets;
 pub(crate) use warning::Code;
 pub use warning::Warning;
 
-pub use crate::diagnose::{AllocatingFrame, Assert, Certainty, Exception, GpuFault, Kind, Leak, ThreadRange, Trap};
+pub use crate::diagnose::{
+    AllocatingFrame, Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, ThreadRange, Trap,
+};
 pub use crate::stack::{FrameKind, Role, Trust, Wait};
 pub use crate::value::Form;

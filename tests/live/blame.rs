@@ -33,7 +33,8 @@ fn glog() {
         assert_no_warnings(&rank);
         rank["crash"]["signature"].clone()
     });
-    assert_eq!(signatures[0], signatures[1]);
+    // Release 0.1 named glog's function as the place, but its signature told the callers apart.
+    assert_eq!(signatures, ["v1-72f3a6b8a7a0"; 2]);
     assert_contains(
         &stdout(&[&"batch", &lab.path("rank.core"), &lab.path("shape.core")]),
         "check_shape at glog_checks",

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::lab::Lab;
 use crate::programs::{assert_at_mark, build, marked_line, own_frames, show, variable};
-use crate::support::{assert_contains, list};
+use crate::support::{assert_contains, list, stdout};
 
 const LLD: &str = "-B/usr/lib/llvm-22/bin -fuse-ld=lld -Wl,--icf=all";
 const GOLD: &str = "-fuse-ld=gold -Wl,--icf=all";
@@ -78,6 +78,7 @@ fn what_gcc_folded() {
     assert_contains(&report["crash"]["notes"].to_string(), &format!("folded.c:{}", marked_line("folded.c", "rows")));
     // Both calls are recorded as calls of one clone.
     assert_eq!(candidates(&crash(&lab, "green")), ["green", "red"].into());
+    assert_contains(&stdout(&[&"batch", &lab.path("folded.core")]), " [or green]");
 }
 
 #[test]

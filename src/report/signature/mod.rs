@@ -75,7 +75,10 @@ fn ingredients(report: &Report) -> Vec<String> {
         Some(place) => {
             let outward = frames.get(place.frame..).unwrap_or_default();
             let gave_up = !has_text && matches!(crash.kind, Kind::Abort | Kind::Trap);
-            parts.extend(match (&place.function, assert_place(crash)) {
+            if gave_up {
+                parts.extend(helpers_inside(&frames[..frames.len() - outward.len()]));
+            }
+            parts.extend(match (&place.function, stated_place(crash)) {
                 (Some(_), _) if gave_up && outward.first().is_some_and(is_check_helper) => helpers_and_caller(outward),
                 (Some(function), _) => vec![plain_name(function)],
                 (None, Some(place)) => vec![place],
@@ -123,10 +126,9 @@ fn assert_line(crash: &Crash) -> Option<u32> {
     crash.assert.as_ref().and_then(|assert| assert.line).or_else(|| crash.location.as_ref()?.line)
 }
 
-/// An assert's own text says where it is, even in a stripped program.
-fn assert_place(crash: &Crash) -> Option<String> {
-    let assert = crash.assert.as_ref()?;
-    Some(format!("{}:{}", assert.file.as_ref()?.rsplit('/').next()?, assert.line?))
+fn stated_place(crash: &Crash) -> Option<String> {
+    let (file, line) = crash.stated_place()?;
+    Some(format!("{}:{}", file.rsplit('/').next()?, line?))
 }
 
 fn allocation(leak: &Leak) -> String {
@@ -160,6 +162,12 @@ fn is_one_file(frames: &[Frame]) -> bool {
 
 fn is_check_helper(frame: &Frame) -> bool {
     frame.role == Role::CheckHelper
+}
+
+/// The helpers through which the place gave up, innermost first.
+fn helpers_inside(inner: &[Frame]) -> Vec<String> {
+    let passed = inner.iter().rposition(|frame| !is_check_helper(frame) && frame.role != Role::Library);
+    inner[passed.map_or(0, |other| other + 1)..].iter().filter(|frame| is_check_helper(frame)).map(label).collect()
 }
 
 /// Every bug of a program may end in the same `die`, so the function that called it counts too.
