@@ -101,9 +101,13 @@ impl<F: Formats> Output<F> {
     }
 
     pub fn or_remove_stale<T>(&self, inputs: &[PathBuf], outcome: Result<T>) -> Result<T> {
-        outcome.inspect_err(|_| {
+        outcome.map_err(|error| {
             let results = self.paths().filter(|path| !is_saved_report_in(path, inputs));
-            results.filter_map(|path| check(path, inputs).ok()).for_each(|file| file.remove_stale());
+            let removed = results.filter(|path| check(path, inputs).is_ok_and(|file| file.remove_stale()));
+            match Vec::from_iter(removed.map(|path| path.display().to_string())).join(", ") {
+                names if names.is_empty() => error,
+                names => Error::new(format!("{error} (the old report was removed: {names})")),
+            }
         })
     }
 

@@ -16,7 +16,7 @@ use crate::limits;
 use crate::render::recognition::is_report;
 use crate::triage::saved;
 
-/// The attribute with the digest of what we wrote. It vouches for text that has no shape of its own.
+/// The attribute with the digest and the length of what we wrote. It vouches for text that has no shape of its own.
 const DIGEST: &str = "user.cudacore.sha256";
 const HEAD_BYTES: u64 = 1 << 20;
 /// As in the kernel.
@@ -96,10 +96,9 @@ impl<'a> ReportFile<'a> {
     }
 
     /// For when no new report can be made, and the old one would pass for it.
-    pub fn remove_stale(&self) {
-        if self.content == Content::Report {
-            drop(fs::remove_file(&self.target));
-        }
+    /// Returns whether there was one.
+    pub fn remove_stale(&self) -> bool {
+        self.content == Content::Report && fs::remove_file(&self.target).is_ok()
     }
 }
 
@@ -111,20 +110,30 @@ fn write_signed(file: &mut File, text: &str) -> io::Result<()> {
     }
     file.write_all(text.as_bytes())?;
     // Not every file system has attributes.
-    let _ = fsetxattr(&*file, DIGEST, &Sha256::digest(text), XattrFlags::empty());
+    let _ = fsetxattr(
+        &*file,
+        DIGEST,
+        &[&Sha256::digest(text)[..], &text.len().to_le_bytes()].concat(),
+        XattrFlags::empty(),
+    );
     Ok(())
 }
 
+/// If the file starts with what we wrote, how much somebody has added since.
+fn added_bytes(path: &Path) -> Option<usize> {
+    let mut mark = [0; 32 + size_of::<usize>()];
+    getxattr(path, DIGEST, &mut mark[..]).ok()?;
+    let (digest, length) = mark.split_at(32);
+    let all = fs::read(path).ok()?;
+    let (written, added) = all.split_at_checked(usize::from_le_bytes(length.try_into().ok()?))?;
+    (*Sha256::digest(written) == *digest).then_some(added.len())
+}
+
 fn holds_report(path: &Path) -> bool {
-    let is_signed = || {
-        let mut digest = [0; 32];
-        getxattr(path, DIGEST, &mut digest[..]).is_ok()
-            && fs::read(path).is_ok_and(|all| *Sha256::digest(all) == digest)
-    };
     let options = UnpackOptions { max_size: limits::UNPACKED_SIZE, progress: false };
     let is_saved = |head| saved::may_be_report(head) && saved::read(path, options).is_ok_and(|batch| batch.is_some());
     let head = unpack::peek(path, HEAD_BYTES).unwrap_or_default();
-    is_report(&document(&head)) || is_signed() || is_saved(&head)
+    added_bytes(path).map_or_else(|| is_report(&document(&head)) || is_saved(&head), |count| count == 0)
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -17,7 +17,7 @@ use crate::capture::{Capture, Options, Outcome};
 use crate::dump::linux::Signal;
 use crate::error::{Error, Result};
 use crate::render::text;
-use crate::report::Secrets;
+use crate::report::{Crash, Kind, Secrets};
 use crate::triage::{Batch, Job, Unreadable};
 
 /// The statuses of `timeout` and the shells.
@@ -44,7 +44,7 @@ pub struct RunArgs {
     /// Do not trace the job, and use the kernel's cores; crashes of its children may be missed
     #[arg(long)]
     no_trace: bool,
-    /// Take the command to have succeeded if it crashed, and every crash is in a --baseline
+    /// Take the command to have succeeded if it died of a crash, and every crash is in a --baseline
     #[arg(long, requires = "baseline")]
     pass_known: bool,
     /// The program and its arguments
@@ -103,7 +103,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
         if has_started || !output.files().is_empty() {
             output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
         }
-        let is_excused = args.pass_known && has_only_known_crashes(&batch);
+        let is_excused = args.pass_known && died_of_known_crash(&batch, code);
         Ok(if code == 0 || is_excused { args.triage.status(&batch) } else { code })
     });
     let on_failure = if code == 0 { REFUSED } else { code };
@@ -116,8 +116,16 @@ fn with_job(mut batch: Batch, job: Job, unseen: Option<Unreadable>) -> Batch {
     batch
 }
 
-fn has_only_known_crashes(batch: &Batch) -> bool {
-    !batch.groups.is_empty() && batch.new_groups() == 0 && batch.unreadable.is_empty()
+/// Any other status may be that of a failure which is no crash.
+fn died_of_known_crash(batch: &Batch, code: u8) -> bool {
+    let signal = code.checked_sub(128).map(|number| Signal::bare(number.into()).name());
+    let explains = |crash: &Crash| match code {
+        TIMED_OUT => crash.kind == Kind::Snapshot,
+        // A GPU's driver aborts the process.
+        _ => signal.is_some() && (crash.signal == signal || crash.gpu.is_some() && code == 128 + libc::SIGABRT as u8),
+    };
+    let are_known = batch.new_groups() == 0 && batch.unreadable.is_empty();
+    are_known && batch.groups.iter().any(|group| explains(&group.example.crash))
 }
 
 fn exit_code(status: ExitStatus) -> u8 {

@@ -75,6 +75,7 @@ fn the_github_job_fails_on_all_but_known_crashes_from_the_first_day() {
     assert!(github_job_passes(&lab, "BUG=first"));
     assert_contains(&lab.run("cat summary"), "1 crash, known");
     assert!(!github_job_passes(&lab, "BUG=an-ordinary-failure"));
+    assert!(!github_job_passes(&lab, "BUG=first STATUS=1"));
     assert!(!github_job_passes(&lab, "BUG=second STATUS=0"));
 
     assert!(passes(&lab, "", &command_to("Add the crashes")));

@@ -80,6 +80,9 @@ fn a_printed_value_is_replaced_until_somebody_changes_it() {
         assert_eq!(run(&folder, &format!("print dumps/core {name} -o out.txt")).0, 0);
         assert_eq!(folder.read("out.txt"), value);
     }
+    run(&folder, "show dumps/core -o notes.md");
+    folder.write("notes.md", folder.read("notes.md") + "My notes\n");
+    assert_eq!(run(&folder, "show dumps/core -o notes.md").0, 2);
     folder.write("out.txt", "my notes\n");
     assert_eq!(run(&folder, "print dumps/core value -o out.txt").0, 2);
 }
@@ -129,7 +132,8 @@ fn no_old_report_outlives_a_command_that_failed() {
         "run -o old.json -o old.md --dump-dir dumps/core true",
     ] {
         run(&folder, "batch dumps -o old.json -o old.md");
-        assert_eq!(run(&folder, line).0, 2);
+        let (status, _, errors) = run(&folder, line);
+        assert!(status == 2 && errors.ends_with("(the old report was removed: old.json, old.md)\n"), "{errors}");
         assert_eq!(names(&folder), ["dumps", "none"], "{line}");
     }
 }
