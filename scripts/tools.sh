@@ -30,7 +30,23 @@ from_pypi() {
 from_pypi cccl3 'nvidia-cuda-cccl==13.3.5.*' 'nvidia-cuda-runtime==13.5.*' 'nvidia-cuda-crt==13.5.*'
 from_pypi cccl2 'nvidia-cuda-cccl-cu12==12.9.*' 'nvidia-cuda-runtime-cu12==12.9.*' 'nvidia-cuda-nvcc-cu12==12.9.*'
 from_pypi py-spy 'py-spy==0.4.*'
-once cuda micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/cuda" --channel conda-forge \
-    cuda-nvcc cuda-gdb cuda-nvdisasm cuda-cuobjdump cuda-cudart-dev cuda-version=13.2
-once old-glibc micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/old-glibc" --channel conda-forge sysroot_linux-64=2.17
-once actionlint micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/actionlint" --channel conda-forge actionlint
+from_pypi pystack 'pystack==1.7.*'
+once jax python3 -m pip install --quiet --target "$CUDACORE_TOOLS/jax" 'jax==0.10.*'
+once linters python3 -m pip install --quiet --target "$CUDACORE_TOOLS/linters" 'ruff==0.17.*' 'mypy==2.5.*'
+
+from_conda() {
+    once "$1" micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/$1" --channel conda-forge "${@:2}"
+}
+from_conda cuda cuda-nvcc cuda-gdb cuda-nvdisasm cuda-cuobjdump cuda-cudart-dev cuda-version=13.2
+from_conda old-glibc sysroot_linux-64=2.17
+from_conda actionlint actionlint
+from_conda torch python=3.12 pytorch-cpu=2.7 'libblas=*=*openblas' numpy pytest pybind11
+for version in 3.10 3.11 3.12 3.13 3.14 3.15; do
+    from_conda "python$version" "python=$version"
+done
+for version in 3.13 3.14; do
+    from_conda "python${version}t" "python-freethreading=$version"
+done
+for version in 3.10 3.12 3.14; do
+    from_conda "python$version-aarch64" --platform linux-aarch64 "python=$version"
+done

@@ -36,6 +36,7 @@ mod plural;
 mod postmortem;
 mod printers;
 mod process;
+mod python;
 mod query;
 mod range_map;
 mod render;

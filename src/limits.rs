@@ -55,5 +55,7 @@ pub const STRING_BYTES: usize = 65_536;
 pub const SANITIZER_OUTPUT: usize = 16 << 20;
 /// Bytes of a source file that is quoted.
 pub const SOURCE_BYTES: u64 = 64 << 20;
+/// Objects in one printed Python value, unless `--max-elements` asks for more.
+pub const PYTHON_NODES: usize = 2000;
 /// Environment variables of a process.
 pub const VARIABLES: u64 = 1 << 16;

@@ -12,11 +12,12 @@ use std::path::Path;
 use imports::{Import, Sources, imports};
 
 /// A layer may import only those before it. The other single files at the top of `src/` come before them all.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "isa",
     "dump",
     "symbols",
     "process",
+    "python",
     "expr",
     "stack",
     "value",

@@ -128,5 +128,5 @@ impl Task {
 }
 
 fn host_process(pid: Option<u32>, command: &str) -> HostProcess {
-    HostProcess { pid, command: command.to_owned(), architecture: ARCH.replace('_', "-") }
+    HostProcess { pid, command: command.to_owned(), architecture: ARCH.replace('_', "-"), ..HostProcess::default() }
 }

@@ -58,6 +58,9 @@ pub struct FileArgs {
     /// A folder with the source files; can repeat
     #[arg(long, value_name = "DIR")]
     source_dir: Vec<PathBuf>,
+    /// An installed package that counts as your own code, by its folder or its name; can repeat
+    #[arg(long, value_name = "PATH")]
+    own: Vec<PathBuf>,
     /// Refuse a compressed dump that unpacks to more than SIZE, such as 500M or 2T [default: 256G]
     #[arg(long, value_name = "SIZE", value_parser = byte_count)]
     max_unpacked: Option<u64>,
@@ -70,6 +73,7 @@ impl FileArgs {
             sysroot: self.sysroot.clone(),
             debug_dirs: self.debug_dir.clone(),
             source_dirs: self.source_dir.clone(),
+            own: self.own.clone(),
             max_unpacked: self.max_unpacked.unwrap_or(limits::UNPACKED_SIZE),
         }
     }
@@ -81,6 +85,7 @@ impl FileArgs {
             sysroot: self.sysroot.as_ref().map(text),
             debug_dirs: self.debug_dir.iter().map(text).collect(),
             source_dirs: self.source_dir.iter().map(text).collect(),
+            own: self.own.iter().map(text).collect(),
             max_unpacked: self.max_unpacked,
         }
     }

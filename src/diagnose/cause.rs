@@ -136,6 +136,19 @@ impl Cause {
         }
     }
 
+    /// The process was stopped from outside, and did nothing wrong at that moment.
+    pub fn is_interruption(&self) -> bool {
+        match self {
+            Self::Fault { signal, .. } => [libc::SIGQUIT, libc::SIGXCPU].contains(&signal.number),
+            _ => matches!(self, Self::Snapshot(_) | Self::TimedOut(_) | Self::SentSignal { .. }),
+        }
+    }
+
+    /// A kernel failed, though there may be no GPU dump.
+    pub fn is_of_kernel(&self) -> bool {
+        self.kind() == Kind::GpuException || matches!(self, Self::GpuAssert(_) | Self::GpuRuntimeAbort(_))
+    }
+
     pub fn trap(&self) -> Option<&Trap> {
         if let Self::VerboseTrap(trap) = self { Some(trap) } else { None }
     }

@@ -7,7 +7,9 @@ mod gpu;
 mod gpu_fault;
 mod host;
 mod leak;
+mod locks;
 mod note;
+mod python_place;
 mod verdict;
 
 pub use cause::{AbortReason, Assert, BareTrap, Cause, Exception, HostFault, Kind, Panic, Snapshot, Trap};
@@ -18,7 +20,9 @@ pub use evidence::{
 pub use gpu::{Activity, Certainty, Device, Gpu, GpuFinding, GpuGroup, GpuSide, ThreadRange};
 pub use gpu_fault::GpuFault;
 pub use leak::{AllocatingFrame, Leak};
+pub use locks::{Awaited, Blocked, blocked};
 pub use note::{Gap, NoDump, Note};
+pub use python_place::{PythonLink, PythonPlace};
 pub use verdict::{Blamed, Verdict};
 
 use crate::address::Address;
@@ -55,6 +59,8 @@ pub enum ThreadRule {
     InsideGpuCall,
     /// The thread that aborted is the GPU runtime's, after a dump that was asked for.
     MainThread,
+    /// It is the oldest of the threads that wait for each other.
+    Deadlocked,
     FailedOnGpu,
     /// In a snapshot, the few GPU threads that differ matter most.
     SmallestGpuGroup,

@@ -57,6 +57,8 @@ pub enum Note {
         thread: [u32; 3],
     },
     HostHasRunOn,
+    /// Every Python frame is an installed package's.
+    OnlyPackages,
     WhyDriverHangs,
     WhyGpuDumpsAreLost,
     NoDump(NoDump),

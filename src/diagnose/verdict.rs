@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::host::{self, AssertRecord, HostFinding};
+use super::locks::{self, Blocked};
+use super::python_place::{self, Facts, PythonPlace};
 use super::{Cause, Finding, Gap, Gpu, GpuFinding, GpuGroup, GpuSide, Kind, Note, Snapshot, ThreadRule};
 use crate::dump::linux::Occasion;
-use crate::process::ThreadId;
-use crate::stack::{Frame, Role, Stack, Stacks};
+use crate::stack::{Frame, Role, Stack, Stacks, roles};
 
 pub struct Verdict<'p> {
     pub finding: Finding,
@@ -18,6 +19,9 @@ pub struct Verdict<'p> {
     pub gpu_groups: Vec<GpuGroup<'p>>,
     /// For a GPU's crash, the host threads that were inside a call to its runtime.
     pub gpu_callers: Vec<Arc<Stack<'p>>>,
+    pub python: Option<PythonPlace<'p>>,
+    /// In a process that was stopped from outside, threads that wait for each other.
+    pub deadlock: Vec<Blocked>,
 }
 
 pub struct Blamed<'p> {
@@ -72,12 +76,36 @@ impl<'p> Verdict<'p> {
         if let Some(occasion) = stacks.process.host.as_ref().and_then(|core| core.occasion) {
             verdict.name_occasion(stacks, occasion);
         }
+        if verdict.finding.cause.is_interruption() {
+            verdict.deadlock = locks::deadlock(stacks);
+            // The thread that was stopped first mostly just waits for those.
+            let thread = verdict.deadlock.first().and_then(|first| stacks.process.thread(first.thread));
+            let deadlocked = thread.map(|thread| Blamed::new(stacks.of(thread), ThreadRule::Deadlocked));
+            verdict.blamed = deadlocked.filter(|_| verdict.gpu_groups.is_empty()).or(verdict.blamed);
+        }
+        let (cause, blamed) = (&verdict.finding.cause, verdict.blamed.as_ref().map(|it| (&it.stack, it.first_frame)));
+        let facts = Facts { cause, is_on_gpu: verdict.gpu.is_some(), blamed, gpu_callers: &verdict.gpu_callers };
+        verdict.python = python_place::find(stacks, &facts);
+        let is_in_packages =
+            |stack: &Stack<'_>| stack.own_frame(0).is_none() && stack.frames.iter().any(|it| it.python.is_some());
+        if verdict.python.is_none() && blamed.is_some_and(|(stack, _)| is_in_packages(stack)) {
+            verdict.finding.notes.push(Note::OnlyPackages);
+        }
         verdict
     }
 
+    /// Whether a library for communication gave up, as it does when another rank has died or hangs.
+    pub fn may_follow_peer(&self) -> bool {
+        let cause = &self.finding.cause;
+        let frames = self.blamed.iter().flat_map(|it| it.stack.frames.iter().take_while(|frame| !frame.own));
+        let mut names =
+            frames.filter_map(|frame| frame.function.as_ref()).chain(cause.exception().map(|it| &it.type_name));
+        cause.kind() == Kind::Abort && !cause.is_interruption() && names.any(|name| roles::is_communication(name))
+    }
+
     pub fn bare(finding: Finding) -> Self {
-        let (blamed, asserting_function, gpu, gpu_groups, gpu_callers) = Default::default();
-        Self { finding, blamed, asserting_function, gpu, gpu_groups, gpu_callers }
+        let (blamed, asserting_function, gpu, gpu_groups, gpu_callers, python, deadlock) = Default::default();
+        Self { finding, blamed, asserting_function, gpu, gpu_groups, gpu_callers, python, deadlock }
     }
 
     fn of_host(HostFinding { finding, stack, first_frame, rule }: HostFinding<'p>) -> Self {
@@ -151,8 +179,7 @@ impl<'p> Verdict<'p> {
 }
 
 fn main_thread<'p>(stacks: &Stacks<'p>) -> Option<Blamed<'p>> {
-    let thread = stacks.process.thread(ThreadId::Host(stacks.process.host.as_ref()?.pid?))?;
-    Some(Blamed::new(stacks.of(thread), ThreadRule::MainThread))
+    Some(Blamed::new(stacks.main_thread()?, ThreadRule::MainThread))
 }
 
 /// Some of a GPU's errors stop no wave, and newer runtimes no longer put the driver's record of them in the dump.

@@ -27,6 +27,7 @@ pub static CPU: Cpu = Cpu {
     // brk #0x55XX
     is_sanitizer_trap: |code| code.u32_at(0).is_some_and(|word| word & 0xffff_e01f == 0xd42a_a000),
     system_call_arguments: [RegisterId(0), RegisterId(1), RegisterId(2)],
+    fourth_system_call_argument: RegisterId(3),
     ends_with_system_call: |code| code.ends_with(&SVC_0.to_le_bytes()),
     instructions,
     only_returns,

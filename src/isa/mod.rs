@@ -69,6 +69,7 @@ pub struct Cpu {
     pub is_sanitizer_trap: fn(&[u8]) -> bool,
     /// The registers that hold a system call's first three arguments.
     pub system_call_arguments: [RegisterId; 3],
+    pub fourth_system_call_argument: RegisterId,
     /// Whether the code ends with a system call.
     pub ends_with_system_call: fn(&[u8]) -> bool,
     /// The instructions of the code at the given address. After bytes that cannot be decoded, the boundaries

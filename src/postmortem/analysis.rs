@@ -3,9 +3,10 @@
 use std::sync::OnceLock;
 
 use super::View;
-use crate::diagnose::{Gpu, Verdict};
+use crate::diagnose::{Blocked, Gpu, Verdict, blocked};
 use crate::error::{Error, Result};
 use crate::process::{Process, Thread, ThreadState};
+use crate::python::Python;
 use crate::stack::{GpuStacks, Stack, Stacks};
 
 pub struct Analysis<'p> {
@@ -40,6 +41,14 @@ impl<'p> Analysis<'p> {
         let groups = verdict.gpu_groups.iter().filter(|_| thread.is_gpu()).map(|group| &group.stack);
         let id = thread.id();
         blamed.chain(groups).find(|stack| stack.thread.id() == id).unwrap_or_else(|| self.stacks.of(thread))
+    }
+
+    pub fn blocked(&self, stack: &Stack<'p>) -> Option<Blocked> {
+        blocked(&self.stacks, stack)
+    }
+
+    pub fn python(&self) -> Option<&Python<'p>> {
+        self.stacks.of_host().next()?.python()
     }
 
     /// Fails if the view's thread or frame does not exist.

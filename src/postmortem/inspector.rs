@@ -25,6 +25,8 @@ pub struct Files {
     pub debug_dirs: Vec<PathBuf>,
     /// Folders with source files.
     pub source_dirs: Vec<PathBuf>,
+    /// Installed packages that count as the user's own: their folders in the crashed machine, or their names.
+    pub own: Vec<PathBuf>,
     /// The most bytes that a compressed dump may unpack to.
     pub max_unpacked: u64,
 }
@@ -36,6 +38,7 @@ impl Default for Files {
             sysroot: None,
             debug_dirs: Vec::new(),
             source_dirs: Vec::new(),
+            own: Vec::new(),
             max_unpacked: limits::UNPACKED_SIZE,
         }
     }
@@ -67,6 +70,7 @@ impl Inspector {
             sysroot: Sysroot(files.sysroot),
             debug_dirs: files.debug_dirs,
             source_dirs: files.source_dirs,
+            own: files.own,
         };
         Ok(Self {
             finder: Arc::new(Finder::new(paths)),

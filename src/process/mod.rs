@@ -59,6 +59,7 @@ pub struct Process {
     image_ranges: RangeMap<usize>,
     jit_code: OnceLock<JitCode>,
     startup: OnceLock<Option<Startup>>,
+    environment: OnceLock<Vec<String>>,
     /// Files that the stacks show to be other builds, each after the recorded path that it was tried for.
     refuted_files: Vec<(PathBuf, PathBuf)>,
     pub finder: Arc<Finder>,
@@ -81,6 +82,7 @@ impl Process {
             image_ranges: RangeMap::from_iter([]),
             jit_code: OnceLock::new(),
             startup: OnceLock::new(),
+            environment: OnceLock::new(),
             refuted_files: Vec::new(),
             finder,
             damage: Vec::new(),

@@ -82,9 +82,13 @@ impl Process {
         })
     }
 
-    /// The variables as they were at the end, with those that `setenv` added. It is empty if they are not in the dump.
-    pub fn last_environment(&self) -> Vec<String> {
-        let Some(list) = self.environment_list() else { return Vec::new() };
+    /// The variables as they were at the end, with those that `setenv` added, or failing that as they were at the start.
+    pub fn environment(&self) -> &[String] {
+        let first = || self.startup().map(|startup| startup.environment.clone()).unwrap_or_default();
+        self.environment.get_or_init(|| self.environment_list().map_or_else(first, |list| self.variables_in(list)))
+    }
+
+    fn variables_in(&self, list: Address) -> Vec<String> {
         let pointers = (0..limits::VARIABLES).map_while(|index| self.read_address(list.plus(8 * index)));
         let mut room = STARTUP_BYTES as usize;
         let strings = pointers.take_while(|pointer| pointer.0 != 0).filter_map(|pointer| self.read_c_string(pointer));

@@ -3,6 +3,7 @@
 mod error;
 mod evaluate;
 mod parse;
+pub mod python;
 mod scope;
 mod static_names;
 mod syntax;

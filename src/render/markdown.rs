@@ -2,9 +2,9 @@
 
 use anstream::adapter::strip_str;
 
-use super::summary;
 use super::text::{self, Detail, Page};
 use super::words::{self, clipped, visible};
+use super::{ranks, summary};
 use crate::report::{PrintedValue, Report, ValueList, Warning};
 use crate::triage::{Batch, Group};
 
@@ -91,7 +91,8 @@ pub fn report(report: &Report, detail: Detail) -> String {
 fn report_body(report: &Report, detail: Detail) -> String {
     let facts = words::verdict_details(report).into_iter().chain([words::title(report)]);
     let fact = |line: String| format!("{}- {}\n", if line.starts_with("  ") { "  " } else { "" }, escaped(line.trim()));
-    let file = report.crash.location.as_ref().and_then(|place| place.file.as_deref()).unwrap_or_default();
+    let file = report.crash.location.as_ref().and_then(|place| place.file.as_deref());
+    let file = file.or(report.crash.python.as_ref().map(|call| call.file.as_str())).unwrap_or_default();
     let language = match file.rsplit('.').next() {
         Some("py") => "python",
         Some("rs") => "rust",
@@ -129,6 +130,7 @@ pub fn value_list(list: &ValueList) -> String {
 
 pub fn batch(batch: &Batch, detail: Detail) -> String {
     let mut output = format!("## {}\n\n", summary::headline(batch));
+    output.extend(ranks::sentence(batch).map(|sentence| format!("{}\n\n", escaped(&sentence))));
     let has_marks = batch.groups.iter().any(|group| !summary::marks(batch, group).is_empty());
     let group_row = |group: &Group| {
         let marks = summary::marks(batch, group).join(", ");

@@ -27,6 +27,7 @@ fn is_text(lines: &[&str]) -> bool {
     match lines {
         [first, ..] if first.split_whitespace().eq(["thread", "frame", "path", "value"]) => true,
         [first] | [first, "", ..] if is_alone(first) => true,
+        [_, ranks, "", rest @ ..] if ranks.starts_with("rank") => has_table(rest),
         [first, "", rest @ ..] => has_table(rest) || first.contains(": ") && rest.array_windows().any(is_stack),
         _ => false,
     }
@@ -37,7 +38,9 @@ fn is_markdown(lines: &[&str]) -> bool {
     match lines {
         ["| Thread | Frame | Path | Value |" | "No CUDA values.", ..] => true,
         [first, ..] if is_headline(first) => true,
-        [first, "", third, ..] if first.starts_with("## ") => third.ends_with(" Verdict | Place | Example |"),
+        [first, "", rest @ ..] if first.starts_with("## ") => {
+            rest.iter().take(3).any(|line| line.ends_with(" Verdict | Place | Example |"))
+        }
         [first, "", rest @ ..] if first.starts_with("### ") => {
             rest.iter().any(|line| line.starts_with("- signature `v"))
         }

@@ -2,11 +2,12 @@
 
 use anstyle::{AnsiColor, Style};
 
+use super::ranks;
 use super::text::{DIM, HEADING, PLAIN, Page, VERDICT, WARNING};
 use super::words::{self, clipped};
 use crate::plural::counted;
-use crate::report::Kind;
-use crate::report::signature::{waits_in, was_interrupted};
+use crate::report::signature::{callee, waits_in, was_interrupted};
+use crate::report::{Kind, PythonCall, PythonLink};
 use crate::triage::{Batch, FileFlags, Group, Novelty, Site, Status};
 
 const VERDICT_WIDTH: usize = 300;
@@ -15,14 +16,26 @@ const ODD: Style = AnsiColor::Magenta.on_default().bold();
 /// `200 crashes in 8 groups, 2 new; 1 unreadable file`
 pub fn headline(batch: &Batch) -> String {
     let count = batch.crashes();
-    let is_snapshot = |group: &Group| group.example.crash.kind == Kind::Snapshot && !group.example.is_bare_death();
-    let are_snapshots = batch.groups.iter().all(is_snapshot);
+    let mut counts = [0_u64; 3];
+    for group in &batch.groups {
+        let crash = &group.example.crash;
+        let is_hang = crash.cause.as_deref() == Some("timed_out") || crash.why.is_some() && was_interrupted(crash);
+        let kind = if is_hang {
+            1
+        } else if crash.kind == Kind::Snapshot {
+            2
+        } else {
+            0
+        };
+        counts[kind] = counts[kind].saturating_add(group.count);
+    }
+    let [crashes, hangs, snapshots] = counts;
+    let crashes = (crashes, format!("{crashes} crash{}", if crashes == 1 { "" } else { "es" }));
+    let kinds = [crashes, (hangs, counted(hangs, "hang")), (snapshots, counted(snapshots, "snapshot"))];
     let found = match count {
         0 if batch.unreadable.is_empty() => "No dumps found".to_owned(),
         0 => "No readable dumps".to_owned(),
-        _ if are_snapshots => counted(count, "snapshot"),
-        1 => "1 crash".to_owned(),
-        _ => format!("{count} crashes"),
+        _ => Vec::from_iter(kinds.into_iter().filter(|(count, _)| *count > 0).map(|(_, text)| text)).join(" and "),
     };
     let groups = (count > 1).then(|| format!(" in {}", counted(batch.groups.len() as u64, "group")));
     let new = batch.baseline.as_ref().filter(|_| count > 0).map(|_| match batch.new_groups() {
@@ -37,7 +50,8 @@ pub fn headline(batch: &Batch) -> String {
 }
 
 pub fn verdict(group: &Group) -> String {
-    clipped(&group.summary, VERDICT_WIDTH)
+    let why = group.example.crash.why.as_ref().map_or(String::new(), |why| format!("; {}", why.text));
+    clipped(&(group.summary.clone() + &why), VERDICT_WIDTH)
 }
 
 /// `check_value at solver.cpp:4`
@@ -45,14 +59,34 @@ pub fn place(group: &Group) -> String {
     if let Some(process) = group.example.process.as_ref().filter(|_| group.example.is_bare_death()) {
         return clipped(&process.command, words::COMMAND_WIDTH);
     }
+    let call = group.example.crash.python.as_ref();
+    let has_own_place =
+        group.example.crash.location.is_some() && call.is_some_and(|call| call.link != PythonLink::MainThread);
+    if let Some(call) = call.filter(|call| !has_own_place && call.link != PythonLink::HostAfterLaunch) {
+        return words::python_place(call) + &python_details(group, call);
+    }
     let differing = group.telling_thread().filter(|thread| Some(&thread.id) != group.example.crash.thread.as_ref());
     let frame = differing.and_then(|thread| thread.frames.iter().find(|frame| frame.own).or(thread.frames.last()));
     let place = frame.map(words::marked_place).or_else(|| words::crash_place(&group.example));
     let wait = group.telling_thread().filter(|_| was_interrupted(&group.example.crash)).and_then(waits_in);
     let wait = wait.map_or(String::new(), |frame| format!(", waiting in {}", words::function(frame)));
+    let wait = call.filter(|_| was_interrupted(&group.example.crash)).map_or(wait, |call| python_wait(group, call));
     let caller = group.telling_thread().zip(group.frame).and_then(|(thread, frame)| thread.frames.get(frame));
     let caller = caller.map_or(String::new(), |frame| format!(", under {}", words::marked_place(frame)));
     place.unwrap_or_else(|| "unknown place".to_owned()) + &wait + &caller
+}
+
+fn python_details(group: &Group, call: &PythonCall) -> String {
+    if call.link == PythonLink::WorksFor {
+        return " (inferred)".to_owned();
+    }
+    let caller = group.telling_thread().zip(group.frame).and_then(|(thread, frame)| thread.frames.get(frame));
+    python_wait(group, call) + &caller.map_or(String::new(), |frame| format!(", under {}", words::frame_place(frame)))
+}
+
+fn python_wait(group: &Group, call: &PythonCall) -> String {
+    let inner = group.example.python_thread().and_then(|thread| thread.frames.get(..call.frame));
+    inner.and_then(callee).map_or(String::new(), |name| format!(", in {name}"))
 }
 
 /// `odd`, `parent`, and `new` or `known` if there is a baseline to make that worth saying.
@@ -74,12 +108,13 @@ fn show_command(dumps: &[String], thread: Option<&String>, flags: &FileFlags) ->
     let given = given.filter_map(|(flag, value)| Some((flag, value?)));
     let given = given.chain(flags.debug_dirs.iter().map(|folder| ("debug-dir", folder)));
     let given = given.chain(flags.source_dirs.iter().map(|folder| ("source-dir", folder)));
+    let given = given.chain(flags.own.iter().map(|package| ("own", package)));
     let words =
         dumps.iter().map(|dump| quoted(dump)).chain(given.map(|(flag, value)| format!("--{flag} {}", quoted(value))));
     (!dumps.is_empty()).then(|| format!("cudacore show {}", Vec::from_iter(words).join(" ")))
 }
 
-/// Why a group is new, and where else its crashes were: one line each.
+/// Who its crashes were, why it is new, and where else they failed: one line each.
 pub fn remarks(group: &Group) -> Vec<String> {
     let why = group.new_because.map(|novelty| match novelty {
         Novelty::OtherLine => "new because the baseline has this function failing only at other lines",
@@ -99,7 +134,15 @@ pub fn remarks(group: &Group) -> Vec<String> {
         let command = show_command(&site.dumps, None, &group.flags).map(|command| format!(": {command}"));
         format!("also at {place}{status}{}", command.unwrap_or_default())
     };
-    why.map(str::to_owned).into_iter().chain(group.other_places().map(other)).collect()
+    let (crash, process) = (&group.example.crash, group.example.process.as_ref());
+    // The sentence under the headline has the ranks of a hang.
+    let ranks = (!group.ranks.is_empty() && !was_interrupted(crash)).then(|| ranks::list(&group.ranks));
+    let test = process.and_then(|process| process.test.as_ref()).filter(|_| group.count == 1);
+    let peer =
+        crash.may_follow_peer.then(|| "its library for communication gave up, perhaps on another rank".to_owned());
+    let who: Vec<_> = [ranks, test.map(|test| clipped(test, VERDICT_WIDTH)), peer].into_iter().flatten().collect();
+    let who = (!who.is_empty()).then(|| who.join("; "));
+    who.into_iter().chain(why.map(str::to_owned)).chain(group.other_places().map(other)).collect()
 }
 
 fn quoted(word: &str) -> String {
@@ -125,6 +168,7 @@ fn quoted(word: &str) -> String {
 pub fn text(batch: &Batch) -> String {
     let mut page = Page::default();
     page.line(HEADING, &headline(batch));
+    ranks::sentence(batch).iter().for_each(|sentence| page.line(PLAIN, sentence));
     let marks_of = |group| marks(batch, group).join(", ");
     let widest = batch.groups.iter().map(|group| marks_of(group).len()).max().unwrap_or(0);
     let width = if widest == 0 { 0 } else { widest.max("status".len()) + 2 };

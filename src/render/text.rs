@@ -5,6 +5,7 @@ use std::mem;
 use anstyle::{AnsiColor, Style};
 use comfy_table::{Table, presets};
 
+use super::folding::{self, Row};
 use super::words::{self, clipped, visible};
 use crate::postmortem::View;
 use crate::report::{Crash, FoundValue, Frame, Kind, Report, Role, Thread, ValueList, Warning};
@@ -167,7 +168,8 @@ pub fn threads(page: &mut Page, report: &Report, detail: Detail) {
     for (index, group) in shown.into_iter().map(|thread| vec![thread]).chain(rest).enumerate() {
         page.gap();
         page.line(HEADING, &words::thread_heading(crash, &group));
-        stack(page, &group[0].frames, Detail { frame: detail.frame.filter(|_| index == 0), ..detail });
+        let write = if folding::applies(report, group[0]) { folded_stack } else { stack };
+        write(page, &group[0].frames, Detail { frame: detail.frame.filter(|_| index == 0), ..detail });
         values(page, report, group[0], detail);
     }
     page.gap();
@@ -178,10 +180,10 @@ pub fn threads(page: &mut Page, report: &Report, detail: Detail) {
 }
 
 pub fn source(page: &mut Page, crash: &Crash) {
-    let (Some(excerpt), Some(place)) = (&crash.source, &crash.location) else { return };
+    let Some((excerpt, line)) = words::quoted(crash) else { return };
     let width = (u64::from(excerpt.first_line) + excerpt.lines.len().saturating_sub(1) as u64).to_string().len();
     for (number, text) in (u64::from(excerpt.first_line)..).zip(&excerpt.lines) {
-        let (style, mark) = if Some(number) == place.line.map(u64::from) { (HEADING, '>') } else { (DIM, ' ') };
+        let (style, mark) = if Some(number) == line.map(u64::from) { (HEADING, '>') } else { (DIM, ' ') };
         page.line(style, &format!("  {mark} {number:width$} | {}", clipped(&text.replace('\t', "    "), SOURCE_WIDTH)));
     }
 }
@@ -220,14 +222,39 @@ fn stack(page: &mut Page, frames: &[Frame], detail: Detail) {
             );
             continue;
         }
-        let style = if frame.own || frame.role == Role::TrapMessage { PLAIN } else { DIM };
-        page.line(style, &format!("  #{index:<width$}  {}", words::frame_line(frame)));
-        let indent = " ".repeat(width + 7);
-        if detail.locals || detail.frame == Some(index) {
-            words::locals(frame).for_each(|line| page.line(style, &format!("{indent}{line}")));
-        }
-        words::registers(frame, 4).for_each(|line| page.line(PLAIN, &format!("{indent}{line}")));
+        frame_lines(page, frame, index, width, detail);
     }
+}
+
+fn folded_stack(page: &mut Page, frames: &[Frame], detail: Detail) {
+    let rows = folding::rows(frames, detail.all_threads, detail.frame);
+    let is_long = !detail.all_threads && rows.len() > INNER_FRAMES + OUTER_FRAMES + 1;
+    let left_out = if is_long { INNER_FRAMES..rows.len() - OUTER_FRAMES } else { 0..0 };
+    let width = frames.len().saturating_sub(1).to_string().len();
+    for (position, row) in rows.into_iter().enumerate() {
+        if is_long && position == left_out.start {
+            page.line(DIM, &format!("  … {} frames (--all-threads)", left_out.len()));
+        }
+        match row {
+            Row::Frame(index) if !left_out.contains(&position) || detail.frame == Some(index) => {
+                frame_lines(page, &frames[index], index, width, detail);
+            }
+            Row::Folded(range, text) if !left_out.contains(&position) => {
+                page.line(DIM, &format!("  #{:<width$}  {text}", range.start()));
+            }
+            Row::Frame(_) | Row::Folded(..) => {}
+        }
+    }
+}
+
+fn frame_lines(page: &mut Page, frame: &Frame, index: usize, width: usize, detail: Detail) {
+    let style = if frame.own || frame.role == Role::TrapMessage { PLAIN } else { DIM };
+    page.line(style, &format!("  #{index:<width$}  {}", words::frame_line(frame)));
+    let indent = " ".repeat(width + 7);
+    if detail.locals || detail.frame == Some(index) {
+        words::locals(frame).for_each(|line| page.line(style, &format!("{indent}{line}")));
+    }
+    words::registers(frame, 4).for_each(|line| page.line(PLAIN, &format!("{indent}{line}")));
 }
 
 fn values(page: &mut Page, report: &Report, thread: &Thread, detail: Detail) {

@@ -1,7 +1,9 @@
 //! The phrases that all formats share. They are plain text, which each format must still escape.
 
 use crate::plural::counted;
-use crate::report::{Certainty, Crash, Form, Frame, Gpu, Kind, Place, Register, Report, Role};
+use crate::report::{
+    Certainty, Crash, Excerpt, Form, Frame, FrameKind, Gpu, Kind, Place, PythonCall, PythonLink, Register, Report, Role,
+};
 use crate::report::{Thread, ThreadRange, Trust, Variable};
 use crate::symbols::spelling::{elide_templates, split_outside_brackets};
 
@@ -67,7 +69,7 @@ pub fn marked_place(frame: &Frame) -> String {
 }
 
 pub fn function(frame: &Frame) -> String {
-    match &frame.function {
+    match frame.qualified_name.as_ref().or(frame.function.as_ref()) {
         Some(message) if frame.role == Role::TrapMessage => message.clone(),
         Some(name) => short_name(name),
         None => "??".to_owned(),
@@ -95,6 +97,9 @@ pub fn frame_line(frame: &Frame) -> String {
     if frame.role == Role::SignalReturn {
         return name;
     }
+    if frame.kind == FrameKind::Python {
+        return frame_place(frame);
+    }
     let guess = match frame.trust {
         Trust::FramePointer => " [guessed: frame pointer]",
         Trust::Scan => " [guessed: stack scan]",
@@ -116,7 +121,7 @@ fn alternatives(frame: &Frame) -> String {
 
 /// As many as fit, each with its text there. Other people's functions have many arguments, and few that matter.
 fn listed_arguments(frame: &Frame) -> Vec<(&Variable, String)> {
-    let all = frame.variables.iter().filter(|variable| variable.argument);
+    let all = frame.variables.iter().filter(|variable| variable.argument && frame.kind != FrameKind::Python);
     let telling = all.filter(|argument| frame.own || argument.form != Form::OptimizedOut);
     let mut room = if frame.own { OWN_ARGUMENTS_WIDTH } else { ARGUMENT_WIDTH + 16 };
     let fitting = telling.map_while(|argument| {
@@ -184,6 +189,8 @@ pub fn title(report: &Report) -> String {
     let threads = report.threads.iter().filter(|thread| !thread.is_gpu()).count() as u64;
     let host = report.process.as_ref().map(|process| {
         let pid = process.pid.map_or(String::new(), |pid| format!("pid {pid}, "));
+        let host = process.host.as_ref().map_or(String::new(), |host| format!(" on {host}"));
+        let pid = process.rank.map_or(pid.clone(), |rank| format!("rank {rank}{host}, {pid}"));
         let threads = if report.is_bare_death() { String::new() } else { format!(", {}", counted(threads, "thread")) };
         format!("{} ({pid}{}{threads})", clipped(&process.command, COMMAND_WIDTH), process.architecture)
     });
@@ -257,7 +264,17 @@ pub fn verdict_details(report: &Report) -> Vec<String> {
         (None, Some(place)) => Some(format!("in {place}")),
         (signal, None) => signal.clone().filter(|_| !report.is_bare_death()),
     });
+    lines.extend(crash.why.iter().map(|why| format!("why: {}", why.text)));
+    let python = python_line(crash);
+    lines.extend(python.clone().filter(|_| crash.gpu.is_none()));
     lines.extend(crash.gpu.iter().flat_map(|gpu| gpu_details(crash, gpu)));
+    lines.extend(python.filter(|_| crash.gpu.is_some()));
+    lines.extend(
+        report
+            .process
+            .iter()
+            .filter_map(|process| Some(format!("in the test {}", clipped(process.test.as_ref()?, COMMAND_WIDTH)))),
+    );
     if let Some(assert) = crash.assert.as_ref().filter(|assert| !assert.candidates.is_empty()) {
         lines.push("its text is one of:".to_owned());
         lines.extend(assert.candidates.iter().map(|candidate| format!("  {candidate}")));
@@ -267,6 +284,37 @@ pub fn verdict_details(report: &Report) -> Vec<String> {
     }
     lines.extend(crash.notes.iter().cloned());
     lines
+}
+
+/// `step at train.py:7`
+pub fn python_place(call: &PythonCall) -> String {
+    format!("{} at {}", short_name(&call.qualified_name), file_and_line(&call.file, call.line))
+}
+
+/// It is `None` where the verdict's own place is that line.
+fn python_line(crash: &Crash) -> Option<String> {
+    let call = crash.python.as_ref()?;
+    let is_said =
+        crash.thread.as_ref() == Some(&call.thread) && crash.location.as_ref().is_some_and(|it| it.frame == call.frame);
+    let place = Some(python_place(call)).filter(|_| !is_said)?;
+    Some(match call.link {
+        PythonLink::SameThread => format!("called from {place}"),
+        PythonLink::WorksFor => format!("working for {place} (inferred)"),
+        PythonLink::HostAfterLaunch => format!("the host has run on since the launch, and had reached {place}"),
+        PythonLink::MainThread => format!("the main thread is in {place}"),
+    })
+}
+
+/// The source that a report quotes, and the number of the line that it is about. After a kernel's fault the host's line is
+/// not the one to change.
+pub fn quoted(crash: &Crash) -> Option<(&Excerpt, Option<u32>)> {
+    let own = crash.source.as_ref().zip(crash.location.as_ref()).map(|(excerpt, place)| (excerpt, place.line));
+    let call = crash.python.as_ref();
+    let python = call.and_then(|call| Some((call.source.as_ref()?, call.line)));
+    match call.map(|call| call.link) {
+        Some(PythonLink::HostAfterLaunch) => own.filter(|_| crash.gpu.is_some()),
+        _ => own.or(python),
+    }
 }
 
 fn gpu_details(crash: &Crash, gpu: &Gpu) -> Vec<String> {
@@ -294,8 +342,10 @@ pub fn by_stack<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<Vec<&'a Th
     let mut groups: Vec<Vec<&Thread>> = Vec::new();
     let mut positions = std::collections::HashMap::new();
     for thread in threads {
-        let stack: Vec<_> = thread.frames.iter().map(|frame| &frame.pc).collect();
-        let position = *positions.entry((stack, thread.is_gpu().then_some(&thread.id))).or_insert(groups.len());
+        let stack: Vec<_> = thread.frames.iter().map(|frame| (&frame.pc, &frame.file, frame.line)).collect();
+        let awaited = thread.waits_for.as_ref().map(|wait| &wait.text);
+        let position =
+            *positions.entry((stack, awaited, thread.is_gpu().then_some(&thread.id))).or_insert(groups.len());
         groups.resize(groups.len().max(position + 1), Vec::new());
         groups[position].push(thread);
     }
@@ -319,7 +369,14 @@ pub fn thread_heading(crash: &Crash, group: &[&Thread]) -> String {
             if facts.is_empty() { String::new() } else { format!(" ({})", facts.join("; ")) }
         );
     }
-    let inside = if crash.host_threads.contains(&first.id) { " (host, inside a GPU call; inferred)" } else { "" };
+    let works_for =
+        crash.python.as_ref().is_some_and(|call| call.link == PythonLink::WorksFor && call.thread == first.id);
+    let inside = match &first.waits_for {
+        Some(wait) => format!(" ({})", wait.text),
+        _ if crash.host_threads.contains(&first.id) => " (host, inside a GPU call; inferred)".to_owned(),
+        _ if works_for => " (gave it the work; inferred)".to_owned(),
+        _ => String::new(),
+    };
     let ids: Vec<_> = group.iter().take(LISTED_THREADS).map(|thread| thread.id.as_str()).collect();
     match group.len() {
         1 => format!("Thread {}{inside}", first.id),

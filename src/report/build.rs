@@ -2,25 +2,30 @@
 
 use std::path::PathBuf;
 
+use super::identity::Identity;
 use super::secrets::Secrets;
 use super::signature::{may_hide_other_bugs, signature, was_interrupted};
 use super::warnings::Warnings;
 use super::{Crash, HostProcess, Module, Report, SCHEMA, Symbols, Thread, explain, source, threads, values, verdict};
+use super::{PythonLink, python_place};
 use crate::bytes::hex;
+use crate::diagnose::Verdict;
 use crate::postmortem::{Analysis, Chosen, View};
-use crate::process::{Image, Process};
-use crate::symbols::FileProblem;
+use crate::process::Image;
+use crate::symbols::{Attempt, FileProblem};
 
 /// Only what the signature, the group's places and the choice of a group's example need.
 pub fn outline(analysis: &Analysis<'_>, view: &View) -> Report {
     let mut crash = verdict::crash(analysis.verdict());
     let placed = analysis.verdict().blamed.as_ref().filter(|_| may_hide_other_bugs(&crash));
-    crash.source = placed.and_then(|blamed| source::excerpt(blamed, &mut Warnings::default(), &mut Vec::new()));
+    if placed.is_some() {
+        quote(analysis.verdict(), &mut crash, &mut Warnings::default(), &mut Vec::new());
+    }
     let threads = threads::outline(analysis, was_interrupted(&crash));
     // An example is judged by whether a dump or a file is cut short.
     let mut warnings = Warnings::of_crash(analysis);
     analysis.verdict().blamed.iter().for_each(|blamed| warnings.add_files_of(&blamed.stack));
-    let mut report = Report { warnings: warnings.finish(), ..signed(analysis.process, crash, threads) };
+    let mut report = Report { warnings: warnings.finish(), ..signed(analysis, crash, threads) };
     // Its line must read as that of the whole report does.
     if let Some(secrets) = placed.and_then(|blamed| Secrets::for_view(view, analysis.process, [&*blamed.stack])) {
         secrets.mask_source(&mut report.crash);
@@ -31,10 +36,12 @@ pub fn outline(analysis: &Analysis<'_>, view: &View) -> Report {
 pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
     let (process, view) = (analysis.process, chosen.view);
     let blamed = analysis.verdict().blamed.iter().map(|blamed| &*blamed.stack);
+    let blamed = blamed
+        .chain(analysis.verdict().python.iter().filter(|it| it.link != PythonLink::SameThread).map(|it| &*it.stack));
     let secrets = Secrets::for_view(view, process, blamed.chain(view.thread.as_ref().map(|_| chosen.stack)));
     let (stacks, threads): (Vec<_>, Vec<_>) =
         threads::described(analysis, chosen, secrets.as_ref()).into_iter().unzip();
-    let mut report = signed(process, verdict::crash(analysis.verdict()), threads);
+    let mut report = signed(analysis, verdict::crash(analysis.verdict()), threads);
     let stacks_where = |is_wanted: &dyn Fn(&Thread) -> bool| -> Vec<_> {
         stacks.iter().zip(&report.threads).filter(|(_, thread)| is_wanted(thread)).map(|(&stack, _)| stack).collect()
     };
@@ -47,8 +54,8 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
         // The verdict rests on this stack, even where another thread is shown.
         warnings.add_stack(&blamed.stack);
         warnings.add_missing_debug_info(&blamed.stack, blamed.first_frame);
-        report.crash.source = source::excerpt(blamed, &mut warnings, &mut source_attempts);
     }
+    quote(analysis.verdict(), &mut report.crash, &mut warnings, &mut source_attempts);
     report.warnings = warnings.finish();
     (report.values, report.values_left_out) = values::of_shown_threads(chosen, &shown, secrets.as_ref());
     report.modules = process.images.iter().map(module).collect();
@@ -57,7 +64,23 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
     report
 }
 
-fn signed(process: &Process, crash: Crash, threads: Vec<Thread>) -> Report {
+fn quote(verdict: &Verdict<'_>, crash: &mut Crash, warnings: &mut Warnings, attempts: &mut Vec<Attempt>) {
+    crash.source = verdict.blamed.as_ref().and_then(|blamed| source::excerpt(blamed, warnings, attempts));
+    let Some((place, call)) = verdict.python.as_ref().zip(crash.python.as_mut()) else { return };
+    let is_location = crash.thread.as_ref() == Some(&call.thread);
+    let is_location = is_location && crash.location.as_ref().is_some_and(|location| location.frame == place.frame);
+    // Beside a native line the Python one is not printed, so its lack needs no warning.
+    let unsaid = (&mut Warnings::default(), &mut Vec::new());
+    let (warnings, attempts) = if is_location || crash.location.is_none() { (warnings, attempts) } else { unsaid };
+    call.source = python_place::excerpt(place, warnings, attempts);
+    if is_location {
+        crash.source.clone_from(&call.source);
+    }
+}
+
+fn signed(analysis: &Analysis<'_>, crash: Crash, threads: Vec<Thread>) -> Report {
+    let process = analysis.process;
+    let Identity { rank, host, test } = Identity::of(process.environment(), analysis.python());
     let mut report = Report {
         schema: SCHEMA,
         dumps: process.dump_paths.iter().map(|path| path.display().to_string()).collect(),
@@ -65,6 +88,9 @@ fn signed(process: &Process, crash: Crash, threads: Vec<Thread>) -> Report {
             pid: core.pid,
             command: process.command_line().unwrap_or_default(),
             architecture: core.cpu.name.to_owned(),
+            rank,
+            host,
+            test,
         }),
         crash,
         threads,

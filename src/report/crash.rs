@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, ThreadRange, Trap};
+use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, PythonLink, ThreadRange, Trap};
 
 /// What failed, and where.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -38,6 +38,12 @@ pub struct Crash {
     pub location: Option<Place>,
     /// The source around `location`, if the file was at hand.
     pub source: Option<Excerpt>,
+    /// The innermost Python frame that is the user's own, in the blamed thread or the one that it works for.
+    pub python: Option<PythonCall>,
+    /// The cause behind the stop, where the dump shows one.
+    pub why: Option<Why>,
+    /// Whether a library for communication gave up, as it does when another rank has died or hangs.
+    pub may_follow_peer: bool,
     /// For an AMD `s_trap`: whether the saved PC was past the trap and had to be moved back.
     pub pc_rewound: Option<bool>,
     /// The `id` of the thread to blame. Where `gpu.thread` is null, it only stands for its warp or wave.
@@ -85,6 +91,43 @@ pub struct Place {
     pub calls_unknown_code: bool,
     /// Identical functions that were folded with it, and that it may be instead.
     pub alternatives: Vec<String>,
+}
+
+/// A line of the user's own Python.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct PythonCall {
+    /// The function's name, as a traceback has it.
+    pub function: String,
+    /// The same with its class. Python 3.10 does not record that.
+    pub qualified_name: String,
+    /// The source file, as the interpreter names it.
+    pub file: String,
+    /// The line.
+    pub line: Option<u32>,
+    /// The `id` of its thread.
+    pub thread: String,
+    /// The frame's number there.
+    pub frame: usize,
+    /// How it is tied to what failed.
+    pub link: PythonLink,
+    /// The function of a pybind11 module that it has called.
+    pub binding: Option<String>,
+    /// The source around the line, if the file was at hand.
+    pub source: Option<Excerpt>,
+}
+
+/// The cause behind a stop.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Why {
+    /// A stable name for it, such as `deadlock`. Later releases add names.
+    pub code: String,
+    /// The cause in one sentence.
+    pub text: String,
+    /// How sure it is.
+    pub certainty: Certainty,
 }
 
 /// Consecutive lines of a source file.

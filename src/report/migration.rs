@@ -5,9 +5,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::signature::faults;
-use super::{Form, Trust};
-use crate::stack::roles::classify_saved;
+use super::signature::{faults, signature};
+use super::{Form, Place, Report, Trust};
+use crate::stack::roles::{classify_saved, is_foreign_saved};
 
 /// A field that is there already keeps its value, so a later report passes through unchanged.
 pub fn upgrade(report: &mut Value) {
@@ -26,6 +26,23 @@ pub fn upgrade(report: &mut Value) {
             variable["form"] = json!(form_of(variable["value"].as_str().unwrap_or_default()));
         }
     }
+}
+
+/// Signs a stored crash anew, now that more frames are known not to be the program's own.
+pub fn signature_today(stored: &Report) -> String {
+    let mut report = stored.clone();
+    let on_host = report.threads.iter_mut().filter(|thread| !thread.is_gpu());
+    for frame in on_host.flat_map(|thread| &mut thread.frames).filter(|frame| frame.own) {
+        let (function, file) = (frame.function.as_deref().unwrap_or_default(), frame.file.as_deref());
+        frame.own = !frame.module.as_deref().is_some_and(|module| is_foreign_saved(function, file, module));
+    }
+    if let Some((place, thread)) = report.crash.location.as_ref().zip(report.blamed().filter(|thread| !thread.is_gpu()))
+    {
+        let own = thread.frames.iter().enumerate().skip(place.frame).find(|(_, frame)| frame.own);
+        report.crash.location =
+            own.map(|(frame, own)| Place { function: own.function.clone(), frame, ..Place::default() });
+    }
+    signature(&report)
 }
 
 fn mark_guessed_place(report: &mut Value) -> Option<()> {

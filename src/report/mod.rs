@@ -5,24 +5,31 @@ mod build;
 mod crash;
 mod dumpless;
 mod explain;
+mod identity;
 pub(crate) mod migration;
 mod model;
+mod python_place;
+mod python_text;
+mod python_values;
 mod secrets;
 pub(crate) mod signature;
 mod source;
 mod threads;
 mod values;
 mod verdict;
+mod waits;
 mod warning;
 mod warnings;
 mod wording;
 
-pub use crash::{Crash, Excerpt, Gpu, Place};
+pub use crash::{Crash, Excerpt, Gpu, Place, PythonCall, Why};
 pub use model::*;
 pub(crate) use secrets::Secrets;
+pub use waits::{Resource, WaitsFor};
 pub(crate) use warning::Code;
 pub use warning::Warning;
 
+pub use crate::diagnose::PythonLink;
 pub use crate::diagnose::{
     AllocatingFrame, Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, ThreadRange, Trap,
 };

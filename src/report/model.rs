@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Crash, Form, FrameKind, Role, ThreadRange, Trust, Wait, Warning};
+use super::{Crash, Form, FrameKind, Role, ThreadRange, Trust, Wait, WaitsFor, Warning};
 use crate::process::ThreadId;
 
 /// The version of the JSON format. Within one version, fields are only ever added.
@@ -60,6 +60,13 @@ impl Report {
         self.dumps.is_empty() && self.threads.is_empty() && self.crash.cause.is_some()
     }
 
+    /// The main thread, if it runs Python.
+    pub(crate) fn python_thread(&self) -> Option<&Thread> {
+        let id = self.process.as_ref()?.pid?.to_string();
+        let has_python = |thread: &&Thread| thread.frames.iter().any(|frame| frame.kind == FrameKind::Python);
+        self.threads.iter().find(|thread| thread.id == id).filter(has_python)
+    }
+
     pub(crate) fn blamed(&self) -> Option<&Thread> {
         self.threads.iter().find(|thread| Some(&thread.id) == self.crash.thread.as_ref())
     }
@@ -76,6 +83,12 @@ pub struct HostProcess {
     pub command: String,
     /// `x86-64` or `aarch64`.
     pub architecture: String,
+    /// Its rank in its job, from `torch.distributed` or its launcher's variables.
+    pub rank: Option<u32>,
+    /// The name of its machine, where its environment tells that.
+    pub host: Option<String>,
+    /// The pytest test that it was running.
+    pub test: Option<String>,
 }
 
 /// A host thread, or a GPU thread that stands for all with the same stack.
@@ -95,6 +108,8 @@ pub struct Thread {
     pub activity: Option<String>,
     /// Whether it is blamed or was chosen, so that text shows it without `--all-threads`.
     pub shown: bool,
+    /// The mutex, GIL or thread that a host thread is blocked on.
+    pub waits_for: Option<WaitsFor>,
     /// Innermost first.
     pub frames: Vec<Frame>,
     /// What is missing, mismatched or guessed in this stack.
@@ -114,7 +129,7 @@ pub struct Frame {
     /// What runs its code.
     #[serde(default)]
     pub kind: FrameKind,
-    /// The faulting instruction or the return address, in hex.
+    /// The faulting instruction or the return address, in hex. A Python frame has that of the call which runs it.
     pub pc: String,
     /// The qualified name, without parameters. That of an OpenMP region goes on as its symbol does.
     pub function: Option<String>,
@@ -125,7 +140,15 @@ pub struct Frame {
     pub file: Option<String>,
     /// The line.
     pub line: Option<u32>,
-    /// The file name of the image that holds `pc`.
+    /// A Python function's name with its class.
+    pub qualified_name: Option<String>,
+    /// How many lines with code come before `line` in a Python function.
+    pub statement: Option<usize>,
+    /// The name under which Python knows the pybind11 function that this frame dispatches to.
+    pub binding: Option<String>,
+    /// The PyTorch operator that this frame starts, such as `aten::add`.
+    pub operator: Option<String>,
+    /// The file name of the image that holds `pc`. A Python frame has none.
     pub module: Option<String>,
     /// `pc` as an address in that file, in hex. In a cubin it counts from the start of its code section.
     pub offset: Option<String>,

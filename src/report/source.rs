@@ -1,5 +1,7 @@
 //! The source lines that a report quotes.
 
+use std::path::Path;
+
 use super::warnings::Warnings;
 use super::{Excerpt, wording};
 use crate::diagnose::Blamed;
@@ -22,17 +24,35 @@ pub fn excerpt(blamed: &Blamed<'_>, warnings: &mut Warnings, attempts: &mut Vec<
         inlined: frame.inlined,
     };
     let Some(text) = source::find(&place, &process.finder.paths, process.dump_folder(), attempts) else {
-        // The likeliest file is tried first.
-        let mut refused = attempts.iter().filter_map(|attempt| Some((&attempt.path, attempt.refusal.as_ref()?)));
-        if let Some((path, why)) =
-            refused.find(|(path, why)| !matches!(why, Refusal::Absent | Refusal::Unreachable(_)) && path.exists())
-        {
-            warnings.add(wording::refused_source(path, why));
-        }
+        warn_of_refusal(attempts, warnings);
         return None;
     };
-    let first_line = place.line.saturating_sub(LINES_BEFORE).max(1);
-    let wanted = (place.line - first_line + 1) as usize;
+    if !place.has_checksum() {
+        warn_if_changed_since(&image.path, &source.file, attempts, warnings);
+    }
+    excerpt_of(&text, place.line)
+}
+
+/// An edit inside one line can pass every check of content. Times say nothing of a copy, so only a file that is still at
+/// its recorded path is judged.
+pub fn warn_if_changed_since(made: &Path, recorded: &str, attempts: &[Attempt], warnings: &mut Warnings) {
+    let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+    let quoted = attempts.last().map(|attempt| &attempt.path).filter(|&path| path == Path::new(recorded));
+    if let Some(quoted) = quoted.filter(|quoted| modified(made).is_some_and(|made| modified(quoted) > Some(made))) {
+        warnings.add(wording::changed_source(quoted, made));
+    }
+}
+
+pub fn warn_of_refusal(attempts: &[Attempt], warnings: &mut Warnings) {
+    // The likeliest file is tried first.
+    let mut refused = attempts.iter().filter_map(|attempt| Some((&attempt.path, attempt.refusal.as_ref()?)));
+    let found = refused.find(|(path, why)| !matches!(why, Refusal::Absent | Refusal::Unreachable(_)) && path.exists());
+    found.into_iter().for_each(|(path, why)| warnings.add(wording::refused_source(path, why)));
+}
+
+pub fn excerpt_of(text: &str, line: u32) -> Option<Excerpt> {
+    let first_line = line.saturating_sub(LINES_BEFORE).max(1);
+    let wanted = (line + 1).checked_sub(first_line)? as usize;
     let lines: Vec<_> = text.lines().skip(first_line as usize - 1).take(wanted).map(str::to_owned).collect();
     (lines.len() == wanted).then_some(Excerpt { first_line, lines })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::secrets::{Secrets, value_text};
 use super::warnings::Warnings;
-use super::{Frame, Kind, Register, Thread, Variable, values, wording};
+use super::{Frame, Kind, Register, Thread, Trust, Variable, python_values, values, wording};
 use crate::diagnose::GpuGroup;
 use crate::postmortem::{Analysis, Chosen, View};
 use crate::process::Image;
@@ -32,13 +32,16 @@ pub fn described<'a, 'p>(
     let describe = |stack: &Stack<'p>| {
         let id = stack.thread.id();
         let is_gpu_caller = verdict.gpu_callers.iter().any(|caller| caller.thread.id() == id);
-        let shown = id == chosen_id || view.thread.is_none() && is_gpu_caller;
+        let runs_python = verdict.python.as_ref().is_some_and(|place| place.stack.thread.id() == id);
+        let is_deadlocked = verdict.deadlock.iter().any(|blocked| blocked.thread == id);
+        let shown = id == chosen_id || view.thread.is_none() && (is_gpu_caller || runs_python || is_deadlocked);
         let has_variables = shown || view.all_threads || view.all_variables || is_snapshot && stack.thread.is_gpu();
         let view = View { frame: view.frame.filter(|_| id == chosen_id), ..view.clone() };
         let mut warnings = Warnings::default();
         warnings.add_stack(stack);
         Thread {
             shown,
+            waits_for: analysis.blocked(stack).as_ref().map(wording::waits_for),
             warnings: warnings.finish(),
             ..bare(stack, has_variables.then_some(Reading { view: &view, secrets }))
         }
@@ -95,6 +98,7 @@ fn frame(stack: &Stack<'_>, index: usize, frame: &stack::Frame<'_>, reading: Opt
     let wants_registers =
         reading.is_some_and(|Reading { view, .. }| view.registers && view.frame.unwrap_or(0) == index);
     let registers = if wants_registers { stack.named_registers(frame.call) } else { Vec::new() };
+    let code = stack.python_code(index);
     Frame {
         kind: frame.kind,
         pc: call.pc.address().to_string(),
@@ -102,20 +106,29 @@ fn frame(stack: &Stack<'_>, index: usize, frame: &stack::Frame<'_>, reading: Opt
         alternatives: frame.alternatives().to_vec(),
         file: frame.source.as_ref().map(|source| source.file.clone()),
         line: frame.source.as_ref().and_then(|source| source.line),
+        qualified_name: code.map(|code| code.qualified_name.clone()),
+        statement: code
+            .zip(frame.python.and_then(|activation| activation.line))
+            .map(|(code, line)| code.statement(line)),
+        binding: frame.binding.clone(),
+        operator: frame.operator.clone(),
         module: frame.image.map(Image::name),
         offset: frame.image.map(|image| format!("{:#x}", image.listed(call.pc.address()))),
         inlined: frame.inlined,
         own: frame.own,
         role: frame.role,
         wait: frame.wait,
-        trust: call.trust,
-        repeats: call.repeats,
+        trust: if code.is_some() { Trust::Recorded } else { call.trust },
+        repeats: call.repeats.filter(|_| code.is_none()),
         variables: reading.map_or(Vec::new(), |reading| variables(stack, index, reading)),
         registers: registers.into_iter().map(|(name, value)| Register { name, value: format!("{value:#x}") }).collect(),
     }
 }
 
 fn variables(stack: &Stack<'_>, index: usize, Reading { view, secrets }: Reading<'_>) -> Vec<Variable> {
+    if stack.frames[index].python.is_some() {
+        return python_values::variables(stack, index, view, secrets);
+    }
     let format = values::format(view);
     let mut variables = frame_variables(stack, index);
     if variables.is_empty() {

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::secrets::{Secrets, value_text};
 use super::warnings::Warnings;
-use super::{FoundValue, PrintedValue, SCHEMA, ValueList, wording};
+use super::{FoundValue, PrintedValue, SCHEMA, ValueList, python_values, wording};
 use crate::address::Pointer;
 use crate::diagnose::only_lines;
 use crate::error::{Error, Result};
 use crate::postmortem::{Analysis, Chosen, View};
 use crate::process::{Image, Thread};
+use crate::query::python::PythonError;
 use crate::query::{self, Answer, Scope, static_variables};
 use crate::stack::Stack;
 use crate::value::{Format, Reach, Search, Value, frame_variables};
@@ -20,7 +21,24 @@ pub fn format(view: &View) -> Format {
     Format { printers: printers::all(), max_elements: view.max_elements }
 }
 
+/// The language of the innermost own frame is asked first, and its error is the one that is given.
 pub fn print<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>, expression: &str) -> Result<PrintedValue> {
+    let native = || print_native(analysis, chosen, expression);
+    let python = || python_values::print(analysis, chosen, expression);
+    if !python_values::come_first(chosen) {
+        return native().or_else(|error| python().and_then(std::result::Result::ok).ok_or(error));
+    }
+    match python() {
+        None => native(),
+        Some(Ok(value)) => Ok(value),
+        Some(Err(error @ (PythonError::NoVariable(_) | PythonError::Syntax(_)))) => {
+            native().map_err(|_| Error::new(wording::python_error(&error)))
+        }
+        Some(Err(error)) => Err(Error::new(wording::python_error(&error))),
+    }
+}
+
+fn print_native<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>, expression: &str) -> Result<PrintedValue> {
     let (view, format) = (chosen.view, format(chosen.view));
     let printed = |stack: &Stack<'p>, Answer { outcome, doubts }: Answer<'p>| {
         let mut warnings = Warnings::of_crash(analysis);

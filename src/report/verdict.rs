@@ -1,7 +1,7 @@
 //! The typed verdict as a report's `crash`.
 
 use super::wording::{self, Statement};
-use super::{Crash, Gpu, GpuFault, Place};
+use super::{Crash, Gpu, GpuFault, Place, python_place};
 use crate::diagnose::{Assert, Blamed, Cause, GpuSide, Verdict};
 
 /// The caller fills in `source` and `signature`.
@@ -24,6 +24,9 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
         stack_overflow: cause.is_stack_overflow(),
         location: blamed.map_or_else(|| asserted_place(verdict), place),
         source: None,
+        python: verdict.python.as_ref().map(python_place::call),
+        why: wording::deadlock(&verdict.deadlock),
+        may_follow_peer: verdict.may_follow_peer(),
         pc_rewound: verdict.gpu.as_ref().and_then(|side| side.pc_rewound),
         thread: blamed.map(|blamed| blamed.stack.thread.id().to_string()),
         thread_rule: blamed.map(|blamed| wording::thread_rule(blamed.rule).code.to_owned()),
@@ -44,7 +47,7 @@ fn place(blamed: &Blamed<'_>) -> Option<Place> {
         file,
         line,
         frame: index,
-        guessed: blamed.stack.rests_on_guess(index),
+        guessed: frame.python.is_none() && blamed.stack.rests_on_guess(index),
         calls_unknown_code: blamed.is_in_unknown_code(),
         alternatives: frame.alternatives().to_vec(),
     })

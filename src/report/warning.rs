@@ -32,10 +32,12 @@ pub enum Code {
     MissingHostCore,
     NoDebugInfo,
     OtherThread,
+    PythonFramesLost,
     StaleSource,
     Truncated,
     UnrelatedDumps,
     UnsupportedGpu,
+    UnsupportedPython,
     UnverifiedFile,
 }
 
@@ -59,10 +61,12 @@ impl Code {
             Self::MissingHostCore => "missing_host_core",
             Self::NoDebugInfo => "no_debug_info",
             Self::OtherThread => "other_thread",
+            Self::PythonFramesLost => "python_frames_lost",
             Self::StaleSource => "stale_source",
             Self::Truncated => "truncated",
             Self::UnrelatedDumps => "unrelated_dumps",
             Self::UnsupportedGpu => "unsupported_gpu",
+            Self::UnsupportedPython => "unsupported_python",
             Self::UnverifiedFile => "unverified_file",
         }
     }

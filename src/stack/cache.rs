@@ -3,9 +3,9 @@
 use std::ptr;
 use std::sync::Arc;
 
-use super::{GpuStacks, Stack, Walk};
+use super::{GpuStacks, Setting, Stack, Walk};
 use crate::memo::Memo;
-use crate::process::{LaneId, Process, Thread, ThreadState};
+use crate::process::{LaneId, Process, Thread, ThreadId, ThreadState};
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
@@ -18,12 +18,13 @@ enum Key {
 pub struct Stacks<'p> {
     pub process: &'p Process,
     gpu: Option<&'p dyn GpuStacks>,
+    setting: Arc<Setting<'p>>,
     built: Memo<Key, Arc<Stack<'p>>>,
 }
 
 impl<'p> Stacks<'p> {
     pub fn new(process: &'p Process, gpu: Option<&'p dyn GpuStacks>) -> Self {
-        Self { process, gpu, built: Memo::default() }
+        Self { process, gpu, setting: Arc::new(Setting::of(process)), built: Memo::default() }
     }
 
     pub fn of(&self, thread: Thread<'p>) -> &Arc<Stack<'p>> {
@@ -40,12 +41,16 @@ impl<'p> Stacks<'p> {
         self.process.host_threads().map(|thread| self.of(thread))
     }
 
+    pub fn main_thread(&self) -> Option<&Arc<Stack<'p>>> {
+        Some(self.of(self.process.thread(ThreadId::Host(self.process.host.as_ref()?.pid?))?))
+    }
+
     fn build(&self, thread: Thread<'p>) -> Stack<'p> {
         let process = self.process;
         match (thread.state, self.gpu) {
             (ThreadState::Host(host, cpu), _) => {
                 let core = process.host.as_ref().filter(|core| ptr::eq(&core.threads[0], host));
-                Stack::of_host(process, host, cpu, core.and_then(|core| core.signal))
+                Stack::of_host(process, Some(self.setting.clone()), host, cpu, core.and_then(|core| core.signal))
             }
             (ThreadState::Gpu(_, lane), Some(gpu)) => Stack::of_lane(process, gpu, lane, gpu.unwind(process, lane)),
             (ThreadState::Gpu(..), None) | (ThreadState::Absent, _) => Stack::without_thread(process, Walk::default()),

@@ -7,6 +7,7 @@ use crate::address::{Address, CodeAddress, Pointer};
 use crate::dump::linux::Signal;
 use crate::expr::Defect;
 use crate::isa::Registers;
+use crate::python::Declined;
 
 /// How a frame was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -17,7 +18,7 @@ pub enum Trust {
     Context,
     /// By the compiler's unwind or call-site information.
     Cfi,
-    /// From a return address that the GPU recorded.
+    /// From a return address that the GPU recorded, or from the interpreter's own record of a Python frame.
     Recorded,
     /// Deduced: nothing recorded it, but its module has no other call of the function before it.
     Deduced,
@@ -95,6 +96,9 @@ pub struct Walk {
 pub enum Concern {
     BrokeOff(BreakOff),
     GuessedFrames,
+    PythonDeclined(Declined),
+    /// Its list of Python frames is damaged, or not all in the dump.
+    PythonFramesLost,
     /// So many calls in the middle of a very deep stack.
     CallsLeftOut(usize),
     BadUnwindInfo {

@@ -8,6 +8,7 @@ use super::code::trap_message;
 use super::roles::{Role, Routine, Wait};
 use crate::address::CodeAddress;
 use crate::process::Image;
+use crate::python::Activation;
 use crate::symbols::dwarf::{FunctionScope, SourceLine};
 
 /// What runs a frame's code.
@@ -18,6 +19,8 @@ pub enum FrameKind {
     /// A CPU or a GPU.
     #[default]
     Native,
+    /// CPython.
+    Python,
 }
 
 /// What is lost of a function whose code an identical one shares.
@@ -29,7 +32,7 @@ pub enum Fold {
     LineOf(String, SourceLine),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Frame<'p> {
     /// Its position in `Stack::calls`. Inlining gives one call several frames.
     pub call: usize,
@@ -48,6 +51,11 @@ pub struct Frame<'p> {
     /// Which of the runtimes' well-known functions it is.
     pub routine: Option<Routine>,
     pub wait: Option<Wait>,
+    pub python: Option<Activation>,
+    /// The name under which Python knows the function that this frame dispatches to.
+    pub binding: Option<String>,
+    /// The PyTorch operator that it starts.
+    pub operator: Option<String>,
 }
 
 impl Frame<'_> {

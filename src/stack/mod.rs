@@ -1,5 +1,6 @@
 //! Threads to frames. `passes` has the steps in their order.
 
+mod bindings;
 mod cache;
 mod call;
 mod call_sites;
@@ -13,6 +14,7 @@ mod gpu;
 mod host;
 mod merged;
 mod passes;
+mod python;
 mod recursion;
 mod refutation;
 pub mod roles;
@@ -21,13 +23,14 @@ mod tail_calls;
 mod twins;
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use cache::Stacks;
 pub use call::{BreakOff, Call, CallKind, CallerLoss, Concern, Trust, UnwindDamage, Walk};
 pub use code::{code_frames, frame_rules, function_at, locate, trap_message};
 pub use frame::{Fold, Frame, FrameKind};
 pub use gpu::{GpuStacks, KernelParameter};
+pub use python::Setting;
 pub use refutation::refute_files;
 pub use roles::{Role, Routine, Wait};
 
@@ -51,6 +54,8 @@ enum Processor<'p> {
 pub struct Stack<'p> {
     pub thread: Thread<'p>,
     processor: Processor<'p>,
+    /// Only a host thread has one.
+    pub setting: Option<Arc<Setting<'p>>>,
     /// Innermost first, as are the frames.
     pub calls: Vec<Call>,
     pub frames: Vec<Frame<'p>>,

@@ -7,14 +7,14 @@
 //! 5. end at `main`
 //! 6. give each frame its role
 //! 7. tell folded functions apart
-//!
-//! A frame points to its call, and a call can have any number of them. So a pass that adds an
-//! interpreter's frames goes before the roles, and puts them on the native call that runs them.
+//! 8. put Python's frames on the native calls that run them, and name the functions that Python has called
+
+use std::sync::Arc;
 
 use super::code::{code_frames, region_suffix, settle_trap_frame};
 use super::roles::{self, Classification, Role, SIGNAL_FRAME};
 use super::{
-    Call, CallKind, Concern, Frame, FrameKind, GpuStacks, Processor, Stack, Walk, ending, host, recursion, tail_calls,
+    Call, CallKind, Concern, Frame, GpuStacks, Processor, Setting, Stack, Walk, ending, host, recursion, tail_calls,
 };
 use crate::dump::linux::{HostThread, Signal};
 use crate::isa::Cpu;
@@ -24,25 +24,34 @@ use crate::symbols::dwarf::SourceLine;
 
 impl<'p> Stack<'p> {
     /// `signal` is the one that stopped the thread, whichever thread took it.
-    pub fn of_host(process: &'p Process, host: &'p HostThread, cpu: &'static Cpu, signal: Option<Signal>) -> Self {
+    pub fn of_host(
+        process: &'p Process,
+        setting: Option<Arc<Setting<'p>>>,
+        host: &'p HostThread,
+        cpu: &'static Cpu,
+        signal: Option<Signal>,
+    ) -> Self {
         let thread = Thread { process, state: ThreadState::Host(host, cpu) };
-        Self::build(thread, Processor::Host(cpu), host::walk(thread, host, cpu, signal))
+        let mut stack = Self::build(thread, Processor::Host(cpu), setting, host::walk(thread, host, cpu, signal));
+        stack.merge_python_frames(host);
+        stack.name_bindings();
+        stack
     }
 
     pub fn of_lane(process: &'p Process, gpu: &'p dyn GpuStacks, lane: LaneId, walk: Walk) -> Self {
-        Self::build(Thread { process, state: ThreadState::Gpu(gpu, lane) }, Processor::Gpu(gpu, lane), walk)
+        Self::build(Thread { process, state: ThreadState::Gpu(gpu, lane) }, Processor::Gpu(gpu, lane), None, walk)
     }
 
     /// What is known of a thread that is not in the dump.
     pub fn without_thread(process: &'p Process, walk: Walk) -> Self {
-        Self::build(Thread { process, state: ThreadState::Absent }, Processor::Gone, walk)
+        Self::build(Thread { process, state: ThreadState::Absent }, Processor::Gone, None, walk)
     }
 
-    fn build(thread: Thread<'p>, processor: Processor<'p>, walk: Walk) -> Self {
+    fn build(thread: Thread<'p>, processor: Processor<'p>, setting: Option<Arc<Setting<'p>>>, walk: Walk) -> Self {
         let process = thread.process;
         let (calls, frames, callees, debug_info_problems) = Default::default();
         let mut stack =
-            Self { thread, processor, calls, frames, concerns: walk.concerns, callees, debug_info_problems };
+            Self { thread, processor, setting, calls, frames, concerns: walk.concerns, callees, debug_info_problems };
 
         let (calls, left_out) = recursion::fold(walk.calls);
         let (mut code, mut reached_main) = (Vec::new(), false);
@@ -77,12 +86,29 @@ impl<'p> Stack<'p> {
         let frame = |code: CodeFrame<'p>| {
             let Classification { own, role, routine, wait } = match call.kind {
                 CallKind::SignalHandlerReturn => Classification::foreign(Role::SignalReturn),
-                CallKind::Ordinary | CallKind::Tail => roles::classify(&code, image, pc),
+                CallKind::Ordinary | CallKind::Tail => {
+                    roles::classify(&code, image, pc, self.setting.as_ref().map(|it| &it.ownership))
+                }
             };
             let region = region_suffix(&code, image, pc);
             let CodeFrame { function, source, inlined, scope } = code;
-            let (call, kind, fold) = (position, FrameKind::Native, None);
-            Frame { call, kind, image, function, region, fold, source, inlined, scope, own, role, routine, wait }
+            let operator = function.as_deref().filter(|_| self.cpu().is_some()).and_then(roles::operator);
+            let other = Frame::default();
+            Frame {
+                call: position,
+                image,
+                function,
+                region,
+                source,
+                inlined,
+                scope,
+                own,
+                role,
+                routine,
+                wait,
+                operator,
+                ..other
+            }
         };
         code.into_iter().map(frame).collect()
     }

@@ -21,6 +21,8 @@ pub struct SearchPaths {
     pub sysroot: Sysroot,
     pub debug_dirs: Vec<PathBuf>,
     pub source_dirs: Vec<PathBuf>,
+    /// Installed packages that are the user's own.
+    pub own: Vec<PathBuf>,
 }
 
 impl SearchPaths {

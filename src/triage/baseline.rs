@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::{Group, Novelty, Site, Status, saved};
 use crate::dump::unpack::UnpackOptions;
 use crate::error::{Error, Result};
+use crate::report::migration::signature_today;
 use crate::report::signature::was_interrupted;
 use crate::report::{Crash, Frame, Report, Role};
 
@@ -28,6 +29,11 @@ impl Baseline {
                 return Err(refuse("no such file"));
             }
             for group in saved::read(path, options)?.ok_or_else(|| refuse("is not a report"))?.groups {
+                // Its places are those of the frame that was blamed then.
+                let today = Some(signature_today(&group.example)).filter(|today| *today != group.signature);
+                if let Some(today) = today.filter(|_| !group.example.threads.is_empty()) {
+                    by_signature.entry(today).or_default().push(Group { places: Vec::new(), ..group.clone() });
+                }
                 by_signature.entry(group.signature.clone()).or_default().push(group);
             }
         }

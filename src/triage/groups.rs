@@ -96,6 +96,8 @@ impl Groups {
         let mut groups: Vec<_> = self.into_parts().filter_map(|parts| joined(parts, baseline)).collect();
         for group in &mut groups {
             group.dumps.sort();
+            group.ranks.sort_unstable();
+            group.ranks.dedup();
             baseline.judge(group);
             group.summary.clone_from(&group.example.crash.summary);
             group.thread.clone_from(&group.example.crash.thread);
@@ -103,6 +105,7 @@ impl Groups {
         }
         odd::mark(&mut groups);
         groups.sort_by_cached_key(|group| (!group.odd, group.status, Reverse(group.count), group.summary.clone()));
+        odd::put_first_failure_first(&mut groups);
         groups
     }
 }
@@ -135,6 +138,7 @@ fn absorb(group: &mut Group, mut other: Group) {
         mem::swap(&mut group.dumps, &mut other.dumps);
     }
     group.dumps.append(&mut other.dumps);
+    group.ranks.append(&mut other.ranks);
     group.places.append(&mut other.places);
     // Of equal places the one that is quoted and has most dumps comes first, and stays.
     group.places.sort_by_cached_key(|site| {

@@ -64,6 +64,8 @@ pub struct Group {
     pub frame: Option<usize>,
     /// Every file, as it was named on the machine that read it. It is empty if no crash left a dump.
     pub dumps: Vec<String>,
+    /// The ranks among them, in order.
+    pub ranks: Vec<u32>,
     /// Each distinct line at which they failed. It is empty where a message, or more than one place, makes the signature.
     pub places: Vec<Site>,
     /// The flags with which the example's dumps were read.
@@ -114,6 +116,8 @@ pub struct FileFlags {
     pub debug_dirs: Vec<String>,
     /// Each `--source-dir`
     pub source_dirs: Vec<String>,
+    /// Each `--own`
+    pub own: Vec<String>,
     /// `--max-unpacked`, in bytes
     pub max_unpacked: Option<u64>,
 }
@@ -157,6 +161,7 @@ impl Group {
             count: 1,
             without_dump: report.dumps.is_empty().into(),
             dumps: report.dumps.clone(),
+            ranks: report.process.iter().filter_map(|process| process.rank).collect(),
             places: Site::of(&report).into_iter().collect(),
             example: report,
             ..Self::default()
@@ -186,9 +191,13 @@ impl Site {
     /// Only a crash whose signature is no more than a cause and a function has one.
     pub fn of(report: &Report) -> Option<Self> {
         let crash = Some(&report.crash).filter(|crash| may_hide_other_bugs(crash))?;
-        let (file, line) = crash.location.as_ref().map_or((None, None), |place| (place.file.clone(), place.line));
+        let (file, line, source) = match (&crash.location, &crash.python) {
+            (Some(place), _) => (place.file.clone(), place.line, &crash.source),
+            (None, Some(call)) => (Some(call.file.clone()), call.line, &call.source),
+            (None, None) => return None,
+        };
         let quoted = |excerpt: &Excerpt| excerpt.lines.get(line?.checked_sub(excerpt.first_line)? as usize).cloned();
-        let text = crash.source.as_ref().and_then(quoted).map(|text| text.trim().to_owned());
+        let text = source.as_ref().and_then(quoted).map(|text| text.trim().to_owned());
         Some(Self { file, line, text, status: Status::New, dumps: report.dumps.clone() })
     }
 

@@ -21,6 +21,15 @@ pub fn mark(groups: &mut [Group]) {
     by_role.into_values().for_each(mark_among);
 }
 
+/// The other ranks of a job wait for one that has crashed, or give up on it. That one is what matters.
+pub fn put_first_failure_first(groups: &mut [Group]) {
+    let follows = |group: &Group| group.example.crash.may_follow_peer || was_interrupted(&group.example.crash);
+    let ranks = || groups.iter().filter(|group| !group.ranks.is_empty());
+    if ranks().any(follows) && !ranks().all(follows) {
+        groups.sort_by_key(|group| (group.ranks.is_empty() || follows(group), group.example.crash.may_follow_peer));
+    }
+}
+
 fn mark_among(peers: Vec<&mut Group>) {
     let mut peers: Vec<_> = peers.into_iter().map(|group| (Places::of(&group.example), group)).collect();
     peers.sort_by_key(|(_, group)| Reverse(group.count));

@@ -22,8 +22,7 @@ struct Place {
 impl Places {
     pub fn of(report: &Report) -> Self {
         let mut places = BTreeMap::new();
-        for (thread, rest) in report.threads.iter().map(RestingPlace::of).enumerate() {
-            let Some(rest) = rest else { continue };
+        for (thread, rest) in RestingPlace::all(report) {
             let place = places.entry(rest.key.clone()).or_insert(Place { rest, thread, count: 0 });
             place.count = if place.is_gpu() { 1 } else { place.count + 1 };
         }

@@ -14,9 +14,9 @@ use crate::{gdb, hard_stacks, names, traps, variables};
 
 const GCC: &str = "aarch64-linux-gnu-gcc";
 const CLANG: &str = "clang-22 --target=aarch64-linux-gnu";
-const SYSROOT: &str = "/usr/aarch64-linux-gnu";
+pub const SYSROOT: &str = "/usr/aarch64-linux-gnu";
 
-fn crash(lab: &Lab, command: &str) -> PathBuf {
+pub fn crash(lab: &Lab, command: &str) -> PathBuf {
     // QEMU goes on to dump itself, which the filter keeps small.
     lab.run(&format!(
         "ulimit -Sc unlimited; echo 0 > /proc/self/coredump_filter

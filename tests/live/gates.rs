@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::lab::Lab;
-use crate::programs::{build, marked_line};
-use crate::support::{assert_contains, command, list, text_of};
+use crate::programs::{build, marked_line, show};
+use crate::support::{assert_contains, command, list, text_of, warnings};
 
 const FILE: &str = "two_bugs.c";
 
@@ -69,4 +69,13 @@ fn a_line_that_moved_or_cannot_be_quoted_stays_known() {
     lab.run(&format!("rm {FILE}"));
     let (status, both) = places(&lab, "dumps --baseline first.json");
     assert_eq!((status.as_str(), both.len()), ("known", 2));
+}
+
+#[test]
+fn a_line_that_was_edited_in_place_is_refused_or_warned_of() {
+    for compiler in ["gcc", "clang-22"] {
+        let lab = with_both_bugs(compiler);
+        lab.run(&format!("sed -i 's/key = 1/key = 7/' {FILE}; touch -d '1 minute' {FILE}"));
+        assert_eq!(warnings(&show(&lab.path("dumps/a"), &[]), "stale_source").len(), 1, "{compiler}");
+    }
 }

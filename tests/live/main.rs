@@ -6,6 +6,7 @@ mod blame;
 mod browser;
 mod cubin_files;
 mod damage;
+mod deadlocks;
 mod deaths;
 mod debug_info;
 mod derived;

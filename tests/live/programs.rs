@@ -36,7 +36,8 @@ pub fn print(core: &Path, expression: &str, flags: &Args<'_>) -> String {
 /// The line of a source that ends with `// in FUNCTION`.
 #[track_caller]
 pub fn marked_line(file: &str, function: &str) -> u64 {
-    let (text, mark) = (fs::read_to_string(source(file)).unwrap(), format!("// in {function}"));
+    let comment = if file.ends_with(".py") { "#" } else { "//" };
+    let (text, mark) = (fs::read_to_string(source(file)).unwrap(), format!("{comment} in {function}"));
     let index = text.lines().position(|line| line.ends_with(&mark));
     index.unwrap_or_else(|| panic!("{file} has no `{mark}`")) as u64 + 1
 }

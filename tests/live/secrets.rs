@@ -62,6 +62,8 @@ fn only_the_secret_part_of_a_value_goes() {
     assert_eq!(value(&report, "send", "message"), r#""refused <masked> by postgres://ann:<masked>@db/main""#);
     assert_contains(value(&report, "main", "login"), r#" "ann", password = "<masked>", port = 5432}"#);
     assert_contains(value(&report, "main", "headers"), r#"["Accept"] = "text/plain", ["Authorization"] = "<masked>""#);
+    assert_contains(value(&report, "main", "words"), r#""--password", [1] = "<masked>", [2] = "international"}"#);
+    assert_eq!(value(&report, "main", "raw").matches("<masked>").count(), 12);
     assert_eq!(report["crash"]["source"]["first_line"], marked_line("secrets.cpp", "key"));
     assert_eq!(report["crash"]["source"]["lines"][0], r#"  const char* api_key = "<masked>"; // in key"#);
 

@@ -58,3 +58,20 @@ fn a_crash_that_is_new_only_for_lack_of_its_program_says_so() {
     folder.write("rebuilt.json", rebuilt.to_string());
     assert_eq!(bare_reasons(&["dumps/segv", "--baseline", "rebuilt.json"]), ["perhaps_debug_files_missing"]);
 }
+
+/// Release 0.1 took the frames of PyTorch and of tcmalloc for the program's own.
+#[test]
+fn a_stored_crash_that_was_blamed_on_a_library_is_signed_anew() {
+    for (function, module) in [("at::native::add_kernel", "libtorch_cpu.so"), ("tc_free", "libtcmalloc.so.4")] {
+        let (folder, mut stored) = (Folder::new(), crate::support::json(&[&"show", &testdata("host/segv.core.zst")]));
+        let frames = stored["threads"][0]["frames"].as_array_mut().unwrap();
+        let mut library = frames[0].clone();
+        (library["function"], library["module"], library["file"]) = (json!(function), json!(module), Value::Null);
+        frames.insert(0, library);
+        (stored["crash"]["location"]["function"], stored["crash"]["signature"]) = (json!(function), json!(""));
+        folder.write("stored.json", stored.to_string());
+        folder.copy("host/segv.core.zst", "core");
+        assert_eq!(list(&folder.batch(&["core", "stored.json"])["groups"]).len(), 2);
+        assert_eq!(statuses(&folder.batch(&["core", "--baseline", "stored.json"])), ["known"]);
+    }
+}

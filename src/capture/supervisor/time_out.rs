@@ -19,7 +19,6 @@ const DRIVER_PATIENCE: Duration = Duration::from_secs(20);
 const AFTER_DUMP: Duration = Duration::from_secs(2);
 /// How long a process gets to stop, to start on its core, or to die.
 const PATIENCE: Duration = Duration::from_secs(3);
-const HANDLER_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Supervisor<'_> {
     pub(super) fn time_out(&mut self, after: Duration) {
@@ -51,7 +50,6 @@ impl Supervisor<'_> {
         for &process in for_kernel.iter().rev() {
             self.ask_for_core(process, after);
         }
-        for_us.into_iter().for_each(|process| self.print_python_stacks(process));
         // A process may have forked after it was listed.
         self.wait_while(PATIENCE, |_| {
             descendants().iter().inspect(|member| member.process.send(Signal::KILL)).count() > 0
@@ -131,22 +129,6 @@ impl Supervisor<'_> {
             process.is_alive() && is_busy && !this.inbox.was_cancelled()
         });
         self.kernel_cores.iter_mut().for_each(|cores| cores.take(std::slice::from_ref(&folder), &[process]));
-    }
-
-    /// Python's `faulthandler`, which pytest switches on, prints them when it gets SIGABRT, and then raises it again.
-    fn print_python_stacks(&mut self, process: Task) {
-        let status = process.status();
-        let has_handler = process.program_name().is_some_and(|name| name.starts_with("python"))
-            && [libc::SIGABRT, libc::SIGSEGV]
-                .into_iter()
-                .all(|signal| status.catches(signal) && !status.blocks(signal));
-        if !has_handler || !self.tracer.traces(process) || self.inbox.was_cancelled() {
-            return;
-        }
-        self.state.dying.clear();
-        process.queue(Signal::ABORT, 0);
-        self.tracer.release(process);
-        self.wait_while(HANDLER_PATIENCE, |this| !this.has_aborted(process));
     }
 }
 

@@ -119,7 +119,9 @@ fn sender_of<'p>(receiver: &Stack<'p>, signal: Signal) -> Option<Stack<'p>> {
         return None;
     }
     let mut as_if_stopped = process.host_threads().skip(1).filter_map(|thread| match thread.state {
-        ThreadState::Host(host, cpu) => Some(Stack::of_host(process, host, cpu, Some(signal))),
+        ThreadState::Host(host, cpu) => {
+            Some(Stack::of_host(process, receiver.setting.clone(), host, cpu, Some(signal)))
+        }
         ThreadState::Gpu(..) | ThreadState::Absent => None,
     });
     as_if_stopped.find(has_fault)

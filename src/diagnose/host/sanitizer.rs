@@ -63,7 +63,7 @@ fn leak(process: &Process, entry: &str) -> Option<Leak> {
 fn frames_at(process: &Process, call: Address) -> impl Iterator<Item = (AllocatingFrame, bool)> {
     let image = process.image_at(call);
     code_frames(process, CodeAddress::Pc(call)).into_iter().map(move |code| {
-        let is_own = roles::classify(&code, image, call).own;
+        let is_own = roles::classify(&code, image, call, None).own;
         let (file, line) = code.source.map_or((None, None), |source| (Some(source.file), source.line));
         let (module, offset) = (image.map(Image::name), image.map(|image| format!("{:#x}", image.listed(call))));
         (AllocatingFrame { function: code.function, file, line, module, offset }, is_own)

@@ -31,6 +31,7 @@ pub static CPU: Cpu = Cpu {
     passed_trap: Some(INT3),
     is_sanitizer_trap: decode::is_sanitizer_trap,
     system_call_arguments: [RegisterId(5), RegisterId(4), RegisterId(1)],
+    fourth_system_call_argument: RegisterId(10),
     ends_with_system_call: decode::ends_with_system_call,
     instructions: decode::instructions,
     only_returns: decode::only_returns,

@@ -2,9 +2,10 @@
 
 use askama::Template;
 
-use super::summary;
+use super::folding::{self, Row};
 use super::text::{Detail, frame_number};
 use super::words::{self, clipped};
+use super::{ranks, summary};
 use crate::plural::counted;
 use crate::report::{FoundValue, Frame, Report, Thread, Warning};
 use crate::triage::{Batch, Group, Status};
@@ -38,6 +39,21 @@ impl Page<'_> {
         locals.chain(words::registers(frame, 3)).collect()
     }
 
+    /// Each row's number, and its frame or else what it folds.
+    fn rows<'t>(&self, report: &Report, thread: &'t Thread) -> Vec<(usize, Option<&'t Frame>, String)> {
+        let all = || (0..thread.frames.len()).map(Row::Frame).collect();
+        let rows = if folding::applies(report, thread) {
+            folding::rows(&thread.frames, self.detail.all_threads, None)
+        } else {
+            all()
+        };
+        let row = |row| match row {
+            Row::Frame(index) => (index, Some(&thread.frames[index]), String::new()),
+            Row::Folded(range, text) => (*range.start(), None, text),
+        };
+        rows.into_iter().map(row).collect()
+    }
+
     fn share(&self, group: &Group) -> u128 {
         u128::from(group.count) * 100 / u128::from(self.largest.max(1))
     }
@@ -61,13 +77,9 @@ fn warnings(report: &Report) -> Vec<Warning> {
 
 /// Each line's number and text, and whether it is the one that failed.
 fn source(report: &Report) -> Vec<(u64, String, bool)> {
-    let Some((excerpt, place)) = report.crash.source.as_ref().zip(report.crash.location.as_ref()) else {
-        return Vec::new();
-    };
+    let Some((excerpt, line)) = words::quoted(&report.crash) else { return Vec::new() };
     let lines = (u64::from(excerpt.first_line)..).zip(&excerpt.lines);
-    lines
-        .map(|(number, text)| (number, text.replace('\t', "    "), Some(number) == place.line.map(u64::from)))
-        .collect()
+    lines.map(|(number, text)| (number, text.replace('\t', "    "), Some(number) == line.map(u64::from))).collect()
 }
 
 /// A frame's function, and the rest of its line.

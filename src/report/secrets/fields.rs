@@ -10,7 +10,7 @@ impl Secrets {
         let mut secrets = self.clone();
         if let Some(process) = &mut report.process {
             secrets.learn_prose(&process.command);
-            secrets.mask_data(&mut process.command);
+            process.test.iter_mut().chain([&mut process.command]).for_each(|text| secrets.mask_data(text));
         }
         secrets.mask_crash(&mut report.crash);
         for thread in &mut report.threads {
@@ -68,7 +68,7 @@ impl Secrets {
     }
 
     pub fn mask_source(&self, crash: &mut Crash) {
-        if let Some(excerpt) = &mut crash.source {
+        for excerpt in crash.source.iter_mut().chain(crash.python.iter_mut().flat_map(|call| &mut call.source)) {
             // A literal may stand on the line after its name.
             let mut code = excerpt.lines.join("\n");
             self.mask_code(&mut code);
@@ -80,8 +80,10 @@ impl Secrets {
         let message = frame.function.as_mut().filter(|_| frame.role == Role::TrapMessage);
         message.into_iter().for_each(|message| self.mask(message, Kind::Prose));
         for variable in frame.variables.iter_mut().filter(|it| matches!(it.form, Form::String | Form::Aggregate)) {
-            if secrecy(&variable.name, Named::Variable) != Secrecy::None {
-                let strings = patterns::prose_in_code(&variable.value);
+            let of_name = secrecy(&variable.name, Named::Variable);
+            if of_name != Secrecy::None {
+                let mut strings = patterns::prose_in_code(&variable.value);
+                strings.retain(|span| of_name.hides(&variable.value[span.clone()]));
                 replace(&mut variable.value, strings);
             }
             self.mask_code(&mut variable.value);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::names::{Named, Secrecy, is_switch, secrecy};
+use super::names::{Named, Secrecy, is_plain_words, is_switch, secrecy};
 use super::{Secrets, patterns};
 use crate::postmortem::View;
 use crate::process::Process;
@@ -40,16 +40,20 @@ impl Secrets {
     }
 
     fn of_process(process: &Process) -> Self {
-        let (startup, last) = (process.startup(), process.last_environment());
+        let (startup, last) = (process.startup(), process.environment());
         let lacks_environment = process.host.is_some() && startup.is_none();
         let first = startup.iter().flat_map(|startup| &startup.environment);
         let mut secrets = Self::of_environment(BTreeSet::from_iter(last.iter().chain(first)));
         let arguments = startup.map_or(&[][..], |startup| &startup.arguments);
         arguments.iter().for_each(|word| secrets.learn_word(word));
-        for [flag, value] in arguments.array_windows() {
-            if flag.starts_with('-') && !flag.contains('=') && !is_switch(flag) && !value.starts_with("--") {
-                secrets.add(value, secrecy(flag, Named::Setting));
-            }
+        for (position, flag) in
+            arguments.iter().enumerate().filter(|(_, word)| word.starts_with('-') && !word.contains('='))
+        {
+            let mut values = arguments[position + 1..].iter().take_while(|value| !value.starts_with("--"));
+            let Some(first) = values.next().filter(|_| !is_switch(flag)) else { continue };
+            // A flag may take several keys, which then look alike.
+            let others = values.take_while(|value| value.len() == first.len() && !is_plain_words(value));
+            [first].into_iter().chain(others).for_each(|value| secrets.add(value, secrecy(flag, Named::Setting)));
         }
         Self { lacks_environment, ..secrets }
     }
@@ -70,15 +74,33 @@ impl Secrets {
     /// A caller's `password` may be its callee's `text`. Locals count even if they are not shown.
     fn learn_variables(&mut self, stack: &Stack<'_>) {
         let format = Format { printers: printers::all(), max_elements: LONGEST };
+        if let Some(python) = stack.python() {
+            let frames = stack.frames.iter().filter(|frame| frame.own).filter_map(|frame| frame.python);
+            for local in frames.flat_map(|frame| python.locals(frame)) {
+                let of_name = Some(secrecy(&local.name, Named::Variable)).filter(|&it| it != Secrecy::None);
+                of_name.inspect(|&of_name| {
+                    self.add_variable(&python.whole_text(local.value).unwrap_or_default(), of_name)
+                });
+            }
+        }
         let own = (0..stack.frames.len()).filter(|&frame| stack.frames[frame].own);
         for variable in own.flat_map(|frame| frame_variables(stack, frame)) {
             self.learn_value(format.tree(&variable.value), secrecy(&variable.name, Named::Variable), DEPTH);
         }
     }
 
+    /// A tokenizer's `token` is a word of its text, which must stay readable elsewhere.
+    fn add_variable(&mut self, value: &str, of_name: Secrecy) {
+        if of_name == Secrecy::Certain || !is_plain_words(value) {
+            self.add(value, of_name);
+        }
+    }
+
     fn learn_value(&mut self, node: Node<'_>, of_name: Secrecy, depth: usize) {
         match node {
-            Node::String { characters, .. } if of_name != Secrecy::None => self.add(&characters.text(), of_name),
+            Node::String { characters, .. } if of_name != Secrecy::None => {
+                self.add_variable(&characters.text(), of_name)
+            }
             Node::Reference { target: Some(target), .. } => self.learn_value(*target, of_name, depth),
             Node::Record(record) if depth > 0 => {
                 let bases = record.bases.filter_map(Item::shown).map(|(_, base)| (base, of_name));

@@ -8,9 +8,9 @@ mod tree;
 
 use std::collections::{BTreeSet, HashSet};
 
-pub use tree::value_text;
+pub use tree::{Masker, value_text};
 
-use names::Secrecy;
+use names::{Secrecy, is_path};
 use patterns::{SHORTEST, Span};
 
 const MASK: &str = "<masked>";
@@ -40,10 +40,8 @@ impl Secrets {
         const SWITCHES: [&str; 7] = ["true", "false", "none", "null", "enabled", "disabled", "default"];
         let value = value.trim();
         let least = if secrecy == Secrecy::Certain { SHORTEST } else { 2 * SHORTEST };
-        // A key in base64 can start with a slash too.
-        let is_path = value.starts_with('/') && (value.contains('.') || value == value.to_ascii_lowercase());
         let is_switch = SWITCHES.iter().any(|switch| switch.eq_ignore_ascii_case(value));
-        if secrecy != Secrecy::None && value.len() >= least && !is_path && !is_switch && !value.contains(MASK) {
+        if secrecy.hides(value) && value.len() >= least && !is_path(value) && !is_switch && !value.contains(MASK) {
             self.windows.extend(value.as_bytes().array_windows::<WINDOW>());
             self.values.insert(value.to_owned());
         }
@@ -80,6 +78,8 @@ impl Secrets {
             prose.get(prose.partition_point(|it| it.end <= span.start)).is_some_and(|it| it.start <= span.start)
         };
         spans.extend(patterns::anywhere(text).chain(patterns::of_literals(text).filter(is_in_prose)));
+        spans.extend(patterns::of_numbers(text).take_while(|_| kind == Kind::Code));
+        spans.extend(patterns::in_cut_url(text).filter(|_| is_cut));
         for prose in prose {
             let settings = patterns::of_settings(&text[prose.clone()]).map(|(span, _)| span);
             spans.extend(settings.map(|span| prose.start + span.start..prose.start + span.end));
@@ -155,6 +155,9 @@ mod tests {
             r#"{"user": "ann", "password": "«hunter2»"} Authorization: Basic «YW5uOnB3»"#,
             "invalid token: «a1b2c3d4» at token=17, token: 50257, key=name, token==0",
             "got «hf_AbCdEfGhIjKlMnOpQrStUvWxYz01234567» in hf_download_file_with_retries_and_backoff",
+            "api_key:\t«a1b2c3d4» <password>«hunter2»</password> --pass «Xy12» --metric_key eval_loss --prompt-key text",
+            r#"{\"password\": \"«hunter2»\"} --user me:«hunter2» --proxy me:«hunter2»@proxy:80 -v a:b image@sha256:1f"#,
+            "sk-learn-pipeline-version-two then https://ann:«hunt»…",
             "-----BEGIN PRIVATE KEY-----«MIIE»-----END PRIVATE KEY-----",
         ];
         assert_masks(&Secrets::default(), Kind::Prose, &cases);
@@ -171,6 +174,7 @@ mod tests {
             r#"login(token="«abcdef»", repo="model") // password=«hunter2»"#,
             r#"token=next(p); key = "name"; token = getenv("HF_TOKEN"); printf("token=%s\n", token);"#,
             r#"assert(token != 0 && "token id past the vocabulary"); if (token == EOS) fail("too late");"#,
+            "long password = «918273645»; int token = 50257;",
             r#"{user = 0x10 "ann", password = 0x20 "«hunter2»", host = "localhost"}"#,
         ];
         assert_masks(&Secrets::default(), Kind::Code, &cases);

@@ -4,6 +4,8 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
     None,
+    /// A setting such as `--metric-key`. It is masked unless its value is plain words.
+    Possible,
     /// Other things are called that too, such as a `token`. Its text is masked, and its numbers are not.
     Likely,
     Certain,
@@ -71,16 +73,53 @@ const ISSUERS: [&str; 34] = [
     "wandb",
 ];
 /// Before `key` or `token`, these make it data.
-const DATA: [&str; 33] = [
-    "bos", "cache", "cls", "cur", "current", "end", "eos", "eot", "first", "foreign", "hash", "image", "input", "json",
-    "label", "last", "mask", "max", "min", "next", "num", "output", "pad", "per", "prev", "primary", "public", "sep",
-    "sort", "start", "stop", "text", "unk",
+const DATA: [&str; 40] = [
+    "bos",
+    "cache",
+    "cls",
+    "cur",
+    "current",
+    "draft",
+    "end",
+    "eos",
+    "eot",
+    "first",
+    "foreign",
+    "generated",
+    "hash",
+    "image",
+    "input",
+    "json",
+    "label",
+    "last",
+    "mask",
+    "max",
+    "min",
+    "new",
+    "next",
+    "num",
+    "output",
+    "pad",
+    "per",
+    "predicted",
+    "prev",
+    "primary",
+    "public",
+    "sampled",
+    "sep",
+    "sort",
+    "special",
+    "start",
+    "stop",
+    "target",
+    "text",
+    "unk",
 ];
 /// A name that ends in one of these is about a secret, and does not hold it.
-const ABOUT: [&str; 31] = [
+const ABOUT: [&str; 32] = [
     "budget", "count", "dir", "enabled", "env", "file", "filename", "format", "id", "ids", "idx", "index", "indices",
     "kind", "len", "length", "limit", "method", "mode", "name", "offset", "path", "pos", "prompt", "provider",
-    "required", "size", "sock", "stdin", "timeout", "type",
+    "required", "size", "sock", "stdin", "text", "timeout", "type",
 ];
 
 pub fn secrecy(name: &str, named: Named) -> Secrecy {
@@ -96,7 +135,8 @@ pub fn secrecy(name: &str, named: Named) -> Secrecy {
             _ if CERTAIN.iter().any(|end| singular.ends_with(end)) => Secrecy::Certain,
             "key" | "keys" | "token" | "pass" | "pwd" if is_issued && !has_before(&DATA) => Secrecy::Certain,
             "tokens" if is_issued => Secrecy::Likely,
-            "key" if is_setting && word == last && !has_before(&DATA) => Secrecy::Likely,
+            "key" if is_setting && word == last && !has_before(&DATA) => Secrecy::Possible,
+            "pass" if is_setting && index == 0 && word == last => Secrecy::Possible,
             "pass" | "pat" | "pwd" if is_setting && is_last_of_several => Secrecy::Likely,
             // The shell's `PWD` is a folder.
             "pwd" if name != "PWD" => Secrecy::Likely,
@@ -106,6 +146,29 @@ pub fn secrecy(name: &str, named: Named) -> Secrecy {
         }
     };
     words.iter().enumerate().map(of_word).max().unwrap_or(Secrecy::None)
+}
+
+impl Secrecy {
+    /// Whether a name of this secrecy hides that value.
+    pub fn hides(self, value: &str) -> bool {
+        match self {
+            Self::None => false,
+            Self::Possible => !is_plain_words(value) && !is_path(value),
+            Self::Likely => !is_path(value),
+            Self::Certain => true,
+        }
+    }
+}
+
+pub fn is_plain_words(text: &str) -> bool {
+    const LONGEST_WORD: usize = 15;
+    let is_word = |word: &str| word.len() <= LONGEST_WORD && word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    text.split([' ', '_', '-', '/']).all(is_word)
+}
+
+/// A key in base64 can start with a slash too.
+pub fn is_path(text: &str) -> bool {
+    text.starts_with('/') && (text.contains('.') || text == text.to_ascii_lowercase())
 }
 
 /// Whether a flag is a switch, so that the word after it is not its value.
@@ -145,7 +208,7 @@ mod tests {
             TOKEN_RO HF_TOKEN_2 SENTRY_DSN --api-key --hf_token --password --key --auth Authorization X-Api-Key";
         assert_all(secret, Named::Setting, true);
         let plain = "PWD OLDPWD PATH SSH_AUTH_SOCK TOKENIZERS_PARALLELISM HF_TOKEN_PATH MAX_TOKENS CACHE_KEY AUTHOR \
-            KEYTIMEOUT --max-new-tokens --eos-token --tokenizer --password-file --pass --input-key --max-token";
+            KEYTIMEOUT --max-new-tokens --eos-token --tokenizer --password-file --input-key --max-token";
         assert_all(plain, Named::Setting, false);
         assert_all("token apiKey hfAPIKey m_password db_pwd client_secret credentials api_key_", Named::Variable, true);
         let plain = "key keys tokens token_id next_token key_cache query_key forward_pass pat password_len secretary";

@@ -51,7 +51,7 @@ fn run_from(text: &str, start: usize, ends: impl Fn(char) -> bool) -> Span {
 pub fn anywhere(text: &str) -> impl Iterator<Item = Span> {
     let is_issued = |&(_, word): &(usize, &str)| {
         // A function may start with `hf_` too, but its name has no capitals.
-        let is_random = |rest: &str| rest.contains(|it: char| it.is_ascii_uppercase()) || !word.contains('_');
+        let is_random = |rest: &str| rest.contains(|it: char| it.is_ascii_uppercase()) || !rest.contains(['_', '-']);
         let mut rests = ISSUED.iter().filter_map(|&(prefix, least)| Some((word.strip_prefix(prefix)?, least)));
         rests.any(|(rest, least)| rest.len() >= least && is_random(rest))
     };
@@ -82,6 +82,23 @@ pub fn in_urls(text: &str) -> impl Iterator<Item = Span> {
     })
 }
 
+/// Text that is cut off before the `@` may still hold the start of a password.
+pub fn in_cut_url(text: &str) -> Option<Span> {
+    let (_, authority) = text.rsplit_once("://").filter(|(_, rest)| !rest.contains([' ', '/', '@', '"']))?;
+    let (_, password) = authority.split_once(':').filter(|(_, port)| port.parse::<u16>().is_err())?;
+    Some(text.len() - password.len()..text.len())
+}
+
+/// The password in `--user ann:password` or `--proxy ann:password@host`, as curl takes them.
+fn in_login(text: &str, flag: &str, start: usize) -> Option<Span> {
+    let word = &text[run_from(text, start, ends_value)];
+    let login = if flag.ends_with("proxy") { word.rsplit_once('@')?.0 } else { word };
+    let (user, password) = login.split_once(':').filter(|(_, rest)| !rest.starts_with("//"))?;
+    // Docker's `--user` takes two numbers.
+    (flag.starts_with('-') && user.parse::<u32>().is_err())
+        .then(|| start + login.len() - password.len()..start + login.len())
+}
+
 fn ends_value(character: char) -> bool {
     character.is_whitespace() || "\"'&;".contains(character)
 }
@@ -91,8 +108,13 @@ pub fn of_settings(text: &str) -> impl Iterator<Item = (Span, Secrecy)> {
     names(text).filter_map(|(start, name)| {
         let (end, is_flag) = (start + name.len(), name.starts_with('-'));
         let rest = &text[end..];
-        let (separator, least) = [("=", 1), (": ", 6), (" = ", 6)]
+        if rest.starts_with([' ', '=']) && (name == "-u" || name.ends_with("-user") || name.ends_with("-proxy")) {
+            return Some((in_login(text, name, end + 1)?, Secrecy::Certain));
+        }
+        // The last two are JSON that is quoted once more.
+        let (separator, least) = [("=", 1), (": ", 6), (":\t", 6), (" = ", 6), ("\\\": \\\"", 1), ("\\\":\\\"", 1)]
             .into_iter()
+            .chain(text[..start].ends_with('<').then_some((">", 1)))
             .chain((is_flag && !is_switch(name)).then_some((" ", 1)))
             .find(|(separator, _)| rest.starts_with(separator))?;
         let is_setting = is_flag || separator == "=" && name.len() > "KEY".len() && name == name.to_ascii_uppercase();
@@ -100,14 +122,18 @@ pub fn of_settings(text: &str) -> impl Iterator<Item = (Span, Secrecy)> {
         let start = Some(end + separator.len()).filter(|_| secrecy != Secrecy::None)?;
         let schemes = ["Bearer ", "Basic ", "token "];
         let start = start + schemes.iter().find(|&scheme| text[start..].starts_with(scheme)).map_or(0, |it| it.len());
-        let span = literal_at(text, start).unwrap_or_else(|| run_from(text, start, ends_value));
+        let span = match separator.as_bytes()[0] {
+            b'>' => run_from(text, start, |it| it == '<'),
+            b'\\' => run_from(text, start, |it| it == '\\'),
+            _ => literal_at(text, start).unwrap_or_else(|| run_from(text, start, ends_value)),
+        };
         let value = &text[span.clone()];
         // Comparisons, the next flag, a format's field, an address, and a model's token.
         let is_other = value.starts_with(['=', '%', '{', '$', '<'])
             || value.starts_with("0x") && separator == " = "
             || value.starts_with("--")
             || secrecy == Secrecy::Likely && !is_setting && is_small_number(value);
-        (value.len() >= least && !is_other).then_some((span, secrecy))
+        (value.len() >= least && !is_other && secrecy.hides(value)).then_some((span, secrecy))
     })
 }
 
@@ -156,6 +182,15 @@ pub fn of_literals(code: &str) -> impl Iterator<Item = Span> {
             && secrecy(text, Named::Setting) != Secrecy::None
     };
     after_names.filter(move |span| span.len() >= SHORTEST && !is_name(&code[span.clone()]))
+}
+
+/// The numbers that code assigns to a name which is certainly a secret's.
+pub fn of_numbers(code: &str) -> impl Iterator<Item = Span> {
+    names(code).filter_map(|(start, name)| {
+        let value = code[start + name.len()..].trim_start().strip_prefix('=')?.trim_start();
+        let span = run_from(code, code.len() - value.len(), |it| !it.is_ascii_digit());
+        (span.len() >= SHORTEST && secrecy_of_path(name, Named::Variable) == Secrecy::Certain).then_some(span)
+    })
 }
 
 /// `after` is the end of a name, and a macro's name needs no operator.

@@ -3,15 +3,17 @@
 //! Users keep signatures in baselines, so any change to what they are made of needs a new `VERSION`.
 
 pub(super) mod faults;
+mod python;
 mod resting;
 
 use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 
-use super::{Crash, Frame, Kind, Leak, Report, Role};
+use super::{Crash, Frame, Kind, Leak, PythonLink, Report, Role};
 use crate::bytes::hex;
 use crate::symbols::plain_name;
+pub use python::callee;
 pub use resting::{Activity, RestingPlace, waits_in};
 
 const VERSION: &str = "v1";
@@ -43,7 +45,13 @@ pub fn was_interrupted(crash: &Crash) -> bool {
 /// Whether its signature is no more than a cause and a function, which two bugs can share.
 pub fn may_hide_other_bugs(crash: &Crash) -> bool {
     let is_at_chance_place = was_interrupted(crash) || crash.stack_overflow || !crash.leaks.is_empty();
-    crash.location.is_some() && crash.kind != Kind::Assert && crash.trap.is_none() && !is_at_chance_place
+    let link = crash.python.as_ref().map(|call| call.link);
+    let has_place = match link {
+        Some(PythonLink::HostAfterLaunch) => crash.gpu.is_some(),
+        Some(PythonLink::WorksFor) => true,
+        _ => crash.location.is_some(),
+    };
+    has_place && crash.kind != Kind::Assert && crash.trap.is_none() && !is_at_chance_place
 }
 
 fn ingredients(report: &Report) -> Vec<String> {
@@ -54,7 +62,7 @@ fn ingredients(report: &Report) -> Vec<String> {
     }
     if was_interrupted(crash) {
         // A hang is the same whichever signal ended it.
-        let places = report.threads.iter().filter_map(RestingPlace::of);
+        let places = RestingPlace::all(report).map(|(_, place)| place);
         let places: BTreeSet<_> = places.map(|place| place.key).collect();
         return ["stopped ".to_owned()].into_iter().chain(places).collect();
     }
@@ -69,6 +77,9 @@ fn ingredients(report: &Report) -> Vec<String> {
     let kernel = crash.gpu.as_ref().and_then(|gpu| gpu.kernel.as_deref()).filter(|_| !has_text);
     parts.extend(kernel.map(|kernel| format!("kernel {}", plain_name(kernel))));
 
+    if let Some(place) = python::place(crash, frames) {
+        return [parts, place].concat();
+    }
     let cycle = if crash.stack_overflow { cycle(frames) } else { BTreeSet::new() };
     match &crash.location {
         _ if !cycle.is_empty() => parts.extend(cycle),
@@ -80,7 +91,9 @@ fn ingredients(report: &Report) -> Vec<String> {
             }
             parts.extend(match (&place.function, stated_place(crash)) {
                 (Some(_), _) if gave_up && outward.first().is_some_and(is_check_helper) => helpers_and_caller(outward),
-                (Some(function), _) => vec![plain_name(function)],
+                (Some(function), _) => {
+                    [plain_name(function)].into_iter().chain(python::bound_lambda(outward)).collect()
+                }
                 (None, Some(place)) => vec![place],
                 (None, None) if crash.gpu.is_none() && is_one_file(frames) => {
                     outward.iter().take(UNTOLD_FRAMES).map(label).collect()

@@ -1,7 +1,7 @@
 //! Where a thread was when it was interrupted, without what changes from one instant to the next.
 
-use super::{label, module_name};
-use crate::report::{Frame, Thread, Trust, Wait};
+use super::{label, module_name, python};
+use crate::report::{Frame, FrameKind, Report, Role, Thread, Trust, Wait};
 use crate::symbols::plain_name;
 
 pub struct RestingPlace {
@@ -23,12 +23,68 @@ pub enum Activity {
 }
 
 impl RestingPlace {
+    /// The places that count, each with its thread's index. A Python job's helper threads are wherever they were caught.
+    pub fn all(report: &Report) -> impl Iterator<Item = (usize, Self)> {
+        let main = report.python_thread();
+        let counts = move |thread: &Thread| thread.is_gpu() || main.is_none_or(|main| std::ptr::eq(main, thread));
+        let threads = report.threads.iter().enumerate().filter(move |(_, thread)| counts(thread));
+        threads.filter_map(|(index, thread)| Some((index, Self::of(thread)?)))
+    }
+
+    /// One Python function often makes all of a job's calls, so a thread that waits is placed by its statements too.
+    fn in_python(thread: &Thread) -> Option<Self> {
+        let has_own = thread.frames.iter().any(|frame| frame.own && frame.kind == FrameKind::Python);
+        let counts = |frame: &Frame| {
+            if has_own { frame.own && frame.trust != Trust::Scan } else { frame.kind == FrameKind::Python }
+        };
+        let innermost = innermost_own(thread).filter(|_| has_own).or_else(|| thread.frames.iter().position(counts))?;
+        let inner = &thread.frames[..innermost];
+        let wait = inner.iter().rev().filter_map(|frame| frame.wait).find(|&wait| wait != Wait::Possible);
+        let caller = inner.iter().find(|frame| !matches!(frame.role, Role::Wait | Role::Runtime));
+        let wants_gil = caller.is_some_and(|frame| frame.role == Role::Interpreter)
+            && matches!(wait, Some(Wait::Condition | Wait::Mutex));
+        let activity = match wait {
+            _ if inner.iter().any(|frame| frame.role == Role::GpuCall) => Activity::Waiting,
+            Some(wait) if is_pause(wait) => Activity::Pausing,
+            Some(_) if !wants_gil => Activity::Waiting,
+            _ => Activity::Running,
+        };
+        let name = |(index, frame): (usize, &Frame)| {
+            let Some(name) = python::frame_label(frame) else {
+                return (
+                    index,
+                    if frame.function.is_some() { label(frame) } else { module_name(&frame.module).to_owned() },
+                );
+            };
+            // Every edit at the top of a script moves its call of `main`.
+            let is_placed =
+                activity != Activity::Running && (index == innermost || frame.function.as_deref() != Some("<module>"));
+            (
+                index,
+                frame.statement.filter(|_| is_placed).map_or(name.clone(), |statement| format!("{name}#{statement}")),
+            )
+        };
+        let counted = thread
+            .frames
+            .iter()
+            .enumerate()
+            .skip(innermost)
+            .filter(|&(index, frame)| index == innermost || counts(frame));
+        let mut frames: Vec<_> = counted.map(name).collect();
+        frames.dedup_by(|(_, a), (_, b)| a == b);
+        let names: Vec<_> = frames.iter().map(|(_, name)| name.as_str()).collect();
+        Some(Self { key: names.join("\0"), activity, frames })
+    }
+
     /// It is `None` for a runtime's own threads.
     pub fn of(thread: &Thread) -> Option<Self> {
         if thread.is_gpu() {
             let kernel = thread.frames.last()?.function.as_deref();
             let key = format!("kernel {}", kernel.map(plain_name).unwrap_or_default());
             return Some(Self { key, activity: Activity::OnGpu, frames: Vec::new() });
+        }
+        if thread.frames.iter().any(|frame| frame.kind == FrameKind::Python) {
+            return Self::in_python(thread);
         }
         let innermost = innermost_own(thread)?;
         let own = thread.frames.iter().enumerate().skip(innermost).filter(|(_, frame)| frame.own);

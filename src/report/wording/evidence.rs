@@ -20,6 +20,7 @@ pub fn thread_rule(rule: ThreadRule) -> Statement {
         ThreadRule::MainThread => {
             say("main_thread", "the GPU runtime's own thread aborted after its dump, so the main thread is shown")
         }
+        ThreadRule::Deadlocked => say("deadlocked", "it is the oldest of the threads that wait for each other"),
         ThreadRule::FailedOnGpu => {
             say("failed_on_gpu", "it is the first guilty or suspected thread that the GPU stopped")
         }

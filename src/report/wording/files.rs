@@ -96,6 +96,12 @@ pub fn refused_source(path: &Path, why: &Refusal) -> Warning {
     ))
 }
 
+pub fn changed_source(path: &Path, since: &Path) -> Warning {
+    let (path, since) = (path.display(), since.display());
+    Code::StaleSource
+        .warning(format!("{path} is newer than {since} and has no checksum, so the quoted line may have been edited"))
+}
+
 pub fn debug_info_problem(problem: &DebugInfoProblem) -> Warning {
     match problem {
         DebugInfoProblem::Section { image, cause } => {

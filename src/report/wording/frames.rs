@@ -2,11 +2,13 @@
 
 use crate::limits;
 use crate::process::ThreadId;
+use crate::python::{Declined, Version};
 use crate::report::{Code, Warning};
 use crate::stack::{BreakOff, Call, CallKind, CallerLoss, Concern, Frame, Role, Trust, UnwindDamage};
 
 pub fn frame_origin(frame: &Frame<'_>, call: &Call) -> String {
     let how = match call.trust {
+        _ if frame.python.is_some() => "from the interpreter's list of the thread's frames",
         _ if frame.inlined => "inlined into the next frame, by the debug info",
         _ if call.kind == CallKind::Tail => "a tail call, by the debug info's call sites",
         Trust::Context => "from the registers that were saved when it stopped",
@@ -21,6 +23,7 @@ pub fn frame_origin(frame: &Frame<'_>, call: &Call) -> String {
         Role::Own => "the program's own",
         Role::CheckHelper => "named like a check's helper",
         Role::Library => "a library's",
+        Role::Interpreter => "the interpreter's",
         Role::Runtime => "a runtime's",
         Role::AbortPath => "on the way to an abort",
         Role::Allocator => "an allocator's",
@@ -38,6 +41,17 @@ pub fn concern(concern: &Concern, thread: ThreadId) -> Warning {
         Concern::BrokeOff(why) => break_off(why, thread),
         Concern::GuessedFrames => Code::GuessedFrames
             .warning("frames marked as guessed were found without unwind information, so some may be wrong or missing"),
+        Concern::PythonDeclined(Declined::Version(version)) => Code::UnsupportedPython.warning(format!(
+            "Python {version} has no Python frames here: this release reads {} to {}",
+            Version::OLDEST,
+            Version::NEWEST
+        )),
+        Concern::PythonDeclined(Declined::Prerelease(version)) => Code::UnsupportedPython
+            .warning(format!("an alpha or beta of Python {version} has no Python frames here; use a release of it")),
+        Concern::PythonDeclined(Declined::RuntimeLost) => Code::PythonFramesLost
+            .warning("Python's list of threads is damaged or not in the dump, so there are no Python frames"),
+        Concern::PythonFramesLost => Code::PythonFramesLost
+            .warning(format!("thread {thread}: some of its Python frames are damaged or not in the dump")),
         Concern::CallsLeftOut(count) => {
             Code::LimitReached.warning(format!("{count} calls in the middle of a very deep stack are left out"))
         }

@@ -10,15 +10,17 @@ mod gaps;
 mod gpu;
 mod note;
 mod query;
+mod waits;
 
 pub use cause::cause;
 pub use evidence::{evidence, thread_rule};
-pub use files::{absent_gpu_runtime, attempt, debug_info_problem, file_problem, refused_source};
+pub use files::{absent_gpu_runtime, attempt, changed_source, debug_info_problem, file_problem, refused_source};
 pub use frames::{concern, frame_origin};
 pub use gaps::{damage, gap};
 pub use gpu::{activity, device, numbered_fault};
 pub use note::note;
-pub use query::{doubt, failed_query, no_variables, other_thread, search_cut_short};
+pub use query::{doubt, failed_query, no_variables, other_thread, python_error, python_thread, search_cut_short};
+pub use waits::{deadlock, waits_for};
 
 /// A fact in words, with the stable name by which programs know it.
 pub struct Statement {

@@ -111,6 +111,9 @@ pub fn note(note: &Note) -> Statement {
         Note::HostHasRunOn => {
             say("host_has_run_on", "This place is the host's, which has run on since it launched that kernel.")
         }
+        Note::OnlyPackages => {
+            say("only_packages", "No frame is your own. To count an installed package as yours, pass --own NAME.")
+        }
         Note::WhyDriverHangs => say(
             "why_driver_hangs",
             "The CUDA driver hangs at a fault once a profiler such as torch.profiler has run. \

@@ -1,6 +1,7 @@
 //! What `print` and `vars` say beside their values.
 
 use crate::process::ThreadId;
+use crate::query::python::PythonError;
 use crate::query::{self, Doubt};
 use crate::report::{Code, Warning};
 
@@ -33,4 +34,22 @@ pub fn no_variables(image: &str, on_gpu: bool) -> String {
 
 pub fn failed_query(error: &query::Error, likely_cause: Option<String>) -> String {
     likely_cause.map_or_else(|| error.to_string(), |cause| format!("{error}, but {cause}"))
+}
+
+pub fn python_thread(thread: ThreadId) -> Warning {
+    Code::OtherThread.warning(format!("this is the value in thread {thread}, which runs your Python"))
+}
+
+pub fn python_error(error: &PythonError) -> String {
+    match error {
+        PythonError::Syntax(rest) => {
+            format!("cannot read `{rest}`; in a Python frame, give a name and then any of .name, [2] and ['key']")
+        }
+        PythonError::NoVariable(name) => format!("no variable `{name}` in these frames; `show --locals` lists theirs"),
+        PythonError::Unbound(name) => format!("`{name}` has no value at this line"),
+        PythonError::NoSuchPart { of, type_name, step } => {
+            let type_name = type_name.as_deref().unwrap_or("value that cannot be read");
+            format!("`{of}` is a {type_name}, and has no `{step}` in the dump")
+        }
+    }
 }

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::code::trap_message;
 use crate::address::Address;
 use crate::process::{Image, ImageKind, Runtime};
+use crate::python::{Owner, Ownership, is_framework};
 use crate::symbols::CodeFrame;
+use crate::symbols::dwarf::SourceLine;
 use matching::Meanings;
 use table::Meaning;
 
@@ -22,8 +24,10 @@ pub enum Role {
     Own,
     /// A function that is named as if it only ended the program on its caller's behalf, such as `die` or glog's `Fail`.
     CheckHelper,
-    /// Code of the standard library, CCCL or a toolkit that was compiled into the program, or of glog or Abseil.
+    /// Code of the standard library, CCCL or a toolkit that was compiled into the program; of glog, Abseil or PyTorch; or of an installed Python package.
     Library,
+    /// CPython's own C code.
+    Interpreter,
     /// The C, C++, Fortran, OpenMP or a sanitizer's runtime.
     Runtime,
     /// A runtime's function on the way from a failure to its signal, such as `__assert_fail`.
@@ -168,7 +172,12 @@ pub const SIGNAL_FRAME: &str = "<signal handler called>";
 pub const NOEXCEPT_HELPER_CALLS: [&str; 2] = ["__cxa_begin_catch", "std::terminate"];
 
 /// `pc` is inside the frame's instruction.
-pub fn classify(code: &CodeFrame<'_>, image: Option<&Image>, pc: Address) -> Classification {
+pub fn classify(
+    code: &CodeFrame<'_>,
+    image: Option<&Image>,
+    pc: Address,
+    ownership: Option<&Ownership>,
+) -> Classification {
     let Some(image) = image.filter(|image| image.kind == ImageKind::Gpu || image.is_code(pc)) else {
         return Classification::foreign(Role::Unknown);
     };
@@ -179,7 +188,49 @@ pub fn classify(code: &CodeFrame<'_>, image: Option<&Image>, pc: Address) -> Cla
     let owner = owner_by_library(image.runtime).or_else(|| owner_by_name(&meanings, is_compiled_here));
     let allocator = || (meanings.has(Meaning::AllocatorSymbol) && has_allocator(image)).then_some(Role::Allocator);
     let linked_in = || (code.source.is_none() && is_in_static_c_library(image, pc)).then_some(Role::Runtime);
-    with_owner(function, &meanings, owner.or_else(allocator).or_else(linked_in))
+    let found = with_owner(function, &meanings, owner.or_else(allocator).or_else(linked_in));
+    match ownership.map_or(Owner::User, |ownership| owner_of_code(code, image, &meanings, ownership)) {
+        Owner::Interpreter if image.runtime.is_none() => {
+            Classification { routine: found.routine, ..Classification::foreign(Role::Interpreter) }
+        }
+        Owner::Package if found.own => disowned(found),
+        _ => found,
+    }
+}
+
+/// A package's names say as little as the program's own: `at::select` waits for nothing.
+fn disowned(found: Classification) -> Classification {
+    Classification { own: false, role: if found.role == Role::Own { Role::Library } else { found.role }, ..found }
+}
+
+/// A framework's headers and an embedded interpreter are compiled into the user's own files.
+fn owner_of_code(code: &CodeFrame<'_>, image: &Image, meanings: &Meanings, ownership: &Ownership) -> Owner {
+    let is_installed = |source: &SourceLine| {
+        let is_header = meanings.has(Meaning::FrameworkHeader) && !ownership.is_claimed(source.file.as_ref());
+        is_header || ownership.runs_python() && ownership.of_source(&source.file) == Owner::Package
+    };
+    let is_frameworks = || meanings.has(Meaning::Framework) && !ownership.is_claimed(&image.path);
+    match ownership.of_image(image) {
+        Owner::User
+            if ownership.runs_python() && image.kind == ImageKind::Program && meanings.has(Meaning::PythonApi) =>
+        {
+            Owner::Interpreter
+        }
+        Owner::User if code.source.as_ref().map_or_else(is_frameworks, is_installed) => Owner::Package,
+        owner => owner,
+    }
+}
+
+/// The operator that PyTorch's dispatcher is entered for: `at::_ops::add_Tensor::call` gives `aten::add`.
+pub fn operator(function: &str) -> Option<String> {
+    let name = function.strip_prefix("at::_ops::")?.strip_suffix("::call")?;
+    let overload = name.match_indices('_').find(|&(at, _)| name[at + 1..].starts_with(char::is_uppercase));
+    Some(format!("aten::{}", overload.map_or(name, |(at, _)| &name[..at])))
+}
+
+/// Whether a function or an exception's type is that of a library through which ranks communicate.
+pub fn is_communication(name: &str) -> bool {
+    Meanings::of(name, None).has(Meaning::Communication)
 }
 
 /// Whether an image is one of the allocators that replace the C library's, or has one linked in.
@@ -212,6 +263,15 @@ pub fn classify_saved(function: &str, file: Option<&str>, module: Option<&str>, 
         by_library.or_else(|| owner_by_name(&meanings, file.is_some())).unwrap_or(Role::Runtime)
     };
     with_owner(function, &meanings, (!own).then(foreign_owner))
+}
+
+/// Whether a host frame that a saved report takes for the program's own is known to be somebody else's.
+pub fn is_foreign_saved(function: &str, file: Option<&str>, module: &str) -> bool {
+    let meanings = Meanings::of(function, file);
+    let is_frameworks = meanings.has(if file.is_some() { Meaning::FrameworkHeader } else { Meaning::Framework });
+    let owner =
+        owner_by_library(Runtime::of_library(module.as_ref())).or_else(|| owner_by_name(&meanings, file.is_some()));
+    owner.is_some() || is_frameworks || is_framework(module)
 }
 
 fn owner_by_library(runtime: Option<Runtime>) -> Option<Role> {

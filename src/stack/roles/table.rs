@@ -41,6 +41,14 @@ pub enum Meaning {
     CheckLibrary,
     /// It only ends the program on its caller's behalf.
     CheckHelper,
+    /// On the host it is a framework's, unless it has a source line.
+    Framework,
+    /// On the host it is a framework's.
+    FrameworkHeader,
+    /// It is CPython's, in a program that has that linked in.
+    PythonApi,
+    /// Ranks communicate through it.
+    Communication,
     Does(Routine),
     Waits(Wait),
     /// It has the name of a lock or a condition, but does not block on it.
@@ -70,6 +78,16 @@ pub const TABLE: &[(Pattern, Meaning)] = &[
     (Prefixes(&["GOMP_", "gomp_", "_gfortran", "rust_begin_unwind", "rust_panic"]), RuntimeSymbol),
     // UndefinedBehaviorSanitizer's, as in `handleIntegerOverflowImpl<__ubsan::Value>`.
     (Templates("handle", "Impl"), RuntimeSymbol),
+    (
+        Prefixes(&["at::", "c10::", "c10d::", "torch::", "pybind11::", "nanobind::", "xla::", "jax::"]),
+        Meaning::Framework,
+    ),
+    (
+        Folders(&["/include/ATen/", "/include/c10/", "/include/torch/", "/include/pybind11/", "/include/nanobind/"]),
+        Meaning::FrameworkHeader,
+    ),
+    (Apis(&["Py", "_Py", "Py_", "_Py_"]), Meaning::PythonApi),
+    (Prefixes(&["gloo::", "c10d::", "c10::Dist", "MPI_Abort", "PMPI_Abort"]), Meaning::Communication),
     (Apis(&["cuda", "cu", "hip"]), GpuApi),
     (Prefixes(&["libcudart_static", "cudart::"]), GpuApi),
     //

@@ -19,7 +19,7 @@ use crate::bytes::text;
 use crate::dump::unpack::open_regular;
 use crate::limits;
 use landmarks::Landmarks;
-use places::{PathMatch, RecordedPath};
+use places::{Candidate, PathMatch, RecordedPath};
 use syntax::Syntax;
 
 /// A line that the debug info names, and the code that it names it for.
@@ -34,6 +34,10 @@ pub struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
+    pub fn has_checksum(&self) -> bool {
+        matches!(self.line_table().and_then(|table| table.fingerprint(self.file)), Some(Fingerprint::Md5(_)))
+    }
+
     /// Several units describe code that a linker folded, and the frame's function tells which is meant.
     fn unit(&self) -> Option<UnitRef<'a>> {
         self.scope.map(|scope| scope.function.unit).or_else(|| self.module.unit_at(self.address))
@@ -49,12 +53,10 @@ impl<'a> Place<'a> {
 
 /// The text of the first file that is shown to be the one compiled. Each path that is tried is added to `attempts`.
 pub fn find(place: &Place<'_>, paths: &SearchPaths, dump_folder: &Path, attempts: &mut Vec<Attempt>) -> Option<String> {
-    let mut record =
-        |path: &Path, refusal| attempts.push(Attempt { path: path.to_owned(), purpose: Purpose::Source, refusal });
     let path = Path::new(place.file);
     // Debug info can name any file. Only what looks like source is ever quoted into a report.
     let Some(syntax) = Syntax::of(path) else {
-        record(path, Some(Refusal::NotSource));
+        attempts.push(attempt(path, Some(Refusal::NotSource)));
         return None;
     };
     let table = place.line_table();
@@ -70,14 +72,42 @@ pub fn find(place: &Place<'_>, paths: &SearchPaths, dump_folder: &Path, attempts
         None => content::check(&decoded(bytes), syntax, &landmarks, path_match == PathMatch::Whole),
     };
     let recorded = RecordedPath::new(path, table.map(LineTable::compiled_in).unwrap_or_default());
-    recorded.candidates(paths, dump_folder).into_iter().find_map(|candidate| {
+    first_that_passes(path, recorded.candidates(paths, dump_folder), attempts, check)
+}
+
+/// The same for a Python file, which its caller can check.
+pub fn find_script(
+    file: &str,
+    paths: &SearchPaths,
+    dump_folder: &Path,
+    attempts: &mut Vec<Attempt>,
+    check: impl Fn(&str) -> Result<(), Refusal>,
+) -> Option<String> {
+    let candidates = RecordedPath::new(Path::new(file), "").candidates(paths, dump_folder);
+    first_that_passes(Path::new(file), candidates, attempts, |bytes, path_match| match path_match {
+        PathMatch::Other => Err(Refusal::OtherPath),
+        PathMatch::Whole | PathMatch::Part => check(&decoded(bytes)),
+    })
+}
+
+fn attempt(path: &Path, refusal: Option<Refusal>) -> Attempt {
+    Attempt { path: path.to_owned(), purpose: Purpose::Source, refusal }
+}
+
+fn first_that_passes(
+    path: &Path,
+    candidates: Vec<Candidate>,
+    attempts: &mut Vec<Attempt>,
+    check: impl Fn(&[u8], PathMatch) -> Result<(), Refusal>,
+) -> Option<String> {
+    candidates.into_iter().find_map(|candidate| {
         let outcome = candidate.resolve().and_then(|real| {
             let bytes = read(&real)?;
             let is_renamed = real.file_name() != path.file_name();
             check(&bytes, if is_renamed { PathMatch::Other } else { candidate.path_match })?;
             Ok(decoded(&bytes))
         });
-        record(&candidate.path, outcome.as_ref().err().cloned());
+        attempts.push(attempt(&candidate.path, outcome.as_ref().err().cloned()));
         outcome.ok()
     })
 }

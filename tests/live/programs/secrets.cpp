@@ -1,6 +1,7 @@
 // Carries secrets in many ways into one crash. Each of them has `s3cr3t` in it, and nothing else does.
 #include <array>
 #include <cassert>
+#include <cstddef>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -28,6 +29,10 @@ int main(int argc, char** argv) {
   Login login{"ann", std::string("member-s3cr") + "3t", 5432};
   std::map<std::string, std::string> headers{{"Accept", "text/plain"}, {"Authorization", std::string("map-s3cr") + "3t"}};
   std::vector<char> bytes(from_environment, from_environment + strlen(from_environment));
+  std::vector<std::byte> raw((const std::byte*)from_environment, (const std::byte*)from_environment + 12);
+  std::string listed = std::string("listed-s3cr") + "3t";
+  std::vector<std::string> words{"--password", std::move(listed), "international"};
+  std::string token = "international", cut_url = std::string(180, '.') + "https://ann:cut-s3cr" + "3t@example.org";
   std::wstring wide(bytes.begin(), bytes.end());
   std::string long_text = std::string(190, '.') + from_environment;
   char copy[16];

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{built, dumps, only_crash, places, run};
 use crate::lab::Lab;
-use crate::support::{json, list, text_of};
+use crate::support::{json, list};
 
 #[test]
 fn a_time_out_takes_a_core_of_each_rank_and_leaves_nothing_running() {
@@ -38,9 +38,9 @@ fn the_snapshot_itself_says_that_it_timed_out() {
     assert_eq!((&crash["signal"], &crash["location"]["function"]), (&Value::Null, &"all_reduce".into()));
 }
 
-/// pytest switches `faulthandler` on. The rank that lacks it shows where the others were before it ran.
+/// pytest switches `faulthandler` on.
 #[test]
-fn python_prints_its_stacks_and_its_cores_still_show_the_hang() {
+fn python_ranks_are_placed_by_their_lines_whatever_their_signal_handlers() {
     let lab = Lab::new();
     let source = "import os, signal, sys, threading, time
 def all_reduce(): time.sleep(99)
@@ -52,9 +52,8 @@ load_batch() if sys.argv[1] == 'odd' else all_reduce()";
     lab.write("rank.py", source);
     let script = "for mode in wait exits odd; do /usr/bin/python3 -X faulthandler rank.py $mode & done
         /usr/bin/python3 rank.py wait; wait";
-    let (output, batch) = run(&lab, "--timeout 5s", script);
-    let printed = ["line 2 in all_reduce", "line 3 in load_batch", "line 4 in logger"];
-    assert_eq!(printed.map(|line| text_of(&output.stderr).matches(line).count()), [1, 1, 2]);
+    let (_, batch) = run(&lab, "--timeout 5s", script);
+    assert_eq!(places(&batch), ["1 load_batch", "3 all_reduce"]);
     assert_eq!(marks(&batch), [(1, true, 0), (3, false, 0)]);
     assert!(list(&batch["groups"]).iter().all(|group| group["summary"] == "timed out after 5s"));
 }

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Lints and type-checks the Python jobs that the live suite crashes.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/tools.sh
+# gdb_stacks.py runs inside GDB, whose module has no types.
+mapfile -t jobs < <(ls tests/live/programs/*.py | grep -v gdb_stacks)
+"$CUDACORE_TOOLS/linters/bin/ruff" check --quiet --no-cache --line-length 120 "${jobs[@]}"
+PYTHONPATH="$CUDACORE_TOOLS/linters" python3 -m mypy --cache-dir /dev/null --disallow-untyped-defs --ignore-missing-imports "${jobs[@]}"

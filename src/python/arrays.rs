@@ -1,0 +1,104 @@
+//! NumPy's arrays and PyTorch's tensors. Their layouts are no promise, so each is believed only if it adds up.
+
+use super::{Object, Python};
+use crate::address::Address;
+
+const MOST_DIMENSIONS: u64 = 64;
+
+pub struct Array {
+    pub shape: Vec<u64>,
+    pub element: String,
+    pub device: String,
+    /// A tensor may have no storage.
+    pub data: Option<Address>,
+}
+
+/// `c10::ScalarType`, with each one's size. Later ones are only ever added.
+const TENSOR_TYPES: [(&str, u64); 30] = [
+    ("uint8", 1),
+    ("int8", 1),
+    ("int16", 2),
+    ("int32", 4),
+    ("int64", 8),
+    ("float16", 2),
+    ("float32", 4),
+    ("float64", 8),
+    ("complex32", 4),
+    ("complex64", 8),
+    ("complex128", 16),
+    ("bool", 1),
+    ("qint8", 1),
+    ("quint8", 1),
+    ("qint32", 4),
+    ("bfloat16", 2),
+    ("quint4x2", 1),
+    ("quint2x4", 1),
+    ("bits1x8", 1),
+    ("bits2x4", 1),
+    ("bits4x2", 1),
+    ("bits8", 1),
+    ("bits16", 2),
+    ("float8_e5m2", 1),
+    ("float8_e4m3fn", 1),
+    ("float8_e5m2fnuz", 1),
+    ("float8_e4m3fnuz", 1),
+    ("uint16", 2),
+    ("uint32", 4),
+    ("uint64", 8),
+];
+
+/// A tensor keeps so many sizes, and as many strides, in its own record.
+const INLINE_DIMENSIONS: u64 = 5;
+
+impl Python<'_> {
+    fn sizes(&self, start: Address, count: u64) -> Option<Vec<u64>> {
+        let size = |index| self.word(start, 8 * index).filter(|size| size.cast_signed() >= 0);
+        (0..Some(count).filter(|&count| count <= MOST_DIMENSIONS)?).map(size).collect()
+    }
+
+    pub(super) fn ndarray(&self, array: Object) -> Option<Array> {
+        let dimensions = u64::try_from(self.int(array.0, self.layout.head + 8)?).ok()?;
+        let shape = self.sizes(Address(self.field(array, 16)?), dimensions)?;
+        let element = self.name_of_type(self.child(self.child(array, 40)?, 0)?)?;
+        let element = element.rsplit('.').next()?.trim_end_matches('_').to_owned();
+        Some(Array { shape, element, device: "cpu".to_owned(), data: self.field(array, 0).map(Address) })
+    }
+
+    /// The object points to a `TensorImpl`, and that points back just before its sizes.
+    pub(super) fn tensor(&self, tensor: Object) -> Option<Array> {
+        [0, 8].into_iter().filter_map(|offset| self.child(tensor, offset)).find_map(|Object(record)| {
+            // The lowest bit says which of the two owns the other.
+            let back =
+                (24..96).step_by(8).find(|&at| self.word(record, at).is_some_and(|word| word & !1 == tensor.0.0))?;
+            self.tensor_record(record, record.plus(back + 8))
+        })
+    }
+
+    fn tensor_record(&self, record: Address, sizes: Address) -> Option<Array> {
+        let dimensions = self.word(sizes, 0)?;
+        let start = if dimensions <= INLINE_DIMENSIONS { sizes.plus(8) } else { self.pointer(sizes, 8)? };
+        let shape = self.sizes(start, dimensions)?;
+        let rest = sizes.plus(8 + 16 * INLINE_DIMENSIONS);
+        let (storage_offset, count) = (self.word(rest, 0)?, self.word(rest, 8)?);
+        let [kind, 0, device, index, 1] = self.process.read_array(rest.plus(16))? else { return None };
+        if shape.iter().try_fold(1_u64, |product, &size| product.checked_mul(size))? != count {
+            return None;
+        }
+        let &(element, element_size) = TENSOR_TYPES.get(usize::from(kind))?;
+        // The storage has the pointer, what frees it, and the device once more.
+        let storage =
+            self.pointer(record, 16).filter(|&it| self.process.read_array(it.plus(40)) == Some([device, index]));
+        let base = storage.and_then(|storage| self.word(storage, 16));
+        let data = base.map(|base| Address(base).plus(storage_offset.wrapping_mul(element_size)));
+        let name = match device {
+            0 => "cpu",
+            1 => "cuda",
+            6 => "hip",
+            12 => "xpu",
+            14 => "meta",
+            _ => return None,
+        };
+        let device = if index.cast_signed() < 0 { name.to_owned() } else { format!("{name}:{index}") };
+        Some(Array { shape, element: element.to_owned(), device, data })
+    }
+}

@@ -1,0 +1,73 @@
+//! `print` in a Python frame: a name, and then any of `.attribute`, `[index]` and `['key']`.
+
+use crate::python::{Activation, Local, Object, Python};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum PythonError {
+    /// From this part on, the expression is not of that form.
+    Syntax(String),
+    NoVariable(String),
+    /// The function has such a variable, which has no value at this line.
+    Unbound(String),
+    /// What the expression has reached, its type, and the step that fails.
+    NoSuchPart {
+        of: String,
+        type_name: Option<String>,
+        step: String,
+    },
+}
+
+fn name_at(text: &str) -> Option<(&str, &str)> {
+    let end = text.find(|character: char| !character.is_alphanumeric() && character != '_').unwrap_or(text.len());
+    Some(text.split_at(end)).filter(|(name, _)| !name.is_empty())
+}
+
+/// The name is looked for in each frame in turn, and the first frame's globals come right after its locals.
+pub fn evaluate(python: &Python<'_>, frames: &[Activation], expression: &str) -> Result<Object, PythonError> {
+    let expression = expression.trim();
+    let syntax = |rest: &str| PythonError::Syntax(rest.to_owned());
+    let (name, mut rest) = name_at(expression).ok_or_else(|| syntax(expression))?;
+    let mut object = variable(python, frames, name)?;
+    while !rest.is_empty() {
+        let (part, after) = step(python, object, rest).ok_or_else(|| syntax(rest))?;
+        object = part.ok_or_else(|| PythonError::NoSuchPart {
+            of: expression[..expression.len() - rest.len()].to_owned(),
+            type_name: python.type_name(object),
+            step: rest[..rest.len() - after.len()].to_owned(),
+        })?;
+        rest = after;
+    }
+    Ok(object)
+}
+
+fn variable(python: &Python<'_>, frames: &[Activation], name: &str) -> Result<Object, PythonError> {
+    for &frame in frames {
+        let named = |variables: Vec<Local>| variables.into_iter().find(|it| it.name == name);
+        match named(python.locals(frame)) {
+            Some(local) => return Ok(local.value),
+            None if python.has_slot(frame, name) => return Err(PythonError::Unbound(name.to_owned())),
+            None => {}
+        }
+        if let Some(global) = named(python.globals(frame)) {
+            return Ok(global.value);
+        }
+    }
+    Err(PythonError::NoVariable(name.to_owned()))
+}
+
+/// The part that `text` starts with, if the object has it, and the rest of the text.
+fn step<'t>(python: &Python<'_>, object: Object, text: &'t str) -> Option<(Option<Object>, &'t str)> {
+    if let Some(rest) = text.strip_prefix('.') {
+        let (name, rest) = name_at(rest)?;
+        return Some((python.attribute(object, name), rest));
+    }
+    let inside = text.strip_prefix('[')?.trim_start();
+    if let Some(quote) = inside.chars().next().filter(|first| ['\'', '"'].contains(first)) {
+        let (key, rest) = inside[1..].split_once(quote).filter(|(key, _)| !key.contains('\\'))?;
+        return Some((python.entry_named(object, key), rest.trim_start().strip_prefix(']')?));
+    }
+    let (index, rest) = inside.split_once(']')?;
+    let index = index.trim().parse().ok()?;
+    let by_key = || python.entry(object, |key| python.small_int(key) == Some(index));
+    Some((python.item(object, index).or_else(by_key), rest))
+}

@@ -1,0 +1,94 @@
+//! Python's values, against `repr`.
+
+use std::fs;
+
+use super::{VERSIONS, interpreter, only_dump, run, with_packages};
+use crate::programs::{build, frame_of, print, show};
+use crate::support::{assert_contains, list, refusal, stdout};
+
+const JOB: &str = "python_values.py";
+
+#[test]
+fn locals_are_as_repr_writes_them_in_every_version() {
+    for version in VERSIONS {
+        let lab = build("");
+        let core = lab.crash(&format!("env HF_TOKEN=s3cr3t-variable {} {JOB}", interpreter(version)), "python.core");
+        let report = show(&core, &[&"--locals"]);
+        let variables = list(&frame_of(&report, "step")["variables"]);
+        let value = |name: &str| variables.iter().find(|it| it["name"] == name).map(|it| it["value"].as_str().unwrap());
+        let expected = fs::read_to_string(lab.path("repr.txt")).unwrap();
+        assert_eq!(expected.lines().count(), 11);
+        for (name, repr) in expected.lines().filter_map(|line| line.split_once('=')) {
+            assert_eq!(value(name), Some(repr), "{name} in {version}");
+        }
+        let arguments = variables.iter().filter(|it| it["argument"] == true).map(|it| it["name"].as_str().unwrap());
+        let mut arguments: Vec<_> = arguments.collect();
+        arguments.sort_unstable();
+        assert_eq!(arguments, ["count", "label", "rest"]);
+        assert!(value("long").unwrap().ends_with("198, 199, ...]") && value("late").is_none());
+        assert_eq!([value("ordered"), value("name")], [Some("OrderedDict({'a': 1})"), Some("Name('ann')")]);
+        assert_eq!(value("closure"), Some("<function step.<locals>.closure>"));
+        assert_eq!(value("space"), Some("SimpleNamespace(password='<masked>', user='ann')"));
+        assert_eq!(value("settings"), Some("{'api_key': '<masked>', 'max_tokens': 9}"));
+        assert_eq!(value("header"), Some("'Bearer <masked>'"));
+    }
+}
+
+#[test]
+fn print_follows_attributes_items_and_keys() {
+    let lab = build("");
+    let core = lab.crash(&format!("env HF_TOKEN=s3cr3t-variable /usr/bin/python3 {JOB}"), "python.core");
+    for (expression, value) in [
+        ("count", "5"),
+        ("LIMIT", "77"),
+        ("config.layers[-1]", "8"),
+        ("point.y", "4"),
+        ("long[999]", "999"),
+        ("table['one'][0]", "1"),
+        ("table[2]", "{3}"),
+        ("space.password", "'s3cr3t-attribute'"),
+    ] {
+        assert_eq!(print(&core, expression, &[]), value);
+    }
+    for (expression, message) in [
+        ("late", "`late` has no value"),
+        ("absent", "no variable `absent`"),
+        ("config.size", "`config` is a Config, and has no `.size`"),
+        ("long[1000]", "`long` is a list, and has no `[1000]`"),
+        ("count + 1", "cannot read ` + 1`"),
+    ] {
+        assert_contains(&refusal(&[&"print", &core, &expression]), message);
+    }
+}
+
+#[test]
+fn values_keep_their_types_without_the_interpreters_file() {
+    let lab = build("cp /usr/bin/python3 python3.11");
+    let core = lab.crash(&format!("env HF_TOKEN=x PYTHONHOME=/usr ./python3.11 {JOB}"), "python.core");
+    lab.run("rm python3.11");
+    assert_contains(
+        &fs::read_to_string(lab.path("repr.txt")).unwrap(),
+        &format!("numbers={}\n", print(&core, "numbers", &[])),
+    );
+}
+
+#[test]
+fn arrays_and_tensors_have_their_shape_type_device_and_address_in_a_snapshot() {
+    let (lab, python) = (build(""), with_packages("python"));
+    let address = || format!("{:#x}", lab.run("cat out").trim().parse::<u64>().unwrap());
+    let dump = only_dump(&lab, &run(&lab, "", &format!("{python} library_bugs.py rows")));
+    assert_eq!(
+        print(&dump, "table", &[]),
+        format!("ndarray(shape=(2, 3), dtype=float32, device=cpu, data={})", address())
+    );
+
+    let dump = only_dump(&lab, &run(&lab, "", &format!("{python} torch_bugs.py add worker")));
+    assert_eq!(
+        print(&dump, "weights", &[]),
+        format!("Tensor(shape=(3, 3), dtype=bfloat16, device=cpu, data={})", address())
+    );
+    assert_contains(&print(&dump, "deep", &[]), "Tensor(shape=(1, 2, 1, 2, 1, 2), dtype=int64, device=cpu, data=0x");
+    assert_contains(&print(&dump, "nowhere", &[]), "Tensor(shape=(5,), dtype=float32, device=meta");
+    assert_contains(&print(&dump, "layer.weight", &[]), "Parameter(shape=(7, 2), dtype=float32");
+    assert_contains(&stdout(&[&"show", &dump, &"--locals"]), "values = Tensor(shape=(4194304,), dtype=float32");
+}
