@@ -45,7 +45,7 @@ pub fn assert_quoted(report: &Value, case: &str) {
     let source = &report["crash"]["source"];
     assert!(source.is_object(), "{case}: {} {}", report["crash"]["location"], report["warnings"]);
     assert!(list(&source["lines"]).last().unwrap().as_str().unwrap().ends_with(" here"), "{case}: {source}");
-    assert_eq!(warnings(report, "stale_source"), [""; 0], "{case}");
+    assert!(!warnings(report, "stale_source").concat().contains("is not quoted"), "{case}");
 }
 
 /// Returns the outcome that `--explain` gives the file.

@@ -73,7 +73,11 @@ impl RestingPlace {
         let mut frames: Vec<_> = counted.map(name).collect();
         frames.dedup_by(|(_, a), (_, b)| a == b);
         let names: Vec<_> = frames.iter().map(|(_, name)| name.as_str()).collect();
-        Some(Self { key: names.join("\0"), activity, frames })
+        // A package may wait in several ways by turns.
+        let is_direct =
+            activity != Activity::Running && !inner.iter().any(|it| matches!(it.role, Role::Library | Role::GpuCall));
+        let wait = wait.and_then(token).filter(|_| is_direct).unwrap_or_default();
+        Some(Self { key: format!("{wait}\0{}", names.join("\0")), activity, frames })
     }
 
     /// It is `None` for a runtime's own threads.

@@ -64,7 +64,7 @@ fn assert_as_faulthandler(lab: &Lab, report: &Value) {
 #[track_caller]
 fn assert_as_pystack(lab: &Lab, report: &Value, core: &Path, program: &str) {
     let peer = format!("PYTHONPATH={} /usr/bin/python3 -m pystack --no-color", tool("pystack").display());
-    let printed = lab.run(&format!("{peer} core {} {program}", core.display()));
+    let printed = lab.run(&format!("{peer} core {} $(realpath {program})", core.display()));
     let stacks =
         parsed(&printed).map(|stack| stack.into_iter().rev().filter(|it| !it.starts_with("__init__:")).collect());
     assert_eq!(ours(report, str::to_owned), sorted(stacks));
@@ -108,7 +108,8 @@ fn every_version_has_faulthandlers_and_pystacks_frames() {
 
 #[test]
 fn a_stripped_libpython_or_none_at_all_gives_the_same_frames() {
-    for version in VERSIONS {
+    // conda-forge builds no libpython for 3.15.
+    for version in VERSIONS.into_iter().filter(|&version| version != "3.15") {
         println!("{version}");
         let home = tool(&format!("python{version}"));
         let lab = build(&format!(
