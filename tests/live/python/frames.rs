@@ -67,7 +67,8 @@ fn assert_as_pystack(lab: &Lab, report: &Value, core: &Path, program: &str) {
     let printed = lab.run(&format!("{peer} core {} $(realpath {program})", core.display()));
     let stacks =
         parsed(&printed).map(|stack| stack.into_iter().rev().filter(|it| !it.starts_with("__init__:")).collect());
-    assert_eq!(ours(report, str::to_owned), sorted(stacks));
+    // It cannot read a name that is not ASCII.
+    assert_eq!(ours(report, |name| if name.is_ascii() { name } else { "" }.to_owned()), sorted(stacks));
 }
 
 /// The callback's Python frames, the C library's sort, and its caller's Python frames, in that order.
