@@ -46,14 +46,14 @@ pub fn rows(frames: &[Frame], unfolded: bool, chosen: Option<usize>) -> Vec<Row>
             [&only] if is_kept(&only) || !is_start => Some(Row::Frame(only)),
             [] => None,
             _ if is_start && !has_package => None,
-            _ => Some(Row::Folded(range.clone(), description(&frames[range]))),
+            _ => Some(Row::Folded(range.clone(), description(&frames[range], !is_start))),
         }
     };
     numbers.chunk_by(|a, b| !is_kept(a) && !is_kept(b)).filter_map(row).collect()
 }
 
 /// `9 frames in libtorch_cpu and torch (aten::add)`
-fn description(run: &[Frame]) -> String {
+fn description(run: &[Frame], is_called: bool) -> String {
     let has_packages = run.iter().any(|frame| matches!(frame.role, Role::Library | Role::GpuCall));
     let is_named = |frame: &&Frame| {
         matches!(frame.role, Role::Library | Role::GpuCall) || !has_packages && frame.role != Role::Interpreter
@@ -67,7 +67,8 @@ fn description(run: &[Frame]) -> String {
     let more = if packages.len() > LISTED_PACKAGES { ", …" } else { "" };
     packages.truncate(LISTED_PACKAGES);
     let place = if packages.is_empty() { String::new() } else { format!(" in {}{more}", packages.join(", ")) };
-    let operator = run.iter().rev().find_map(|frame| frame.operator.as_deref()).or_else(|| callee(run));
+    let operator =
+        run.iter().rev().find_map(|frame| frame.operator.as_deref()).or_else(|| callee(run).filter(|_| is_called));
     format!(
         "… {}{place}{}",
         counted(run.len() as u64, "frame"),
@@ -83,5 +84,5 @@ fn package(frame: &Frame) -> Option<&str> {
     let parts: Vec<_> = frame.file.as_deref()?.split('/').collect();
     let root = parts.iter().rposition(|part| part.ends_with("-packages") || part.starts_with("python3"));
     let name = root.and_then(|root| parts.get(root + 1)).or(parts.last())?;
-    Some(name.trim_start_matches("<frozen ").split(['.', '>']).next().unwrap_or(name))
+    Some(name.trim_start_matches("<frozen ").trim_start_matches('<').split(['.', '>']).next().unwrap_or(name))
 }

@@ -1,6 +1,7 @@
 //! Which ranks are where.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::words;
 use crate::report::signature::{Activity, RestingPlace, callee, was_interrupted};
@@ -26,20 +27,20 @@ pub fn list(ranks: &[u32]) -> String {
 /// `ranks 0, 1, 3 wait in all_reduce at jobs.py:139; rank 2 is in sleep at jobs.py:138`
 pub fn sentence(batch: &Batch) -> Option<String> {
     let is_hung_rank = |group: &&Group| was_interrupted(&group.example.crash) && group.generations == 0;
-    let mut groups: Vec<_> = batch.groups.iter().filter(is_hung_rank).filter(|group| !group.ranks.is_empty()).collect();
-    groups.sort_by_key(|group| Reverse(group.ranks.len()));
-    let clause = |group: &&Group| {
-        let (place, waits) = resting(&group.example, group.telling_thread())?;
-        let verb = if group.ranks.len() == 1 {
-            "is"
-        } else if waits {
-            "wait"
-        } else {
-            "are"
-        };
-        Some(format!("{} {verb} in {place}", list(&group.ranks)))
+    let mut by_place: BTreeMap<_, Vec<u32>> = BTreeMap::new();
+    for group in batch.groups.iter().filter(is_hung_rank).filter(|group| !group.ranks.is_empty()) {
+        let place = resting(&group.example, group.telling_thread());
+        place.into_iter().for_each(|place| by_place.entry(place).or_default().extend(&group.ranks));
+    }
+    let mut places = Vec::from_iter(by_place);
+    places.sort_by_key(|(_, ranks)| Reverse(ranks.len()));
+    let clause = |((place, waits), mut ranks): ((String, bool), Vec<u32>)| {
+        ranks.sort_unstable();
+        ranks.dedup();
+        let verb = [["are", "wait"], ["is", "is"]][usize::from(ranks.len() == 1)][usize::from(waits)];
+        format!("{} {verb} in {place}", list(&ranks))
     };
-    let mut clauses: Vec<_> = groups.iter().filter_map(clause).collect();
+    let mut clauses: Vec<_> = places.into_iter().map(clause).collect();
     if clauses.len() > LISTED_GROUPS {
         clauses.splice(LISTED_GROUPS.., ["…".to_owned()]);
     }

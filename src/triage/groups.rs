@@ -8,7 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::baseline::Baseline;
 use super::family::Family;
 use super::{Group, Site, Status, odd};
-use crate::report::{Code, Report};
+use crate::report::signature::{RestingPlace, was_interrupted};
+use crate::report::{Code, Report, Role};
 
 /// The least is the best example: the one that tells most, and then the first by name.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,6 +95,7 @@ impl Groups {
     /// The groups as a report lists them.
     pub fn finish(self, baseline: &Baseline) -> Vec<Group> {
         let mut groups: Vec<_> = self.into_parts().filter_map(|parts| joined(parts, baseline)).collect();
+        join_ranks_without_gpu_dump(&mut groups);
         for group in &mut groups {
             group.dumps.sort();
             group.ranks.sort_unstable();
@@ -126,6 +128,25 @@ fn joined(mut parts: Parts, baseline: &Baseline) -> Option<Group> {
     let mut group = parts.next()?;
     parts.for_each(|other| absorb(&mut group, other));
     Some(group)
+}
+
+/// A driver does not always write the dump that it is asked for, and the hang must have the same groups on every run.
+/// So a Python rank that waits for its GPU joins those at the same line, if they agree on their kernels.
+fn join_ranks_without_gpu_dump(groups: &mut Vec<Group>) {
+    let line = |group: &Group| {
+        let main = group.example.python_thread().filter(|_| was_interrupted(&group.example.crash))?;
+        main.frames.iter().find(|frame| frame.role == Role::GpuCall)?;
+        Some(RestingPlace::of(main)?.key)
+    };
+    let lacks_dump = |group: &mut Group| group.example.crash.gpu.is_none() && line(group).is_some();
+    for lone in groups.extract_if(.., lacks_dump).collect::<Vec<_>>() {
+        let wanted = line(&lone);
+        let mut peers = groups.iter_mut().filter(|group| group.example.crash.gpu.is_some() && line(group) == wanted);
+        match (peers.next(), peers.next()) {
+            (Some(only), None) => absorb(only, lone),
+            _ => groups.push(lone),
+        }
+    }
 }
 
 /// Adds all but the example.

@@ -8,8 +8,11 @@ use crate::report::signature::{Activity, RestingPlace};
 /// How many places that have no equal are matched by chance. More than that make two snapshots differ.
 const MATCHED_PLACES: usize = 256;
 
-/// By their keys.
-pub struct Places(BTreeMap<String, Place>);
+pub struct Places {
+    by_key: BTreeMap<String, Place>,
+    /// Without a GPU dump, any kernel may have been running.
+    knows_gpu: bool,
+}
 
 struct Place {
     rest: RestingPlace,
@@ -26,7 +29,7 @@ impl Places {
             let place = places.entry(rest.key.clone()).or_insert(Place { rest, thread, count: 0 });
             place.count = if place.is_gpu() { 1 } else { place.count + 1 };
         }
-        Self(places)
+        Self { by_key: places, knows_gpu: report.crash.gpu.is_some() }
     }
 
     /// Whether these differ only by chance, and by further host threads, as a first rank with a server or a logger does.
@@ -42,16 +45,20 @@ impl Places {
         usual.beyond(self).enumerate().all(is_matched) && !spare.iter().any(|(place, _)| place.is_gpu())
     }
 
+    fn comparable_with(&self, other: &Self) -> impl Iterator<Item = (&String, &Place)> {
+        self.by_key.iter().filter(|(_, place)| other.knows_gpu || !place.is_gpu())
+    }
+
     /// The places that have more threads here, and how many more.
     fn beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a Place, u64)> {
-        let there = |key| other.0.get(key).map_or(0, |place: &Place| place.count);
-        let more = self.0.iter().map(move |(key, place)| (place, place.count.saturating_sub(there(key))));
+        let there = |key| other.by_key.get(key).map_or(0, |place: &Place| place.count);
+        let more = self.comparable_with(other).map(move |(key, place)| (place, place.count.saturating_sub(there(key))));
         more.filter(|&(_, count)| count > 0)
     }
 
     /// The places where `other` has no thread.
     fn apart<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Place> {
-        self.0.iter().filter(|(key, _)| !other.0.contains_key(*key)).map(|(_, place)| place)
+        self.comparable_with(other).filter(|(key, _)| !other.by_key.contains_key(*key)).map(|(_, place)| place)
     }
 
     /// The index of a thread that sets these apart, and if its innermost own frame does not, the first frame that does.

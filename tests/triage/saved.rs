@@ -176,3 +176,34 @@ fn a_json_file_that_may_have_been_a_report_fails_the_gate() {
         assert_contains(output.lines().last().unwrap(), reason);
     }
 }
+
+/// Four ranks that wait for a kernel. Rank 1 has no GPU dump, and rank 2 waits elsewhere.
+fn groups_of_hung_ranks(kind: &str) -> Vec<Value> {
+    let show = |dump| crate::support::json(&[&"show", &testdata(dump)]);
+    let (folder, gpu) = (Folder::new(), show("nvidia/hang-lineinfo.nvcudmp.zst"));
+    for rank in 0..4 {
+        let mut report = show("host/snapshot.core.zst");
+        (report["crash"]["signature"], report["process"]["rank"]) = (json!(""), json!(rank));
+        let function = if rank == 2 { "load" } else { "step" };
+        report["threads"][0]["frames"] = json!([
+            {"pc": "0x1", "trust": "context", "role": "gpu_call"},
+            {"pc": "0x2", "trust": "cfi", "role": "own", "own": true, "kind": kind, "file": "a", "function": function,
+             "qualified_name": function},
+        ]);
+        if rank != 1 {
+            report["crash"]["gpu"] = gpu["crash"]["gpu"].clone();
+            report["threads"].as_array_mut().unwrap().push(gpu["threads"][0].clone());
+        }
+        if kind == "native" {
+            report["threads"][0]["frames"][0]["wait"] = json!("synchronize");
+        }
+        folder.write(&format!("{rank}.json"), report.to_string());
+    }
+    list(&folder.batch(&["."])["groups"]).iter().map(|group| json!([group["ranks"], group["odd"]])).collect()
+}
+
+#[test]
+fn a_rank_whose_gpu_dump_is_missing_does_not_hide_the_odd_one() {
+    assert_eq!(groups_of_hung_ranks("native"), [json!([[2], true]), json!([[0, 3], false]), json!([[1], false])]);
+    assert_eq!(groups_of_hung_ranks("python"), [json!([[2], true]), json!([[0, 1, 3], false])]);
+}

@@ -64,10 +64,10 @@ fn assert_as_faulthandler(lab: &Lab, report: &Value) {
 #[track_caller]
 fn assert_as_pystack(lab: &Lab, report: &Value, core: &Path, program: &str) {
     let peer = format!("PYTHONPATH={} /usr/bin/python3 -m pystack --no-color", tool("pystack").display());
-    let printed = lab.run(&format!("{peer} core {} $(realpath {program})", core.display()));
+    let printed = lab.run(&format!("{peer} core {} $(realpath {program})", core.display())).replace('\0', "");
     let stacks =
         parsed(&printed).map(|stack| stack.into_iter().rev().filter(|it| !it.starts_with("__init__:")).collect());
-    // It cannot read a name that is not ASCII.
+    // It writes NULs for a name that is not ASCII.
     assert_eq!(ours(report, |name| if name.is_ascii() { name } else { "" }.to_owned()), sorted(stacks));
 }
 
