@@ -3,6 +3,7 @@
 use anstream::adapter::strip_str;
 
 use super::text::{self, Detail, Page};
+use super::verdict;
 use super::words::{self, clipped, visible};
 use super::{ranks, summary};
 use crate::report::{PrintedValue, Report, ValueList, Warning};
@@ -89,7 +90,7 @@ pub fn report(report: &Report, detail: Detail) -> String {
 }
 
 fn report_body(report: &Report, detail: Detail) -> String {
-    let facts = words::verdict_details(report).into_iter().chain([words::title(report)]);
+    let facts = verdict::details(report).into_iter().chain([words::title(report)]);
     let fact = |line: String| format!("{}- {}\n", if line.starts_with("  ") { "  " } else { "" }, escaped(line.trim()));
     let file = report.crash.location.as_ref().and_then(|place| place.file.as_deref());
     let file = file.or(report.crash.python.as_ref().map(|call| call.file.as_str())).unwrap_or_default();

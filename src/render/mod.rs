@@ -9,4 +9,5 @@ mod ranks;
 pub mod recognition;
 pub mod summary;
 pub mod text;
+mod verdict;
 pub mod words;

@@ -4,6 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::ranks;
 use super::text::{DIM, HEADING, PLAIN, Page, VERDICT, WARNING};
+use super::verdict;
 use super::words::{self, clipped};
 use crate::plural::counted;
 use crate::report::signature::{callee, waits_in, was_interrupted};
@@ -63,7 +64,7 @@ pub fn place(group: &Group) -> String {
     let has_own_place =
         group.example.crash.location.is_some() && call.is_some_and(|call| call.link != PythonLink::MainThread);
     if let Some(call) = call.filter(|call| !has_own_place && call.link != PythonLink::HostAfterLaunch) {
-        return words::python_place(call) + &python_details(group, call);
+        return verdict::python_place(call) + &python_details(group, call);
     }
     let differing = group.telling_thread().filter(|thread| Some(&thread.id) != group.example.crash.thread.as_ref());
     let frame = differing.and_then(|thread| thread.frames.iter().find(|frame| frame.own).or(thread.frames.last()));

@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Style};
 use comfy_table::{Table, presets};
 
 use super::folding::{self, Row};
+use super::verdict;
 use super::words::{self, clipped, visible};
 use crate::postmortem::View;
 use crate::report::{Crash, FoundValue, Frame, Kind, Report, Role, Thread, ValueList, Warning};
@@ -102,7 +103,7 @@ pub fn report(report: &Report, detail: Detail) -> String {
     page.line(PLAIN, &words::title(report));
     page.gap();
     page.line(if crash.kind == Kind::Snapshot { HEADING } else { VERDICT }, &crash.summary);
-    words::verdict_details(report).iter().for_each(|line| page.line(PLAIN, &format!("  {line}")));
+    verdict::details(report).iter().for_each(|line| page.line(PLAIN, &format!("  {line}")));
     page.gap();
     source(&mut page, crash);
     threads(&mut page, report, detail);
@@ -180,7 +181,7 @@ pub fn threads(page: &mut Page, report: &Report, detail: Detail) {
 }
 
 pub fn source(page: &mut Page, crash: &Crash) {
-    let Some((excerpt, line)) = words::quoted(crash) else { return };
+    let Some((excerpt, line)) = verdict::quoted(crash) else { return };
     let width = (u64::from(excerpt.first_line) + excerpt.lines.len().saturating_sub(1) as u64).to_string().len();
     for (number, text) in (u64::from(excerpt.first_line)..).zip(&excerpt.lines) {
         let (style, mark) = if Some(number) == line.map(u64::from) { (HEADING, '>') } else { (DIM, ' ') };

@@ -4,6 +4,7 @@ use askama::Template;
 
 use super::folding::{self, Row};
 use super::text::{Detail, frame_number};
+use super::verdict;
 use super::words::{self, clipped};
 use super::{ranks, summary};
 use crate::plural::counted;
@@ -77,7 +78,7 @@ fn warnings(report: &Report) -> Vec<Warning> {
 
 /// Each line's number and text, and whether it is the one that failed.
 fn source(report: &Report) -> Vec<(u64, String, bool)> {
-    let Some((excerpt, line)) = words::quoted(&report.crash) else { return Vec::new() };
+    let Some((excerpt, line)) = verdict::quoted(&report.crash) else { return Vec::new() };
     let lines = (u64::from(excerpt.first_line)..).zip(&excerpt.lines);
     lines.map(|(number, text)| (number, text.replace('\t', "    "), Some(number) == line.map(u64::from))).collect()
 }
