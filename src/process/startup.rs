@@ -68,7 +68,10 @@ impl Process {
         let mut images = self.program().into_iter().chain(library);
         let named = |image: &Image| {
             let is_it = |other: &Image| std::ptr::eq(other, image);
-            let mut names = ["__environ", "environ"].into_iter();
+            // Only a static program can have it without exporting it.
+            let symbols = image.module()?.symbols();
+            let has_it = image.is_static_program() || symbols.exports("__environ") || symbols.exports("environ");
+            let mut names = ["__environ", "environ"].into_iter().filter(|_| has_it);
             self.read_address(names.find_map(|name| self.symbol_address(name, is_it))?).filter(|list| list.0 != 0)
         };
         images.clone().find_map(named).or_else(|| {

@@ -22,6 +22,8 @@ pub enum Declined {
 pub fn find(process: &Process) -> Option<Result<Python<'_>, Declined>> {
     let named = process.images.iter().find_map(|image| version_in_name(&image.name()));
     let embeds = |image: &Image| match image.module() {
+        // It must export the runtime if it loads extensions.
+        Some(module) if !image.is_static_program() => module.symbols().exports("_PyRuntime"),
         Some(module) => module.symbols().named("_PyRuntime").is_some(),
         None => named.is_some(),
     };

@@ -1,5 +1,6 @@
 //! The functions whose code a compiler or linker has replaced by that of an identical one.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use gimli::constants as dw;
@@ -125,7 +126,8 @@ fn distinct(all: Vec<Named<'_>>) -> Vec<Named<'_>> {
 /// The functions without code that have the same source file, and as many parameters.
 fn codeless_like(function: Die<'_>) -> Vec<Die<'_>> {
     let parameters = |die: Die<'_>| die.variables().iter().filter(|it| it.tag() == dw::DW_TAG_formal_parameter).count();
-    let is_like = |die: &Die<'_>| function.lineage().all(|own| own != *die) && parameters(*die) == parameters(function);
+    let own = LazyCell::new(|| (Vec::from_iter(function.lineage()), parameters(function)));
+    let is_like = |die: &Die<'_>| !own.0.contains(die) && parameters(*die) == own.1;
     function.codeless_neighbours().filter(is_like).take(COMPARED_FUNCTIONS).collect()
 }
 

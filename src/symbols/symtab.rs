@@ -202,6 +202,13 @@ impl Symbols {
         dynamic.filter(|symbol| symbol.section() != 0)
     }
 
+    pub fn exports(&self, name: &str) -> bool {
+        let is_it = |symbol: Symbol<'_>| {
+            symbol.names.c_string_at(symbol.entry.st_name.get(LE) as usize) == Some(name.as_bytes())
+        };
+        self.exported().any(is_it)
+    }
+
     /// The functions that start at `address`, if several do.
     pub fn functions_sharing(&self, address: Linked) -> impl Iterator<Item = Symbol<'_>> {
         let shared = self.shared_starts.get_or_init(|| {
@@ -230,12 +237,18 @@ impl Symbols {
 
     fn find(&self, name: &str, prefers_global: bool) -> Option<Symbol<'_>> {
         let position = self.by_name.get_or_init((name.to_owned(), prefers_global), || {
-            let matches = |symbol: &Symbol<'_>| {
-                let stored = symbol.names.get(symbol.entry.st_name.get(LE) as usize..).unwrap_or_default();
+            // One pass over the names is far quicker than a visit to each symbol's.
+            let places = |table: &Table| -> Vec<_> {
                 // `@@` marks the default version.
-                matches!(stored.strip_prefix(name.as_bytes()), Some([0, ..] | [b'@', b'@', ..]))
+                let ends_there = |&at: &usize| matches!(table.names[at + name.len()..], [0, ..] | [b'@', b'@', ..]);
+                memchr::memmem::find_iter(&table.names[..], name).filter(ends_there).collect()
             };
-            let mut found = self.defined().filter(|(_, symbol)| matches(symbol));
+            let places: Vec<_> = self.tables.iter().map(places).collect();
+            let matches = |((table, _), symbol): &(Position, Symbol<'_>)| {
+                places[usize::from(*table)].binary_search(&(symbol.entry.st_name.get(LE) as usize)).is_ok()
+            };
+            let mut found =
+                self.defined().take_while(|_| places.iter().any(|places| !places.is_empty())).filter(matches);
             let found = if prefers_global { found.min_by_key(|(_, symbol)| symbol.is_local()) } else { found.next() };
             found.map(|found| found.0)
         });

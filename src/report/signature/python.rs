@@ -67,7 +67,12 @@ pub fn callee(inner: &[Frame]) -> Option<&str> {
     let wait = || {
         let frame =
             outward_in().find(|frame| frame.wait.is_some_and(|wait| !matches!(wait, Wait::Other | Wait::Possible)))?;
-        if frame.wait == Some(Wait::Sleep) { Some("sleep") } else { frame.function.as_deref() }
+        // The C library's own names for these tell a Python programmer nothing.
+        match frame.wait {
+            Some(Wait::Sleep) => Some("sleep"),
+            Some(Wait::Semaphore) => Some("a lock"),
+            _ => frame.function.as_deref(),
+        }
     };
     functions.find(|name| !WRAPPERS.contains(name)).or_else(operator).or_else(wait)
 }
