@@ -1,8 +1,11 @@
 """One thread holds a mutex and wants the GIL, and the other holds the GIL and wants the mutex."""
 
 import ctypes
+import sys
 import threading
 
+# A thread that wants the GIL then sleeps in one long wait, and is never caught between two.
+sys.setswitchinterval(1000)
 releasing, keeping = ctypes.CDLL("./gil.so"), ctypes.PyDLL("./gil.so")
 worker = threading.Thread(target=releasing.lock_and_return)
 worker.start()
