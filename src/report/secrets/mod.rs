@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashSet};
 
 pub use tree::{Masker, value_text};
 
-use names::{Secrecy, is_path};
+use names::{Secrecy, is_path, is_plain_words};
 use patterns::{SHORTEST, Span};
 
 const MASK: &str = "<masked>";
@@ -39,7 +39,8 @@ impl Secrets {
     fn add(&mut self, value: &str, secrecy: Secrecy) {
         const SWITCHES: [&str; 7] = ["true", "false", "none", "null", "enabled", "disabled", "default"];
         let value = value.trim();
-        let least = if secrecy == Secrecy::Certain { SHORTEST } else { 2 * SHORTEST };
+        let is_everyday = is_plain_words(value) || value.parse::<i64>().is_ok();
+        let least = if secrecy == Secrecy::Certain || !is_everyday { SHORTEST } else { 2 * SHORTEST };
         let is_switch = SWITCHES.iter().any(|switch| switch.eq_ignore_ascii_case(value));
         if secrecy.hides(value) && value.len() >= least && !is_path(value) && !is_switch && !value.contains(MASK) {
             self.windows.extend(value.as_bytes().array_windows::<WINDOW>());
@@ -191,6 +192,12 @@ mod tests {
             "but wörl is no part that tells",
         ];
         assert_masks(&secrets, Kind::Prose, &cases);
+    }
+
+    #[test]
+    fn a_short_value_of_a_likely_name_is_masked_unless_it_is_a_word_or_a_number() {
+        let secrets = Secrets::of_environment(["CI_TOKEN=ab12cd", "A_TOKEN=world", "B_TOKEN=50257"]);
+        assert_masks(&secrets, Kind::Prose, &["sent «ab12cd» to the world 50257 times"]);
     }
 
     #[test]
