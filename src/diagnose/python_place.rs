@@ -41,7 +41,7 @@ pub struct Facts<'a, 'p> {
 }
 
 pub fn find<'p>(stacks: &Stacks<'p>, facts: &Facts<'_, 'p>) -> Option<PythonPlace<'p>> {
-    stacks.of_host().next()?.python()?;
+    stacks.python()?;
     let place = |stack: &Arc<Stack<'p>>, start, link| {
         Some(PythonPlace { frame: stack.own_python_frame(start)?, stack: stack.clone(), link })
     };

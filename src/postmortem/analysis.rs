@@ -48,7 +48,7 @@ impl<'p> Analysis<'p> {
     }
 
     pub fn python(&self) -> Option<&Python<'p>> {
-        self.stacks.of_host().next()?.python()
+        self.stacks.python()
     }
 
     /// Fails if the view's thread or frame does not exist.

@@ -72,17 +72,19 @@ pub fn place(group: &Group) -> String {
     let wait = group.telling_thread().filter(|_| was_interrupted(&group.example.crash)).and_then(waits_in);
     let wait = wait.map_or(String::new(), |frame| format!(", waiting in {}", words::function(frame)));
     let wait = call.filter(|_| was_interrupted(&group.example.crash)).map_or(wait, |call| python_wait(group, call));
+    place.unwrap_or_else(|| "unknown place".to_owned()) + &wait + &telling_caller(group)
+}
+
+fn telling_caller(group: &Group) -> String {
     let caller = group.telling_thread().zip(group.frame).and_then(|(thread, frame)| thread.frames.get(frame));
-    let caller = caller.map_or(String::new(), |frame| format!(", under {}", words::marked_place(frame)));
-    place.unwrap_or_else(|| "unknown place".to_owned()) + &wait + &caller
+    caller.map_or(String::new(), |frame| format!(", under {}", words::marked_place(frame)))
 }
 
 fn python_details(group: &Group, call: &PythonCall) -> String {
     if call.link == PythonLink::WorksFor {
         return " (inferred)".to_owned();
     }
-    let caller = group.telling_thread().zip(group.frame).and_then(|(thread, frame)| thread.frames.get(frame));
-    python_wait(group, call) + &caller.map_or(String::new(), |frame| format!(", under {}", words::frame_place(frame)))
+    python_wait(group, call) + &telling_caller(group)
 }
 
 fn python_wait(group: &Group, call: &PythonCall) -> String {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{GpuStacks, Setting, Stack, Walk};
 use crate::memo::Memo;
 use crate::process::{LaneId, Process, Thread, ThreadId, ThreadState};
+use crate::python::Python;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
@@ -39,6 +40,10 @@ impl<'p> Stacks<'p> {
     /// The thread that took the signal comes first.
     pub fn of_host(&self) -> impl Iterator<Item = &Arc<Stack<'p>>> {
         self.process.host_threads().map(|thread| self.of(thread))
+    }
+
+    pub fn python(&self) -> Option<&Python<'p>> {
+        self.setting.python.as_ref()
     }
 
     pub fn main_thread(&self) -> Option<&Arc<Stack<'p>>> {

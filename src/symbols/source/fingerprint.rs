@@ -6,10 +6,6 @@ use crate::symbols::Refusal;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-pub fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
-}
-
 pub fn check_md5(bytes: &[u8], sum: [u8; 16]) -> Result<(), Refusal> {
     if in_any_checkout(bytes, |bytes| Md5::digest(bytes)[..] == sum) { Ok(()) } else { Err(Refusal::OtherMd5) }
 }
@@ -23,7 +19,7 @@ pub fn check_size(bytes: &[u8], compiled: u64) -> Result<(), Refusal> {
 
 /// Checkouts of one file can differ in their line endings and byte-order mark.
 fn in_any_checkout(bytes: &[u8], is_it: impl Fn(&[u8]) -> bool) -> bool {
-    let body = without_byte_order_mark(bytes);
+    let body = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
     let with_ending = |ending: &[u8]| {
         let mut converted = Vec::with_capacity(body.len());
         for line in body.split_inclusive(|&byte| byte == b'\n') {

@@ -15,7 +15,7 @@ use std::path::Path;
 use super::dwarf::{Fingerprint, FunctionScope, LineTable, UnitRef};
 use super::{Attempt, Module, Purpose, Refusal, SearchPaths};
 use crate::address::Linked;
-use crate::bytes::text;
+use crate::bytes::document;
 use crate::dump::unpack::open_regular;
 use crate::limits;
 use landmarks::Landmarks;
@@ -66,10 +66,10 @@ pub fn find(place: &Place<'_>, paths: &SearchPaths, dump_folder: &Path, attempts
         Some(Fingerprint::Md5(sum)) => fingerprint::check_md5(bytes, sum),
         Some(Fingerprint::Size(size)) => {
             fingerprint::check_size(bytes, size)?;
-            content::check_same_size(&decoded(bytes), syntax, &landmarks)
+            content::check_same_size(&document(bytes), syntax, &landmarks)
         }
         None if path_match == PathMatch::Other => Err(Refusal::OtherPath),
-        None => content::check(&decoded(bytes), syntax, &landmarks, path_match == PathMatch::Whole),
+        None => content::check(&document(bytes), syntax, &landmarks, path_match == PathMatch::Whole),
     };
     let recorded = RecordedPath::new(path, table.map(LineTable::compiled_in).unwrap_or_default());
     first_that_passes(path, recorded.candidates(paths, dump_folder), attempts, check)
@@ -86,7 +86,7 @@ pub fn find_script(
     let candidates = RecordedPath::new(Path::new(file), "").candidates(paths, dump_folder);
     first_that_passes(Path::new(file), candidates, attempts, |bytes, path_match| match path_match {
         PathMatch::Other => Err(Refusal::OtherPath),
-        PathMatch::Whole | PathMatch::Part => check(&decoded(bytes)),
+        PathMatch::Whole | PathMatch::Part => check(&document(bytes)),
     })
 }
 
@@ -105,15 +105,11 @@ fn first_that_passes(
             let bytes = read(&real)?;
             let is_renamed = real.file_name() != path.file_name();
             check(&bytes, if is_renamed { PathMatch::Other } else { candidate.path_match })?;
-            Ok(decoded(&bytes))
+            Ok(document(&bytes).into_owned())
         });
         attempts.push(attempt(&candidate.path, outcome.as_ref().err().cloned()));
         outcome.ok()
     })
-}
-
-fn decoded(bytes: &[u8]) -> String {
-    text(fingerprint::without_byte_order_mark(bytes))
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Refusal> {
