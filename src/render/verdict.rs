@@ -14,7 +14,10 @@ pub fn details(report: &Report) -> Vec<String> {
         (None, Some(place)) => Some(format!("in {place}")),
         (signal, None) => signal.clone().filter(|_| !report.is_bare_death()),
     });
-    lines.extend(crash.why.iter().map(|why| format!("why: {}", why.text)));
+    if let Some(why) = &crash.why {
+        lines.push(format!("why: {}", why.text));
+        lines.extend(why.details.iter().map(|detail| format!("     {detail}")));
+    }
     let python = python_line(crash);
     lines.extend(python.clone().filter(|_| crash.gpu.is_none()));
     lines.extend(crash.gpu.iter().flat_map(|gpu| gpu_details(crash, gpu)));

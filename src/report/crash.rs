@@ -128,6 +128,9 @@ pub struct Why {
     pub text: String,
     /// How sure it is.
     pub certainty: Certainty,
+    /// The facts that it rests on, a line each and the weightiest first: how an address was made, or who waits at a barrier.
+    #[serde(default)]
+    pub details: Vec<String>,
 }
 
 /// Consecutive lines of a source file.

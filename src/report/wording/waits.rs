@@ -30,5 +30,10 @@ pub fn deadlock(cycle: &[Blocked]) -> Option<Why> {
     let waits = cycle.iter().take(LISTED).map(|blocked| format!("thread {} {}", blocked.thread, wait(blocked)));
     let rest = (cycle.len() > LISTED).then(|| format!("and so on through {} threads", cycle.len()));
     let text = format!("deadlock: {}", Vec::from_iter(waits.chain(rest)).join("; "));
-    (!cycle.is_empty()).then(|| Why { code: "deadlock".to_owned(), text, certainty: Certainty::Proven })
+    (!cycle.is_empty()).then(|| Why {
+        code: "deadlock".to_owned(),
+        text,
+        certainty: Certainty::Proven,
+        details: Vec::new(),
+    })
 }
