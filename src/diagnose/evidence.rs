@@ -73,6 +73,12 @@ pub enum Caveat {
     /// So many more lanes have bad addresses, and may not have run the instruction.
     OthersMayNotHaveRun(usize),
     MayHaveExited,
+    /// The warp may have gone on to later turns of a loop.
+    MayBeLaterTurn,
+    /// An overwritten value was read from the dump's memory, or from another warp that had loaded it too.
+    Recalled,
+    /// So many of the suspects, which are listed first, have the oddest addresses.
+    OddestFirst(usize),
     /// So many more warps faulted at the same place, with no lane named.
     UnexplainedWarps(u64),
     DispatchNotInDump,
@@ -84,7 +90,6 @@ pub enum Caveat {
 pub enum AddressFlaw {
     Null,
     NearNull,
-    ZeroHighHalf,
     OutsideAddressSpace,
     Misaligned {
         width: u32,
@@ -110,39 +115,34 @@ pub enum AddressFlaw {
         bank: u8,
         size: u64,
     },
-    FarFromPointers(Distance),
-    Outlier(Distance),
-    BeyondDriverMemory(Offset),
-    BeforeBase(Offset),
-    FarthestFromBase(Offset),
+    NotInProcess,
+    Wild,
     NotInDump,
-    OnlyGlobalAddress,
-    // Device memory is mapped in whole pages of 2 MiB. These three have the start of the address's page.
-    WarpInParametersPage(Address),
+    BeyondDriverMemory(Offset),
+    FarFromBase(Offset),
+    Overflowed(Offset),
+    FarthestFromBase(Offset),
+    /// All addresses of the warp lie in the page that starts here.
     WarpInUnmappedPage(Address),
-    AloneInPage(Address),
-    JustPastPageBoundary(Address),
+    /// The accesses of so many other lanes are known to be good.
+    OthersCleared(usize),
 }
 
-/// How far an address is from memory that is known to be good.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Distance {
-    pub bytes: u64,
-    /// Otherwise it is a lower bound.
-    pub is_exact: bool,
-    /// Otherwise the kernel has no pointer among its parameters.
-    pub from_parameter: bool,
+impl AddressFlaw {
+    /// Whether it says that no other lane's address can be bad unless this one is.
+    pub fn is_by_elimination(&self) -> bool {
+        matches!(self, Self::OthersCleared(_))
+    }
 }
 
-/// How far an address is from the pointer parameter that it was made from.
+/// How far an address is from the pointer that it was made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Offset {
     pub bytes: u64,
+    /// Otherwise it is a lower bound.
     pub is_exact: bool,
     pub is_before: bool,
     pub base: Address,
-    /// Otherwise it is the nearest of several.
-    pub is_only_base: bool,
 }
 
 /// The load, store or atomic that faulted.

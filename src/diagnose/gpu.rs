@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, GpuFault};
+use super::{Evidence, Finding, GpuFault, Why};
 use crate::address::PciAddress;
 use crate::process::Process;
 use crate::stack::{GpuStacks, Stack};
@@ -42,6 +42,7 @@ pub struct GpuSide {
     pub suspects: Vec<ThreadRange>,
     pub certainty: Certainty,
     pub evidence: Option<Evidence>,
+    pub why: Option<Why>,
 }
 
 #[derive(Clone, Debug)]

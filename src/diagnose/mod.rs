@@ -1,6 +1,8 @@
 //! Facts to a typed verdict: the cause, and the thread to blame. It holds figures, and no sentences.
 
+pub mod address;
 mod cause;
+pub mod dataflow;
 mod debug_info;
 mod evidence;
 mod gpu;
@@ -11,11 +13,12 @@ mod locks;
 mod note;
 mod python_place;
 mod verdict;
+mod why;
 
 pub use cause::{AbortReason, Assert, BareTrap, Cause, Exception, HostFault, Kind, Panic, Snapshot, Trap};
 pub use debug_info::{debug_info_gap, only_lines};
 pub use evidence::{
-    Access, AccessKind, ActiveLanes, AddressFlaw, Caveat, Distance, Evidence, Offset, PartialAddress, Rule,
+    Access, AccessKind, ActiveLanes, AddressFlaw, Caveat, Evidence, Offset, PartialAddress, Rule,
 };
 pub use gpu::{Activity, Certainty, Device, Gpu, GpuFinding, GpuGroup, GpuSide, ThreadRange};
 pub use gpu_fault::GpuFault;
@@ -24,6 +27,7 @@ pub use locks::{Awaited, Blocked, blocked};
 pub use note::{Gap, NoDump, Note};
 pub use python_place::{PythonLink, PythonPlace};
 pub use verdict::{Blamed, Verdict};
+pub use why::{Reason, Why};
 
 use crate::address::Address;
 use crate::dump::linux::Signal;

@@ -184,6 +184,11 @@ impl Process {
         self.read_array(address).map(u32::from_le_bytes)
     }
 
+    /// Only from a GPU dump's own memory.
+    pub fn read_device_u32(&self, address: Address) -> Option<u32> {
+        self.device_memory.saved_from(address)?.first_chunk().copied().map(u32::from_le_bytes)
+    }
+
     pub fn read_address(&self, address: Address) -> Option<Address> {
         self.read_array(address).map(u64::from_le_bytes).map(Address)
     }

@@ -9,6 +9,7 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
     let (finding, blamed) = (&verdict.finding, verdict.blamed.as_ref());
     let (cause, summary) = (&finding.cause, wording::cause(&finding.cause));
     let (note_codes, notes) = finding.notes.iter().map(wording::note).map(Statement::into_pair).unzip();
+    let gpu_why = verdict.gpu.as_ref().and_then(|side| side.why.as_ref());
     Crash {
         kind: cause.kind(),
         cause: Some(summary.code.to_owned()),
@@ -25,7 +26,7 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
         location: blamed.map_or_else(|| asserted_place(verdict), place),
         source: None,
         python: verdict.python.as_ref().map(python_place::call),
-        why: wording::deadlock(&verdict.deadlock),
+        why: gpu_why.map(wording::why).or_else(|| wording::deadlock(&verdict.deadlock)),
         may_follow_peer: verdict.may_follow_peer(),
         pc_rewound: verdict.gpu.as_ref().and_then(|side| side.pc_rewound),
         thread: blamed.map(|blamed| blamed.stack.thread.id().to_string()),

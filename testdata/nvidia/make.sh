@@ -1,5 +1,5 @@
 #!/bin/bash
-# Remakes the dumps in OUTDIR, with a log of each program's output. NAMEs limit it to those dumps.
+# Remakes the dumps in OUTDIR, with a log of each program's output. NAMEs limit it to those dumps, and JOBS runs so many at once.
 # Needs an sm_90 GPU with 24 GiB free, nvcc, and the right to write to /src (or $BUILD_DIR), the path that the dumps record.
 # The pair needs a kernel.core_pattern that names a plain file starting with "core".
 set -euo pipefail
@@ -15,7 +15,7 @@ cd "$build_dir"
 
 light=skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,skip_local_memory,skip_constbank_memory
 
-# NAME, program, its mode. A NAME that ends in -light has no memory.
+# NAME, program, its mode. A NAME that ends in -light has no memory, and one in -shared only shared memory.
 dumps="
 illegal-G                           faults-G          illegal
 illegal-lineinfo                    faults-lineinfo   illegal
@@ -94,6 +94,51 @@ switch-G-light                      switches-G        before_switch,68719476736,
 stall-ballot-lineinfo-light         stalls-lineinfo   ballot,8,27
 stall-shuffle-lineinfo-light        stalls-lineinfo   shuffle,8,27
 wrappers-G                          wrappers-G        -
+tensor-rows-lineinfo-light          tensors-lineinfo  rows
+tensor-rows-G-light                 tensors-G         rows
+tensor-memory-lineinfo-light        tensors-lineinfo  memory
+tensor-memory-lineinfo              tensors-lineinfo  memory
+tensor-freed-lineinfo-light         tensors-lineinfo  freed
+tensor-first-lineinfo-light         tensors-lineinfo  first
+tensor-second-lineinfo-light        tensors-lineinfo  second
+tensor-ring-lineinfo-light          tensors-lineinfo  ring,1
+tensor-ring-last-lineinfo-light     tensors-lineinfo  ring,3
+tensor-store-lineinfo-light         tensors-lineinfo  store
+tensor-add-lineinfo-light           tensors-lineinfo  add
+bulk-store-lineinfo-light           tensors-lineinfo  out
+bulk-overflow-lineinfo-light        tensors-lineinfo  strided
+wait-bytes-lineinfo-shared          barriers-lineinfo bytes,1536
+wait-bytes-lineinfo-light           barriers-lineinfo bytes,1536
+wait-bytes-G-shared                 barriers-G        bytes,1536
+wait-surplus-lineinfo-shared        barriers-lineinfo bytes,768
+wait-quit-lineinfo-shared           barriers-lineinfo quit
+wait-phase-lineinfo-shared          barriers-lineinfo phase
+wait-elsewhere-lineinfo-shared      barriers-lineinfo elsewhere
+wait-miscounted-lineinfo-shared     barriers-lineinfo miscounted
+wait-named-lineinfo-light           barriers-lineinfo named,0
+wait-joined-lineinfo-light          barriers-lineinfo named,1
+wait-registers-lineinfo-light       barriers-lineinfo registers
+wait-crossed-lineinfo-light         barriers-lineinfo crossed
+wait-busy-lineinfo-shared           barriers-lineinfo busy
+overflow-signed-lineinfo-light      causes-lineinfo   signed,1
+overflow-signed-G-light             causes-G          signed,1
+overflow-unsigned-lineinfo-light    causes-lineinfo   unsigned,1
+overflow-loop-lineinfo-light        causes-lineinfo   loop,1
+negative-lineinfo-light             causes-lineinfo   negative,1
+long-lineinfo-light                 causes-lineinfo   long,1
+index-lineinfo-light                causes-lineinfo   index,1
+below-lineinfo-light                causes-lineinfo   below,1
+below-zeros-lineinfo-light          causes-lineinfo   below,0
+pool-lineinfo-light                 causes-lineinfo   pool,1
+pool-zeros-lineinfo-light           causes-lineinfo   pool,0
+scatter-lineinfo-light              causes-lineinfo   scatter,1
+host-heap-lineinfo-light            causes-lineinfo   heap
+freed-lineinfo-light                causes-lineinfo   freed,1
+assert-message-lineinfo-light       causes-lineinfo   message
+assert-thread-lineinfo-light        causes-lineinfo   thread
+assert-id-lineinfo-light            causes-lineinfo   id
+assert-id-lineinfo                  causes-lineinfo   id
+assert-crowded-lineinfo-light       causes-lineinfo   crowded
 pair                                pair-host         -
 "
 
@@ -105,7 +150,7 @@ selected() {
 
 compile() {
   local source=${1%-*} arch=sm_90 flags=()
-  [[ $source != cluster && $source != bulk ]] || arch=sm_90a
+  [[ ! $source =~ cluster|bulk|tensors|barriers ]] || arch=sm_90a
   case ${1##*-} in
     G) flags=(-G) ;;
     lineinfo) flags=(-lineinfo) ;;
@@ -119,10 +164,11 @@ dump() {
   local name=$1 program=$2 mode=$3
   local vars=("LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}" CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 "CUDA_COREDUMP_FILE=$name.nvcudmp")
   [[ $name != *-light ]] || vars+=("CUDA_COREDUMP_GENERATION_FLAGS=$light")
-  local hangs=
-  [[ $mode != hang && $program != stalls-* ]] || hangs=1
-  [ -z "$hangs" ] || vars+=(CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1 CUDA_COREDUMP_PIPE=trigger)
-  rm -f trigger
+  [[ $name != *-shared ]] || vars+=("CUDA_COREDUMP_GENERATION_FLAGS=${light/skip_shared_memory,/}")
+  local hangs= trigger=$name.pipe
+  [[ $mode != hang && ! $program =~ stalls|barriers ]] || hangs=1
+  [ -z "$hangs" ] || vars+=(CUDA_ENABLE_USER_TRIGGERED_COREDUMP=1 "CUDA_COREDUMP_PIPE=$trigger")
+  rm -f "$trigger"
   (
     if [ "$name" = pair ]; then
       ulimit -Sc unlimited
@@ -134,9 +180,9 @@ dump() {
     exec timeout 60 env -i "${vars[@]}" "./$program" "$mode"
   ) >"$out/$name.log" 2>&1 </dev/null &
   if [ -n "$hangs" ]; then
-    for _ in {1..100}; do [ -p trigger ] || sleep 0.1; done
+    for _ in {1..100}; do [ -p "$trigger" ] || sleep 0.1; done
     sleep 2
-    echo dump | timeout 10 tee trigger >/dev/null || true
+    echo dump | timeout 10 tee "$trigger" >/dev/null || true
   fi
   wait $! 2>/dev/null || true
   mv "$name.nvcudmp" "$out" || echo "$name: no dump" >&2
@@ -150,8 +196,24 @@ fi
 
 while read -r name program mode; do
   echo "$name"
-  dump "$name" "$program" "$mode"
+  dump "$name" "$program" "$mode" &
+  while (($(jobs -rp | wc -l) >= ${JOBS:-1})); do wait -n || true; done
 done < <(selected)
+wait
+
+if [[ $wanted == "  " || $wanted == *" descriptors "* ]]; then
+  compile descriptors-plain
+  ./descriptors-plain >"$out/descriptors.tsv"
+fi
+
+# A snapshot of the host beside its GPU dump, as `cudacore run` leaves them.
+if [[ $wanted == "  " || $wanted == *" host-pointer "* ]]; then
+  compile causes-lineinfo
+  cp "${CUDACORE:-$(command -v cudacore)}" cudacore
+  timeout 60 env -i "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}" ./cudacore run --dump-dir dumps -- ./causes-lineinfo heap >"$out/host-pointer.log" 2>&1 || true
+  mkdir -p "$out/host-pointer"
+  find dumps -type f -exec mv {} "$out/host-pointer" \;
+fi
 
 if [ -f "$out/pair.nvcudmp" ]; then
   cp pair-host "$out"
@@ -160,5 +222,5 @@ if [ -f "$out/pair.nvcudmp" ]; then
 fi
 
 if command -v zstd >/dev/null; then
-  find "$out" -maxdepth 1 -type f ! -name '*.log' ! -name '*.zst' -exec zstd -19 -q -f --rm {} +
+  find "$out" -maxdepth 1 -type f ! -name '*.log' ! -name '*.tsv' ! -name '*.zst' -exec zstd -19 -q -f --rm {} +
 fi

@@ -90,6 +90,13 @@ impl<'a> Warp<'a> {
         rows.filter(|(_, entry)| entry.len() >= SHORTEST_ENTRY).map(move |(row, entry)| Lane { warp: self, row, entry })
     }
 
+    /// The warps of its block that have not exited, itself among them.
+    pub fn siblings(self) -> impl Iterator<Item = Warp<'a>> {
+        let (warps, block) = (&self.dump.warps, self.state.block);
+        let first = warps[..self.position()].iter().rposition(|warp| warp.block != block).map_or(0, |other| other + 1);
+        warps[first..].iter().take_while(move |warp| warp.block == block).map(move |state| Self::new(self.dump, state))
+    }
+
     /// Its position in its block.
     pub fn number(self) -> Option<u64> {
         let ([x, y, z], [width, height, _]) = (self.lanes().next()?.thread(), self.grid().block_size);

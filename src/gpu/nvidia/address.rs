@@ -1,16 +1,14 @@
-//! Judges addresses. A dump has no list of allocations, so few are bad beyond doubt.
+//! The flaws that an address has by itself: of its alignment, or in shared, local or constant memory.
 
 use std::ops::Range;
 
 use super::exception::{self, Class};
-use super::placement::{self, ADDRESS_LIMIT, Placed, Surroundings};
 use crate::address::{self, Address};
+use crate::diagnose::address::{LIMIT, NULL_PAGE};
 use crate::diagnose::{AddressFlaw, PartialAddress};
-use crate::dump::nvidia::{Grid, Lane, NvidiaDump, WINDOW};
-use crate::isa::sass::{MemoryAccess, Paths, Space};
+use crate::dump::nvidia::{Grid, Lane, WINDOW};
+use crate::isa::sass::{MemoryAccess, Space};
 
-/// Nothing is ever mapped below this.
-const NULL_PAGE: u64 = 1 << 16;
 /// More shared memory than any block has.
 const MOST_SHARED: u64 = 1 << 20;
 const CONSTANT_BANK: u64 = 1 << 16;
@@ -29,17 +27,7 @@ fn inferred(why: AddressFlaw) -> Option<Flaw> {
     Some(Flaw { why, proven: false })
 }
 
-/// How much of the run that faulted a warp still shows.
-#[derive(Clone, Copy)]
-pub struct Visibility {
-    /// The addresses are that run's, and not a later one's.
-    pub exact: bool,
-    /// None of its lanes has exited.
-    pub all_present: bool,
-}
-
 pub struct Judge {
-    surroundings: Surroundings,
     access: MemoryAccess,
     exception: u32,
     class: Class,
@@ -48,9 +36,8 @@ pub struct Judge {
 }
 
 impl Judge {
-    pub fn new(dump: &NvidiaDump, grid: &Grid, paths: &Paths, access: MemoryAccess, exception: u32) -> Self {
+    pub fn new(grid: &Grid, access: MemoryAccess, exception: u32) -> Self {
         Self {
-            surroundings: Surroundings::new(dump, grid, paths),
             access,
             exception,
             class: exception::describe(exception).0,
@@ -75,11 +62,7 @@ impl Judge {
             }
             (None, PartialAddress::Whole(0)) => proven(AddressFlaw::Null),
             (None, PartialAddress::Whole(..NULL_PAGE)) => proven(AddressFlaw::NearNull),
-            // A negative offset takes the start of a null pointer's range to the very top.
-            (None, PartialAddress::HighHalf(start)) if start.wrapping_add(1 << 31) >> 32 == 0 => {
-                inferred(AddressFlaw::ZeroHighHalf)
-            }
-            (None, PartialAddress::Whole(ADDRESS_LIMIT..) | PartialAddress::HighHalf(ADDRESS_LIMIT..)) => {
+            (None, PartialAddress::Whole(LIMIT..) | PartialAddress::HighHalf(LIMIT..)) => {
                 proven(AddressFlaw::OutsideAddressSpace)
             }
             _ => None,
@@ -160,46 +143,17 @@ impl Judge {
         }
     }
 
-    /// Adds the flaws that show only beside the kernel's pointers and the other lanes' addresses.
-    pub fn compare(&self, lanes: &[(Lane<'_>, PartialAddress)], flaws: &mut [Option<Flaw>], visibility: Visibility) {
-        if self.class == Class::Instruction {
-            return self.compare_windows(lanes, flaws);
-        } else if self.class != Class::BadAddress || self.names_window(flaws) {
-            return;
-        }
-        self.compare_as_shared(lanes, flaws);
-        let open = lanes.iter().enumerate().filter(|&(index, _)| flaws[index].is_none());
-        let (on_chip, others): (Vec<_>, Vec<_>) = open.partition(|&(_, &(lane, used))| {
-            self.space_of(lane, used).is_some() || self.access.space == Space::Generic && self.in_window(used)
-        });
-        let mut global: Vec<_> = others.into_iter().filter_map(|(index, lane)| self.place(index, lane.1)).collect();
-        // Some lane faulted, so the likeliest can be blamed, but only if the address of every lane is known.
-        // The weakest rules, in `by_page`, also need that no lane has a flaw which explains the fault.
-        let flawed = flaws.iter().flatten().count();
-        let cleared = if exception::is_unmapped(self.exception) { on_chip.len() } else { 0 };
-        let all_read = global.len() + cleared + flawed == lanes.len() && self.exception != exception::OUT_OF_RANGE;
-        placement::excuse_pools(&mut global);
-        let (global, around) = (&global[..], &self.surroundings);
-        let alone = || placement::alone(global).filter(|_| cleared > 0 && cleared + 1 == lanes.len());
-        let strays = || placement::unsaved(global).or_else(|| around.outliers(global)).or_else(alone);
-        let at_an_end = || around.farthest(global).or_else(|| placement::overrun(global));
-        let by_page =
-            || placement::one_page(global, visibility.exact).or_else(|| at_an_end().filter(|_| visibility.exact));
-        let eliminated = || strays().or_else(|| by_page().filter(|_| flawed == 0));
-        let found = around.out_of_reach(global).or_else(|| {
-            if !all_read {
-                return None;
-            }
-            around.before_base(global).or_else(|| eliminated().filter(|_| visibility.all_present))
-        });
-        for (index, why) in found.into_iter().flatten() {
-            flaws[index] = inferred(why);
+    /// Adds the flaws that show only beside the other lanes' addresses.
+    pub fn compare(&self, lanes: &[(Lane<'_>, PartialAddress)], flaws: &mut [Option<Flaw>]) {
+        match self.class {
+            Class::Instruction => self.compare_windows(lanes, flaws),
+            _ => self.compare_as_shared(lanes, flaws),
         }
     }
 
-    /// Only an address in a window raises this exception, so the others are beside the point.
-    fn names_window(&self, flaws: &[Option<Flaw>]) -> bool {
-        self.exception == exception::WRONG_SPACE && flaws.iter().any(Option::is_some)
+    /// Whether it is known to stand for shared, local or constant memory.
+    pub fn is_on_chip(&self, lane: Lane<'_>, used: PartialAddress) -> bool {
+        self.space_of(lane, used).is_some()
     }
 
     /// Only an address in the shared window makes a load or store an illegal instruction.
@@ -228,25 +182,6 @@ impl Judge {
         }
         for (slot, flaw) in flaws.iter_mut().zip(judged) {
             *slot = flaw.and_then(|flaw| inferred(AddressFlaw::IfShared(Box::new(flaw.why))));
-        }
-    }
-
-    fn place(&self, index: usize, used: PartialAddress) -> Option<Placed> {
-        let range = used.range()?;
-        let meets = |window: &Range<u64>| window.start <= *range.end() && *range.start() < window.end;
-        let may_be_on_chip =
-            self.access.space == Space::Generic && (meets(&self.shared_window) || meets(&self.local_window));
-        Some(self.surroundings.place(index, range, may_be_on_chip))
-    }
-
-    /// Whether an address with no flaw is known well enough to leave the blame to `bad`, which may not have been used.
-    pub fn clears(&self, lane: Lane<'_>, used: PartialAddress, bad: PartialAddress) -> bool {
-        let is_near_miss = self.place(0, bad).is_some_and(|placed| placed.is_near_miss());
-        let is_good = |placed: Placed| placed.looks_good() || is_near_miss && placed.may_be_good();
-        match self.class {
-            Class::Misaligned => used.low_half().is_some(),
-            _ if !exception::is_unmapped(self.exception) => used.range().is_some(),
-            _ => self.space_of(lane, used).is_some() || self.place(0, used).is_some_and(is_good),
         }
     }
 }

@@ -1,10 +1,14 @@
 //! The text of a failed assert. The driver has overwritten the arguments, so they are read from the code.
 
-use super::code::Code;
+use std::rc::Rc;
+
+use super::code::{Code, Functions};
+use super::dataflow::Slicer;
 use crate::address::{Address, CodeAddress};
 use crate::bytes::text;
 use crate::diagnose::Assert;
-use crate::isa::sass::{INSTRUCTION_SIZE, Known, KnownValues, Register};
+use crate::diagnose::dataflow::{Node, Op};
+use crate::isa::sass::{INSTRUCTION_SIZE, Register};
 use crate::process::Process;
 use crate::stack::Stack;
 
@@ -19,11 +23,7 @@ pub fn read(stack: &Stack<'_>, sm: u32) -> Assert {
     let from_call = |(index, call): (usize, &crate::stack::Call)| {
         let CodeAddress::Return(address) = call.pc else { return None };
         let site = Site::before(process, address, sm)?;
-        let (Some(Known::Immediate { value: line, .. }), expressions) =
-            (site.known.get(LINE), site.strings(EXPRESSION)?)
-        else {
-            return None;
-        };
+        let (line, expressions) = (site.slicer.ssa.graph.as_constant(site.argument(LINE))?, site.strings(EXPRESSION)?);
         let mut sources =
             stack.frames.iter().filter(|frame| frame.call == index).filter_map(|frame| frame.source.as_ref());
         let listed = sources.find(|source| source.line == Some(line)).map(|source| source.file.clone());
@@ -43,26 +43,31 @@ fn only(candidates: &[String]) -> Option<String> {
 struct Site<'p> {
     process: &'p Process,
     code: Code<'p>,
-    known: KnownValues,
+    slicer: Rc<Slicer>,
+    index: usize,
 }
 
 impl<'p> Site<'p> {
     fn before(process: &'p Process, return_address: Address, sm: u32) -> Option<Self> {
         let call = return_address.minus(INSTRUCTION_SIZE);
         let code = Code::at(process, call, sm)?;
-        let instructions: Vec<_> = code.instructions().collect();
-        Some(Self { process, code, known: KnownValues::before(&instructions, code.index_of(call)?) })
+        Some(Self { process, code, slicer: Functions::default().slicer(code)?, index: code.index_of(call)? })
+    }
+
+    fn argument(&self, register: Register) -> Node {
+        self.slicer.at(self.index).register(register)
     }
 
     /// The texts that an argument can point to.
     fn strings(&self, low_half: Register) -> Option<Vec<String>> {
         let Code { cubin, module, .. } = self.code;
-        let relocation = match self.known.get(low_half)? {
-            Known::Constant { bank, offset } => cubin.constant_relocation(bank, offset.into())?,
-            Known::Immediate { origin, .. } => {
-                let mut relocations = cubin.code_relocations(self.code.text);
-                relocations.find(|relocation| relocation.offset / INSTRUCTION_SIZE == origin as u64)?
+        let graph = &self.slicer.ssa.graph;
+        let relocation = match graph.op(self.argument(low_half)) {
+            Op::Launch { bank, offset } => cubin.constant_relocation(bank, graph.as_constant(offset)?.into())?,
+            Op::Opaque { at, .. } => {
+                cubin.code_relocations(self.code.text).find(|relocation| relocation.offset / INSTRUCTION_SIZE == at as u64)?
             }
+            _ => return None,
         };
         let symbol = module.symbols().all().nth(relocation.symbol).filter(|symbol| symbol.is_object())?;
         Some(match self.process.read_c_string(Address(symbol.address().0).plus(relocation.addend)) {

@@ -1,9 +1,11 @@
 //! The machine code around an address.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
+use super::dataflow::{Function, JumpTables, Slicer};
 use crate::address::{Address, Linked};
-use crate::isa::sass::{Callee, Flow, INSTRUCTION_SIZE, Instruction, JumpTables};
+use crate::isa::sass::{Callee, Flow, Generation, INSTRUCTION_SIZE, Instruction};
 use crate::process::{Image, Process};
 use crate::symbols::cubin::{CubinInfo, Text};
 use crate::symbols::{Module, Symbol};
@@ -15,7 +17,8 @@ pub struct Code<'p> {
     pub module: &'p Module,
     pub cubin: &'p CubinInfo,
     pub text: Text<'p>,
-    sm: u32,
+    /// `None` on an architecture that is not decoded.
+    generation: Option<Generation>,
 }
 
 impl<'p> Code<'p> {
@@ -23,11 +26,18 @@ impl<'p> Code<'p> {
         let image = process.image_at(address)?;
         let module = image.module()?;
         let cubin = module.cubin()?;
-        Some(Self { image, module, cubin, text: cubin.text_at(Linked(address.0))?, sm })
+        Some(Self { image, module, cubin, text: cubin.text_at(Linked(address.0))?, generation: Generation::of(sm) })
     }
 
-    pub fn instructions(self) -> impl Iterator<Item = Instruction> {
-        Instruction::decode_all(self.text.code, self.sm)
+    fn instructions(self) -> impl Iterator<Item = Instruction> {
+        self.generation.into_iter().flat_map(move |generation| Instruction::decode_all(self.text.code, generation))
+    }
+
+    /// Decodes it all. `Functions` keeps the result.
+    fn slicer(self) -> Option<Slicer> {
+        let code = Some(Vec::from_iter(self.instructions())).filter(|code| !code.is_empty())?;
+        let relocated = self.cubin.code_relocations(self.text).map(|relocation| (relocation.offset / INSTRUCTION_SIZE) as usize);
+        Some(Slicer::new(Function::new(code, self.jump_tables(), relocated.collect()), self.cubin.parameters(self.text)))
     }
 
     pub fn jump_tables(self) -> JumpTables {
@@ -41,14 +51,14 @@ impl<'p> Code<'p> {
         (offset < self.text.code.len() as u64).then_some((offset / INSTRUCTION_SIZE) as usize)
     }
 
-    fn address_of(self, index: usize) -> Address {
+    pub fn address_of(self, index: usize) -> Address {
         Address(self.text.start.0).plus(index as u64 * INSTRUCTION_SIZE)
     }
 
     /// `None` on an architecture that is not decoded, too.
     pub fn instruction(self, address: Address) -> Option<Instruction> {
         let code = &self.text.code[self.index_of(address)? * INSTRUCTION_SIZE as usize..];
-        Instruction::decode_all(code, self.sm).next().filter(|instruction| instruction.is_supported())
+        Instruction::decode_all(code, self.generation?).next()
     }
 
     pub fn function(self, address: Address) -> Option<Symbol<'p>> {
@@ -58,7 +68,7 @@ impl<'p> Code<'p> {
     /// Whether a call can return to `address`.
     pub fn follows_call(self, address: Address) -> bool {
         let before = address.minus(INSTRUCTION_SIZE);
-        let is_call = |instruction: Instruction| matches!(instruction.flow(), Flow::Call(_) | Flow::Unknown);
+        let is_call = |instruction: Instruction| matches!(instruction.flow, Flow::Call(_) | Flow::Unknown);
         self.index_of(before).is_some() && self.instruction(before).is_none_or(is_call)
     }
 
@@ -74,7 +84,7 @@ impl<'p> Code<'p> {
             let naming_it =
                 relocations.filter(|relocation| aliases.contains(&relocation.symbol) && relocation.addend == 0);
             let naming_it: HashSet<_> = naming_it.map(|relocation| relocation.offset / INSTRUCTION_SIZE).collect();
-            let is_call_of_it = move |&(index, instruction): &(usize, Instruction)| match instruction.flow() {
+            let is_call_of_it = move |&(index, instruction): &(usize, Instruction)| match instruction.flow {
                 Flow::Call(Callee::Relative(offset)) => code.address_of(index).plus(offset as u64).0 == start.0,
                 Flow::Call(Callee::Absolute) => naming_it.contains(&(index as u64)),
                 _ => false,
@@ -82,5 +92,15 @@ impl<'p> Code<'p> {
             code.instructions().enumerate().filter(is_call_of_it).map(move |(index, _)| code.address_of(index + 1))
         });
         calls.next().filter(|_| calls.next().is_none())
+    }
+}
+
+/// Decodes each code section once.
+#[derive(Default)]
+pub struct Functions(HashMap<Linked, Option<Rc<Slicer>>>);
+
+impl Functions {
+    pub fn slicer(&mut self, code: Code<'_>) -> Option<Rc<Slicer>> {
+        self.0.entry(code.text.start).or_insert_with(|| code.slicer().map(Rc::new)).clone()
     }
 }

@@ -4,16 +4,17 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::blame::{self, Blame};
 use super::code::Code;
+use super::dataflow::Ran;
 use super::exception::{self, ASSERT, Class};
+use super::guilt::Blame;
 use super::stop::{Stop, Stops};
-use super::{assert, groups, unwind};
+use super::{assert, blame, groups, unwind};
 use crate::address::{Address, Linked};
 use crate::diagnose::{self, Activity, BareTrap, Cause, Certainty, Finding, Gap, GpuFault, Note, Rule, Snapshot, Trap};
 use crate::diagnose::{GpuFinding, GpuGroup, GpuSide};
 use crate::dump::nvidia::{Device, Grid, Lane, NvidiaDump, UNKNOWN_EXCEPTION, Warp};
-use crate::isa::sass::{Flow, Instruction, Ran};
+use crate::isa::sass::{Flow, Generation, Instruction};
 use crate::process::Process;
 use crate::stack::Stack;
 use crate::symbols::demangle;
@@ -54,7 +55,7 @@ fn incident<'p>(process: &'p Process, warp: Warp<'p>, stops: &mut Stops<'p>) -> 
     };
     let (failure, at) = match (warp.lanes().find_map(Lane::exception), warp.error_pc()) {
         (Some(ASSERT), _) => (Failure::Assert, stopped_by(|stop| matches!(stop, Stop::Assert(_)))?),
-        (_, Some(pc)) if instruction_at(process, warp.device(), pc).is_some_and(|found| found.flow() == Flow::Trap) => {
+        (_, Some(pc)) if instruction_at(process, warp.device(), pc).is_some_and(|found| found.flow == Flow::Trap) => {
             (Failure::Trap, vec![pc])
         }
         (None, None) if warp.is_broken() => (Failure::Trap, stopped_by(|stop| stop == Stop::Trap)?),
@@ -145,11 +146,12 @@ fn of_incident<'p>(
     side.block = Some(blamed.block().index);
     side.driver_message = blamed.recorded_fault().and_then(|fault| fault.message.clone());
     if blame.certainty == Certainty::Unknown {
-        side.suspects = groups::ranges_of(&blame.lanes);
+        let (oddest, rest) = blame.lanes.split_at(blame.oddest);
+        side.suspects = [groups::ranges_of(oddest), groups::ranges_of(rest)].concat();
     } else {
         (side.thread, side.guilty) = (first.map(Lane::thread), groups::ranges_of(&blame.lanes));
     }
-    (side.certainty, side.evidence) = (blame.certainty, Some(blame.evidence));
+    (side.certainty, side.evidence, side.why) = (blame.certainty, Some(blame.evidence), side.why.or(blame.why));
     finding.notes.extend(warp.block().fault_target.map(Note::RemoteSharedMemory));
     finding.gaps.extend(undecoded(device));
     Some(GpuFinding { finding, side, groups, unattributed: false })
@@ -165,7 +167,7 @@ fn described(device: &Device) -> diagnose::Device {
 }
 
 fn undecoded(device: &Device) -> Option<Gap> {
-    (!Instruction::new(0, device.sm).is_supported()).then(|| Gap::CodeNotDecoded { architecture: architecture(device) })
+    Generation::of(device.sm).is_none().then(|| Gap::CodeNotDecoded { architecture: architecture(device) })
 }
 
 fn launch(process: &Process, device: &Device, grid: Option<&Grid>) -> GpuSide {
@@ -200,7 +202,7 @@ fn of_exception(side: &mut GpuSide, number: u32, at: Option<Instruction>, blame:
     side.fault = Some(fault);
     if finding.cause.is_stack_overflow() {
         finding.notes.push(Note::StackLimitCanBeRaised);
-    } else if exception::is_of_bad_address(number, at.and_then(Instruction::memory_access)) {
+    } else if exception::is_of_bad_address(number, at.and_then(|at| at.memory_access())) {
         side.bad_address = true;
         finding.notes.extend((class == Class::Instruction).then_some(Note::IllegalForSharedAddress));
     }

@@ -3,12 +3,14 @@
 use gimli::constants as dw;
 
 use crate::address::{Address, Pointer, Space};
-use crate::dump::nvidia::{Lane, WINDOW};
+use crate::diagnose::address::AddressMap;
+use crate::dump::nvidia::{Lane, WINDOW, Warp};
 use crate::process::Process;
 use crate::symbols::dwarf::Die;
 
 /// The bank that holds `__constant__` variables.
 const USER_CONSTANTS: u8 = 3;
+const CONSTANT_BANKS: u8 = 32;
 
 /// nvcc gives a variable's address as a plain number, and its address space in an attribute.
 pub fn variable_place(lane: Option<Lane<'_>>, variable: Die<'_>, address: Address) -> Pointer {
@@ -48,4 +50,13 @@ pub fn read(process: &Process, lane: Lane<'_>, pointer: Pointer, buffer: &mut [u
         }),
         Space::WaveLocal => false,
     }
+}
+
+/// What the dumps show of the global memory around a warp's launch.
+pub fn address_map<'p>(process: &'p Process, warp: Warp<'_>) -> AddressMap<'p> {
+    let (dump, grid) = (warp.dump, warp.grid());
+    let saved = dump.global_memory().iter().map(|region| region.start.0..region.range().end.0).collect();
+    let banks = (0..CONSTANT_BANKS).filter_map(|bank| Some(dump.constant_bank(grid, bank)?.0.0));
+    let fences = banks.chain([grid.entry.0, grid.shared_window.start, grid.local_window.start]);
+    AddressMap::new(process, grid.entry, saved, fences.filter(|&fence| fence != 0).collect())
 }

@@ -1,15 +1,18 @@
 //! An NVIDIA GPU, behind the shared interface.
 
+mod access;
 mod address;
 mod assert;
 mod blame;
+mod cause;
 mod code;
+mod dataflow;
 mod diagnose;
 mod exception;
 mod groups;
+mod guilt;
 mod memory;
 mod operand;
-mod placement;
 mod stop;
 mod unwind;
 mod variables;

@@ -1,110 +1,102 @@
-//! What a lane's registers still tell of the address that an instruction used.
+//! The address that a lane gave the faulting instruction, as far as it can be had.
 
-use super::stop::with_surviving_state;
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use super::code::Code;
+use super::dataflow::{LaneHistory, Moment, Paths};
+use super::stop;
+use crate::address::Address;
 use crate::diagnose::PartialAddress;
+use crate::diagnose::dataflow::{Load, Node, Op, Values};
 use crate::dump::nvidia::Lane;
-use crate::isa::sass::{Address, LeadUp, Writes};
+use crate::isa::sass;
 use crate::process::Process;
 
-/// `since` is what the lane may have written after the instruction.
-pub fn used_address(
-    address: &Address,
-    lead_up: &LeadUp,
-    process: &Process,
-    lane: Lane<'_>,
-    since: Writes,
-) -> PartialAddress {
-    let intact = |register| with_surviving_state(process, lane, since, |surviving| lead_up.value(register, surviving));
-    let with_zero = |lost| address.evaluate(|register| if Some(register) == lost { Some(0) } else { intact(register) });
-    let pair = address.base.filter(|base| base.high.is_some());
-    let whole = address.evaluate(intact).map(PartialAddress::Whole);
-    let high = || with_zero(Some(pair?.low)).map(PartialAddress::HighHalf);
-    let low = || with_zero(pair?.high).map(|sum| PartialAddress::LowHalf(sum as u32));
-    whole.or_else(high).or_else(low).unwrap_or(PartialAddress::Nothing)
+/// Warps that are asked for a value that a faulted one has lost.
+const WITNESSES: usize = 64;
+
+/// One lane at the faulting instruction.
+pub struct Used<'a> {
+    pub values: Values<'a>,
+    /// The low half and the high half of the address.
+    pub nodes: [Node; 2],
+    pub address: PartialAddress,
+    /// It rests on memory that may have changed since the lane read it.
+    pub is_recalled: bool,
 }
 
-#[cfg(test)]
-mod tests {
-    use std::path::Path;
+pub struct Operands<'a> {
+    pub process: &'a Process,
+    code: Code<'a>,
+    pub paths: &'a Paths,
+    /// By load and address.
+    witnessed: RefCell<HashMap<(Node, u64), Option<u32>>>,
+}
 
-    use super::*;
-    use crate::dump::nvidia::NvidiaDump;
-    use crate::dump::unpack::UnpackOptions;
-    use crate::dump::{Dump, GpuDump};
-    use crate::gpu::nvidia::attach;
-    use crate::gpu::nvidia::stop::Stops;
-    use crate::isa::sass::Ran;
+impl<'a> Operands<'a> {
+    pub fn new(process: &'a Process, code: Code<'a>, paths: &'a Paths) -> Self {
+        Self { process, code, paths, witnessed: RefCell::default() }
+    }
 
-    fn open(path: &Path) -> (Process, NvidiaDump) {
-        let dump = Dump::open(path, UnpackOptions { max_size: u64::MAX, progress: false }).unwrap();
-        let Ok((mut process, Some(GpuDump::Nvidia(dump)))) = Process::new(vec![dump], Default::default()) else {
-            panic!("{} is no NVIDIA dump", path.display())
+    /// Supposing that the lane ran the instruction.
+    pub fn values(&self, lane: Lane<'a>, history: LaneHistory) -> Values<'a> {
+        let slicer = &self.paths.slicer;
+        let enabled = slicer.at(self.paths.fault).enabled();
+        let mut values = slicer.values(self.process, lane, stop::moment(self.code, self.paths, lane, history));
+        values.assume_true(enabled);
+        values
+    }
+
+    pub fn used(&self, address: &sass::Address, lane: Lane<'a>, history: LaneHistory) -> Used<'a> {
+        let at = self.paths.slicer.at(self.paths.fault);
+        let (nodes, values) = (at.address(address), self.values(lane, history));
+        let read = |values: &Values<'_>, lost: Option<sass::Register>| {
+            address.evaluate(|register| if Some(register) == lost { Some(0) } else { values.get(at.register(register)) })
         };
-        let dump = attach(*dump, &mut process);
-        (process, dump)
+        if let Some(whole) = read(&values, None) {
+            return Used { values, nodes, address: PartialAddress::Whole(whole), is_recalled: false };
+        }
+        let pair = address.base.filter(|base| base.high.is_some());
+        let high = || read(&values, Some(pair?.low)).map(PartialAddress::HighHalf);
+        let low = || read(&values, pair?.high).map(|sum| PartialAddress::LowHalf(sum as u32));
+        let partial = high().or_else(low).unwrap_or(PartialAddress::Nothing);
+        let mut recalled = self.values(lane, history);
+        self.recall(&mut recalled, nodes, lane);
+        let is_consistent = |values: &Values<'_>| {
+            let mut slices = nodes.into_iter().flat_map(|half| values.slice(half));
+            slices.all(|node| values.observer.surviving(node).zip(values.computed(node)).is_none_or(|(held, value)| held == value))
+        };
+        match read(&recalled, None).filter(|_| is_consistent(&recalled)) {
+            Some(whole) => Used { values: recalled, nodes, address: PartialAddress::Whole(whole), is_recalled: true },
+            None => Used { values, nodes, address: partial, is_recalled: false },
+        }
     }
 
-    #[test]
-    fn a_switchs_targets_are_those_that_cuobjdump_lists() {
-        let (process, dump) =
-            open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/nvidia/switch-lineinfo-light.nvcudmp.zst"));
-        let warp = dump.warps().find(|warp| warp.error_pc().is_some()).unwrap();
-        let tables = Stops::new(&process).paths(warp.lanes().next().unwrap()).unwrap().0.jump_tables();
-        assert_eq!(
-            (tables.len(), &tables[&0x3e][..], &tables[&0x70][..]),
-            (4, &[0x41, 0x4a, 0x3f, 0x89][..], &[0x78, 0x7e, 0x71][..])
-        );
-    }
-
-    #[test]
-    fn no_lane_that_must_have_run_the_instruction_is_refuted() {
-        let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/nvidia")).unwrap();
-        let mut checked = 0;
-        for path in files.map(|file| file.unwrap().path()).filter(|path| path.to_string_lossy().contains(".nvcudmp")) {
-            let (process, dump) = open(&path);
-            let mut stops = Stops::new(&process);
-            for lane in dump.warps().flat_map(|warp| warp.lanes()) {
-                let history = stops.history(lane);
-                if let (Ran::Yes, Some((_, paths))) = (history.ran, stops.paths(lane)) {
-                    let is_refuted =
-                        with_surviving_state(&process, lane, history.since, |left| paths.lead_up().is_refuted(left));
-                    assert!(!is_refuted, "{}, lane {}", path.display(), lane.number());
-                    checked += 1;
-                }
+    /// Finds again what the lane loaded on its way to these nodes, and has overwritten since.
+    pub fn recall(&self, values: &mut Values<'_>, nodes: [Node; 2], lane: Lane<'a>) {
+        for node in Vec::from_iter(nodes.into_iter().flat_map(|half| values.slice(half))) {
+            if let (Op::Loaded(load @ Load { is_global: true, width: 4.., .. }), None) = (values.graph.op(node), values.get(node))
+                && let Some(address) = values.pair(load.address)
+                && let Some(word) = self.saved(load, address).or_else(|| self.witnessed(node, load, address, lane))
+            {
+                values.assume(node, word);
             }
         }
-        assert!(checked > 1000, "{checked}");
     }
 
-    /// The GPU is the reference for the arithmetic: its results are still in most dumps' registers.
-    #[test]
-    fn an_address_worked_out_again_is_the_one_that_the_gpu_had() {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/nvidia");
-        let mut compared = 0;
-        for name in ["async", "global", "most", "red", "shared-lane", "skipped", "streams", "vector", "volume"] {
-            let (process, dump) = open(&folder.join(format!("{name}-lineinfo-light.nvcudmp.zst")));
-            let mut stops = Stops::new(&process);
-            let warp = dump.warps().find(|warp| warp.error_pc().is_some()).unwrap();
-            for lane in warp.lanes() {
-                let (paths, history) = (stops.paths(lane).unwrap().1, stops.history(lane));
-                let (code, fault) = paths.code();
-                let (address, lead_up) = (code[fault].memory_access().unwrap().address, paths.lead_up());
-                let used = |since| used_address(&address, lead_up, &process, lane, since);
-                let setters = address.registers().map(|register| {
-                    code[..fault]
-                        .iter()
-                        .rev()
-                        .map(|setter| setter.writes())
-                        .find(|writes| writes.may_write(register))
-                        .unwrap()
-                });
-                let again = used(setters.fold(history.since, Writes::union));
-                if history.ran == Ran::Yes && again.whole().is_some() {
-                    assert_eq!(again, used(history.since), "{name}, lane {}", lane.number());
-                    compared += 1;
-                }
-            }
-        }
-        assert!(compared >= 96, "{compared}");
+    fn saved(&self, load: Load, address: u64) -> Option<u32> {
+        self.process.read_device_u32(Address(address).plus(4 * u64::from(load.word)))
+    }
+
+    /// What another warp of the block got from the same load at the same address.
+    fn witnessed(&self, node: Node, load: Load, address: u64, lane: Lane<'a>) -> Option<u32> {
+        *self.witnessed.borrow_mut().entry((node, address)).or_insert_with(|| {
+            let others = lane.warp.siblings().filter(|warp| warp.error_pc().is_none()).take(WITNESSES);
+            others.filter_map(|warp| warp.lanes().find(|other| other.number() == lane.number())).find_map(|other| {
+                let values = self.paths.slicer.values(self.process, other, Moment::at(self.code.index_of(other.pc())?));
+                values.get(node).filter(|_| values.pair(load.address) == Some(address))
+            })
+        })
     }
 }

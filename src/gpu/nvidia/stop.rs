@@ -3,14 +3,12 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::code::Code;
+use super::code::{Code, Functions};
+use super::dataflow::{LaneHistory, Moment, Paths, Ran, Slicer};
 use super::exception::ASSERT;
-use super::memory;
-use crate::address::{Address, CodeAddress, Pointer, Space};
+use crate::address::{Address, CodeAddress};
 use crate::dump::nvidia::Lane;
-use crate::isa::sass::{
-    Barrier, Flow, INSTRUCTION_SIZE, Instruction, LaneHistory, Paths, Ran, Register, SurvivingState, Writes,
-};
+use crate::isa::sass::{Barrier, Flow, INSTRUCTION_SIZE, Operation, Register, Source};
 use crate::process::Process;
 
 const RETURN_ADDRESS: [Register; 2] = [Register::General(20), Register::General(21)];
@@ -50,15 +48,19 @@ type Circumstances = (Address, Address, bool, u16);
 /// Works out stops, and remembers what the many lanes of a launch have in common.
 pub struct Stops<'p> {
     process: &'p Process,
+    functions: Functions,
     paths: HashMap<Address, Option<(Code<'p>, Rc<Paths>)>>,
     histories: HashMap<Circumstances, LaneHistory>,
+    /// By warp and lane, for those whose registers had to be looked at.
+    refined: HashMap<(usize, u32), Ran>,
     /// The flow of the instructions before and at the last PC that was asked about.
     around: Option<(Address, [Option<Flow>; 2])>,
 }
 
 impl<'p> Stops<'p> {
     pub fn new(process: &'p Process) -> Self {
-        Self { process, paths: HashMap::new(), histories: HashMap::new(), around: None }
+        let (functions, paths, histories, refined, around) = Default::default();
+        Self { process, functions, paths, histories, refined, around }
     }
 
     /// A lane that may have come another way than by the faulting instruction stands where it stopped.
@@ -98,7 +100,11 @@ impl<'p> Stops<'p> {
     /// The warp turns to the lanes at a `WARPSYNC` now and then, so they can be active and yet unable to pass.
     fn lacks_partners(&self, lane: Lane<'p>) -> Option<bool> {
         let instruction = Code::at(self.process, lane.pc(), lane.warp.device().sm)?.instruction(lane.pc())?;
-        let mask = instruction.warp_sync_mask(|register| lane.register(register))?;
+        let mask = match instruction.operation {
+            Operation::WarpSync(Source::Register(register)) => lane.register(register)?,
+            Operation::WarpSync(Source::Immediate(mask)) => mask as u32,
+            _ => return None,
+        };
         let is_named = |other: &Lane<'_>| mask.checked_shr(other.number()).is_some_and(|bits| bits & 1 != 0);
         Some(lane.warp.lanes().filter(is_named).any(|other| other.pc() != lane.pc()))
     }
@@ -115,9 +121,15 @@ impl<'p> Stops<'p> {
         let pc = lane.pc();
         let known = self.around.filter(|known| known.0 == pc).unwrap_or_else(|| {
             let code = Code::at(self.process, pc, lane.warp.device().sm);
-            (pc, [pc.minus(INSTRUCTION_SIZE), pc].map(|address| code?.instruction(address).map(Instruction::flow)))
+            (pc, [pc.minus(INSTRUCTION_SIZE), pc].map(|address| code?.instruction(address).map(|found| found.flow)))
         });
         self.around.insert(known).1
+    }
+
+    /// The function that has this instruction, and its index there.
+    pub fn locate(&mut self, lane: Lane<'p>, address: Address) -> Option<(Code<'p>, Rc<Slicer>, usize)> {
+        let code = Code::at(self.process, address, lane.warp.device().sm)?;
+        Some((code, self.functions.slicer(code)?, code.index_of(address)?))
     }
 
     /// The function in which the lane's warp faulted, and the ways through it.
@@ -125,8 +137,7 @@ impl<'p> Stops<'p> {
         let fault = lane.warp.error_pc()?;
         let paths = self.paths.entry(fault).or_insert_with(|| {
             let code = Code::at(self.process, fault, lane.warp.device().sm)?;
-            code.instruction(fault)?;
-            Some((code, Rc::new(Paths::new(code.instructions().collect(), code.jump_tables(), code.index_of(fault)?)?)))
+            Some((code, Rc::new(Paths::new(self.functions.slicer(code)?, code.index_of(fault)?)?)))
         });
         paths.clone()
     }
@@ -147,25 +158,33 @@ impl<'p> Stops<'p> {
             let predicate = |register| lane.register(register).map(|value| value != 0);
             paths.history(code.index_of(lane.pc()), lane.is_active(), &predicate)
         });
-        let is_refuted = || {
-            with_surviving_state(self.process, lane, history.since, |surviving| paths.lead_up().is_refuted(surviving))
-        };
-        if matches!(history.ran, Ran::Maybe | Ran::IfEnabled) && is_refuted() { LaneHistory::NEVER } else { history }
+        if matches!(history.ran, Ran::Yes | Ran::No) {
+            return history;
+        }
+        let ran = *self.refined.entry((lane.warp.position(), lane.number())).or_insert_with(|| {
+            let moment = Moment { trusts_uniform: false, ..moment(code, &paths, lane, history) };
+            refined(self.process, &paths, lane, history.ran, moment)
+        });
+        if ran == Ran::No { LaneHistory::NEVER } else { LaneHistory { ran, ..history } }
     }
 }
 
-/// Calls `read` with what is left of a lane that may have written `since`.
-pub fn with_surviving_state<T>(
-    process: &Process,
-    lane: Lane<'_>,
-    since: Writes,
-    read: impl FnOnce(&SurvivingState<'_>) -> T,
-) -> T {
-    let constant = |bank, offset| {
-        let mut word = [0; 4];
-        memory::read(process, lane, Pointer::new(Space::Constant(bank), offset), &mut word)
-            .then(|| u32::from_le_bytes(word))
-    };
-    let indices = [lane.thread(), lane.warp.block().index];
-    read(&SurvivingState { since, indices, register: &|register| lane.register(register), constant: &constant })
+/// The latest moment at which a lane that ran the faulting instruction is known to have been.
+pub fn moment(code: Code<'_>, paths: &Paths, lane: Lane<'_>, history: LaneHistory) -> Moment {
+    match code.index_of(lane.pc()) {
+        Some(stop) if paths.function().is_straight(paths.fault, stop) => Moment::at(stop),
+        _ => Moment { lost: history.since.union(paths.instruction().writes), ..Moment::at(paths.fault) },
+    }
+}
+
+/// The registers can tell what the predicates no longer do.
+fn refined(process: &Process, paths: &Paths, lane: Lane<'_>, ran: Ran, moment: Moment) -> Ran {
+    let (slicer, enabled) = (&paths.slicer, paths.slicer.at(paths.fault).enabled());
+    let mut values = slicer.values(process, lane, moment);
+    match values.get(enabled) {
+        Some(0) => return Ran::No,
+        Some(_) if ran == Ran::IfEnabled => return Ran::Yes,
+        _ => values.assume_true(enabled),
+    }
+    if slicer.is_refuted(lane, moment, &values) { Ran::No } else { ran }
 }

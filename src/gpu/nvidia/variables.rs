@@ -1,12 +1,13 @@
 //! A call's registers, the PTX registers that DWARF names, and a kernel's parameters.
 
-use super::code::Code;
+use super::code::{Code, Functions};
+use super::dataflow::Paths;
 use super::exception::ASSERT;
 use super::thread_of;
 use crate::address::{Address, CodeAddress, Linked, Pointer, Space};
 use crate::dump::nvidia::Lane;
 use crate::expr::{Held, Location, Missing};
-use crate::isa::sass::{INSTRUCTION_SIZE, Paths, Register, Writes};
+use crate::isa::sass::{INSTRUCTION_SIZE, Register, Writes};
 use crate::isa::{self, RegisterId, Registers};
 use crate::process::Process;
 use crate::stack::{Call, KernelParameter, Trust};
@@ -86,7 +87,8 @@ fn writes_since_fault(process: &Process, lane: Lane<'_>, call: &Call) -> Option<
         return None;
     }
     let code = Code::at(process, shown, lane.warp.device().sm)?;
-    let paths = Paths::new(code.instructions().collect(), code.jump_tables(), code.index_of(shown)?);
+    let fault = code.index_of(shown)?;
+    let paths = Functions::default().slicer(code).and_then(|slicer| Paths::new(slicer, fault));
     Some(paths.map_or(Writes::Unknown, |paths| paths.history(code.index_of(reached), true, &|_| None).since))
 }
 

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use super::PT;
+/// The general register that reads as zero and discards what is written to it.
+pub(super) const RZ: u8 = 255;
+/// The predicate that is always true.
+pub(super) const PT: u8 = 7;
 
 /// A register that holds state. The constants RZ, URZ, PT and UPT are not among them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,11 +22,23 @@ pub enum Register {
 
 impl Register {
     /// The register `distance` places on, which holds a later word of a wide value.
-    pub(super) fn plus(self, distance: u8) -> Self {
+    pub fn plus(self, distance: u8) -> Self {
         match self {
             Self::General(number) => Self::General(number.saturating_add(distance)),
             Self::Uniform(number) => Self::Uniform(number.saturating_add(distance)),
             predicate => predicate,
+        }
+    }
+}
+
+impl From<Register> for u32 {
+    /// A number for each register: 256 for each kind of register, then 8 for each kind of predicate.
+    fn from(register: Register) -> Self {
+        match register {
+            Register::General(number) => number.into(),
+            Register::Uniform(number) => 256 + Self::from(number),
+            Register::Predicate(number) => 512 + Self::from(number.min(PT)),
+            Register::UniformPredicate(number) => 520 + Self::from(number.min(PT)),
         }
     }
 }
@@ -60,6 +75,10 @@ impl Predicate {
         }
     }
 
+    pub(super) fn unless_always_false(self) -> Option<Self> {
+        (self.number != PT || !self.negated).then_some(self)
+    }
+
     pub(super) fn unless_always_true(self) -> Option<Self> {
         (self.number != PT || self.negated).then_some(self)
     }
@@ -79,15 +98,15 @@ impl fmt::Display for Predicate {
 }
 
 /// A set of registers of all four kinds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RegisterSet {
-    /// 256 bits for each kind.
-    bits: [u128; 8],
+    bits: [u64; 9],
 }
 
 impl RegisterSet {
-    /// Whether `register` is in the set.
-    pub fn contains(&self, register: Register) -> bool {
+    pub(super) const EMPTY: Self = Self { bits: [0; 9] };
+
+    fn contains(&self, register: Register) -> bool {
         let (index, mask) = Self::position(register);
         self.bits[index] & mask != 0
     }
@@ -101,17 +120,35 @@ impl RegisterSet {
         self
     }
 
-    pub(super) fn union(self, other: Self) -> Self {
-        Self { bits: std::array::from_fn(|index| self.bits[index] | other.bits[index]) }
+    fn position(register: Register) -> (usize, u64) {
+        let bit = u32::from(register) as usize;
+        (bit / 64, 1 << (bit % 64))
+    }
+}
+
+/// The registers that an instruction may change: never too few, and seldom too many.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Writes {
+    /// No register outside this set changes.
+    Only(RegisterSet),
+    /// Any register may change: the instruction is a call, or is not decoded.
+    Unknown,
+}
+
+impl Writes {
+    pub const NOTHING: Self = Self::Only(RegisterSet::EMPTY);
+
+    /// Whether `register` may hold another value afterwards.
+    pub fn may_write(&self, register: Register) -> bool {
+        match self {
+            Self::Only(set) => set.contains(register),
+            Self::Unknown => true,
+        }
     }
 
-    fn position(register: Register) -> (usize, u128) {
-        let (kind, number) = match register {
-            Register::General(number) => (0, number),
-            Register::Uniform(number) => (1, number),
-            Register::Predicate(number) => (2, number),
-            Register::UniformPredicate(number) => (3, number),
-        };
-        (2 * kind + usize::from(number / 128), 1 << (number % 128))
+    /// What either may change.
+    pub fn union(self, other: Self) -> Self {
+        let (Self::Only(first), Self::Only(second)) = (self, other) else { return Self::Unknown };
+        Self::Only(RegisterSet { bits: std::array::from_fn(|index| first.bits[index] | second.bits[index]) })
     }
 }

@@ -3,7 +3,7 @@
 use indicatif::BinaryBytes;
 
 use super::{Statement, say};
-use crate::diagnose::{ActiveLanes, AddressFlaw, Caveat, Distance, Evidence, Offset, Rule, ThreadRule};
+use crate::diagnose::{ActiveLanes, AddressFlaw, Caveat, Evidence, Offset, Rule, ThreadRule};
 use crate::plural::counted;
 
 pub fn thread_rule(rule: ThreadRule) -> Statement {
@@ -121,6 +121,9 @@ fn caveat(caveat: Caveat) -> String {
             format!("{count} more in the warp hold bad addresses, with no sign that they used them")
         }
         Caveat::MayHaveExited => "it can also be a thread of the warp that has exited".to_owned(),
+        Caveat::MayBeLaterTurn => "the address may be that of a later turn of the loop".to_owned(),
+        Caveat::Recalled => "an overwritten operand was read again from memory, or from another warp".to_owned(),
+        Caveat::OddestFirst(count) => format!("the {} with the oddest address come first, as a hunch", counted(count as u64, "thread")),
         Caveat::UnexplainedWarps(count) => {
             format!("in {} that faulted here no thread can be named", counted(count, "more warp"))
         }
@@ -131,11 +134,9 @@ fn caveat(caveat: Caveat) -> String {
 
 /// Completes "its address …".
 fn address_flaw(flaw: &AddressFlaw) -> Statement {
-    let in_page = |code, start, how: &str| say(code, format!("lies in the 2 MiB from {start}, {how}"));
     match *flaw {
         AddressFlaw::Null => say("null", "is null"),
         AddressFlaw::NearNull => say("near_null", "is an offset from a null pointer"),
-        AddressFlaw::ZeroHighHalf => say("zero_high_half", "has a high half of 0, like a null or truncated pointer"),
         AddressFlaw::OutsideAddressSpace => say("outside_address_space", "lies outside the GPU's address space"),
         AddressFlaw::Misaligned { width } => say("misaligned", format!("is not a multiple of {width}")),
         AddressFlaw::InForbiddenWindow => say(
@@ -163,63 +164,29 @@ fn address_flaw(flaw: &AddressFlaw) -> Statement {
         AddressFlaw::PastConstantBank { bank, size } => {
             say("past_constant_bank", format!("lies outside constant bank {bank}, which ends at {size:#x}"))
         }
-        AddressFlaw::FarFromPointers(how_far) => say("far_from_pointers", distance(how_far)),
-        AddressFlaw::Outlier(how_far) => {
-            say("outlier", format!("{}, and the other lanes' are close to one", distance(how_far)))
-        }
+        AddressFlaw::NotInProcess => say("not_in_process", "lies where the process has no mapping"),
+        AddressFlaw::Wild => say("wild", "lies terabytes from any place where the driver puts memory"),
+        AddressFlaw::NotInDump => say("not_in_dump", "lies in none of the memory that the dump holds, unlike its pointer"),
         AddressFlaw::BeyondDriverMemory(how_far) => {
             say("beyond_driver_memory", format!("{}, and the driver's own memory lies between them", offset(how_far)))
         }
-        AddressFlaw::BeforeBase(how_far) => say("before_base", format!("{}, unlike the other lanes'", offset(how_far))),
+        AddressFlaw::FarFromBase(how_far) => say("far_from_pointers", offset(how_far)),
+        AddressFlaw::Overflowed(how_far) => say("overflowed", format!("{}, because its index overflowed", offset(how_far))),
         AddressFlaw::FarthestFromBase(how_far) => say(
             "farthest_from_base",
-            format!(
-                "{}; the rest of the warp's are nearer to it, so they can be bad only if this one is",
-                offset(how_far)
-            ),
+            format!("{}; the others in doubt are nearer to it, so they can be bad only if this one is", offset(how_far)),
         ),
-        AddressFlaw::NotInDump => {
-            say("not_in_dump", "lies in none of the memory that the dump holds, unlike the other lanes'")
+        AddressFlaw::WarpInUnmappedPage(start) => say(
+            "warp_in_unmapped_page",
+            format!("lies in the 2 MiB from {start}, like all in the warp, so nothing is mapped there"),
+        ),
+        AddressFlaw::OthersCleared(count) => {
+            say("others_cleared", format!("is left when the {} shown to be good are set aside", counted(count as u64, "lane")))
         }
-        AddressFlaw::OnlyGlobalAddress => {
-            say("only_global_address", "is the only one in the warp that is not in shared or local memory")
-        }
-        AddressFlaw::WarpInParametersPage(start) => in_page(
-            "warp_in_parameters_page",
-            start,
-            "like all in the warp; a parameter points there, so it may be freed or a host pointer",
-        ),
-        AddressFlaw::WarpInUnmappedPage(start) => {
-            in_page("warp_in_unmapped_page", start, "like all in the warp, so nothing is mapped there")
-        }
-        AddressFlaw::AloneInPage(start) => in_page(
-            "alone_in_page",
-            start,
-            "while the rest of the warp's are beside a pointer in the kernel's parameters",
-        ),
-        AddressFlaw::JustPastPageBoundary(start) => say(
-            "just_past_page_boundary",
-            format!("is just past the 2 MiB boundary at {start}, and the rest of the warp's are just before it"),
-        ),
     }
 }
 
-fn size(bytes: u64, is_exact: bool) -> String {
-    format!("{}{}", if is_exact { "" } else { "at least " }, BinaryBytes(bytes))
-}
-
-fn distance(Distance { bytes, is_exact, from_parameter }: Distance) -> String {
-    let origin = if from_parameter {
-        "the nearest pointer in the kernel's parameters"
-    } else {
-        "any memory that the kernel is known to use"
-    };
-    format!("is {} from {origin}", size(bytes, is_exact))
-}
-
-fn offset(Offset { bytes, is_exact, is_before, base, is_only_base }: Offset) -> String {
-    let side = if is_before { "before" } else { "past" };
-    let which =
-        if is_only_base { "the parameter that it was made from" } else { "a parameter that it can be made from" };
-    format!("is {} {side} {base}, {which}", size(bytes, is_exact))
+fn offset(Offset { bytes, is_exact, is_before, base }: Offset) -> String {
+    let (bound, side) = (if is_exact { "" } else { "at least " }, if is_before { "before" } else { "past" });
+    format!("is {bound}{} {side} {base}, the pointer that it was made from", BinaryBytes(bytes))
 }

@@ -2,6 +2,7 @@
 //!
 //! The code beside each sentence is part of the JSON format, and must stay.
 
+mod bad_address;
 mod cause;
 mod evidence;
 mod files;
@@ -11,6 +12,7 @@ mod gpu;
 mod note;
 mod query;
 mod waits;
+mod why;
 
 pub use cause::cause;
 pub use evidence::{evidence, thread_rule};
@@ -21,6 +23,7 @@ pub use gpu::{activity, device, numbered_fault};
 pub use note::note;
 pub use query::{doubt, failed_query, no_variables, other_thread, python_error, python_thread, search_cut_short};
 pub use waits::{deadlock, waits_for};
+pub use why::why;
 
 /// A fact in words, with the stable name by which programs know it.
 pub struct Statement {

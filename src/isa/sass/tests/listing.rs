@@ -1,8 +1,7 @@
 //! Reads the expected answers out of nvdisasm's text, without the decoder's help.
 
-use super::super::constants::{Move, Source};
-use super::super::memory::Operand;
-use super::super::{Address, Instruction, Predicate, Register};
+use super::super::operands::Operand;
+use super::super::{Address, Generation, Instruction, Move, Predicate, Register, Source};
 
 /// One line of a fixture.
 pub struct Line<'a> {
@@ -31,7 +30,7 @@ pub fn parse(fixture: &str) -> impl Iterator<Item = Line<'_>> {
         let sm = sm.parse().unwrap();
         Line {
             raw,
-            instruction: Instruction::new(u128::from_str_radix(word, 16).unwrap(), sm),
+            instruction: Instruction::decode(u128::from_str_radix(word, 16).unwrap(), Generation::of(sm).unwrap()),
             guard,
             mnemonic: modifiers.remove(0),
             modifiers,
@@ -134,6 +133,10 @@ impl Line<'_> {
     pub fn as_move(&self) -> Option<Move> {
         let mut count = 1 + u8::from(self.has("64"));
         let source = match (self.mnemonic, &self.operands[1..]) {
+            ("R2UR", [source]) if self.operands[0].starts_with('U') => source_operand(source)?,
+            ("R2UR", [destination, source]) if self.modifiers.is_empty() => {
+                return Some(Move { destination: register(destination)?, source: source_operand(source)?, count: 1 });
+            }
             ("MOV" | "UMOV", [source]) | ("IMAD", ["RZ" | "-RZ", _, source]) => {
                 if self.has("WIDE") || self.has("HI") {
                     return None;

@@ -5,9 +5,12 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
-use super::constants::straight_line_start;
-use super::{Flow, Instruction, LeadUp, Predicate, Register, Writes};
+use super::function::Function;
+use super::slicer::Slicer;
+use crate::diagnose::dataflow::Edge;
+use crate::isa::sass::{Flow, Instruction, Predicate, Register, Writes};
 
 /// Instructions visited for one fault, over all its lanes.
 const STEPS: usize = 1 << 22;
@@ -41,9 +44,6 @@ impl LaneHistory {
     pub const NEVER: Self = Self { ran: Ran::No, since: Writes::Unknown };
 }
 
-/// For each jump through a table, the indices that it can lead to.
-pub type JumpTables = HashMap<usize, Vec<usize>>;
-
 /// The value of a predicate register where the lane stopped.
 type Predicates<'a> = &'a dyn Fn(Register) -> Option<bool>;
 
@@ -70,12 +70,8 @@ struct Search {
 
 /// The ways through one function, around one faulting instruction.
 pub struct Paths {
-    code: Vec<Instruction>,
-    fault: usize,
-    /// The straight line that leads to the faulting instruction.
-    lead_up: LeadUp,
-    /// The jumps and direct calls to each index.
-    jumps_to: HashMap<usize, Vec<usize>>,
+    pub slicer: Rc<Slicer>,
+    pub fault: usize,
     /// A warp is stopped before it uses the result of a load that faulted.
     until_result: Reach,
     unbounded: Reach,
@@ -83,45 +79,30 @@ pub struct Paths {
 }
 
 impl Paths {
-    /// `code` is a whole function, and `fault` an index into it.
-    pub fn new(code: Vec<Instruction>, tables: JumpTables, fault: usize) -> Option<Self> {
-        let scoreboard = code.get(fault)?.result_scoreboard();
-        let mut jumps_to: HashMap<usize, Vec<usize>> = HashMap::new();
-        for (index, instruction) in code.iter().enumerate() {
-            instruction.targets(index, &tables).for_each(|target| jumps_to.entry(target).or_default().push(index));
-        }
-        let entries = tables.values().flatten().copied().filter(|&entry| entry <= fault);
-        let lead_up = LeadUp::of(&code[entries.fold(straight_line_start(&code, fault), usize::max)..=fault]);
-        let [until_result, unbounded] =
-            [scoreboard, None].map(|scoreboard| Reach::of(&code, &tables, fault, scoreboard));
-        Some(Self { code, fault, lead_up, jumps_to, until_result, unbounded, steps: Cell::new(0) })
+    /// `fault` is an index into the function.
+    pub fn new(slicer: Rc<Slicer>, fault: usize) -> Option<Self> {
+        let instruction = slicer.function().code.get(fault)?;
+        let scoreboard = instruction.scoreboards.result.filter(|_| instruction.memory_access().is_some());
+        let [until_result, unbounded] = [scoreboard, None].map(|scoreboard| Reach::of(slicer.function(), fault, scoreboard));
+        Some(Self { slicer, fault, until_result, unbounded, steps: Cell::new(0) })
     }
 
-    /// The function, and the index of the faulting instruction.
-    pub fn code(&self) -> (&[Instruction], usize) {
-        (&self.code, self.fault)
+    pub fn function(&self) -> &Function {
+        self.slicer.function()
     }
 
-    /// The straight line that ends with the faulting instruction.
-    pub fn lead_up(&self) -> &LeadUp {
-        &self.lead_up
+    pub fn instruction(&self) -> &Instruction {
+        &self.function().code[self.fault]
     }
 
-    /// Whether every lane that ran the faulting instruction had just run the one at `index`.
-    pub(super) fn ran_with_fault(&self, index: usize) -> bool {
-        self.fault.checked_sub(index).is_some_and(|distance| self.lead_up.ran_before_last(distance))
-    }
-
-    /// The instructions that can run just before `index`, and whether each gets there by a jump.
-    pub(super) fn sources(&self, index: usize) -> impl Iterator<Item = (usize, bool)> {
-        let above = index.checked_sub(1).filter(|&above| self.code[above].can_fall_through());
-        let jumps = self.jumps_to.get(&index).into_iter().flatten();
-        above.map(|above| (above, false)).into_iter().chain(jumps.map(|&jump| (jump, true)))
+    /// Whether the warp can have run the instruction at `index` between the fault and its stop.
+    pub fn may_follow(&self, index: usize) -> bool {
+        self.until_result.passed[index]
     }
 
     /// Whether the warp can have run the instruction again before it was stopped.
     pub fn may_repeat(&self) -> bool {
-        self.until_result.passed[self.fault]
+        self.may_follow(self.fault)
     }
 
     /// Whether any way leads from the faulting instruction to `stop`, which is `None` in another function.
@@ -132,36 +113,37 @@ impl Paths {
 
     /// Whether a lane can have run the instruction and exited before the warp was stopped.
     pub fn may_exit(&self) -> bool {
-        self.code
-            .iter()
-            .zip(&self.until_result.passed)
-            .any(|(instruction, &passed)| passed && instruction.flow() == Flow::Exit)
+        self.followers().any(|index| self.function().code[index].flow == Flow::Exit)
     }
 
     /// Whether some of the lanes that ran the instruction can have exited, and others not.
     pub fn may_exit_alone(&self) -> bool {
-        let parts_lanes = |instruction: &Instruction| match instruction.flow() {
+        let function = self.function();
+        let parts_lanes = |index: usize| match function.code[index].flow {
             Flow::Branch { offset: None } => true,
-            _ => instruction.diverts() && instruction.is_conditional(),
+            _ => function.diverts(index) && function.code[index].is_conditional(),
         };
-        let mut passed = self.code.iter().zip(&self.until_result.passed).filter(|found| *found.1);
-        self.may_exit() && passed.any(|found| parts_lanes(found.0))
+        self.may_exit() && self.followers().any(parts_lanes)
+    }
+
+    fn followers(&self) -> impl Iterator<Item = usize> {
+        (0..self.function().code.len()).filter(|&index| self.may_follow(index))
     }
 
     /// `stop` is the index of the lane's next instruction, if that is in this function.
     /// `active` says that the warp was running this lane when it was stopped.
     pub fn history(&self, stop: Option<usize>, active: bool, predicates: Predicates<'_>) -> LaneHistory {
         let elsewhere = if active || self.until_result.leaves { LaneHistory::UNKNOWN } else { LaneHistory::NEVER };
-        let Some(stop) = stop.filter(|&stop| stop < self.code.len()) else { return elsewhere };
+        let Some(stop) = stop.filter(|&stop| stop < self.function().code.len()) else { return elsewhere };
         let reach = match (self.until_result.stops[stop], self.unbounded.stops[stop]) {
             (true, _) => &self.until_result,
             (false, true) if active => &self.unbounded,
             // Some faults stop a warp at once.
-            _ if stop == self.fault && active => return self.through_fault(Writes::nothing(), true, predicates),
+            _ if stop == self.fault && active => return self.through_fault(Writes::NOTHING, true, predicates),
             _ if stop == self.fault && !self.unbounded.stops[stop] => return LaneHistory::NEVER,
             _ => return elsewhere,
         };
-        let searches = [Some(reach), None].map(|within| self.search(stop, Writes::nothing(), within, predicates));
+        let searches = [Some(reach), None].map(|within| self.search(stop, Writes::NOTHING, within, predicates));
         let [Some(after), Some(around)] = searches else { return LaneHistory::UNKNOWN };
         match after.since_fault {
             _ if reach.computed_jump && around.from_elsewhere => LaneHistory::UNKNOWN,
@@ -174,14 +156,14 @@ impl Paths {
 
     /// Whether any way into the faulting instruction agrees with the predicates that are left.
     fn may_arrive(&self, since: Writes, predicates: Predicates<'_>) -> bool {
-        let search = self.search(self.fault, since.union(self.code[self.fault].writes()), None, predicates);
+        let search = self.search(self.fault, since.union(self.instruction().writes), None, predicates);
         search.is_none_or(|search| search.from_entry || search.from_elsewhere || search.since_fault.is_some())
     }
 
     fn through_fault(&self, since: Writes, no_way_around: bool, predicates: Predicates<'_>) -> LaneHistory {
-        let instruction = self.code[self.fault];
-        let conditions = [instruction.guard(), instruction.memory_access().and_then(|access| access.condition)];
-        let held = conditions.map(|condition| holds(condition, since.union(instruction.writes()), predicates));
+        let instruction = self.instruction();
+        let conditions = [instruction.guard, instruction.memory_access().and_then(|access| access.condition)];
+        let held = conditions.map(|condition| holds(condition, since.union(instruction.writes), predicates));
         let ran = match held {
             _ if held.contains(&Some(false)) => Ran::No,
             _ if !no_way_around => Ran::Maybe,
@@ -209,12 +191,12 @@ impl Paths {
             }
             let after = written_from[&index];
             search.from_entry |= index == 0;
-            search.from_elsewhere |= index != 0 && self.sources(index).next().is_none();
-            for (source, jumped) in self.sources(index) {
+            search.from_elsewhere |= index != 0 && self.function().edges_into(index).next().is_none();
+            for edge @ Edge { from: source, .. } in self.function().edges_into(index) {
                 if source == self.fault {
                     search.since_fault = Some(search.since_fault.map_or(after, |since| since.union(after)));
                 } else if within.is_none_or(|reach| reach.passed[source])
-                    && let Some(written) = self.code[source].written_before(after, jumped, predicates)
+                    && let Some(written) = written_before(self.function(), edge, after, predicates)
                 {
                     let known = written_from.get(&source).copied();
                     let joined = known.map_or(written, |known| known.union(written));
@@ -240,62 +222,33 @@ fn holds(condition: Option<Predicate>, since: Writes, predicates: Predicates<'_>
     Some(value != condition.negated)
 }
 
+/// Adds the edge's instruction to what is written after it. `None` if the lane cannot have left it that way.
+fn written_before(function: &Function, edge: Edge, after: Writes, predicates: Predicates<'_>) -> Option<Writes> {
+    let instruction = &function.code[edge.from];
+    let both = after.union(instruction.changes());
+    match holds(instruction.guard, both, predicates) {
+        Some(false) => (!edge.jumps).then_some(after),
+        Some(true) if !edge.jumps && function.diverts(edge.from) && !instruction.has_second_condition => None,
+        _ => Some(both),
+    }
+}
+
 impl Reach {
-    fn of(code: &[Instruction], tables: &JumpTables, fault: usize, scoreboard: Option<u32>) -> Self {
-        let none = vec![false; code.len()];
+    fn of(function: &Function, fault: usize, scoreboard: Option<u8>) -> Self {
+        let none = vec![false; function.code.len()];
         let mut reach = Self { stops: none.clone(), passed: none, leaves: false, computed_jump: false };
         let mut pending = vec![fault];
         while let Some(index) = pending.pop() {
-            let instruction = code[index];
-            reach.computed_jump |= instruction.flow() == Flow::Branch { offset: None } && !tables.contains_key(&index);
-            reach.leaves |=
-                reach.computed_jump || matches!(instruction.flow(), Flow::Call(_) | Flow::Return | Flow::Unknown);
-            let next = instruction
-                .can_fall_through()
-                .then_some(index + 1)
-                .into_iter()
-                .chain(instruction.targets(index, tables));
-            for next in next.filter(|&next| next < code.len()) {
+            reach.computed_jump |= function.jumps_anywhere(index);
+            reach.leaves |= reach.computed_jump || matches!(function.code[index].flow, Flow::Call(_) | Flow::Return | Flow::Unknown);
+            for next in function.successors(index) {
                 let is_new = !std::mem::replace(&mut reach.stops[next], true);
-                if is_new && !scoreboard.is_some_and(|scoreboard| code[next].waits_for(scoreboard)) {
+                if is_new && !scoreboard.is_some_and(|scoreboard| function.code[next].scoreboards.waits_for(scoreboard)) {
                     reach.passed[next] = true;
                     pending.push(next);
                 }
             }
         }
         reach
-    }
-}
-
-impl Instruction {
-    fn targets(self, index: usize, tables: &JumpTables) -> impl Iterator<Item = usize> {
-        self.target(index).into_iter().chain(tables.get(&index).into_iter().flatten().copied())
-    }
-
-    fn diverts(self) -> bool {
-        matches!(self.flow(), Flow::Branch { .. } | Flow::Return | Flow::Exit)
-    }
-
-    fn can_fall_through(self) -> bool {
-        !self.diverts() || self.is_conditional()
-    }
-
-    /// The scoreboard that is released when a load's result has arrived.
-    fn result_scoreboard(self) -> Option<u32> {
-        Some(self.bits(110, 3)).filter(|&number| number < 6 && self.memory_access().is_some())
-    }
-
-    fn waits_for(self, scoreboard: u32) -> bool {
-        self.bit(116 + scoreboard)
-    }
-
-    /// Adds this instruction to what is written after it. `None` if the lane cannot have left it that way.
-    fn written_before(self, after: Writes, jumped: bool, predicates: Predicates<'_>) -> Option<Writes> {
-        let both = after.union(self.changes());
-        match holds(self.guard(), both, predicates) {
-            Some(false) => (!jumped).then_some(after),
-            Some(true) if !jumped && self.diverts() && !self.has_second_condition() => None,
-            _ => Some(both),
-        }
     }
 }

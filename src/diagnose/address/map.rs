@@ -1,0 +1,129 @@
+//! What is known of the GPU's address space. A dump has no list of allocations, so most of it is unknown.
+
+use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
+
+use crate::address::Address;
+use crate::process::Process;
+
+/// Nothing is ever mapped below this.
+pub const NULL_PAGE: u64 = 1 << 16;
+/// Nor from here on.
+pub const LIMIT: u64 = 1 << 57;
+/// Device memory is mapped in pages of this size.
+pub const PAGE: u64 = 2 << 20;
+/// Linux gives a process no address from here on unless it asks for one, which a GPU's driver does not.
+const USUAL_LIMIT: u64 = 1 << 47;
+/// The device heap and stream-ordered pools lie here, far below everything else.
+const POOLS: Range<u64> = 8 << 30..1 << 40;
+/// Where Linux loads a position-independent program, with its heap.
+const PROGRAM: Range<u64> = 0x5500_0000_0000..0x6600_0000_0000;
+/// All the mappings that the kernel places by itself lie closer together than this.
+const MAPPING_SPAN: u64 = 4 << 40;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Zone {
+    /// The GPU could use it.
+    Mapped,
+    Unmapped,
+    /// The GPU can use it only if the program has registered it.
+    Host(HostMemory),
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HostMemory {
+    /// The data of a program or library, or another file.
+    File(String),
+    /// The heap, a stack, or another anonymous mapping.
+    Anonymous,
+}
+
+pub struct AddressMap<'p> {
+    process: &'p Process,
+    /// The kernel's code.
+    code: u64,
+    /// The device memory that the dump holds, in order.
+    saved: Vec<Range<u64>>,
+    /// Pages that a load is known to have read.
+    read_pages: BTreeSet<u64>,
+    /// Addresses that are the driver's. No allocation spans one.
+    fences: Vec<u64>,
+}
+
+impl<'p> AddressMap<'p> {
+    pub fn new(process: &'p Process, code: Address, mut saved: Vec<Range<u64>>, fences: Vec<u64>) -> Self {
+        saved.sort_by_key(|range| range.start);
+        Self { process, code: code.0, saved, read_pages: BTreeSet::new(), fences }
+    }
+
+    pub fn note_read(&mut self, address: u64) {
+        self.read_pages.insert(address / PAGE);
+    }
+
+    /// What holds for all of these addresses.
+    pub fn zone(&self, addresses: RangeInclusive<u64>) -> Zone {
+        let (first, last) = addresses.into_inner();
+        let is_read = first / PAGE == last / PAGE && self.read_pages.contains(&(first / PAGE));
+        if is_read || self.saved_around(first).is_some_and(|saved| last < saved.end) {
+            Zone::Mapped
+        } else if last < NULL_PAGE || first >= LIMIT || self.code < USUAL_LIMIT && first >= USUAL_LIMIT {
+            Zone::Unmapped
+        } else {
+            self.in_host_core(first, last).unwrap_or(Zone::Unknown)
+        }
+    }
+
+    /// The process reserves each address that its GPU uses. A core lists those reservations if it lists that of the code.
+    fn in_host_core(&self, first: u64, last: u64) -> Option<Zone> {
+        let (core, memory) = (self.process.host.as_ref()?, &self.process.memory);
+        let Some(region) = memory.region_at(Address(first)) else {
+            let later = &memory.regions()[memory.regions().partition_point(|region| region.start.0 <= first)..];
+            let is_gap = later.first().is_none_or(|next| last < next.start.0) && !POOLS.contains(&first);
+            return (is_gap && memory.region_at(Address(self.code)).is_some()).then_some(Zone::Unmapped);
+        };
+        let file = core.files.iter().find(|file| file.range.contains(&Address(first))).map(|file| &file.path);
+        // Pinned and managed memory are mappings of devices.
+        if !region.writable || last >= region.range().end.0 || file.is_some_and(|path| path.starts_with("/dev")) {
+            return None;
+        }
+        Some(Zone::Host(file.map_or(HostMemory::Anonymous, |path| HostMemory::File(crate::symbols::paths::file_name(path)))))
+    }
+
+    /// The run of saved memory that has this address, as far as it goes on.
+    fn saved_around(&self, address: u64) -> Option<Range<u64>> {
+        let index = self.saved.partition_point(|range| range.start <= address).checked_sub(1)?;
+        let end = self.saved[index..].iter().try_fold(self.saved[index].start, |end, next| if next.start == end { Ok(next.end) } else { Err(end) });
+        Some(self.saved[index].start..end.unwrap_or_else(|end| end)).filter(|run| run.contains(&address))
+    }
+
+    /// Whether a full dump shows that the memory at `base` ends before it reaches these addresses.
+    pub fn has_gap(&self, base: u64, addresses: &RangeInclusive<u64>) -> bool {
+        self.saved_around(base).is_some() && self.saved.iter().all(|saved| saved.end <= *addresses.start() || *addresses.end() < saved.start)
+    }
+
+    pub fn has_fence(&self, base: u64, addresses: &RangeInclusive<u64>) -> bool {
+        let is_between = |&fence: &u64| base < fence && fence <= *addresses.start() || *addresses.end() < fence && fence <= base;
+        self.fences.iter().any(is_between)
+    }
+
+    /// Whether they lie where neither the kernel nor the driver puts anything unasked.
+    pub fn is_wild(&self, addresses: &RangeInclusive<u64>) -> bool {
+        let (first, last) = (*addresses.start(), *addresses.end());
+        let meets = |range: Range<u64>| first < range.end && range.start <= last;
+        !meets(0..POOLS.end) && !meets(PROGRAM) && !meets(self.code.saturating_sub(MAPPING_SPAN)..self.code.saturating_add(MAPPING_SPAN))
+    }
+
+    pub fn has_host_core(&self) -> bool {
+        self.process.host.is_some()
+    }
+
+    pub fn is_in_pool(&self, address: u64) -> bool {
+        POOLS.contains(&address)
+    }
+
+    /// With no host core, only the address can say so.
+    pub fn looks_like_host_heap(&self, address: u64) -> bool {
+        PROGRAM.contains(&address) && self.code >= PROGRAM.end + MAPPING_SPAN
+    }
+}

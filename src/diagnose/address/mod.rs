@@ -1,0 +1,15 @@
+//! Bad addresses on any GPU: how one was made, what is mapped, whose address was bad, and what the mistake was.
+
+mod base;
+mod derivation;
+mod expression;
+mod map;
+mod mistake;
+mod rules;
+
+pub use base::{Base, Origin, Source};
+pub use derivation::{Derivation, Wrap, is_steady};
+pub use expression::Expression;
+pub use map::{AddressMap, HostMemory, LIMIT, NULL_PAGE, PAGE};
+pub use mistake::{BadAddress, Circumstances, Mistake};
+pub use rules::{Suspect, WarpAccess};

@@ -1,0 +1,179 @@
+//! Finds the lanes of a faulted warp whose global addresses were bad.
+//!
+//! Some lane's address was not mapped. The lanes that can be cleared are set aside, and the first rule that accuses any of
+//! the rest speaks. Each rule states what it takes for granted. Anything less is a hunch, which only orders the suspects.
+
+use std::ops::RangeInclusive;
+
+use super::map::{AddressMap, PAGE, Zone};
+use crate::address::Address;
+use crate::diagnose::evidence::{AddressFlaw, Offset};
+
+/// Hardly any allocation is this large.
+pub(super) const FAR: u64 = 128 << 30;
+/// No memory is mapped in smaller pieces.
+const SMALLEST_PAGE: u64 = 4 << 10;
+
+/// What is known of one lane that ran the instruction, or may have.
+#[derive(Clone, Debug)]
+pub struct Suspect {
+    /// The addresses that it can have used.
+    pub addresses: RangeInclusive<u64>,
+    /// The pointer that its address was made from.
+    pub base: Option<u64>,
+    /// Its index overflowed 32 bits.
+    pub overflowed: bool,
+    /// Its access is known to have succeeded.
+    pub cleared: bool,
+}
+
+pub struct WarpAccess<'a> {
+    pub lanes: &'a [Suspect],
+    pub map: &'a AddressMap<'a>,
+    /// No lane that ran the instruction has exited.
+    pub all_present: bool,
+    /// The addresses are those that faulted, and not those of a later turn of a loop.
+    pub same_turn: bool,
+    /// Each turn moves each address the same way, so one that was out of bounds still is.
+    pub steady: bool,
+}
+
+pub struct Accusation {
+    /// By position among the suspects.
+    pub lanes: Vec<(usize, AddressFlaw)>,
+    pub proven: bool,
+}
+
+type Open<'a> = [(usize, &'a Suspect)];
+type Rule = fn(&WarpAccess<'_>, &Open<'_>) -> Option<Accusation>;
+
+const RULES: [Rule; 8] =
+    [only_page_left, unmapped, past_saved_memory, beyond_driver_memory, far_from_base, wild, overflowed, farthest_from_base];
+
+impl WarpAccess<'_> {
+    pub fn accuse(&self) -> Option<Accusation> {
+        let open = self.open();
+        RULES.iter().find_map(|rule| rule(self, &open))
+    }
+
+    /// The lanes that are not cleared, and how many of them at the front have the oddest addresses.
+    pub fn suspects(&self) -> (Vec<usize>, usize) {
+        let mut open = if self.same_turn { self.open() } else { self.lanes.iter().enumerate().collect() };
+        let mut starts: Vec<_> = self.lanes.iter().map(|lane| lane.start() / PAGE).collect();
+        starts.sort_unstable();
+        let middle = starts.get(starts.len() / 2).copied().unwrap_or(0);
+        // An index is seldom meant to be negative.
+        let oddness = |lane: &Suspect| {
+            (lane.base.is_some_and(|base| *lane.addresses.end() < base / PAGE * PAGE), (lane.start() / PAGE).abs_diff(middle))
+        };
+        let most = open.iter().map(|(_, lane)| oddness(lane)).max();
+        open.sort_by_key(|(_, lane)| Some(oddness(lane)) != most);
+        let odd = open.iter().filter(|(_, lane)| Some(oddness(lane)) == most).count();
+        (open.iter().map(|&(index, _)| index).collect(), if odd * 4 <= self.lanes.len() && odd < open.len() { odd } else { 0 })
+    }
+
+    fn open(&self) -> Vec<(usize, &Suspect)> {
+        let is_open = |(_, lane): &(usize, &Suspect)| !lane.cleared && self.map.zone(lane.addresses.clone()) != Zone::Mapped;
+        self.lanes.iter().enumerate().filter(is_open).collect()
+    }
+
+    /// Whether one of the open lanes must be out of bounds.
+    fn is_complete(&self) -> bool {
+        self.all_present && (self.same_turn || self.steady)
+    }
+}
+
+impl Suspect {
+    fn start(&self) -> u64 {
+        *self.addresses.start()
+    }
+
+    fn pages(&self) -> RangeInclusive<u64> {
+        self.start() / PAGE..=self.addresses.end() / PAGE
+    }
+
+    fn offset(&self) -> Option<Offset> {
+        let (base, last) = (self.base?, *self.addresses.end());
+        let bytes = self.start().saturating_sub(base).max(base.saturating_sub(last));
+        Some(Offset { bytes, is_exact: self.start() == last, is_before: last < base, base: Address(base) })
+    }
+}
+
+fn each(open: &Open<'_>, proven: bool, flaw: impl Fn(&Suspect) -> Option<AddressFlaw>) -> Option<Accusation> {
+    let lanes: Vec<_> = open.iter().filter_map(|&(index, lane)| Some((index, flaw(lane)?))).collect();
+    (!lanes.is_empty()).then_some(Accusation { lanes, proven })
+}
+
+/// Granted: a page is mapped whole or not at all.
+fn only_page_left(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    let first = open.first().filter(|_| warp.is_complete())?.1.start();
+    let fit_in = |size: u64| {
+        open.len() == 1 || open.iter().all(|(_, lane)| [lane.start(), *lane.addresses.end()].map(|end| end / size) == [first / size; 2])
+    };
+    let cleared = warp.lanes.len() - open.len();
+    let flaw = match cleared {
+        0 => AddressFlaw::WarpInUnmappedPage(Address(first / PAGE * PAGE)),
+        _ => AddressFlaw::OthersCleared(cleared),
+    };
+    each(open, warp.same_turn && fit_in(SMALLEST_PAGE), |_| Some(flaw.clone())).filter(|_| fit_in(PAGE))
+}
+
+fn unmapped(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    each(open, true, |lane| (warp.map.zone(lane.addresses.clone()) == Zone::Unmapped).then_some(AddressFlaw::NotInProcess))
+}
+
+/// Granted: a full dump holds the whole of an allocation or none of it.
+fn past_saved_memory(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    by_own_base(warp, open, |base, lane| warp.map.has_gap(base, &lane.addresses).then_some(AddressFlaw::NotInDump))
+}
+
+/// Granted: an address is meant to lie in the same allocation as its pointer.
+fn beyond_driver_memory(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    by_own_base(warp, open, |base, lane| Some(AddressFlaw::BeyondDriverMemory(lane.offset()?)).filter(|_| warp.map.has_fence(base, &lane.addresses)))
+}
+
+/// Granted: the same.
+fn far_from_base(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    by_own_base(warp, open, |_, lane| lane.offset().filter(|offset| offset.bytes >= FAR).map(AddressFlaw::FarFromBase))
+}
+
+/// A program can also reach one allocation from another by their distance, and a pool is far from all else.
+fn by_own_base(warp: &WarpAccess<'_>, open: &Open<'_>, flaw: impl Fn(u64, &Suspect) -> Option<AddressFlaw>) -> Option<Accusation> {
+    let changes_area = |base, lane: &Suspect| warp.map.is_in_pool(lane.start()) && !warp.map.is_in_pool(base);
+    each(open, false, |lane| flaw(lane.base.filter(|&base| !changes_area(base, lane))?, lane))
+}
+
+/// Granted: the program has mapped nothing at an address of its own choice.
+fn wild(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    each(open, false, |lane| warp.map.is_wild(&lane.addresses).then_some(AddressFlaw::Wild))
+}
+
+/// Granted: no index is meant to overflow. Of those that did, the farthest is the surest to have hit nothing.
+fn overflowed(_: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    let distance = |lane: &Suspect| Some((lane.start() / PAGE).abs_diff(lane.base.filter(|_| lane.overflowed)? / PAGE));
+    let farthest = open.iter().filter_map(|(_, lane)| distance(lane)).max().filter(|&pages| pages > 0)?;
+    each(open, false, |lane| lane.offset().filter(|_| distance(lane) == Some(farthest)).map(AddressFlaw::Overflowed))
+}
+
+/// Granted: a pointer lies in its array, which has no gaps. So if any address on one side of it is outside, the farthest is.
+fn farthest_from_base(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    let base = open.first()?.1.base.filter(|&base| warp.is_complete() && open.iter().all(|(_, lane)| lane.base == Some(base)))? / PAGE;
+    // The least and the most pages from the pointer.
+    let reach = |lane: &Suspect| match lane.pages().into_inner() {
+        (first, last) if first >= base => (first - base, last - base),
+        (first, last) => (base.saturating_sub(last), base - first),
+    };
+    let is_above = open.iter().all(|(_, lane)| *lane.pages().start() >= base);
+    if !is_above && open.iter().any(|(_, lane)| *lane.pages().end() > base) {
+        return None;
+    }
+    let most = open.iter().map(|(_, lane)| reach(lane).1).max()?;
+    let rivals = open.iter().filter(|(_, lane)| reach(lane).1 == most).count();
+    let next = open.iter().map(|(_, lane)| reach(lane).1).filter(|&end| end < most).max().unwrap_or(0);
+    // An address of which a half is lost must be the farthest wherever it lies.
+    let is_farthest = |lane: &Suspect| {
+        let (least, end) = reach(lane);
+        end == most && (least == most || rivals == 1 && least >= next)
+    };
+    each(open, false, |lane| lane.offset().filter(|_| is_farthest(lane)).map(AddressFlaw::FarthestFromBase))
+}

@@ -1,0 +1,105 @@
+//! Why the guilty lane's address was bad.
+
+use std::collections::HashSet;
+
+use super::access::FaultingAccess;
+use super::dataflow::{LaneHistory, Ran};
+use super::exception::{self, Class};
+use super::guilt::Blame;
+use super::operand::Used;
+use crate::address::Space;
+use crate::diagnose::address::{BadAddress, Base, Circumstances, Derivation, Mistake, Origin, PAGE};
+use crate::diagnose::{AccessKind, AddressFlaw, Certainty, Reason, Rule, Why};
+use crate::dump::nvidia::{Lane, WINDOW, Warp};
+
+/// An offset stands out if it is so many times as large as those of most of its warp.
+const OUTLIER: u64 = 64;
+
+pub fn explain<'a, 'p: 'a>(access: &FaultingAccess<'a>, blame: &Blame<'p>, mut history: impl FnMut(Lane<'p>) -> LaneHistory) -> Option<Why> {
+    let (lane, made) = (*blame.lanes.first()?, blame.access.filter(|_| !blame.evidence.stack_exhausted)?);
+    let operand = if made.kind == AccessKind::Copy { access.access.copies_to? } else { access.access.address };
+    let mut used_by = |lane: Lane<'p>| {
+        let history = history(lane);
+        (history.ran != Ran::No).then(|| access.operands.used(&operand, lane, history))
+    };
+    let mut used = used_by(lane)?;
+    let Some(address) = made.address.whole().filter(|_| blame.certainty != Certainty::Unknown) else {
+        let (pointer, index) = Derivation::loaded_index(&used.values, used.nodes).filter(|_| made.space == Space::Generic)?;
+        // Each suspect has an element of its own.
+        let index = if blame.certainty == Certainty::Unknown { index.without_element() } else { index };
+        return Some(Why { reason: Reason::LostIndex { pointer, index }, certainty: Certainty::Unknown });
+    };
+    let mut derivation = derive(&mut used, operand.wide)?;
+    if !derivation.offset.numbers().iter().any(|(_, origin)| matches!(origin, Origin::Loaded(_))) {
+        let mut again = used_by(lane)?;
+        access.operands.recall(&mut again.values, again.nodes, lane);
+        derivation = derive(&mut again, operand.wide).filter(|_| again.values.pair(again.nodes) == used.address.whole()).unwrap_or(derivation);
+    }
+    let proven = |mistake, derivation| Some(Why::from((BadAddress { mistake, address, derivation }, Certainty::Proven)));
+    let flaw = if let Rule::BadAddress { flaw, .. } = &blame.evidence.rule { Some(flaw) } else { None };
+    match (exception::describe(access.exception).0, made.space) {
+        (Class::Misaligned, _) => proven(Mistake::Misaligned { width: made.width }, derivation),
+        (_, Space::Generic) => {
+            let others = derivation.base.as_ref().map(|base| circumstances(access, blame, base, &derivation, &mut used_by));
+            let (found, certainty) = BadAddress::unmapped(address, derivation, &access.map, others.unwrap_or_default());
+            Some((found, if used.is_recalled && certainty == Certainty::Proven { Certainty::Inferred } else { certainty }).into())
+        }
+        // A global address can stray into the window that stands for shared memory.
+        (_, _) if derivation.base.as_ref().is_some_and(|base| lane.warp.grid().resolve(crate::address::Address(base.0)).space == Space::Generic) => {
+            Some(BadAddress::unmapped(used.address.whole()?, derivation, &access.map, Circumstances::default()).into())
+        }
+        (_, space) => {
+            let end = match *flaw? {
+                AddressFlaw::PastSharedMemory { size } | AddressFlaw::PastConstantBank { size, .. } => Some(size),
+                AddressFlaw::OutsideAnySharedMemory | AddressFlaw::OutsideStack => None,
+                _ => return None,
+            };
+            let derivation = if operand.wide { Derivation::of_narrow(&used.values, used.nodes[0])? } else { derivation };
+            let is_negative = (address as i32) < 0 && space != Space::Local || address % WINDOW >= WINDOW / 2 && space == Space::Shared && derivation.offset.value().is_some_and(|value| value < 0);
+            proven(Mistake::Outside { space, end, is_before: is_negative }, derivation)
+        }
+    }
+}
+
+fn derive(used: &mut Used<'_>, wide: bool) -> Option<Derivation> {
+    if wide { Derivation::of(&mut used.values, used.nodes) } else { Derivation::of_narrow(&used.values, used.nodes[0]) }
+}
+
+fn circumstances<'a, 'p>(
+    access: &FaultingAccess<'a>,
+    blame: &Blame<'p>,
+    (base, origin): &(u64, Origin),
+    derivation: &Derivation,
+    used_by: &mut impl FnMut(Lane<'p>) -> Option<Used<'a>>,
+) -> Circumstances {
+    let warp = blame.lanes[0].warp;
+    let mut offset_of = |lane| {
+        let used = used_by(lane)?;
+        Base::of(&used.values, used.nodes[1])?.value.filter(|own| own == base)?;
+        Some(used.address.whole()?.wrapping_sub(*base))
+    };
+    let first_of_each_warp = blame.lanes.chunk_by(|a, b| a.warp.position() == b.warp.position()).map(|lanes| lanes[0]);
+    let base_faulted = first_of_each_warp.filter_map(&mut offset_of).any(|offset| base.wrapping_add(offset) / PAGE == base / PAGE);
+    let mut offsets: Vec<_> = warp.lanes().filter_map(&mut offset_of).map(|offset| (offset as i64).unsigned_abs()).collect();
+    offsets.sort_unstable();
+    let own = derivation.offset.value().map_or(0, |offset| offset.unsigned_abs() as u64);
+    let stands_out = offsets.len() >= 8 && own / OUTLIER > offsets[offsets.len() * 3 / 4];
+    let had_earlier_turns = access.access.result.is_some()
+        && !access.operands.paths.may_repeat()
+        && derivation.offset.numbers().iter().any(|(_, origin)| **origin == Origin::Advance);
+    let is_used_by_all = matches!(origin, Origin::Argument(_)) && offsets.len() == warp.lanes().count();
+    Circumstances { base_faulted, base_served_others: stands_out || had_earlier_turns || is_used_by_all && earlier_block_finished(warp) }
+}
+
+/// Blocks start in order. One that faulted and then exited would have left a record in its multiprocessor.
+pub fn earlier_block_finished(warp: Warp<'_>) -> bool {
+    let (dump, own) = (warp.dump, warp.block());
+    let position = |[x, y, z]: [u32; 3]| {
+        let [width, height, _] = warp.grid().size.map(u128::from);
+        (u128::from(z) * height + u128::from(y)) * width + u128::from(x)
+    };
+    let present = dump.warps().map(Warp::block).filter(|block| block.grid == own.grid).map(|block| position(block.index));
+    let earlier: HashSet<_> = present.filter(|&other| other < position(own.index)).collect();
+    let recorded = dump.faults.iter().filter(|fault| fault.exception != crate::dump::nvidia::UNKNOWN_EXCEPTION).count();
+    (earlier.len() as u128) < position(own.index) && recorded <= dump.warps().filter(|warp| warp.error_pc().is_some()).count()
+}

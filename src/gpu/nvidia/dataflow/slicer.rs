@@ -1,0 +1,144 @@
+//! Joins a function's value graph with one lane's registers.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::function::Function;
+use super::lowering::At;
+use crate::address::{Pointer, Space};
+use crate::diagnose::dataflow::{Argument, Index, Node, Observer, Op, Ssa, Values};
+use crate::dump::nvidia::Lane;
+use crate::gpu::nvidia::memory;
+use crate::isa::sass::{Generation, Register, Writes};
+use crate::process::Process;
+
+/// An instruction that a lane has come to, and the registers that may have changed since.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Moment {
+    pub before: usize,
+    pub lost: Writes,
+    /// Lanes on other branches write uniform registers too.
+    pub trusts_uniform: bool,
+}
+
+impl Moment {
+    /// The lane stands at this instruction.
+    pub fn at(before: usize) -> Self {
+        Self { before, lost: Writes::NOTHING, trusts_uniform: true }
+    }
+}
+
+/// The registers that survive a moment, each with the node that it holds.
+struct Holdings {
+    all: Vec<(Register, Node)>,
+    by_node: HashMap<Node, Register>,
+}
+
+pub struct Slicer {
+    pub ssa: Ssa<Function>,
+    /// Each parameter's bytes, if the function is a kernel.
+    parameters: Vec<std::ops::Range<u64>>,
+    holdings: RefCell<HashMap<Moment, Rc<Holdings>>>,
+}
+
+impl Slicer {
+    /// The function is not empty.
+    pub fn new(function: Function, parameters: Vec<std::ops::Range<u64>>) -> Self {
+        Self { ssa: Ssa::new(function), parameters, holdings: RefCell::default() }
+    }
+
+    pub fn function(&self) -> &Function {
+        &self.ssa.machine
+    }
+
+    pub fn at(&self, index: usize) -> At<'_> {
+        At::new(&self.ssa, index)
+    }
+
+    pub fn values<'a>(&'a self, process: &'a Process, lane: Lane<'a>, moment: Moment) -> Values<'a> {
+        Values::new(&self.ssa.graph, LaneState { slicer: self, process, lane, holdings: self.holdings(lane, moment) })
+    }
+
+    /// Whether a register lacks what the code would have left in it. The lane has not come to that moment then.
+    pub fn is_refuted(&self, lane: Lane<'_>, moment: Moment, values: &Values<'_>) -> bool {
+        let differs = |&(register, node): &(Register, Node)| {
+            matches!(register, Register::General(_))
+                && values.computed(node).zip(lane.register(register)).is_some_and(|(value, held)| value != held)
+        };
+        self.holdings(lane, moment).all.iter().any(differs)
+    }
+
+    fn holdings(&self, lane: Lane<'_>, moment: Moment) -> Rc<Holdings> {
+        let mut known = self.holdings.borrow_mut();
+        let found = known.entry(moment).or_insert_with(|| {
+            let files = [Register::General, Register::Predicate, Register::Uniform, Register::UniformPredicate];
+            let files = files.into_iter().take(if moment.trusts_uniform { 4 } else { 2 });
+            let registers = files.flat_map(|kind| lane.register_file(kind)).map(|(register, _)| register);
+            let surviving = registers.filter(|&register| !moment.lost.may_write(register));
+            let all: Vec<_> = surviving.map(|register| (register, self.ssa.before(moment.before, register))).collect();
+            // A carry's node can stand for two predicates.
+            let readable = all.iter().rev().filter(|(_, node)| !matches!(self.ssa.graph.op(*node), Op::Carry(_)));
+            Rc::new(Holdings { by_node: readable.map(|&(register, node)| (node, register)).collect(), all })
+        });
+        found.clone()
+    }
+}
+
+struct LaneState<'a> {
+    slicer: &'a Slicer,
+    process: &'a Process,
+    lane: Lane<'a>,
+    holdings: Rc<Holdings>,
+}
+
+impl LaneState<'_> {
+    /// Bank 0 has the launch's sizes at a fixed place, which a light dump leaves out.
+    fn size_at(&self, offset: u32) -> Option<Argument> {
+        let is_moved = Generation::of(self.lane.warp.device().sm)? >= Generation::Sm100;
+        let (block, grid) = if is_moved { (0x360, 0x370) } else { (0, 0xc) };
+        let axis = |start: u32| (0..3).find(|&axis| start + 4 * u32::from(axis) == offset);
+        axis(block).map(Argument::BlockSize).or(axis(grid).map(Argument::GridSize))
+    }
+}
+
+impl Observer for LaneState<'_> {
+    fn surviving(&self, node: Node) -> Option<u32> {
+        let register = *self.holdings.by_node.get(&node)?;
+        let is_predicate = matches!(register, Register::Predicate(_) | Register::UniformPredicate(_));
+        self.lane.register(register).map(|value| if is_predicate { u32::from(value != 0) } else { value })
+    }
+
+    fn index(&self, index: Index) -> Option<u32> {
+        let block = self.lane.warp.block();
+        Some(match index {
+            Index::Thread(axis) => self.lane.thread()[usize::from(axis)],
+            Index::Block(axis) => block.index[usize::from(axis)],
+            Index::Lane => self.lane.number(),
+            Index::Rank => block.rank() as u32,
+        })
+    }
+
+    fn launch_word(&self, bank: u8, offset: u32) -> Option<u32> {
+        let (grid, mut word) = (self.lane.warp.grid(), [0; 4]);
+        match self.size_at(offset).filter(|_| bank == 0) {
+            Some(Argument::BlockSize(axis)) => Some(grid.block_size[usize::from(axis)]).filter(|&size| size != 0),
+            Some(Argument::GridSize(axis)) => Some(grid.size[usize::from(axis)]).filter(|&size| size != 0),
+            _ => memory::read(self.process, self.lane, Pointer::new(Space::Constant(bank), offset.into()), &mut word)
+                .then(|| u32::from_le_bytes(word)),
+        }
+    }
+
+    fn argument(&self, bank: u8, offset: u32) -> Option<Argument> {
+        let parameter = || {
+            let offset = u64::from(offset).checked_sub(self.lane.warp.grid().parameters_at)?;
+            let (number, bytes) = self.slicer.parameters.iter().enumerate().find(|(_, bytes)| bytes.contains(&offset))?;
+            Some(Argument::Parameter { number, member: (bytes.end - bytes.start > 8).then(|| (offset - bytes.start) as u32) })
+        };
+        self.size_at(offset).or_else(parameter).filter(|_| bank == 0)
+    }
+
+    fn merged_values(&self, merge: Node) -> Vec<Node> {
+        self.slicer.ssa.merged_values(merge)
+    }
+}

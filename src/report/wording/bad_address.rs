@@ -1,0 +1,183 @@
+//! How a bad address came about.
+
+use indicatif::BinaryBytes;
+
+use super::{Statement, say};
+use crate::address::Space;
+use crate::diagnose::address::{BadAddress, Derivation, Expression, HostMemory, Mistake, Origin, Source, Wrap};
+use crate::diagnose::dataflow::{Argument, Index};
+
+pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress) -> Statement {
+    let (base, origin) = derivation.base.clone().unwrap_or((*address, Origin::Computed));
+    let pointer = if derivation.base.is_some() { pointer(&origin) } else { "the pointer".to_owned() };
+    let offset = address.wrapping_sub(base) as i64;
+    let place = format!("{} {} {pointer}", BinaryBytes(offset.unsigned_abs()), if offset < 0 { "before" } else { "past" });
+    let lies = format!("{} {place}", culprit(derivation));
+    match mistake {
+        Mistake::Null if base == 0 || derivation.base.is_none() => say("null", format!("{pointer} is null")),
+        Mistake::Null => say("null", format!("{pointer} is {base:#x}, a null pointer with an offset")),
+        Mistake::Misaligned { width } => {
+            let needs = format!("a {width}-byte access needs a multiple of {width}");
+            let past = |value: u64| value % u64::from(*width);
+            say("misaligned", match &derivation.base {
+                None => format!("{needs}, and the address is {} past one", bytes(past(*address))),
+                Some(_) if past(base) != 0 => format!("{needs}, and {pointer} is itself {} past one", bytes(past(base))),
+                Some(_) => format!("{needs}. {pointer} is one, but the offset of {offset} bytes is not"),
+            })
+        }
+        Mistake::Overflow => {
+            let result = if derivation.base.is_some() { format!(", so the address is {place}") } else { String::new() };
+            say("index_overflow", format!("{}{result}", derivation.wrap.as_ref().map(overflow).unwrap_or_default()))
+        }
+        Mistake::HostPointer(memory) => say("host_pointer", match memory {
+            Some(HostMemory::File(name)) => format!("{pointer} ({base:#x}) points to host memory, in {name}, which the GPU cannot reach"),
+            Some(HostMemory::Anonymous) => format!("{pointer} ({base:#x}) points to host memory, which the GPU cannot reach"),
+            None => format!("{pointer} ({base:#x}) lies where the host's heap does, which the GPU cannot reach"),
+        }),
+        Mistake::BadPointer { may_be_host } => {
+            let choices = if *may_be_host { "it was freed, is a host pointer, or was never valid" } else { "it was freed, or was never valid" };
+            say("bad_pointer", format!("{pointer} ({base:#x}) points to no device memory: {choices}"))
+        }
+        Mistake::BeforeStart => say("before_start", format!("{lies}, before the start of its array")),
+        Mistake::PastEnd => say("past_end", format!("{lies}, beyond the end of its array")),
+        Mistake::Unmapped if derivation.base.is_none() => {
+            say("unmapped", "nothing is mapped at the address, and the pointer that it was made from is lost")
+        }
+        Mistake::Unmapped => say("unmapped", format!("{lies}, where nothing is mapped: the array is shorter, or was freed")),
+        Mistake::Outside { space, end, is_before } => {
+            let memory = match space {
+                Space::Shared => "the block's shared memory".to_owned(),
+                Space::Constant(bank) => format!("constant bank {bank}"),
+                _ => "the thread's stack".to_owned(),
+            };
+            let size = end.map(|end| format!(", which has {end} bytes")).unwrap_or_default();
+            match is_before {
+                true => say("before_start", format!("{} before the start of {memory}", culprit(derivation))),
+                false if *space == Space::Local => say("unmapped", format!("{} outside {memory}", culprit(derivation))),
+                false => say("past_end", format!("{} at byte {address} of {memory}{size}", culprit(derivation))),
+            }
+        }
+    }
+}
+
+fn bytes(count: u64) -> String {
+    crate::plural::counted(count, "byte")
+}
+
+/// Begins a sentence that goes on with where the address is. A loaded number is the likeliest thing to be wrong.
+fn culprit(derivation: &Derivation) -> String {
+    match loaded(&derivation.offset) {
+        Some((value, origin)) => format!("the index {value}, {}, puts the address", described(origin)),
+        None => "the address is".to_owned(),
+    }
+}
+
+/// The loaded number that adds most, if it makes up at least half of the result.
+fn loaded(expression: &Expression) -> Option<(i128, &Origin)> {
+    let size = |part: &Expression| part.value().map_or(0, i128::unsigned_abs);
+    match expression {
+        Expression::Number(value, origin) => matches!(origin, Origin::Loaded(_)).then_some((*value, origin)),
+        Expression::Sum(terms) => loaded(terms.iter().max_by_key(|term| size(term)).filter(|term| size(term) >= size(expression) / 2)?),
+        Expression::Product(factors) => factors.iter().filter_map(loaded).max_by_key(|(value, _)| value.unsigned_abs()),
+        Expression::Narrowed { inner, .. } => loaded(inner),
+    }
+}
+
+fn overflow(Wrap { signed, part, .. }: &Wrap) -> String {
+    let exact = part.value().unwrap_or_default();
+    let (kept, start) = match signed {
+        true => (i128::from(exact as i32), "a 32-bit index overflowed"),
+        false if exact < 0 => (i128::from(exact as u32), "an unsigned 32-bit index went below zero"),
+        false => (i128::from(exact as u32), "an unsigned 32-bit index overflowed"),
+    };
+    let terms = match part {
+        Expression::Sum(terms) => terms.iter().filter(|term| term.value() != Some(0)).cloned().collect(),
+        other => vec![other.clone()],
+    };
+    format!("{start}. {} became {kept}", text(&Expression::Sum(terms)))
+}
+
+pub fn lost_index(base: &Origin, index: &Origin) -> String {
+    format!("the address is {} plus an index {}, whose value has been overwritten; a full dump has it", pointer(base), described(index))
+}
+
+/// `address = param0 + 2 × (int32)(32769 × 65536 + 0)`, and what its numbers are.
+pub fn formula(Derivation { base, offset, .. }: &Derivation) -> Vec<String> {
+    let is_bare = matches!(offset, Expression::Number(_, Origin::Computed | Origin::Literal | Origin::Advance));
+    let start = match base {
+        Some((_, Origin::Argument(name @ Argument::Parameter { member: None, .. }))) => Some(argument(name)),
+        Some((value, _)) => Some(format!("{value:#x}")),
+        None => None,
+    };
+    let whole = match (start, text(offset)) {
+        (Some(start), offset) => offset.strip_prefix('-').map_or_else(|| format!("{start} + {offset}"), |rest| format!("{start} - {rest}")),
+        (None, offset) => offset,
+    };
+    let mut named: Vec<String> = Vec::new();
+    for (value, origin) in offset.numbers().into_iter().filter(|(_, origin)| !matches!(origin, Origin::Literal | Origin::Computed)) {
+        let name = format!("{value} is {}", described(origin));
+        named.extend((!named.contains(&name)).then_some(name));
+    }
+    let legend = (!named.is_empty()).then(|| format!("where {}", named.join(", ")));
+    if is_bare { Vec::new() } else { [format!("address = {whole}")].into_iter().chain(legend).collect() }
+}
+
+pub fn text(expression: &Expression) -> String {
+    match expression {
+        Expression::Number(value, _) => value.to_string(),
+        Expression::Sum(terms) => terms.iter().map(text).reduce(|sum, term| match term.strip_prefix('-') {
+            Some(rest) => format!("{sum} - {rest}"),
+            None => format!("{sum} + {term}"),
+        }).unwrap_or_default(),
+        Expression::Product(factors) => {
+            let [first, second] = factors.each_ref().map(|factor| match factor {
+                Expression::Sum(_) => format!("({})", text(factor)),
+                _ => text(factor),
+            });
+            if factors[0] == Expression::Number(-1, Origin::Literal) && !second.starts_with('-') { format!("-{second}") } else { format!("{first} × {second}") }
+        }
+        Expression::Narrowed { signed, inner } => format!("({}int32)({})", if *signed { "" } else { "u" }, text(inner)),
+    }
+}
+
+pub fn pointer(origin: &Origin) -> String {
+    match origin {
+        Origin::Argument(name @ Argument::Parameter { member: None, .. }) => argument(name),
+        Origin::Argument(name) => format!("the pointer at {}", argument(name)),
+        Origin::Loaded(Source::Elsewhere) => "a loaded pointer".to_owned(),
+        Origin::Loaded(_) => format!("the pointer {}", described(origin)),
+        _ => "its pointer".to_owned(),
+    }
+}
+
+/// Completes "7 is …".
+pub fn described(origin: &Origin) -> String {
+    match origin {
+        Origin::Index(Index::Thread(number)) => format!("threadIdx.{}", axis(*number)),
+        Origin::Index(Index::Block(number)) => format!("blockIdx.{}", axis(*number)),
+        Origin::Index(Index::Lane) => "the lane".to_owned(),
+        Origin::Index(Index::Rank) => "the block's rank".to_owned(),
+        Origin::Argument(name) => argument(name),
+        Origin::Loaded(Source::Element(array @ Argument::Parameter { member: None, .. }, Some(index))) => format!("loaded from {}[{index}]", argument(array)),
+        Origin::Loaded(Source::Element(array, Some(index))) => format!("loaded from element {index} of the array at {}", argument(array)),
+        Origin::Loaded(Source::Element(array, None)) => format!("loaded from the array at {}", argument(array)),
+        Origin::Loaded(Source::Global(address)) => format!("loaded from {address:#x}"),
+        Origin::Loaded(Source::Elsewhere) => "loaded from memory".to_owned(),
+        Origin::Advance => "what the loop has added".to_owned(),
+        Origin::Literal => "a constant".to_owned(),
+        Origin::Computed => "computed".to_owned(),
+    }
+}
+
+fn argument(argument: &Argument) -> String {
+    match argument {
+        Argument::Parameter { number, member: None } => format!("param{number}"),
+        Argument::Parameter { number, member: Some(offset) } => format!("byte {offset} of param{number}"),
+        Argument::BlockSize(number) => format!("blockDim.{}", axis(*number)),
+        Argument::GridSize(number) => format!("gridDim.{}", axis(*number)),
+    }
+}
+
+fn axis(number: u8) -> char {
+    char::from(b'x' + number)
+}
