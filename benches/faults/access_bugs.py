@@ -144,7 +144,13 @@ def misaligned(rng: Random) -> Plan:
 
 def shared_overrun(rng: Random) -> Plan:
     """A bin is out of range, or a tile has too few rows."""
-    makers = [shapes.flat, shapes.grid_stride, shapes.unrolled, shapes.tiled_2d, shapes.divided]
+    makers: list[shapes.ShapeMaker] = [
+        shapes.flat,
+        shapes.grid_stride,
+        shapes.unrolled,
+        shapes.tiled_2d,
+        shapes.divided,
+    ]
     plan = draw_plan(rng, makers, ["loaded", "loaded", "direct"], SIGNED, [FLOAT, FLOAT, INT, DOUBLE])
     plan.base = "shared"
     plan.operation = rng.choice(["load", "store", "update", "atomic", "atomic"])

@@ -82,7 +82,7 @@ class Plan:
 
 
 def _operations(element: Element, shape: Shape) -> list[Operation]:
-    operations: list[Operation] = ["load"] * 5 + ["ldg", "store", "store"]
+    operations: list[Operation] = ["load", "load", "load", "load", "load", "ldg", "store", "store"]
     if element.lanes == 1:
         operations.append("update")
     if element in (FLOAT, INT, DOUBLE):
@@ -112,7 +112,8 @@ def draw_plan(
         wanted_bytes = int(2 ** rng.uniform(12, largest_table.bit_length() - 1))
         elements_that_fit = min(wanted_bytes // element.scalar_bytes, 2**30)
         table_rows = round_up(max(elements_that_fit // stride, 1), PAGE_ROWS)
-    bases: list[Base] = ["struct"] if shape.library_call else ["parameter"] * 4 + ["struct", "struct", "descriptor"]
+    own_bases: list[Base] = ["parameter", "parameter", "parameter", "parameter", "struct", "struct", "descriptor"]
+    bases: list[Base] = ["struct"] if shape.library_call else own_bases
     return Plan(
         shape=shape,
         index=index,

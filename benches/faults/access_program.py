@@ -56,19 +56,31 @@ class AccessProgram:
         self.id_type = rng.choice(["int", "int", "long"]) if plan.index == "long" else "int"
         self.helper = rng.choice(["", "", "", "__forceinline__", "__forceinline__", "__noinline__"])
         self.constant_stride = plan.stride == 1 or rng.random() < 0.25
-        self.row_pointer = bool(self.shape.cols) and plan.key != "sharded" and not plan.offset_is_int and rng.random() < 0.3
+        self.row_pointer = (
+            bool(self.shape.cols) and plan.key != "sharded" and not plan.offset_is_int and rng.random() < 0.3
+        )
         self.weighted = rng.random() < 0.4
         self.restrict = " __restrict__" if rng.random() < 0.4 else ""
         self.branch_period = rng.choice([2, 3, 5])
         self.part_count = len(plan.neighbours) + 1
         only_writes = plan.operation in ("store", "atomic")
         endings = ["fence", "fence", "iterate", "iterate", "barrier"] if only_writes else ["none", "none", *ENDINGS]
-        self.ending = rng.choice([name for name in endings if not self.shape.library_call or name not in ("shuffle", "barrier")])
+        self.ending = rng.choice(
+            [name for name in endings if not self.shape.library_call or name not in ("shuffle", "barrier")]
+        )
         self.elementwise = not only_writes and not self.shape.library_call and rng.random() < 0.4
 
     def render(self) -> Program:
         plan = self.plan
-        traits = (self.shape.name, plan.index, plan.element.moved, plan.operation, plan.key, plan.base, f"guard_{plan.guard}")
+        traits = (
+            self.shape.name,
+            plan.index,
+            plan.element.moved,
+            plan.operation,
+            plan.key,
+            plan.base,
+            f"guard_{plan.guard}",
+        )
         lines = [*self._helper(), *self._device_code(), "", *self._twin(), "", *self._run()]
         small = plan.table_bytes < 8 << 20 and "distant" not in plan.neighbours
         return Program(program_text(lines), traits, bool(self.shape.library_call), small)
@@ -140,28 +152,38 @@ class AccessProgram:
         if element.lanes > 1:
             new = f"make_{element.moved}({', '.join([new] * element.lanes)})"
         used = f"value *= {total};"
-        return lines + {
-            "load": [f"{element.moved} got = {place};{MARK}", used],
-            "ldg": [f"{element.moved} got = __ldg({address});{MARK}", used],
-            "store": [f"{place} = {new};{MARK}"],
-            "update": [f"{place} += {new};{MARK}"],
-            "atomic": [f"atomicAdd({address}, {new});{MARK}"],
-            "ticket": [f"{element.moved} got = atomicAdd({address}, {new});{MARK}", used],
-            "cp_async": [
-                f"__shared__ {element.moved} staged[{prod(self.shape.block)}];",
-                f"copy_async<{element.bytes}>(&staged[{FLAT_THREAD}], {address});{MARK}",
-                "await_copies();",
-                f"{element.moved} got = staged[{FLAT_THREAD}];",
-                used,
-            ],
-        }[self.plan.operation]
+        return (
+            lines
+            + {
+                "load": [f"{element.moved} got = {place};{MARK}", used],
+                "ldg": [f"{element.moved} got = __ldg({address});{MARK}", used],
+                "store": [f"{place} = {new};{MARK}"],
+                "update": [f"{place} += {new};{MARK}"],
+                "atomic": [f"atomicAdd({address}, {new});{MARK}"],
+                "ticket": [f"{element.moved} got = atomicAdd({address}, {new});{MARK}", used],
+                "cp_async": [
+                    f"__shared__ {element.moved} staged[{prod(self.shape.block)}];",
+                    f"copy_async<{element.bytes}>(&staged[{FLAT_THREAD}], {address});{MARK}",
+                    "await_copies();",
+                    f"{element.moved} got = staged[{FLAT_THREAD}];",
+                    used,
+                ],
+            }[self.plan.operation]
+        )
 
     def _marked_access(self) -> list[str]:
         return [line.removesuffix(MARK) if self.plan.asserts else line for line in self._access()]
 
     def _helper_parameters(self) -> dict[str, str]:
         index = self.plan.index
-        types = {"table": self._table_type(), "key": index, "stride": index, "col": index, "shard_start": "long", "value": "float"}
+        types = {
+            "table": self._table_type(),
+            "key": index,
+            "stride": index,
+            "col": index,
+            "shard_start": "long",
+            "value": "float",
+        }
         text = " ".join(self._access())
         return {name: type_name for name, type_name in types.items() if re.search(rf"\b{name}\b", text)}
 
@@ -250,7 +272,13 @@ class AccessProgram:
         if self.shape.block[1] == 1:
             result = "out[blockIdx.x * blockDim.x + threadIdx.x]"
         has_result = not self.elementwise or self.ending != "none" or plan.base == "shared"
-        return [*struct, f"__global__ void {self.name}({self._signature()}) {{", *work, *when(has_result, f"{result} = sum;"), "}"]
+        return [
+            *struct,
+            f"__global__ void {self.name}({self._signature()}) {{",
+            *work,
+            *when(has_result, f"{result} = sum;"),
+            "}",
+        ]
 
     def _twin(self) -> list[str]:
         loop = [line for line in self._loop(self._twin_step(), []) if not line.startswith("#pragma")]
@@ -285,7 +313,9 @@ class AccessProgram:
             f"{each} ids.host[i] = scramble({self.data_seed}, i) % {choices} * {plan.id_step};",
             *when(plan.guard == "padding", f"{each} if (scramble({self.data_seed + 1}, i) % 5 == 0) ids.host[i] = -1;"),
             # Rows that are masked out keep stale ids, which look guilty and are not.
-            *when(plan.guard == "mask" and plan.key == "loaded", f"{each} if (!mask.host[i]) ids.host[i] = 0x7f7f7f7f;"),
+            *when(
+                plan.guard == "mask" and plan.key == "loaded", f"{each} if (!mask.host[i]) ids.host[i] = 0x7f7f7f7f;"
+            ),
         ]
         if plan.bad_ids:
             lines.append(f"answer.figure = trial.by_attempt<long>({{{', '.join(map(str, plan.bad_ids))}}});")

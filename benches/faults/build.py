@@ -17,10 +17,16 @@ class BuildError(Exception):
     pass
 
 
-def _nvcc(folder: Folder, arguments: list[str], output: Path) -> Path:
-    command = [os.environ.get("NVCC", "nvcc"), *COMMON_FLAGS, *arguments, "-o", str(output)]
+def nvcc() -> str:
+    return os.environ.get("NVCC", "nvcc")
+
+
+def _compile(folder: Folder, arguments: list[str], output: Path) -> Path:
+    command = [nvcc(), *COMMON_FLAGS, *arguments, "-o", str(output)]
     try:
-        result = subprocess.run(command, cwd=folder.sources, capture_output=True, text=True, timeout=SECONDS_PER_COMPILE, check=False)
+        result = subprocess.run(
+            command, cwd=folder.sources, capture_output=True, text=True, timeout=SECONDS_PER_COMPILE, check=False
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise BuildError(f"{output.name}: {error}") from error
     if result.returncode:
@@ -31,13 +37,13 @@ def _nvcc(folder: Folder, arguments: list[str], output: Path) -> Path:
 def start_builds(folder: Folder, cases: list[Case], output: Path, pool: Executor) -> dict[str, Future[Path]]:
     """Gives each unit's program, in the order in which the cases need them."""
     runtime = [
-        pool.submit(_nvcc, folder, ["-O2", "-c", source.name], output / f"{source.stem}.o")
+        pool.submit(_compile, folder, ["-O2", "-c", source.name], output / f"{source.stem}.o")
         for source in sorted(folder.sources.glob("*.cpp"))
     ]
 
     def build(unit: str, flags: list[str]) -> Path:
-        code = _nvcc(folder, [*flags, "-c", f"{unit}.cu"], output / f"{unit}.o")
-        return _nvcc(folder, [str(code), *(str(part.result()) for part in runtime)], output / unit)
+        code = _compile(folder, [*flags, "-c", f"{unit}.cu"], output / f"{unit}.o")
+        return _compile(folder, [str(code), *(str(part.result()) for part in runtime)], output / unit)
 
     builds = {case.unit: case.build for case in cases}
     return {unit: pool.submit(build, unit, BUILD_FLAGS[kind]) for unit, kind in builds.items()}

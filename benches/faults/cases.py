@@ -38,11 +38,16 @@ class Folder:
     def host_core(self, case: Case) -> Path:
         return self.results(case) / "host.core.xz"
 
+    def output(self, case: Case) -> Path:
+        return self.results(case) / "output.txt"
+
     def why_no_dump(self, case: Case) -> Path:
         return self.results(case) / "no-dump.txt"
 
     def write_cases(self, seed: int, cases: list[Case]) -> None:
-        (self.root / "cases.json").write_text(json.dumps({"seed": seed, "cases": [asdict(case) for case in cases]}, indent=1))
+        (self.root / "cases.json").write_text(
+            json.dumps({"seed": seed, "cases": [asdict(case) for case in cases]}, indent=1)
+        )
 
     def read_cases(self) -> list[Case]:
         return [Case(**fields) for fields in json.loads((self.root / "cases.json").read_text())["cases"]]

@@ -24,6 +24,9 @@ INHERITED_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES")
 # Less than the kernels' own limit, whose trap would leave a dump of its own.
 SECONDS_PER_CASE = 18
 SECONDS_TO_START_A_CASE = 5
+# A bad address can lie in the driver's own memory, which no query shows. So a case that leaves no dump runs once more,
+# from the attempt that moves its table away from the neighbours.
+FIRST_ATTEMPTS = (0, 2)
 
 
 def _environment(case: Case, scratch: Path) -> dict[str, str]:
@@ -77,7 +80,12 @@ class Collector:
         self.folder.results(case).mkdir(parents=True, exist_ok=True)
         start = time.monotonic()
         try:
-            failure = self._dump(case, self.programs[case.unit].result(timeout=0))
+            program = self.programs[case.unit].result(timeout=0)
+            for attempt in FIRST_ATTEMPTS:
+                if not (
+                    failure := self._dump(case, [str(program), case.name, str(self.folder.answer(case)), str(attempt)])
+                ):
+                    break
         except BuildError as error:
             failure = str(error)
         except TimeoutError:
@@ -86,19 +94,20 @@ class Collector:
             self.folder.why_no_dump(case).write_text(failure + "\n")
         print(f"{case.name}: {failure or 'dumped'} ({time.monotonic() - start:.1f} s)", flush=True)
 
-    def _dump(self, case: Case, program: Path) -> str | None:
+    def _dump(self, case: Case, command: list[str]) -> str | None:
         """Gives the reason if there is no dump."""
         seconds = min(SECONDS_PER_CASE, self.deadline - time.monotonic())
         if seconds < SECONDS_TO_START_A_CASE:
             return "not run within the time limit"
+        self.folder.answer(case).unlink(missing_ok=True)
         with tempfile.TemporaryDirectory() as directory:
             scratch = Path(directory)
-            status = self._run(case, program, scratch, seconds)
+            status = self._run(case, command, scratch, seconds)
             dumps = [dump for dump in scratch.glob("*.nvcudmp") if _is_whole(dump)]
             if not dumps and status is None:
                 return "timed out"
             if not dumps:
-                output = (self.folder.results(case) / "output.txt").read_text(errors="replace").strip().splitlines()
+                output = self.folder.output(case).read_text(errors="replace").strip().splitlines()
                 return f"status {status}: {output[-1] if output else 'no output'}"
             if not self.folder.answer(case).exists():
                 return "faulted before it wrote its answer"
@@ -107,11 +116,10 @@ class Collector:
                 _compress(core, self.folder.host_core(case))
         return None
 
-    def _run(self, case: Case, program: Path, scratch: Path, seconds: float) -> int | None:
-        command = [str(program), case.name, str(self.folder.answer(case))]
+    def _run(self, case: Case, command: list[str], scratch: Path, seconds: float) -> int | None:
         if case.with_host_core:
             command = [str(self.cudacore), "run", "--dump-dir", str(scratch), "--", *command]
-        with (self.folder.results(case) / "output.txt").open("w") as output:
+        with self.folder.output(case).open("a") as output:
             process = subprocess.Popen(
                 command,
                 cwd=scratch,

@@ -53,7 +53,12 @@ def _program(rng: Random, copy: Copy) -> Program:
     lines = [
         f"__global__ void copy_tiles({copy.parameters}, float* out, int tiles) {{",
         f"__shared__ alignas(1024) float tile[{copy.tile_bytes // 4}];",
-        *when(not copy.stores, "__shared__ uint64_t full;", "if (threadIdx.x == 0) barrier_init(&full, 1);", "fence_async();"),
+        *when(
+            not copy.stores,
+            "__shared__ uint64_t full;",
+            "if (threadIdx.x == 0) barrier_init(&full, 1);",
+            "fence_async();",
+        ),
         "__syncthreads();",
         "int block = blockIdx.x;",
         "float sum = 0;",
@@ -111,13 +116,14 @@ def tensor_copy(rng: Random) -> Program:
         position = f"int x = t * {box_width}, y = block * {rows_per_block};"
         coordinates, row = "x, y", "long(y)"
     swizzle = rng.choice(["NONE", f"{box_width * size}B"])
+    description = f"CU_TENSOR_MAP_DATA_TYPE_{type_name}, {size}, {{{sizes}}}, {{{box}}}"
+    offset = f"(({row}) * {width} + x) * {size}"
     pointer = "map" if map_in_memory else "&map"
     places = f"Place::{rng.choice(['plain', 'plain', 'pool'])}, Place::segment_end"
     setup = [
         *when(map_in_memory, "auto stored = memory.mirror<CUtensorMap>(1);"),
         f"char* tensor = memory.array<char>({blocks_allocated * block_bytes}, trial.by_attempt({{{places}}}));",
-        f"CUtensorMap map = tensor_map(tensor, CU_TENSOR_MAP_DATA_TYPE_{type_name}, {size}, {{{sizes}}}, {{{box}}},"
-        f" CU_TENSOR_MAP_SWIZZLE_{swizzle});",
+        f"CUtensorMap map = tensor_map(tensor, {description}, CU_TENSOR_MAP_SWIZZLE_{swizzle});",
         *when(map_in_memory, "memcpy(stored.host, &map, sizeof map);"),
         *when(freed, "memory.release(tensor);"),
     ]
@@ -129,10 +135,16 @@ def tensor_copy(rng: Random) -> Program:
         parameters="const CUtensorMap* map" if map_in_memory else "const __grid_constant__ CUtensorMap map",
         arguments="stored.device" if map_in_memory else "map",
         position=[position],
-        instruction=f"tensor_store({pointer}, tile, {coordinates});" if stores else f"tensor_load(tile, {pointer}, &full, {coordinates});",
+        instruction=f"tensor_store({pointer}, tile, {coordinates});"
+        if stores
+        else f"tensor_load(tile, {pointer}, &full, {coordinates});",
         setup=setup,
-        observation=f"observer.copy(tensor, (({row}) * {width} + x) * {size}, {box_width * size}, {box_rows}, {width * size});",
-        traits=("freed" if freed else "overstated", "3d" if batched else "2d", "map_in_memory" if map_in_memory else "map_in_parameter"),
+        observation=f"observer.copy(tensor, {offset}, {box_width * size}, {box_rows}, {width * size});",
+        traits=(
+            "freed" if freed else "overstated",
+            "3d" if batched else "2d",
+            "map_in_memory" if map_in_memory else "map_in_parameter",
+        ),
         small_memory=blocks * block_bytes < 8 << 20,
     )
     return _program(rng, copy)
@@ -143,7 +155,8 @@ def bulk_copy(rng: Random) -> Program:
     stores, bug = rng.random() < 0.3, rng.choice(["stride", "page", "page", "freed"])
     blocks, tiles, tile_bytes = rng.randint(3, 12), rng.randint(1, 6), rng.choice([512, 2048, 4096, 16_384])
     pages = blocks * tiles * rng.choice([1, 50])
-    setup = [f"char* buffer = memory.array<char>({pages * tile_bytes}, trial.by_attempt({{Place::plain, Place::segment_end}}));"]
+    place = "trial.by_attempt({Place::plain, Place::segment_end})"
+    setup = [f"char* buffer = memory.array<char>({pages * tile_bytes}, {place});"]
     if bug == "page":
         setup = [
             f"auto table = memory.mirror<int>({blocks * tiles});",
@@ -153,9 +166,15 @@ def bulk_copy(rng: Random) -> Program:
             f"pages[{rng.randrange(blocks * tiles)}] = *answer.figure;",
             *setup,
         ]
-        parameter, argument, offset = "const int* pages", "table.device", f"long(pages[block * tiles + t]) * {tile_bytes}"
+        parameter, argument, offset = (
+            "const int* pages",
+            "table.device",
+            f"long(pages[block * tiles + t]) * {tile_bytes}",
+        )
     else:
-        stride = tiles * tile_bytes * (rng.choice([4, 1024, 2**18]) * pages // (blocks * tiles) if bug == "stride" else 1)
+        stride = (
+            tiles * tile_bytes * (rng.choice([4, 1024, 2**18]) * pages // (blocks * tiles) if bug == "stride" else 1)
+        )
         setup += [f"long stride = {stride};", *when(bug == "freed", "memory.release(buffer);")]
         parameter, argument, offset = "long stride", "stride", f"block * stride + t * {tile_bytes}"
     copy = Copy(
@@ -166,7 +185,9 @@ def bulk_copy(rng: Random) -> Program:
         parameters=f"char* buffer, {parameter}",
         arguments=f"buffer, {argument}",
         position=[f"long offset = {offset};"],
-        instruction=f"bulk_store(buffer + offset, tile, {tile_bytes});" if stores else f"bulk_load(tile, buffer + offset, {tile_bytes}, &full);",
+        instruction=f"bulk_store(buffer + offset, tile, {tile_bytes});"
+        if stores
+        else f"bulk_load(tile, buffer + offset, {tile_bytes}, &full);",
         setup=setup,
         observation=f"observer.copy(buffer, offset, {tile_bytes});",
         traits=(bug,),

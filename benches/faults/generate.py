@@ -73,7 +73,11 @@ def _bugs(count: int) -> list[Bug]:
 
 
 def _unit_source(names: list[str], uses_library: bool) -> str:
-    lines = ["#include <cstring>", '#include "device.cuh"', f'#include "{"library.cuh" if uses_library else "trial.h"}"']
+    lines = [
+        "#include <cstring>",
+        '#include "device.cuh"',
+        f'#include "{"library.cuh" if uses_library else "trial.h"}"',
+    ]
     for name in names:
         lines += [f"namespace {name} {{", f'#include "{name}.cu"', "}"]
     lines += ["int main(int argc, char** argv) {", "  return run_named_case(argc, argv, {"]

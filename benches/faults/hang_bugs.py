@@ -81,7 +81,9 @@ def _pipeline(rng: Random, bug: PipelineBug) -> Program:
     now, source, half = f"odd && t == {bad_step}", f"in + t * {tile_bytes // 4}", tile_bytes // 2
     loads = [f"bulk_load(tile[stage], {source}, {tile_bytes}, &full[stage]);"]
     if bug == "short_copy":
-        loads = [f"bulk_load(tile[stage], {source}, {now} ? {tile_bytes - missing_bytes} : {tile_bytes}, &full[stage]);"]
+        loads = [
+            f"bulk_load(tile[stage], {source}, {now} ? {tile_bytes - missing_bytes} : {tile_bytes}, &full[stage]);"
+        ]
     if bug == "skipped_copy":
         loads = [
             f"bulk_load(tile[stage], {source}, {half}, &full[stage]);",

@@ -12,7 +12,7 @@ TOTAL_BYTES = 60_000_000
 
 
 def _member(folder: Folder, path: Path) -> bytes:
-    """One file as a gzip member. Members in a row are one gzip file, so a volume's size is known before it is written."""
+    """One file as a gzip member. Members in a row are one gzip file, so their sizes add up to a volume's."""
     with tarfile.open(fileobj=io.BytesIO(), mode="w") as archive:
         header = archive.gettarinfo(path, str(path.relative_to(folder.root)))
     content = path.read_bytes()

@@ -131,7 +131,9 @@ def divided(rng: Random, index: str) -> Shape:
 LIBRARY_CALLS = {
     "thrust_for_each": "thrust::for_each_n(thrust::device, first, {rows}, functor)",
     "thrust_transform": "thrust::transform(thrust::device, first, first + {rows}, out, functor)",
-    "thrust_reduce": "thrust::transform_reduce(thrust::device, first, first + {rows}, functor, 0.f, cuda::std::plus<>())",
+    "thrust_reduce": (
+        "thrust::transform_reduce(thrust::device, first, first + {rows}, functor, 0.f, cuda::std::plus<>())"
+    ),
     "cub_for": "cub::DeviceFor::Bulk({rows}, functor)",
 }
 
@@ -145,5 +147,13 @@ def library(rng: Random, index: str) -> Shape:
 ShapeMaker = Callable[[Random, str], Shape]
 # In these, the lanes of a warp have different rows.
 ROW_PER_LANE: list[ShapeMaker] = [flat, flat, grid_stride, grid_stride, unrolled, thread_per_row, divided]
-OWN_KERNELS: list[ShapeMaker] = [*ROW_PER_LANE, tiled_2d, tiled_2d, tiled_3d, warp_per_row, block_per_row, block_per_row]
+OWN_KERNELS: list[ShapeMaker] = [
+    *ROW_PER_LANE,
+    tiled_2d,
+    tiled_2d,
+    tiled_3d,
+    warp_per_row,
+    block_per_row,
+    block_per_row,
+]
 ALL: list[ShapeMaker] = [*OWN_KERNELS, library]

@@ -49,7 +49,9 @@ def markdown(scores: Scores) -> str:
         *_table("Rule", scored, lambda each: each.rule),
     ]
     for grade in (Grade.WRONG, Grade.UNKNOWN, Grade.LESS_SPECIFIC):
-        threads = {each.case.name: f"[{each.rule}] {each.thread.reason}" for each in scored if each.thread.grade is grade}
+        threads = {
+            each.case.name: f"[{each.rule}] {each.thread.reason}" for each in scored if each.thread.grade is grade
+        }
         causes = {each.case.name: each.cause.reason for each in scored if each.cause.grade is grade}
         lines += _list(f"Thread {grade.value}", threads) + _list(f"Cause {grade.value}", causes)
     return "\n".join(lines + _list("No dump", scores.without_dump)).rstrip()

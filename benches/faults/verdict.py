@@ -62,7 +62,9 @@ def judge_thread(crash: Json, answer: Json, hangs: bool) -> Verdict:
         return Verdict(Grade.UNKNOWN, evidence)
     if innocent := [thread for thread in named if thread not in truth]:
         block, thread = innocent[0]
-        return Verdict(Grade.WRONG, f"{len(innocent)} of {len(named)} named are innocent, first block {block}, thread {thread}")
+        return Verdict(
+            Grade.WRONG, f"{len(innocent)} of {len(named)} named are innocent, first block {block}, thread {thread}"
+        )
     if hangs and gpu.get("block") is None:
         return Verdict(Grade.WRONG, "threads are named, and no block")
     address = crash.get("address")

@@ -17,7 +17,9 @@ template <class Items, class Write> void write_list(std::ostream& out, const Ite
   out << ']';
 }
 
-std::ostream& operator<<(std::ostream& out, dim3 size) { return out << '[' << size.x << ',' << size.y << ',' << size.z << ']'; }
+std::ostream& operator<<(std::ostream& out, dim3 size) {
+  return out << '[' << size.x << ',' << size.y << ',' << size.z << ']';
+}
 
 }  // namespace
 

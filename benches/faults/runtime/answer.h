@@ -18,7 +18,9 @@ class Addresses {
     uint64_t first;
     int64_t step;
     uint64_t count;
-    bool operator==(const Run& other) const { return first == other.first && step == other.step && count == other.count; }
+    bool operator==(const Run& other) const {
+      return first == other.first && step == other.step && count == other.count;
+    }
   };
   void add(uint64_t address);
   const std::vector<Run>& runs() const { return runs_; }

@@ -97,7 +97,8 @@ bool Memory::page_is_mapped(uint64_t page) const {
   for (const Array& array : arrays_) {
     uint64_t start = uint64_t(array.allocation);
     if (array.place == Place::pool) pool_start = std::min(pool_start, start);
-    if (!array.freed && !array.on_host() && start < page + page_bytes && page < start + array.allocated_bytes) return true;
+    if (!array.freed && !array.on_host() && start < page + page_bytes && page < start + array.allocated_bytes)
+      return true;
   }
   if (page >= pool_start && page - pool_start < bytes_mapped_by_pool()) return true;
   return driver_has_allocation_at(page);

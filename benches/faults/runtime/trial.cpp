@@ -34,9 +34,9 @@ void Trial::dump_hang() {
 }
 
 int run_named_case(int argc, char** argv, const std::map<std::string, Case>& cases) {
-  if (argc != 3 || !cases.count(argv[1])) give_up("usage: PROGRAM CASE ANSWER.json");
+  if (argc != 4 || !cases.count(argv[1])) give_up("usage: PROGRAM CASE ANSWER.json FIRST_ATTEMPT");
   alignas(256) char stack[Memory::stack_bytes];
-  for (size_t attempt = 0; attempt < attempts; attempt++) {
+  for (size_t attempt = atoi(argv[3]); attempt < attempts; attempt++) {
     size_t padding = attempt < 2 ? 0 : (attempt - 1) * (34 << 20);
     Trial trial{Memory(stack, padding), {}, attempt, argv[2]};
     cases.at(argv[1])(trial);
@@ -52,8 +52,9 @@ CUtensorMap tensor_map(void* base, CUtensorMapDataType type, size_t element_byte
   for (cuuint64_t size : sizes) strides.push_back(stride *= size);
   std::vector<cuuint32_t> steps(sizes.size(), 1);
   CUtensorMap map;
-  if (encode(&map, type, sizes.size(), base, sizes.data(), strides.data(), box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-             swizzle, CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS)
+  if (encode(&map, type, sizes.size(), base, sizes.data(), strides.data(), box.data(), steps.data(),
+             CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_NONE,
+             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS)
     give_up("the driver refused the tensor map");
   return map;
 }

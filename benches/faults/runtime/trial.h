@@ -11,7 +11,8 @@
 struct Trial {
   Memory memory;
   Answer answer;
-  // The driver chooses the addresses, and can put a neighbour where the bug was to fault. The case is then set up again.
+  // The driver chooses the addresses, and can put a neighbour where the bug was to fault. The case is then set up
+  // again.
   size_t attempt;
   const char* answer_path;
 
