@@ -59,6 +59,7 @@ class AccessProgram:
         self.row_pointer = (
             bool(self.shape.cols) and plan.key != "sharded" and not plan.offset_is_int and rng.random() < 0.3
         )
+        self.holds_data = rng.random() < 0.8
         self.weighted = rng.random() < 0.4
         self.restrict = " __restrict__" if rng.random() < 0.4 else ""
         self.branch_period = rng.choice([2, 3, 5])
@@ -296,7 +297,8 @@ class AccessProgram:
     def _inputs(self) -> list[str]:
         plan, rows = self.plan, self.shape.rows
         slots = max(self.shape.threads, rows * (self.shape.cols or 1))
-        lines = [f"float* out = memory.array<float>({slots});"]
+        lines = when(self.holds_data, "memory.holds_data = true;")
+        lines += [f"float* out = memory.array<float>({slots});"]
         lines += when(self.weighted, f"float* weights = memory.array<float>({rows});")
         if plan.guard == "mask":
             lines += [

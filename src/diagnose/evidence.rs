@@ -116,6 +116,8 @@ pub enum AddressFlaw {
         size: u64,
     },
     NotInProcess,
+    InHostMemory,
+    SameLostOperands,
     Wild,
     NotInDump,
     BeyondDriverMemory(Offset),

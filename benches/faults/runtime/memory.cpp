@@ -66,6 +66,8 @@ void* Memory::allocate(size_t bytes, Place place) {
     default: check(cudaMalloc(&allocation, allocated));
   }
   if (!allocation) give_up("out of host memory");
+  // Most real arrays hold data, and what a load returns can tell its good lanes from its bad ones.
+  if (holds_data && place != Place::host_heap && place != Place::host_stack) check(cudaMemset(allocation, 0x3c, allocated));
   uint64_t start = uint64_t(allocation) + (place == Place::segment_end ? allocated - bytes : 0);
   arrays_.push_back({start, start + bytes, place, static_cast<char*>(allocation), allocated, false});
   mapped_pages_.clear();

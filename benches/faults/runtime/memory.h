@@ -46,6 +46,9 @@ class Memory {
     T* device = array<T>(count);
     return {device, static_cast<T*>(shadow(device, count * sizeof(T)))};
   }
+  // Whether the arrays made from now on are filled with other bytes than zeros.
+  bool holds_data = false;
+
   void release(const void* start);
   void upload_mirrors();
 

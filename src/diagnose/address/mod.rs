@@ -6,6 +6,7 @@ mod expression;
 mod map;
 mod mistake;
 mod rules;
+mod sketch;
 
 pub use base::{Base, Origin, Source};
 pub use derivation::{Derivation, Wrap, is_steady};
@@ -13,3 +14,4 @@ pub use expression::Expression;
 pub use map::{AddressMap, HostMemory, LIMIT, NULL_PAGE, PAGE};
 pub use mistake::{BadAddress, Circumstances, Mistake};
 pub use rules::{Suspect, WarpAccess};
+pub use sketch::Sketch;

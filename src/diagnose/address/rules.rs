@@ -5,7 +5,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::map::{AddressMap, PAGE, Zone};
+use super::map::{AddressMap, NULL_PAGE, PAGE, Zone};
+use super::sketch::Sketch;
 use crate::address::Address;
 use crate::diagnose::evidence::{AddressFlaw, Offset};
 
@@ -21,6 +22,8 @@ pub struct Suspect {
     pub addresses: RangeInclusive<u64>,
     /// The pointer that its address was made from.
     pub base: Option<u64>,
+    /// For an address that is lost in part or whole.
+    pub sketch: Option<Sketch>,
     /// Its index overflowed 32 bits.
     pub overflowed: bool,
     /// Its access is known to have succeeded.
@@ -47,8 +50,8 @@ pub struct Accusation {
 type Open<'a> = [(usize, &'a Suspect)];
 type Rule = fn(&WarpAccess<'_>, &Open<'_>) -> Option<Accusation>;
 
-const RULES: [Rule; 8] =
-    [only_page_left, unmapped, past_saved_memory, beyond_driver_memory, far_from_base, wild, overflowed, farthest_from_base];
+const RULES: [Rule; 11] =
+    [only_page_left, same_lost_operands, unmapped, null_base, host_mapping, past_saved_memory, beyond_driver_memory, far_from_base, wild, overflowed, farthest_from_base];
 
 impl WarpAccess<'_> {
     pub fn accuse(&self) -> Option<Accusation> {
@@ -116,6 +119,25 @@ fn only_page_left(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> 
         _ => AddressFlaw::OthersCleared(cleared),
     };
     each(open, warp.same_turn && fit_in(SMALLEST_PAGE), |_| Some(flaw.clone())).filter(|_| fit_in(PAGE))
+}
+
+/// Granted: the same.
+fn same_lost_operands(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    let first = open.first()?.1.sketch.as_ref().filter(|_| warp.is_complete())?;
+    each(open, false, |_| Some(AddressFlaw::SameLostOperands)).filter(|_| open.iter().all(|(_, lane)| lane.sketch.as_ref() == Some(first)))
+}
+
+/// Granted: what is added to a pointer is an offset, and not itself an address.
+fn null_base(_: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    let may_be_near = |lane: &Suspect| lane.start() < FAR;
+    each(open, false, |lane| (lane.base? < NULL_PAGE && may_be_near(lane)).then_some(AddressFlaw::NearNull))
+}
+
+/// Granted: the GPU can reach all of a host's mapping, or none of it.
+fn host_mapping(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    let (first, last) = (open.iter().map(|(_, lane)| lane.start()).min()?, open.iter().map(|(_, lane)| *lane.addresses.end()).max()?);
+    let is_one_mapping = warp.is_complete() && open.len() == warp.lanes.len() && matches!(warp.map.zone(first..=last), Zone::Host(_));
+    each(open, false, |_| is_one_mapping.then_some(AddressFlaw::InHostMemory))
 }
 
 fn unmapped(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {

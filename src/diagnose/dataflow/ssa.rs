@@ -65,10 +65,10 @@ impl<M: Machine> Ssa<M> {
         self.machine.edges_into(at).into_iter().map(along).collect()
     }
 
-    /// The first instruction of each block that every way to `index` goes through, from the nearest back.
-    pub fn dominating_blocks(&self, index: usize) -> impl Iterator<Item = usize> {
-        let blocks = std::iter::successors(Some(self.blocks.of(index)), |&block| self.blocks.dominator(block));
-        blocks.map(|block| self.blocks.range(block).start)
+    /// Whether every way to the instruction at `later` goes through the one at `index`.
+    pub fn dominates(&self, index: usize, later: usize) -> bool {
+        let (block, own) = (self.blocks.of(index), self.blocks.of(later));
+        if block == own { index <= later } else { std::iter::successors(Some(own), |&it| self.blocks.dominator(it)).any(|it| it == block) }
     }
 
     /// Looks at the block's instructions before `end`, and then at its dominators.

@@ -8,7 +8,7 @@ use super::guilt::Blame;
 use super::memory;
 use super::operand::{Operands, Used};
 use crate::address::Space;
-use crate::diagnose::address::{AddressMap, Base, Derivation, PAGE, Suspect, WarpAccess, is_steady};
+use crate::diagnose::address::{AddressMap, Base, Derivation, PAGE, Sketch, Suspect, WarpAccess, is_steady};
 use crate::diagnose::dataflow::{Load, Op};
 use crate::diagnose::{Access, AccessKind, Caveat, Certainty, PartialAddress, Rule};
 use crate::dump::nvidia::Lane;
@@ -155,6 +155,7 @@ impl<'a> FaultingAccess<'a> {
             Suspect {
                 addresses: address.range().unwrap_or(0..=u64::MAX),
                 base: if is_one_page { None } else { Base::of(values, nodes[1]).and_then(|base| base.value) },
+                sketch: if address.whole().is_some() { None } else { Sketch::of(values, *nodes) },
                 overflowed: derivation.is_some_and(|derivation| derivation.wrap.is_some()),
                 cleared,
             }
@@ -164,6 +165,7 @@ impl<'a> FaultingAccess<'a> {
         let steady = !same_turn && is_steady(&first.values, first.nodes[0], &|index| self.operands.paths.may_follow(index));
         let all_present = all_present && is_unmapped && !is_explained;
         let warp = WarpAccess { lanes: &suspects, map: &self.map, all_present, same_turn, steady };
+        if std::env::var_os("DBG").is_some() { eprintln!("W block={:?} present={all_present} same={same_turn} steady={steady}", cases[0].lane.warp.block().index); for (c, s) in cases.iter().zip(&suspects) { eprintln!("L {:?} {:?} {:x?} base={:x?} cleared={} zeros={:?}", c.lane.thread(), c.history.ran, c.used.address, s.base, s.cleared, self.got_zeros(c.lane, c.history)); } } //DBG
         if let Some(accusation) = warp.accuse() {
             let is_recalled = cases.iter().any(|case| case.used.is_recalled);
             for (index, why) in accusation.lanes {

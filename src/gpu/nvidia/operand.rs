@@ -5,7 +5,6 @@ use std::collections::HashMap;
 
 use super::code::Code;
 use super::dataflow::{LaneHistory, Moment, Paths};
-use super::stop;
 use crate::address::Address;
 use crate::diagnose::PartialAddress;
 use crate::diagnose::dataflow::{Load, Node, Op, Values};
@@ -43,7 +42,7 @@ impl<'a> Operands<'a> {
     pub fn values(&self, lane: Lane<'a>, history: LaneHistory) -> Values<'a> {
         let slicer = &self.paths.slicer;
         let enabled = slicer.at(self.paths.fault).enabled();
-        let mut values = slicer.values(self.process, lane, stop::moment(self.code, self.paths, lane, history));
+        let mut values = slicer.values(self.process, lane, self.paths.moment(history, self.code.index_of(lane.pc())));
         values.assume_true(enabled);
         values
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::code::{Code, Functions};
-use super::dataflow::{LaneHistory, Moment, Paths, Ran, Slicer};
+use super::dataflow::{LaneHistory, Paths, Ran, Slicer, traces};
 use super::exception::ASSERT;
 use crate::address::{Address, CodeAddress};
 use crate::dump::nvidia::Lane;
@@ -162,29 +162,9 @@ impl<'p> Stops<'p> {
             return history;
         }
         let ran = *self.refined.entry((lane.warp.position(), lane.number())).or_insert_with(|| {
-            let moment = Moment { trusts_uniform: false, ..moment(code, &paths, lane, history) };
-            refined(self.process, &paths, lane, history.ran, moment)
+            traces::ran(self.process, &paths, lane, history, code.index_of(lane.pc()))
         });
         if ran == Ran::No { LaneHistory::NEVER } else { LaneHistory { ran, ..history } }
     }
 }
 
-/// The latest moment at which a lane that ran the faulting instruction is known to have been.
-pub fn moment(code: Code<'_>, paths: &Paths, lane: Lane<'_>, history: LaneHistory) -> Moment {
-    match code.index_of(lane.pc()) {
-        Some(stop) if paths.function().is_straight(paths.fault, stop) => Moment::at(stop),
-        _ => Moment { lost: history.since.union(paths.instruction().writes), ..Moment::at(paths.fault) },
-    }
-}
-
-/// The registers can tell what the predicates no longer do.
-fn refined(process: &Process, paths: &Paths, lane: Lane<'_>, ran: Ran, moment: Moment) -> Ran {
-    let (slicer, enabled) = (&paths.slicer, paths.slicer.at(paths.fault).enabled());
-    let mut values = slicer.values(process, lane, moment);
-    match values.get(enabled) {
-        Some(0) => return Ran::No,
-        Some(_) if ran == Ran::IfEnabled => return Ran::Yes,
-        _ => values.assume_true(enabled),
-    }
-    if slicer.is_refuted(lane, moment, &values) { Ran::No } else { ran }
-}

@@ -165,6 +165,10 @@ fn address_flaw(flaw: &AddressFlaw) -> Statement {
             say("past_constant_bank", format!("lies outside constant bank {bank}, which ends at {size:#x}"))
         }
         AddressFlaw::NotInProcess => say("not_in_process", "lies where the process has no mapping"),
+        AddressFlaw::InHostMemory => say("in_host_memory", "lies in one mapping of host memory, like all in the warp"),
+        AddressFlaw::SameLostOperands => {
+            say("same_lost_operands", "is lost, but lies in one page with all others in doubt, which loaded the same operands")
+        }
         AddressFlaw::Wild => say("wild", "lies terabytes from any place where the driver puts memory"),
         AddressFlaw::NotInDump => say("not_in_dump", "lies in none of the memory that the dump holds, unlike its pointer"),
         AddressFlaw::BeyondDriverMemory(how_far) => {

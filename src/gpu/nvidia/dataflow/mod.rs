@@ -6,6 +6,7 @@ mod paths;
 mod slicer;
 #[cfg(test)]
 mod tests;
+pub mod traces;
 
 pub use function::{Function, JumpTables};
 pub use paths::{LaneHistory, Paths, Ran};

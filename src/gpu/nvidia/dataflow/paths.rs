@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::function::Function;
-use super::slicer::Slicer;
+use super::slicer::{Moment, Slicer};
 use crate::diagnose::dataflow::Edge;
 use crate::isa::sass::{Flow, Instruction, Predicate, Register, Writes};
 
@@ -93,6 +93,14 @@ impl Paths {
 
     pub fn instruction(&self) -> &Instruction {
         &self.function().code[self.fault]
+    }
+
+    /// The latest moment at which a lane that ran the faulting instruction is known to have been.
+    pub fn moment(&self, history: LaneHistory, stop: Option<usize>) -> Moment {
+        match stop {
+            Some(stop) if self.function().is_straight(self.fault, stop) => Moment::at(stop),
+            _ => Moment { lost: history.since.union(self.instruction().writes), ..Moment::at(self.fault) },
+        }
     }
 
     /// Whether the warp can have run the instruction at `index` between the fault and its stop.

@@ -69,6 +69,11 @@ impl Slicer {
         self.holdings(lane, moment).all.iter().any(differs)
     }
 
+    /// The nodes that survive in its registers.
+    pub fn held(&self, lane: Lane<'_>, moment: Moment) -> Vec<Node> {
+        self.holdings(lane, moment).all.iter().map(|&(_, node)| node).collect()
+    }
+
     fn holdings(&self, lane: Lane<'_>, moment: Moment) -> Rc<Holdings> {
         let mut known = self.holdings.borrow_mut();
         let found = known.entry(moment).or_insert_with(|| {
