@@ -12,7 +12,7 @@ use super::shared_args::{DetailArgs, FileArgs};
 use crate::error::Result;
 use crate::parallel;
 use crate::postmortem::{Inspector, View};
-use crate::render::text::Detail;
+use crate::render::detail::Detail;
 use crate::render::{html, json::json, junit, markdown, summary};
 use crate::report::Secrets;
 use crate::triage::{Baseline, Batch, Grouped, Triage, Unusable};

@@ -7,9 +7,10 @@ use super::args::{Common, Print, Show, Vars};
 use super::output::Format;
 use crate::error::{Error, Result};
 use crate::postmortem::{Inspector, Postmortem, View};
+use crate::render::detail::Detail;
 use crate::render::json::json;
-use crate::render::markdown;
-use crate::render::text::{self, Detail, Page};
+use crate::render::page::Page;
+use crate::render::{markdown, text};
 
 /// The process is about to end, and freeing a large program's tables would only delay that.
 fn ask<T>(dumps: &[PathBuf], common: &Common, question: impl FnOnce(&Postmortem) -> Result<T>) -> Result<T> {

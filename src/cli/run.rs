@@ -16,7 +16,7 @@ use super::{REFUSED, say};
 use crate::capture::{Capture, Options, Outcome};
 use crate::dump::linux::Signal;
 use crate::error::{Error, Result};
-use crate::render::text;
+use crate::render::summary;
 use crate::report::{Crash, Kind, Secrets};
 use crate::triage::{Batch, Job, Unreadable};
 
@@ -138,7 +138,7 @@ fn report(args: &TriageArgs, batch: &Batch, format: BatchFormat, is_quiet: bool)
         (BatchFormat::Text, []) if batch.unreadable.is_empty() => {
             if is_quiet { "" } else { "cudacore: the command left no dumps\n" }.to_owned()
         }
-        (BatchFormat::Text, [only]) => text::report(&only.example, args.detail()) + "\n" + &args.render(batch, format),
+        (BatchFormat::Text, [only]) => summary::only_group(batch, only, args.detail()),
         _ => args.render(batch, format),
     }
 }

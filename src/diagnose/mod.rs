@@ -9,6 +9,7 @@ mod gpu;
 mod gpu_fault;
 mod host;
 mod leak;
+mod library_kernel;
 mod locks;
 mod note;
 mod python_place;
@@ -23,6 +24,7 @@ pub use evidence::{
 pub use gpu::{Activity, Certainty, Device, Gpu, GpuFinding, GpuGroup, GpuSide, ThreadRange};
 pub use gpu_fault::GpuFault;
 pub use leak::{AllocatingFrame, Leak};
+pub use library_kernel::{HostCall, LibraryKernel};
 pub use locks::{Awaited, Blocked, blocked};
 pub use note::{Gap, NoDump, Note};
 pub use python_place::{PythonLink, PythonPlace};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::host::{self, AssertRecord, HostFinding};
+use super::library_kernel::{self, LibraryKernel};
 use super::locks::{self, Blocked};
 use super::python_place::{self, Facts, PythonPlace};
 use super::{Cause, Finding, Gap, Gpu, GpuFinding, GpuGroup, GpuSide, Kind, Note, Snapshot, ThreadRule};
@@ -19,11 +20,13 @@ pub struct Verdict<'p> {
     pub gpu_groups: Vec<GpuGroup<'p>>,
     /// For a GPU's crash, the host threads that were inside a call to its runtime.
     pub gpu_callers: Vec<Arc<Stack<'p>>>,
+    pub library_kernel: Option<LibraryKernel<'p>>,
     pub python: Option<PythonPlace<'p>>,
     /// In a process that was stopped from outside, threads that wait for each other.
     pub deadlock: Vec<Blocked>,
 }
 
+#[derive(Clone)]
 pub struct Blamed<'p> {
     pub stack: Arc<Stack<'p>>,
     /// Where the fault is. The frames inside it are a signal or terminate handler's, or a check's helpers.
@@ -83,6 +86,8 @@ impl<'p> Verdict<'p> {
             let deadlocked = thread.map(|thread| Blamed::new(stacks.of(thread), ThreadRule::Deadlocked));
             verdict.blamed = deadlocked.filter(|_| verdict.gpu_groups.is_empty()).or(verdict.blamed);
         }
+        verdict.library_kernel =
+            verdict.blamed.as_ref().and_then(|it| library_kernel::find(&it.stack, &verdict.gpu_callers));
         let (cause, blamed) = (&verdict.finding.cause, verdict.blamed.as_ref().map(|it| (&it.stack, it.first_frame)));
         let facts = Facts { cause, is_on_gpu: verdict.gpu.is_some(), blamed, gpu_callers: &verdict.gpu_callers };
         verdict.python = python_place::find(stacks, &facts);
@@ -92,6 +97,12 @@ impl<'p> Verdict<'p> {
             verdict.finding.notes.push(Note::OnlyPackages);
         }
         verdict
+    }
+
+    /// The stack that has the crash's place: the blamed one, unless a host thread shows the call behind a library's kernel.
+    pub fn placed(&self) -> Option<Blamed<'p>> {
+        let call = self.library_kernel.as_ref().and_then(|kernel| kernel.call.as_ref());
+        call.map(|call| Blamed::new(&call.stack, ThreadRule::InsideGpuCall)).or_else(|| self.blamed.clone())
     }
 
     /// Whether a library for communication gave up, as it does when another rank has died or hangs.
@@ -104,8 +115,9 @@ impl<'p> Verdict<'p> {
     }
 
     pub fn bare(finding: Finding) -> Self {
-        let (blamed, asserting_function, gpu, gpu_groups, gpu_callers, python, deadlock) = Default::default();
-        Self { finding, blamed, asserting_function, gpu, gpu_groups, gpu_callers, python, deadlock }
+        let (blamed, asserting_function, gpu, gpu_groups, gpu_callers, library_kernel, python, deadlock) =
+            Default::default();
+        Self { finding, blamed, asserting_function, gpu, gpu_groups, gpu_callers, library_kernel, python, deadlock }
     }
 
     fn of_host(HostFinding { finding, stack, first_frame, rule }: HostFinding<'p>) -> Self {

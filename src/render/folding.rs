@@ -1,10 +1,12 @@
-//! A stack of a Python or PyTorch job, with each run of other people's frames as one row.
+//! A stack of a Python, PyTorch or GPU job, with each run of other people's frames as one row.
 
 use std::ops::RangeInclusive;
 
+use super::detail::Detail;
 use crate::plural::counted;
 use crate::report::signature::callee;
 use crate::report::{Frame, FrameKind, Report, Role, Thread, Trust};
+use crate::symbols::plain_name;
 
 /// Packages that one row names.
 const LISTED_PACKAGES: usize = 3;
@@ -15,14 +17,20 @@ pub enum Row {
 }
 
 /// The stacks of other programs have few such frames, and each of those may matter. A deadlock shows several, and says what each waits for.
-pub fn applies(report: &Report, thread: &Thread) -> bool {
+pub fn applies(report: &Report, thread: &Thread, detail: Detail) -> bool {
     let is_layered = |frame: &Frame| frame.kind == FrameKind::Python || frame.operator.is_some();
     let is_deadlock = report.crash.why.is_some() && thread.waits_for.is_some();
-    is_deadlock || !thread.is_gpu() && report.threads.iter().flat_map(|thread| &thread.frames).any(is_layered)
+    let is_of_gpu = report.crash.gpu.is_some() && detail.is_narrow();
+    is_deadlock
+        || is_of_gpu
+        || !thread.is_gpu() && report.threads.iter().flat_map(|thread| &thread.frames).any(is_layered)
 }
 
-/// With `unfolded`, only the interpreter's C frames are left out.
-pub fn rows(frames: &[Frame], unfolded: bool, chosen: Option<usize>) -> Vec<Row> {
+/// With `--all-threads`, only the interpreter's C frames are left out.
+pub fn rows(report: &Report, thread: &Thread, detail: Detail) -> Vec<Row> {
+    let (frames, unfolded, chosen) = (&thread.frames, detail.all_threads, detail.frame);
+    // Where a driver or a library happened to be says nothing of a kernel's fault.
+    let may_have_failed = report.crash.gpu.is_none();
     let is_python = |frame: &Frame| frame.kind == FrameKind::Python;
     // A thread that runs only packages' Python still shows where it was.
     let stand_in = frames.iter().position(is_python).filter(|_| !frames.iter().any(|it| it.own && is_python(it)));
@@ -30,7 +38,9 @@ pub fn rows(frames: &[Frame], unfolded: bool, chosen: Option<usize>) -> Vec<Row>
         let frame = &frames[index];
         let follows_signal = index > 0 && frames[index - 1].role == Role::SignalReturn;
         let stopped_there = (index == 0 || follows_signal) && frame.trust == Trust::Context && frame.wait.is_none();
-        let is_telling = frame.own || frame.role == Role::TrapMessage || stopped_there && frame.role != Role::AbortPath;
+        let failed_there = may_have_failed && stopped_there && frame.role != Role::AbortPath;
+        let is_kernel_or_unknown = thread.is_gpu() && (index + 1 == frames.len() || frame.role == Role::Unknown);
+        let is_telling = frame.own || frame.role == Role::TrapMessage || failed_there || is_kernel_or_unknown;
         let is_asked_for = !frame.registers.is_empty() || unfolded && frame.role != Role::Interpreter;
         is_telling || is_asked_for || [chosen, stand_in].contains(&Some(index))
     };
@@ -69,18 +79,28 @@ fn description(run: &[Frame], is_called: bool) -> String {
     let place = if packages.is_empty() { String::new() } else { format!(" in {}{more}", packages.join(", ")) };
     let operator =
         run.iter().rev().find_map(|frame| frame.operator.as_deref()).or_else(|| callee(run).filter(|_| is_called));
+    let guessed = if run.iter().any(|frame| frame.trust.is_guess()) { " [guessed]" } else { "" };
     format!(
-        "… {}{place}{}",
+        "… {}{place}{}{guessed}",
         counted(run.len() as u64, "frame"),
         operator.map_or(String::new(), |name| format!(" ({name})"))
     )
 }
 
-/// A library's name without its version, or the top folder or file of a Python package.
-fn package(frame: &Frame) -> Option<&str> {
-    if frame.kind != FrameKind::Python {
-        return frame.module.as_deref()?.split(['.', '-']).next();
+/// A library's name without its version, the namespace of code that was compiled into the program, or a Python package.
+fn package(frame: &Frame) -> Option<String> {
+    if frame.kind == FrameKind::Python {
+        return python_package(frame).map(str::to_owned);
     }
+    let module = frame.module.as_deref()?;
+    if frame.role != Role::Library || module.contains(".so") {
+        return module.split(['.', '-']).next().map(str::to_owned);
+    }
+    Some(plain_name(frame.function.as_ref()?).split_once("::")?.0.to_owned())
+}
+
+/// Its top folder or file.
+fn python_package(frame: &Frame) -> Option<&str> {
     let parts: Vec<_> = frame.file.as_deref()?.split('/').collect();
     let root = parts.iter().rposition(|part| part.ends_with("-packages") || part.starts_with("python3"));
     let name = root.and_then(|root| parts.get(root + 1)).or(parts.last())?;

@@ -3,9 +3,9 @@
 use anstream::adapter::strip_str;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::summary;
-use super::text::{self, Detail};
+use super::detail::Detail;
 use super::words::visible;
+use super::{summary, text};
 use crate::plural::counted;
 use crate::symbols::plain_name;
 use crate::triage::{Batch, Group, Status, Unreadable};
@@ -41,7 +41,8 @@ fn group(group: &Group, detail: Detail) -> TestCase {
     let files: String = group.dumps.iter().take(LISTED_FILES).map(|dump| format!("  {}\n", visible(dump))).collect();
     let more = if group.dumps.len() > LISTED_FILES { "  …\n" } else { "" };
     let odd = if group.odd { " (the odd one out)" } else { "" };
-    status.set_message(visible(&format!("{} in {}{odd}", summary::verdict(group), summary::place(group))));
+    let why = summary::why(group).map_or(String::new(), |why| format!("; {why}"));
+    status.set_message(visible(&format!("{} in {}{odd}{why}", summary::verdict(group), summary::place(group))));
     let heading = counted(group.dumps.len() as u64, "file");
     let files = if files.is_empty() { files } else { format!("\n{heading}:\n{files}{more}") };
     let remarks: String = summary::remarks(group).iter().map(|remark| format!("\n{}\n", visible(remark))).collect();

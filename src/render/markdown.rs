@@ -2,10 +2,12 @@
 
 use anstream::adapter::strip_str;
 
-use super::text::{self, Detail, Page};
-use super::verdict;
+use super::detail::Detail;
+use super::fitting::Layout;
+use super::page::Page;
+use super::verdict::{self, Fact};
 use super::words::{self, clipped, visible};
-use super::{ranks, summary};
+use super::{ranks, stacks, summary, text};
 use crate::report::{PrintedValue, Report, ValueList, Warning};
 use crate::triage::{Batch, Group};
 
@@ -90,8 +92,13 @@ pub fn report(report: &Report, detail: Detail) -> String {
 }
 
 fn report_body(report: &Report, detail: Detail) -> String {
-    let facts = verdict::details(report).into_iter().chain([words::title(report)]);
-    let fact = |line: String| format!("{}- {}\n", if line.starts_with("  ") { "  " } else { "" }, escaped(line.trim()));
+    let fact = |fact: &Fact| format!("{}- {}\n", if fact.is_nested() { "  " } else { "" }, escaped(fact.text.trim()));
+    let facts: String = verdict::facts(report, detail.is_short()).iter().map(fact).collect();
+    let (listed, others) = stacks::choose(report, detail, usize::MAX);
+    let (telling, mut omissions) = text::warnings(report, &listed, detail);
+    omissions.extend(verdict::omission(report, detail.is_short()));
+    let source = Layout { parts: vec![text::source(&report.crash)], ..Layout::default() };
+    let threads = Layout { parts: stacks::parts(report, &listed, &others, detail), omissions, ..Layout::default() };
     let file = report.crash.location.as_ref().and_then(|place| place.file.as_deref());
     let file = file.or(report.crash.python.as_ref().map(|call| call.file.as_str())).unwrap_or_default();
     let language = match file.rsplit('.').next() {
@@ -100,12 +107,12 @@ fn report_body(report: &Report, detail: Detail) -> String {
         _ => "cpp",
     };
     format!(
-        "{}- signature {}\n\n{}{}{}{}",
-        facts.map(fact).collect::<String>(),
+        "{facts}- {}\n- signature {}\n\n{}{}{}{}",
+        escaped(words::title(report).trim()),
         code(&report.crash.signature),
-        fenced(language, &plain(|page| text::source(page, &report.crash))),
-        fenced("text", &plain(|page| text::threads(page, report, detail))),
-        warnings(&text::warnings(report, detail)),
+        fenced(language, &plain(|page| source.write(page))),
+        fenced("text", &plain(|page| threads.write(page))),
+        warnings(&telling),
         fenced("text", &plain(|page| text::explanation(page, report)))
     )
 }
@@ -141,7 +148,8 @@ pub fn batch(batch: &Batch, detail: Detail) -> String {
         let start = [group.count.to_string()].into_iter().chain(has_marks.then_some(marks));
         let others = group.other_places().filter_map(|site| Some(words::file_and_line(site.file.as_ref()?, site.line)));
         let places: Vec<_> = [summary::place(group)].into_iter().chain(others).map(|place| code_cell(&place)).collect();
-        let rest = [escaped(&summary::verdict(group)), places.join(", "), example];
+        let why = summary::why(group).map_or(String::new(), |why| format!("; {why}"));
+        let rest = [escaped(&(summary::verdict(group) + &why)), places.join(", "), example];
         row(&start.chain(rest).collect::<Vec<_>>())
     };
     if !batch.groups.is_empty() {

@@ -1,13 +1,18 @@
 //! One file per output format. All of them work from a report's plain data.
 
+pub mod detail;
+mod fitting;
 mod folding;
 pub mod html;
 pub mod json;
 pub mod junit;
 pub mod markdown;
+pub mod page;
 mod ranks;
 pub mod recognition;
+mod stacks;
 pub mod summary;
 pub mod text;
+mod thread_ranges;
 mod verdict;
 pub mod words;

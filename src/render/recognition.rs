@@ -24,11 +24,24 @@ fn is_text(lines: &[&str]) -> bool {
         |line: &str| is_empty_batch(line) || ["no CUDA values", "cudacore: the command left no dumps"].contains(&line);
     let has_table = |lines: &[&str]| lines.iter().any(|line| line.ends_with("  verdict, place and example"));
     let is_stack = |[heading, frame]: &[&str; 2]| heading.starts_with("Th") && frame.starts_with("  #0");
+    let is_signature = |line: &&str| line.starts_with("signature v") || line.contains("; signature v");
+    // A long title goes on in indented lines.
+    let (title, body) = lines.split_at(
+        lines.iter().skip(1).take_while(|line| line.starts_with("  ")).count().saturating_add(1).min(lines.len()),
+    );
+    let has_report = match body {
+        ["", rest @ ..] => {
+            title.concat().contains(':') && rest.array_windows().any(is_stack)
+                || rest.array_windows().any(|[gap, line]| gap.is_empty() && is_signature(line))
+        }
+        _ => false,
+    };
     match lines {
+        _ if has_report => true,
         [first, ..] if first.split_whitespace().eq(["thread", "frame", "path", "value"]) => true,
         [first] | [first, "", ..] if is_alone(first) => true,
         [_, ranks, "", rest @ ..] if ranks.starts_with("rank") => has_table(rest),
-        [first, "", rest @ ..] => has_table(rest) || first.contains(": ") && rest.array_windows().any(is_stack),
+        [_, "", rest @ ..] => has_table(rest),
         _ => false,
     }
 }

@@ -2,10 +2,11 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::ranks;
-use super::text::{DIM, HEADING, PLAIN, Page, VERDICT, WARNING};
-use super::verdict;
+use super::detail::Detail;
+use super::fitting::{Item, Line, Need, Omission, Part, shell_lines, wrapped};
+use super::page::{DIM, HEADING, PLAIN, Page, VERDICT, WARNING};
 use super::words::{self, clipped};
+use super::{ranks, text, verdict};
 use crate::plural::counted;
 use crate::report::signature::{callee, waits_in, was_interrupted};
 use crate::report::{Kind, PythonCall, PythonLink};
@@ -51,8 +52,12 @@ pub fn headline(batch: &Batch) -> String {
 }
 
 pub fn verdict(group: &Group) -> String {
-    let why = group.example.crash.why.as_ref().map_or(String::new(), |why| format!("; {}", why.text));
-    clipped(&(group.summary.clone() + &why), VERDICT_WIDTH)
+    clipped(&group.summary, VERDICT_WIDTH)
+}
+
+/// The cause of its example.
+pub fn why(group: &Group) -> Option<String> {
+    group.example.crash.why.as_ref().map(verdict::why_line)
 }
 
 /// `check_value at solver.cpp:4`
@@ -119,6 +124,11 @@ fn show_command(dumps: &[String], thread: Option<&String>, flags: &FileFlags) ->
 
 /// Who its crashes were, why it is new, and where else they failed: one line each.
 pub fn remarks(group: &Group) -> Vec<String> {
+    remarks_with(group, true)
+}
+
+/// A report names its own rank and test, so `names_example` is false beside one.
+fn remarks_with(group: &Group, names_example: bool) -> Vec<String> {
     let why = group.new_because.map(|novelty| match novelty {
         Novelty::OtherLine => "new because the baseline has this function failing only at other lines",
         Novelty::DebugFilesMissing => {
@@ -139,8 +149,9 @@ pub fn remarks(group: &Group) -> Vec<String> {
     };
     let (crash, process) = (&group.example.crash, group.example.process.as_ref());
     // The sentence under the headline has the ranks of a hang.
-    let ranks = (!group.ranks.is_empty() && !was_interrupted(crash)).then(|| ranks::list(&group.ranks));
-    let test = process.and_then(|process| process.test.as_ref()).filter(|_| group.count == 1);
+    let has_ranks = !group.ranks.is_empty() && !was_interrupted(crash) && (names_example || group.count > 1);
+    let ranks = has_ranks.then(|| ranks::list(&group.ranks));
+    let test = process.and_then(|process| process.test.as_ref()).filter(|_| names_example && group.count == 1);
     let peer =
         crash.may_follow_peer.then(|| "its library for communication gave up, perhaps on another rank".to_owned());
     let who: Vec<_> = [ranks, test.map(|test| clipped(test, VERDICT_WIDTH)), peer].into_iter().flatten().collect();
@@ -167,7 +178,31 @@ fn quoted(word: &str) -> String {
     format!("'{}'", word.chars().map(inside).collect::<String>())
 }
 
-/// Each group takes three lines, so that no verdict or path has to be cut to fit a column.
+/// The report of a batch's only group, and under it what a table would add.
+pub fn only_group(batch: &Batch, group: &Group, detail: Detail) -> String {
+    let status = marks(batch, group).iter().map(|mark| format!(", {mark}")).collect::<String>();
+    let signature = match group.count {
+        1 => format!("signature {}{status}", group.signature),
+        _ => format!("{}; signature {}", headline(batch), group.signature),
+    };
+    let remarks = ranks::sentence(batch).filter(|_| group.count > 1).into_iter().chain(remarks_with(group, false));
+    let remarks = remarks.map(|remark| wrapped(PLAIN, "", "  ", &remark));
+    let unreadable = batch.unreadable.iter().map(|file| format!("{}: {}", file.path, file.reason));
+    let unreadable = unreadable.map(|file| wrapped(WARNING, "unreadable: ", "  ", &file));
+    let list = |items: Vec<Vec<Line>>, noun: &'static str| {
+        let items = items.into_iter().enumerate().map(|(index, lines)| Item::new(lines, Need::Important, index));
+        Part::new(items, Omission::Batch, move |count| format!("… {}", counted(count, noun)))
+    };
+    let closing = [
+        Part::fixed(wrapped(DIM, "", "  ", &signature)),
+        Part::fixed(command(group).map_or(Vec::new(), |command| shell_lines(DIM, &command))),
+        list(remarks.collect(), "more remark"),
+        list(unreadable.collect(), "more unreadable file"),
+    ];
+    text::report_between(&words::subject(&group.example), &group.example, &closing, detail)
+}
+
+/// Each group takes three lines, and a fourth for its cause, so that no verdict or path has to be cut to fit a column.
 pub fn text(batch: &Batch) -> String {
     let mut page = Page::default();
     page.line(HEADING, &headline(batch));
@@ -191,6 +226,8 @@ pub fn text(batch: &Batch) -> String {
         let indent = " ".repeat(count.len() + status.len());
         page.spans(&[(HEADING, &count), (mark_style, &status), (verdict_style, &verdict(group))]);
         page.spans(&[(PLAIN, &format!("{indent}{}", place(group))), (DIM, &format!("  [{}]", group.signature))]);
+        let why = why(group).map_or(Vec::new(), |why| wrapped(PLAIN, &indent, &format!("{indent}     "), &why));
+        why.iter().for_each(|line| line.write(&mut page));
         // The last note of a crash with no dump says why it has none.
         let example = command(group).or_else(|| group.example.crash.notes.last().cloned());
         example.iter().for_each(|example| page.line(DIM, &format!("{indent}{example}")));

@@ -1,42 +1,93 @@
 //! What stands under the verdict, in plain text that each format must still escape.
 
-use super::words::{COMMAND_WIDTH, clipped, crash_place, file_and_line, ranges, short_name};
-use crate::report::{Certainty, Crash, Excerpt, Gpu, Kind, PythonCall, PythonLink, Report};
+use super::fitting::Omission;
+use super::thread_ranges;
+use super::words::{COMMAND_WIDTH, clipped, crash_place, file_and_line, short_name};
+use crate::report::{Certainty, Crash, Excerpt, Gpu, Kind, PythonCall, PythonLink, Report, Why};
 
-/// The lines under the verdict: the place, and for a GPU the launch and who is to blame.
-pub fn details(report: &Report) -> Vec<String> {
+pub struct Fact {
+    pub topic: Topic,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Topic {
+    Main,
+    Why,
+    /// What the cause rests on. It stands under that.
+    Ground,
+    Note,
+    /// A text that the assert may have. It stands under the note that says so.
+    Candidate,
+}
+
+impl Topic {
+    fn fact(self, text: String) -> Fact {
+        Fact { topic: self, text }
+    }
+}
+
+impl Fact {
+    pub fn is_nested(&self) -> bool {
+        matches!(self.topic, Topic::Ground | Topic::Candidate)
+    }
+}
+
+/// The place and the cause, and for a GPU the launch and who is to blame.
+pub fn facts(report: &Report, is_short: bool) -> Vec<Fact> {
     let crash = &report.crash;
-    let place = crash_place(report).filter(|_| crash.kind != Kind::Snapshot || crash.gpu.is_none());
+    let place = place_line(report);
+    let python = python_line(crash);
+    let mut facts = Vec::from_iter(place.clone().map(|place| Topic::Main.fact(place)));
+    if let Some(why) = &crash.why {
+        facts.push(Topic::Why.fact(why_line(why)));
+        facts.extend(why.details.iter().map(|detail| Topic::Ground.fact(detail.clone())));
+    }
+    if let Some(gpu) = &crash.gpu {
+        let lines = [launch_line(crash, gpu, place.is_some()), blame_line(crash, gpu)];
+        facts.extend(lines.into_iter().flatten().map(|line| Topic::Main.fact(line)));
+        let evidence = gpu.evidence.as_ref().filter(|_| omission(report, is_short).is_none());
+        facts.extend(evidence.map(|evidence| Topic::Note.fact(format!("evidence: {evidence}"))));
+    }
+    facts.extend(python.map(|line| Topic::Main.fact(line)));
+    let test = report.process.as_ref().and_then(|process| process.test.as_ref());
+    facts.extend(test.map(|test| Topic::Note.fact(format!("in the test {}", clipped(test, COMMAND_WIDTH)))));
+    if let Some(assert) = crash.assert.as_ref().filter(|assert| !assert.candidates.is_empty()) {
+        facts.push(Topic::Note.fact("its text is one of:".to_owned()));
+        facts.extend(assert.candidates.iter().map(|candidate| Topic::Candidate.fact(candidate.clone())));
+    }
+    if crash.pc_rewound == Some(true) {
+        let text = "The PC was rewound by 4 bytes, onto the s_trap that the trap handler had stepped past.";
+        facts.push(Topic::Note.fact(text.to_owned()));
+    }
+    facts.extend(crash.notes.iter().map(|note| Topic::Note.fact(note.clone())));
+    facts
+}
+
+/// A cause tells more than the evidence does, unless that says why no thread can be named.
+pub fn omission(report: &Report, is_short: bool) -> Option<Omission> {
+    let (crash, gpu) = (&report.crash, report.crash.gpu.as_ref()?);
+    let is_named = !gpu.guilty.is_empty() || crash.kind == Kind::Snapshot;
+    (is_short && crash.why.is_some() && is_named && gpu.evidence.is_some()).then_some(Omission::Evidence)
+}
+
+/// `why: a 32-bit index overflowed (inferred)`
+pub fn why_line(why: &Why) -> String {
+    format!("why: {}{}", why.text, if why.certainty == Certainty::Proven { "" } else { " (inferred)" })
+}
+
+fn place_line(report: &Report) -> Option<String> {
+    let crash = &report.crash;
+    // Without a cause, no thread of a hung GPU is more to blame than the others.
+    let has_place = crash.kind != Kind::Snapshot
+        || crash.gpu.as_ref().is_none_or(|gpu| crash.why.is_some() && !gpu.guilty.is_empty());
     let in_gpu_call = crash.gpu.is_none() && crash.thread.is_some() && !crash.host_threads.is_empty();
-    let mut lines = Vec::from_iter(match (&crash.signal, place) {
+    match (&crash.signal, crash_place(report).filter(|_| has_place)) {
         (_, Some(place)) if in_gpu_call => Some(format!("while the program waited in {place} (inferred)")),
         (Some(signal), Some(place)) => Some(format!("{signal} in {place}")),
         (None, Some(place)) => Some(format!("in {place}")),
         (signal, None) => signal.clone().filter(|_| !report.is_bare_death()),
-    });
-    if let Some(why) = &crash.why {
-        lines.push(format!("why: {}", why.text));
-        lines.extend(why.details.iter().map(|detail| format!("     {detail}")));
     }
-    let python = python_line(crash);
-    lines.extend(python.clone().filter(|_| crash.gpu.is_none()));
-    lines.extend(crash.gpu.iter().flat_map(|gpu| gpu_details(crash, gpu)));
-    lines.extend(python.filter(|_| crash.gpu.is_some()));
-    lines.extend(
-        report
-            .process
-            .iter()
-            .filter_map(|process| Some(format!("in the test {}", clipped(process.test.as_ref()?, COMMAND_WIDTH)))),
-    );
-    if let Some(assert) = crash.assert.as_ref().filter(|assert| !assert.candidates.is_empty()) {
-        lines.push("its text is one of:".to_owned());
-        lines.extend(assert.candidates.iter().map(|candidate| format!("  {candidate}")));
-    }
-    if crash.pc_rewound == Some(true) {
-        lines.push("The PC was rewound by 4 bytes, onto the s_trap that the trap handler had stepped past.".to_owned());
-    }
-    lines.extend(crash.notes.iter().cloned());
-    lines
 }
 
 /// `step at train.py:7`
@@ -70,24 +121,32 @@ pub fn quoted(crash: &Crash) -> Option<(&Excerpt, Option<u32>)> {
     }
 }
 
-fn gpu_details(crash: &Crash, gpu: &Gpu) -> Vec<String> {
-    let launch = gpu
-        .grid
-        .zip(gpu.block_size)
-        .map(|(grid, block)| format!(", grid {}, block size {}", extent(grid), extent(block)));
-    let kernel =
-        gpu.kernel.as_ref().map(|kernel| format!("kernel {}{}", short_name(kernel), launch.unwrap_or_default()));
-    let total = gpu.guilty.iter().map(|range| u64::from(range.count)).sum::<u64>();
-    let total = if gpu.guilty.len() > 1 { format!("{total} in all, ") } else { String::new() };
-    let blame = match gpu.certainty {
-        _ if crash.kind == Kind::Snapshot => None,
-        _ if gpu.guilty.is_empty() && gpu.suspects.is_empty() => Some("guilty thread: unknown".to_owned()),
-        _ if gpu.guilty.is_empty() => Some(format!("guilty thread: unknown, among {}", ranges(&gpu.suspects))),
-        Certainty::Proven => Some(format!("guilty: {} ({total}proven)", ranges(&gpu.guilty))),
-        _ => Some(format!("guilty: {} ({total}inferred)", ranges(&gpu.guilty))),
-    };
-    let evidence = gpu.evidence.as_ref().map(|evidence| format!("evidence: {evidence}"));
-    [kernel, blame, evidence].into_iter().flatten().collect()
+/// It names the kernel unless the place has.
+fn launch_line(crash: &Crash, gpu: &Gpu, has_place: bool) -> Option<String> {
+    let kernel = gpu.kernel.as_ref()?;
+    let size = gpu.grid.zip(gpu.block_size);
+    let size = size.map(|(grid, block)| format!("grid {}, block size {}", extent(grid), extent(block)));
+    let place = crash.location.as_ref().filter(|place| has_place && place.host_call().is_none());
+    let place = place.filter(|place| place.library_kernel.as_ref().is_none_or(|kernel| kernel.algorithm.is_none()));
+    if place.is_some_and(|place| place.function.as_ref() == Some(kernel)) {
+        return size;
+    }
+    Some(format!("kernel {}{}", short_name(kernel), size.map_or(String::new(), |size| format!(", {size}"))))
+}
+
+/// In a hang nobody is guilty, and the cause names the threads that hold up the others.
+fn blame_line(crash: &Crash, gpu: &Gpu) -> Option<String> {
+    let certainty = if gpu.certainty == Certainty::Proven { "proven" } else { "inferred" };
+    let named = if gpu.guilty.is_empty() { &gpu.suspects } else { &gpu.guilty };
+    let list = thread_ranges::brief(named);
+    let total = (list.is_some() && named.len() > 1).then(|| format!("{} in all, ", thread_ranges::total(named)));
+    let threads = list.unwrap_or_else(|| thread_ranges::counts(named));
+    Some(match named[..] {
+        _ if crash.kind == Kind::Snapshot => return None,
+        [] => "guilty thread: unknown".to_owned(),
+        _ if gpu.guilty.is_empty() => format!("guilty thread: unknown, among {threads}"),
+        _ => format!("guilty: {threads} ({}{certainty})", total.unwrap_or_default()),
+    })
 }
 
 /// `256`, or `16×16`

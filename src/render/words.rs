@@ -1,8 +1,9 @@
 //! The phrases that all formats share. They are plain text, which each format must still escape.
 
+use super::thread_ranges;
 use crate::plural::counted;
-use crate::report::{Crash, Form, Frame, FrameKind, Gpu, Place, PythonLink, Register, Report, Role};
-use crate::report::{Thread, ThreadRange, Trust, Variable};
+use crate::report::{Crash, Form, FoundValue, Frame, FrameKind, Gpu, Kind, Place, PythonLink, Register, Report, Role};
+use crate::report::{Thread, Trust, Variable};
 use crate::symbols::spelling::{elide_templates, split_outside_brackets};
 
 /// Characters of a function's name.
@@ -12,7 +13,6 @@ const ARGUMENT_WIDTH: usize = 48;
 const OWN_ARGUMENTS_WIDTH: usize = 400;
 /// Characters of a command line. JSON has all of it.
 pub const COMMAND_WIDTH: usize = 1000;
-const LISTED_RANGES: usize = 4;
 
 /// Whether a terminal would act on the character, or it would reorder the text.
 pub fn acts(character: char) -> bool {
@@ -38,7 +38,11 @@ pub fn clipped(text: &str, width: usize) -> String {
 
 /// Drops template arguments, innermost first, and then scopes, until a name is short but still recognisable.
 pub fn short_name(name: &str) -> String {
-    let fits = |name: &String| name.chars().count() <= NAME_WIDTH;
+    name_within(name, NAME_WIDTH)
+}
+
+pub fn name_within(name: &str, width: usize) -> String {
+    let fits = |name: &String| name.chars().count() <= width;
     if fits(&name.to_owned()) {
         return name.to_owned();
     }
@@ -46,7 +50,7 @@ pub fn short_name(name: &str) -> String {
         let bare = elide_templates(name, 0, "<…>");
         let scopes = split_outside_brackets(&bare, "::");
         let mut tails = (1..scopes.len()).map(|dropped| format!("…::{}", scopes[dropped..].join("::")));
-        tails.find(fits).unwrap_or_else(|| clipped(&bare, NAME_WIDTH))
+        tails.find(fits).unwrap_or_else(|| clipped(&bare, width))
     })
 }
 
@@ -74,7 +78,8 @@ pub fn function(frame: &Frame) -> String {
     }
 }
 
-fn whereabouts(frame: &Frame) -> String {
+/// ` at solver.cpp:4`
+pub fn whereabouts(frame: &Frame) -> String {
     match (&frame.file, &frame.module, &frame.offset) {
         (Some(file), ..) => format!(" at {}", file_and_line(file, frame.line)),
         // A cubin has no name of its own, and the offset finds the instruction in nvdisasm's listing.
@@ -91,13 +96,15 @@ fn fits_frame_line(argument: &Variable) -> bool {
 
 /// `check_value (value=-1) at solver.cpp:4 [inlined]`
 pub fn frame_line(frame: &Frame) -> String {
-    let name = function(frame);
-    if frame.role == Role::SignalReturn {
-        return name;
+    match frame.role {
+        Role::SignalReturn => function(frame),
+        _ if frame.kind == FrameKind::Python => frame_place(frame),
+        _ => format!("{} ({}){}", function(frame), arguments(frame, frame.own).join(", "), frame_end(frame)),
     }
-    if frame.kind == FrameKind::Python {
-        return frame_place(frame);
-    }
+}
+
+/// What follows a native frame's arguments: its place and its marks.
+pub fn frame_end(frame: &Frame) -> String {
     let guess = match frame.trust {
         Trust::FramePointer => " [guessed: frame pointer]",
         Trust::Scan => " [guessed: stack scan]",
@@ -105,7 +112,7 @@ pub fn frame_line(frame: &Frame) -> String {
     };
     let inlined = if frame.inlined { " [inlined]" } else { "" };
     let repeats = frame.repeats.map_or(String::new(), |count| format!(" [repeats {count} times]"));
-    format!("{name} ({}){}{inlined}{guess}{}{repeats}", arguments(frame), whereabouts(frame), alternatives(frame))
+    format!("{}{inlined}{guess}{}{repeats}", whereabouts(frame), alternatives(frame))
 }
 
 /// ` [or twin]`, for a function that may be another with the same code.
@@ -118,10 +125,10 @@ fn alternatives(frame: &Frame) -> String {
 }
 
 /// As many as fit, each with its text there. Other people's functions have many arguments, and few that matter.
-fn listed_arguments(frame: &Frame) -> Vec<(&Variable, String)> {
+fn listed_arguments(frame: &Frame, all_matter: bool) -> Vec<(&Variable, String)> {
     let all = frame.variables.iter().filter(|variable| variable.argument && frame.kind != FrameKind::Python);
-    let telling = all.filter(|argument| frame.own || argument.form != Form::OptimizedOut);
-    let mut room = if frame.own { OWN_ARGUMENTS_WIDTH } else { ARGUMENT_WIDTH + 16 };
+    let telling = all.filter(|argument| all_matter || argument.form != Form::OptimizedOut);
+    let mut room = if all_matter { OWN_ARGUMENTS_WIDTH } else { ARGUMENT_WIDTH + 16 };
     let fitting = telling.map_while(|argument| {
         // A string is worth its start, and so is the reason why a value is missing.
         let has_text = fits_frame_line(argument) || matches!(argument.form, Form::String | Form::Missing);
@@ -133,16 +140,17 @@ fn listed_arguments(frame: &Frame) -> Vec<(&Variable, String)> {
     fitting.collect()
 }
 
-fn arguments(frame: &Frame) -> String {
-    let mut listed: Vec<_> = listed_arguments(frame).into_iter().map(|(_, text)| text).collect();
+/// Each as `name=value`, and `…` for those that find no room.
+pub fn arguments(frame: &Frame, all_matter: bool) -> Vec<String> {
+    let mut listed: Vec<_> = listed_arguments(frame, all_matter).into_iter().map(|(_, text)| text).collect();
     let all = frame.variables.iter().filter(|variable| variable.argument).count();
     listed.extend((listed.len() < all).then(|| "…".to_owned()));
-    listed.join(", ")
+    listed
 }
 
 /// `name = value`, for each variable that the frame's line does not have whole.
 pub fn locals(frame: &Frame) -> impl Iterator<Item = String> {
-    let listed = listed_arguments(frame);
+    let listed = listed_arguments(frame, frame.own);
     let is_whole_there = move |variable| {
         fits_frame_line(variable) && listed.iter().any(|&(argument, _)| std::ptr::eq(argument, variable))
     };
@@ -153,6 +161,10 @@ pub fn locals(frame: &Frame) -> impl Iterator<Item = String> {
 pub fn registers(frame: &Frame, per_line: usize) -> impl Iterator<Item = String> {
     let cell = |register: &Register| format!("{:<4} {:<20}", register.name, register.value);
     frame.registers.chunks(per_line).map(move |row| row.iter().map(cell).collect())
+}
+
+pub fn frame_number(value: &FoundValue) -> String {
+    value.frame.map_or("-".to_owned(), |frame| format!("#{frame}"))
 }
 
 /// Where the crash is: the program's innermost own frame, or else the innermost of all.
@@ -166,6 +178,9 @@ pub fn crash_place(report: &Report) -> Option<String> {
             file_and_line(file.as_ref()?, *line)
         ));
     };
+    if let Some(place) = location.and_then(library_place) {
+        return Some(place);
+    }
     let frame = thread.frames.get(location.map_or(0, |place| place.frame))?;
     let place = match report.crash.stated_place().filter(|_| frame.file.is_none()) {
         Some((file, line)) => format!("{} at {}", function(frame), file_and_line(file, line)),
@@ -182,8 +197,28 @@ pub fn crash_place(report: &Report) -> Option<String> {
     ))
 }
 
+/// `main at sort.cu:9, in its call of thrust::sort (inferred)`, or else the algorithm whose kernel failed.
+fn library_place(place: &Place) -> Option<String> {
+    let kernel = place.library_kernel.as_ref()?;
+    let at = place.file.as_ref().map_or(String::new(), |file| format!(" at {}", file_and_line(file, place.line)));
+    let function = place.function.as_deref().map_or("??".to_owned(), short_name);
+    if let Some(call) = &kernel.call {
+        let guessed = if place.guessed { " [guessed]" } else { "" };
+        return Some(format!("{function}{at}{guessed}, in its call of {} (inferred)", short_name(&call.function)));
+    }
+    let launchers = kernel.launchers.join(" and ");
+    let launchers = if launchers.is_empty() { launchers } else { format!(" (behind {launchers}, among others)") };
+    let whose = if at.is_empty() { "which is the library's code" } else { "which is the library's line" };
+    Some(format!("{}{launchers}{at}, {whose}", kernel.algorithm.as_deref().map_or(function, short_name)))
+}
+
 /// `core.123: ./solver --steps 4 (pid 123, x86-64, 3 threads)`
 pub fn title(report: &Report) -> String {
+    if report.dumps.is_empty() { subject(report) } else { format!("{}: {}", report.dumps.join(" + "), subject(report)) }
+}
+
+/// The process and its GPU.
+pub fn subject(report: &Report) -> String {
     let threads = report.threads.iter().filter(|thread| !thread.is_gpu()).count() as u64;
     let host = report.process.as_ref().map(|process| {
         let pid = process.pid.map_or(String::new(), |pid| format!("pid {pid}, "));
@@ -194,8 +229,7 @@ pub fn title(report: &Report) -> String {
     });
     let device = report.crash.gpu.as_ref().and_then(device);
     let parts: Vec<_> = host.into_iter().chain(device).collect();
-    let subject = if parts.is_empty() { "GPU dump".to_owned() } else { parts.join(" on ") };
-    if report.dumps.is_empty() { subject } else { format!("{}: {subject}", report.dumps.join(" + ")) }
+    if parts.is_empty() { "GPU dump".to_owned() } else { parts.join(" on ") }
 }
 
 /// `NVIDIA H200 (sm_90), GPU 3 at PCI 9b:00`
@@ -204,45 +238,6 @@ fn device(gpu: &Gpu) -> Option<String> {
     let number = number.or(gpu.kfd_id.map(|id| format!(", KFD ID {id}"))).unwrap_or_default();
     let place = gpu.pci_address.as_ref().map_or(String::new(), |address| format!(" at PCI {address}"));
     Some(format!("{}{number}{place}", gpu.device.as_ref()?))
-}
-
-/// `5`, or `(5,1,0)` where more than x counts.
-fn position([x, y, z]: [u32; 3]) -> String {
-    if y == 0 && z == 0 { x.to_string() } else { format!("({x},{y},{z})") }
-}
-
-/// `block 2, threads 0-7, 9; blocks 3-5, threads 0-63`
-pub fn ranges(ranges: &[ThreadRange]) -> String {
-    let listed = |mut items: Vec<String>, separator: &str| {
-        if items.len() > LISTED_RANGES {
-            items.splice(LISTED_RANGES.., ["…".to_owned()]);
-        }
-        items.join(separator)
-    };
-    let span = |first: [u32; 3], last: [u32; 3]| match (first, last) {
-        _ if first == last => position(first),
-        ([from, 0, 0], [to, 0, 0]) => format!("{from}-{to}"),
-        ([x, y, z], _) => format!("({x},{y},{z})-{}", position(last)),
-    };
-    let of_block = |block: &[ThreadRange]| {
-        let noun = if matches!(block, [only] if only.count == 1) { "thread" } else { "threads" };
-        (
-            block[0].block,
-            format!("{noun} {}", listed(block.iter().map(|range| span(range.first, range.last)).collect(), ", ")),
-        )
-    };
-    let blocks: Vec<_> = ranges.chunk_by(|a, b| a.block == b.block).map(of_block).collect();
-    let runs = blocks
-        .chunk_by(|(a, same), (b, threads)| same == threads && [a[0].wrapping_add(1), a[1], a[2]] == *b)
-        .map(|run| {
-            format!(
-                "{} {}, {}",
-                if run.len() == 1 { "block" } else { "blocks" },
-                span(run[0].0, run[run.len() - 1].0),
-                run[0].1
-            )
-        });
-    listed(runs.collect(), "; ")
 }
 
 /// Threads with the same stack, in the order of the first of each.
@@ -261,7 +256,7 @@ pub fn by_stack<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<Vec<&'a Th
 }
 
 /// `Thread 123`, or `Threads 124, 125 (the values are thread 124's)`
-pub fn thread_heading(crash: &Crash, group: &[&Thread]) -> String {
+pub fn thread_heading(crash: &Crash, group: &[&Thread], is_brief: bool) -> String {
     const LISTED_THREADS: usize = 8;
     let first = group[0];
     if first.count == 0 {
@@ -269,8 +264,7 @@ pub fn thread_heading(crash: &Crash, group: &[&Thread]) -> String {
     }
     if first.is_gpu() {
         let mut facts = Vec::from_iter(first.state.clone());
-        let places = if first.ranges.is_empty() { String::new() } else { format!(": {}", ranges(&first.ranges)) };
-        facts.extend((first.count > 1).then(|| format!("one of {} with this stack{places}", first.count)));
+        facts.extend(company(crash, first, is_brief));
         return format!(
             "Thread {}{}",
             first.id,
@@ -295,33 +289,48 @@ pub fn thread_heading(crash: &Crash, group: &[&Thread]) -> String {
     }
 }
 
-/// One line for each place where the threads that are not shown were, the largest group first.
-pub fn other_threads<'a>(threads: impl Iterator<Item = &'a Thread>) -> Vec<String> {
-    const LISTED_PLACES: usize = 4;
+/// The GPU threads that one stands for. With `is_brief`, those that the verdict has named are not named again.
+fn company(crash: &Crash, thread: &Thread, is_brief: bool) -> Option<String> {
+    let count = Some(thread.count).filter(|&count| count > 1)?;
+    let gpu = crash.gpu.as_ref().filter(|_| is_brief && Some(&thread.id) == crash.thread.as_ref());
+    let gpu = gpu.filter(|_| crash.kind != Kind::Snapshot || crash.why.is_some());
+    let named = gpu.map_or(&[][..], |gpu| if gpu.guilty.is_empty() { &gpu.suspects } else { &gpu.guilty });
+    let is_whole = thread_ranges::total(&thread.ranges) == count;
+    let places = match &thread.ranges[..] {
+        _ if thread_ranges::total(named) == count => return None,
+        [] => None,
+        ranges if is_brief => thread_ranges::brief(ranges).filter(|_| is_whole && named.is_empty()),
+        ranges => Some(thread_ranges::list(ranges)),
+    };
+    Some(format!("one of {count} with this stack{}", places.map_or(String::new(), |places| format!(": {places}"))))
+}
+
+/// For each place where the threads that are not shown were, their number and a sentence. The largest group is first.
+pub fn other_threads(crash: &Crash, threads: &[&Thread]) -> Vec<(u64, String)> {
+    let kernel = crash.gpu.as_ref().and_then(|gpu| gpu.kernel.as_ref());
     let mut places: Vec<(u64, &str, bool, String)> = Vec::new();
     for thread in threads {
         let noun = if thread.is_gpu() { "other GPU thread" } else { "other thread" };
         let own = thread.frames.iter().find(|frame| frame.own);
-        let place =
-            own.or(thread.frames.last().filter(|_| thread.is_gpu())).map_or("runtime code".to_owned(), marked_place);
+        let place = match own.or(thread.frames.last().filter(|_| thread.is_gpu())) {
+            Some(frame) if thread.is_gpu() && kernel.is_some() && frame.function.as_ref() == kernel => {
+                format!("the kernel{}", whereabouts(frame))
+            }
+            Some(frame) => marked_place(frame),
+            None => "runtime code".to_owned(),
+        };
         let waits = own.is_some()
             && !thread.is_gpu()
             && thread.frames.iter().take_while(|frame| !frame.own).any(|frame| frame.role == Role::Wait);
         match places.iter_mut().find(|known| (known.1, known.2, &known.3) == (noun, waits, &place)) {
-            Some(known) => known.0 += thread.count,
+            Some(known) => known.0 = known.0.saturating_add(thread.count),
             None => places.push((thread.count, noun, waits, place)),
         }
     }
     places.sort_by_key(|place| std::cmp::Reverse(place.0));
-    let elsewhere = places.iter().skip(LISTED_PLACES).map(|place| place.0).sum::<u64>();
-    let line = |(count, noun, waits, place): &(u64, &str, bool, String)| {
-        let verb = [["are", "is"], ["wait", "waits"]][usize::from(*waits)][usize::from(*count == 1)];
-        format!("{} {verb} in {place}", counted(*count, noun))
+    let line = |(count, noun, waits, place): (u64, &str, bool, String)| {
+        let verb = [["are", "is"], ["wait", "waits"]][usize::from(waits)][usize::from(count == 1)];
+        (count, format!("{} {verb} in {place}", counted(count, noun)))
     };
-    places
-        .iter()
-        .take(LISTED_PLACES)
-        .map(line)
-        .chain((elsewhere > 0).then(|| format!("{elsewhere} more elsewhere")))
-        .collect()
+    places.into_iter().map(line).collect()
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::identity::Identity;
 use super::secrets::Secrets;
 use super::signature::{may_hide_other_bugs, signature, was_interrupted};
-use super::warnings::Warnings;
+use super::warnings::{Warnings, mark_minor};
 use super::{Crash, HostProcess, Module, Report, SCHEMA, Symbols, Thread, explain, source, threads, values, verdict};
 use super::{PythonLink, python_place};
 use crate::bytes::hex;
@@ -58,6 +58,7 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
     quote(analysis.verdict(), &mut report.crash, &mut warnings, &mut source_attempts);
     report.warnings = warnings.finish();
     (report.values, report.values_left_out) = values::of_shown_threads(chosen, &shown, secrets.as_ref());
+    mark_minor(&mut report, analysis.verdict(), &shown, &listed);
     report.modules = process.images.iter().map(module).collect();
     report.explanation = view.explain.then(|| explain::explanation(analysis, &listed, &source_attempts));
     secrets.inspect(|secrets| secrets.mask_report(&mut report));
@@ -65,7 +66,7 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
 }
 
 fn quote(verdict: &Verdict<'_>, crash: &mut Crash, warnings: &mut Warnings, attempts: &mut Vec<Attempt>) {
-    crash.source = verdict.blamed.as_ref().and_then(|blamed| source::excerpt(blamed, warnings, attempts));
+    crash.source = verdict.placed().and_then(|placed| source::excerpt(&placed, warnings, attempts));
     let Some((place, call)) = verdict.python.as_ref().zip(crash.python.as_mut()) else { return };
     let is_location = crash.thread.as_ref() == Some(&call.thread);
     let is_location = is_location && crash.location.as_ref().is_some_and(|location| location.frame == place.frame);

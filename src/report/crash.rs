@@ -34,7 +34,8 @@ pub struct Crash {
     pub leaks: Vec<Leak>,
     /// Whether the thread ran out of stack.
     pub stack_overflow: bool,
-    /// The innermost frame that is the program's own, and no helper of a failed check.
+    /// The innermost frame that is the program's own, and no helper of a failed check. In a kernel of Thrust or CUB
+    /// that has none, it is the host's call of the algorithm if that is known, and otherwise the kernel's own line.
     pub location: Option<Place>,
     /// The source around `location`, if the file was at hand.
     pub source: Option<Excerpt>,
@@ -83,7 +84,7 @@ pub struct Place {
     pub file: Option<String>,
     /// The line.
     pub line: Option<u32>,
-    /// The frame's number in the blamed thread, or 0 if no thread is blamed.
+    /// The frame's number in the blamed thread, or 0 if no thread is blamed. For a host's call it is the kernel's frame.
     pub frame: usize,
     /// Whether the frame was guessed, or was found from one that was.
     pub guessed: bool,
@@ -91,6 +92,40 @@ pub struct Place {
     pub calls_unknown_code: bool,
     /// Identical functions that were folded with it, and that it may be instead.
     pub alternatives: Vec<String>,
+    /// It is there if the kernel is Thrust's or CUB's, and no frame in it is the program's own.
+    pub library_kernel: Option<LibraryKernel>,
+}
+
+impl Place {
+    pub(crate) fn host_call(&self) -> Option<&HostCall> {
+        self.library_kernel.as_ref()?.call.as_ref()
+    }
+}
+
+/// A kernel of Thrust or CUB.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct LibraryKernel {
+    /// The public name of its algorithm, such as `cub::DeviceRadixSort`.
+    pub algorithm: Option<String>,
+    /// The best known of Thrust's functions that launch it.
+    pub launchers: Vec<String>,
+    /// The host's call that the place is. That it launched the kernel is an inference. Without it the place is the library's.
+    pub call: Option<HostCall>,
+}
+
+/// A call of Thrust from which a host thread has not returned.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct HostCall {
+    /// What the program called, such as `thrust::sort_by_key`.
+    pub function: String,
+    /// The thread's `id`.
+    pub thread: String,
+    /// The number of the program's own frame there.
+    pub frame: usize,
 }
 
 /// A line of the user's own Python.

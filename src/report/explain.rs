@@ -18,7 +18,8 @@ pub fn explanation(analysis: &Analysis<'_>, listed: &[&Stack<'_>], source: &[Att
     let images = analysis.process.images.iter().filter(|image| image.kind == ImageKind::Program || holds_frame(image));
     let mut files: Vec<_> =
         images.map(|image| search(image.path.display().to_string(), &image.found.attempts)).collect();
-    let quoted = verdict.blamed.as_ref().and_then(|blamed| blamed.stack.frames[blamed.frame()?].source.as_ref());
+    let placed = verdict.placed();
+    let quoted = placed.as_ref().and_then(|placed| placed.stack.frames[placed.frame()?].source.as_ref());
     files.extend(quoted.filter(|_| !source.is_empty()).map(|quoted| search(quoted.file.clone(), source)));
 
     let thread_rule = verdict.blamed.as_ref().map(|blamed| wording::thread_rule(blamed.rule));

@@ -22,7 +22,7 @@ mod warning;
 mod warnings;
 mod wording;
 
-pub use crash::{Crash, Excerpt, Gpu, Place, PythonCall, Why};
+pub use crash::{Crash, Excerpt, Gpu, HostCall, LibraryKernel, Place, PythonCall, Why};
 pub use model::*;
 pub(crate) use secrets::Secrets;
 pub use waits::{Resource, WaitsFor};

@@ -42,7 +42,7 @@ impl Report {
     pub(crate) fn warnings_with<'a>(&'a self, threads: impl IntoIterator<Item = &'a Thread>) -> Vec<Warning> {
         let mut warnings = self.warnings.clone();
         for warning in threads.into_iter().filter(|thread| !thread.shown).flat_map(|thread| &thread.warnings) {
-            if !warnings.contains(warning) {
+            if warnings.iter().all(|known| known.message != warning.message) {
                 warnings.push(warning.clone());
             }
         }

@@ -1,8 +1,12 @@
 //! The typed verdict as a report's `crash`.
 
 use super::wording::{self, Statement};
-use super::{Crash, Gpu, GpuFault, Place, python_place};
-use crate::diagnose::{Assert, Blamed, Cause, GpuSide, Verdict};
+use super::{Crash, Gpu, GpuFault, HostCall, LibraryKernel, Place, python_place};
+use crate::diagnose::{self, Assert, Blamed, Cause, GpuSide, Verdict};
+use crate::symbols::plain_name;
+
+/// Thrust's functions that a report gives as examples.
+const LISTED_LAUNCHERS: usize = 2;
 
 /// The caller fills in `source` and `signature`.
 pub fn crash(verdict: &Verdict<'_>) -> Crash {
@@ -23,7 +27,7 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
         panic: cause.panic().cloned(),
         leaks: cause.leaks().to_vec(),
         stack_overflow: cause.is_stack_overflow(),
-        location: blamed.map_or_else(|| asserted_place(verdict), place),
+        location: blamed.map_or_else(|| asserted_place(verdict), |blamed| location(verdict, blamed)),
         source: None,
         python: verdict.python.as_ref().map(python_place::call),
         why: gpu_why.map(wording::why).or_else(|| wording::deadlock(&verdict.deadlock)),
@@ -39,6 +43,24 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
     }
 }
 
+fn location(verdict: &Verdict<'_>, blamed: &Blamed<'_>) -> Option<Place> {
+    let library_kernel = verdict.library_kernel.as_ref().map(library_kernel);
+    Some(Place { frame: blamed.frame()?, library_kernel, ..place(&verdict.placed()?)? })
+}
+
+fn library_kernel(diagnose::LibraryKernel { algorithm, call }: &diagnose::LibraryKernel<'_>) -> LibraryKernel {
+    let launchers = algorithm.launchers.iter().take(LISTED_LAUNCHERS).map(|name| format!("thrust::{name}"));
+    LibraryKernel {
+        algorithm: algorithm.name.map(str::to_owned),
+        launchers: launchers.filter(|name| Some(name.as_str()) != algorithm.name).collect(),
+        call: call.as_ref().map(|diagnose::HostCall { stack, frame }| HostCall {
+            function: stack.frames[frame - 1].function.as_deref().map(plain_name).unwrap_or_default(),
+            thread: stack.thread.id().to_string(),
+            frame: *frame,
+        }),
+    }
+}
+
 fn place(blamed: &Blamed<'_>) -> Option<Place> {
     let index = blamed.frame()?;
     let frame = &blamed.stack.frames[index];
@@ -51,6 +73,7 @@ fn place(blamed: &Blamed<'_>) -> Option<Place> {
         guessed: frame.python.is_none() && blamed.stack.rests_on_guess(index),
         calls_unknown_code: blamed.is_in_unknown_code(),
         alternatives: frame.alternatives().to_vec(),
+        library_kernel: None,
     })
 }
 

@@ -11,6 +11,9 @@ pub struct Warning {
     pub code: String,
     /// The cause and, where there is one, the cure.
     pub message: String,
+    /// Whether it bears only on what a GPU's short report leaves out, or has no cure that the reader can apply.
+    #[serde(default)]
+    pub minor: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +75,6 @@ impl Code {
     }
 
     pub fn warning(self, message: impl Into<String>) -> Warning {
-        Warning { code: self.name().to_owned(), message: message.into() }
+        Warning { code: self.name().to_owned(), message: message.into(), minor: false }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Warning, wording};
-use crate::diagnose::debug_info_gap;
+use super::{Form, Report, Warning, wording};
+use crate::diagnose::{Gap, Verdict, debug_info_gap};
 use crate::postmortem::Analysis;
 use crate::process::Image;
-use crate::stack::{CallKind, Stack};
+use crate::stack::{CallKind, Concern, Stack, roles};
 use crate::symbols::FileProblem;
 
 #[derive(Default)]
@@ -61,4 +61,35 @@ impl Warnings {
         let absent: Vec<_> = self.absent_gpu_runtime.into_values().collect();
         self.warnings.into_iter().chain((!absent.is_empty()).then(|| wording::absent_gpu_runtime(&absent))).collect()
     }
+}
+
+/// A GPU's report folds the host's frames that are not the program's own, and shows few values. `listed` are the stacks
+/// whose warnings the report has.
+pub fn mark_minor(report: &mut Report, verdict: &Verdict<'_>, shown: &[&Stack<'_>], listed: &[&Stack<'_>]) {
+    let Some(gpu) = &report.crash.gpu else { return };
+    let (mut minor, mut telling) = (Warnings::default(), Warnings::default());
+    listed.iter().for_each(|stack| minor.add_files_of(stack));
+    // Each such frame has its mark, and there is no cure.
+    minor.warnings.extend(listed.first().map(|stack| wording::concern(&Concern::GuessedFrames, stack.thread.id())));
+    for stack in shown.iter().copied().chain(verdict.blamed.iter().map(|blamed| &*blamed.stack)) {
+        let printed = stack.frames.iter().filter(|frame| frame.own || stack.thread.is_gpu());
+        printed.filter_map(|frame| frame.image).for_each(|image| telling.add_image(image));
+    }
+    if gpu.kernel.as_deref().is_some_and(roles::is_prebuilt_kernel) {
+        minor.add(wording::gap(&Gap::NoGpuLineInfo));
+    }
+    if !may_show_gpu_memory(report) {
+        minor.add(wording::gap(&Gap::LightDump));
+    }
+    let (minor, telling) = (minor.finish(), telling.finish());
+    for warning in &mut report.warnings {
+        warning.minor = minor.contains(warning) && !telling.contains(warning);
+    }
+}
+
+fn may_show_gpu_memory(report: &Report) -> bool {
+    let frames =
+        report.threads.iter().filter(|thread| thread.shown && thread.is_gpu()).flat_map(|thread| &thread.frames);
+    !report.values.is_empty()
+        || frames.flat_map(|frame| &frame.variables).any(|variable| variable.form == Form::Missing)
 }

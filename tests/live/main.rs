@@ -15,6 +15,7 @@ mod dump_file;
 mod folded;
 mod gates;
 mod gdb;
+mod gpu_reports;
 mod guesses;
 mod hard_stacks;
 mod images;

@@ -89,3 +89,9 @@ pub fn warnings(report: &Value, code: &str) -> Vec<String> {
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "expected `{part}` in:\n{text}");
 }
+
+#[track_caller]
+pub fn assert_fits_screen(text: &str) {
+    let (height, width) = (text.lines().count(), text.lines().map(|line| line.chars().count()).max().unwrap());
+    assert!(height <= 40 && width <= 160, "{height} lines of up to {width} characters:\n{text}");
+}

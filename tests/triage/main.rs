@@ -5,6 +5,7 @@ mod batch;
 #[path = "../nvidia/dump_file.rs"]
 mod dump_file;
 mod formats;
+mod layout;
 mod outputs;
 mod released;
 mod run;

@@ -82,7 +82,7 @@ fn only_this_runs_gpu_dumps_are_reported() {
             folder.run(&["run", "--dump-dir", dump_dir, "--fail-on", "any", "--", "sh", "-c", &driver]);
         assert_eq!((status, output.as_str()), (1, ""));
         assert_contains(&errors, "load_at at faults.cu:10");
-        assert_contains(&errors, "\n1 crash\n");
+        assert_contains(&errors, "\n\nsignature v1-");
         assert_contains(&errors, &format!("cudacore show {dump_dir}/cudacore-"));
     }
     let mut run = command(&[&"run", &"--format", &"json", &"--", &"sh", &"-c", &driver]);

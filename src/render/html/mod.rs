@@ -2,10 +2,10 @@
 
 use askama::Template;
 
+use super::detail::Detail;
 use super::folding::{self, Row};
-use super::text::{Detail, frame_number};
 use super::verdict;
-use super::words::{self, clipped};
+use super::words::{self, clipped, frame_number};
 use super::{ranks, summary};
 use crate::plural::counted;
 use crate::report::{FoundValue, Frame, Report, Thread, Warning};
@@ -43,8 +43,8 @@ impl Page<'_> {
     /// Each row's number, and its frame or else what it folds.
     fn rows<'t>(&self, report: &Report, thread: &'t Thread) -> Vec<(usize, Option<&'t Frame>, String)> {
         let all = || (0..thread.frames.len()).map(Row::Frame).collect();
-        let rows = if folding::applies(report, thread) {
-            folding::rows(&thread.frames, self.detail.all_threads, None)
+        let rows = if folding::applies(report, thread, self.detail) {
+            folding::rows(report, thread, self.detail)
         } else {
             all()
         };
@@ -67,7 +67,7 @@ fn stacks(group: &Group, open: bool) -> Vec<Stack<'_>> {
     threads.sort_by_key(|thread| Some(&thread.id) != group.thread.as_ref());
     let alike = words::by_stack(threads.into_iter()).into_iter();
     alike
-        .map(|alike| Stack { heading: words::thread_heading(&group.example.crash, &alike), thread: alike[0] })
+        .map(|alike| Stack { heading: words::thread_heading(&group.example.crash, &alike, false), thread: alike[0] })
         .collect()
 }
 

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 
-use super::{Crash, Frame, Kind, Leak, PythonLink, Report, Role};
+use super::{Crash, Frame, Kind, Leak, Place, PythonLink, Report, Role};
 use crate::bytes::hex;
 use crate::symbols::plain_name;
 pub use python::callee;
@@ -71,6 +71,8 @@ fn ingredients(report: &Report) -> Vec<String> {
         return ["leaked".to_owned()].into_iter().chain(places).collect();
     }
     let frames = report.blamed().map_or(&[][..], |thread| &thread.frames);
+    let crash =
+        &Crash { location: crash.location.as_ref().map(|place| in_blamed_thread(place, frames)), ..crash.clone() };
     let (cause, has_text) = cause(crash);
     let mut parts = vec![cause];
     // A helper such as `load` faults for as many reasons as it has kernels that call it.
@@ -108,6 +110,14 @@ fn ingredients(report: &Report) -> Vec<String> {
         }
     }
     parts
+}
+
+/// A GPU dump has one signature with and without its host core.
+fn in_blamed_thread(place: &Place, frames: &[Frame]) -> Place {
+    match frames.get(place.frame).filter(|_| place.host_call().is_some()) {
+        Some(kernel) => Place { function: kernel.function.clone(), line: kernel.line, ..place.clone() },
+        None => place.clone(),
+    }
 }
 
 /// What went wrong, and whether that holds text that the programmer wrote for this one check.

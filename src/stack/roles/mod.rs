@@ -1,5 +1,6 @@
 //! What a frame is: whose code, and to what end. It is decided here, once, and nothing later classifies a name.
 
+pub mod algorithms;
 mod matching;
 mod table;
 
@@ -245,6 +246,12 @@ pub fn has_allocator(image: &Image) -> bool {
 
 pub fn is_allocator_entry(function: &str) -> bool {
     Meanings::of(function, None).has(Meaning::AllocatorEntry)
+}
+
+/// Whether a kernel comes ready built with a framework or a vendor's library, so that its user cannot add debug info.
+pub fn is_prebuilt_kernel(kernel: &str) -> bool {
+    let meanings = Meanings::of(kernel, None);
+    meanings.has(Meaning::Framework) || meanings.has(Meaning::VendorKernel)
 }
 
 pub fn is_check_library(function: &str) -> bool {

@@ -45,6 +45,8 @@ pub enum Meaning {
     Framework,
     /// On the host it is a framework's.
     FrameworkHeader,
+    /// It is a kernel of cuBLAS, cuDNN, NCCL or their kin.
+    VendorKernel,
     /// It is CPython's, in a program that has that linked in.
     PythonApi,
     /// Ranks communicate through it.
@@ -86,6 +88,8 @@ pub const TABLE: &[(Pattern, Meaning)] = &[
         Folders(&["/include/ATen/", "/include/c10/", "/include/torch/", "/include/pybind11/", "/include/nanobind/"]),
         Meaning::FrameworkHeader,
     ),
+    (Prefixes(&["nvjet_", "cublas", "cudnn", "cusparse", "ncclDevKernel", "ncclKernel"]), Meaning::VendorKernel),
+    (Parts(&["_xmma_", "_cudnn_", "at_cuda_detail::"]), Meaning::VendorKernel),
     (Apis(&["Py", "_Py", "Py_", "_Py_"]), Meaning::PythonApi),
     (Prefixes(&["gloo::", "c10d::", "c10::Dist", "MPI_Abort", "PMPI_Abort"]), Meaning::Communication),
     (Apis(&["cuda", "cu", "hip"]), GpuApi),
