@@ -83,7 +83,7 @@ fn description(run: &[Frame], is_called: bool) -> String {
     format!(
         "… {}{place}{}{guessed}",
         counted(run.len() as u64, "frame"),
-        operator.map_or(String::new(), |name| format!(" ({name})"))
+        operator.map_or(String::new(), |name| format!(" ({})", plain_name(name)))
     )
 }
 

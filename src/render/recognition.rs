@@ -23,27 +23,29 @@ fn is_text(lines: &[&str]) -> bool {
     let is_alone =
         |line: &str| is_empty_batch(line) || ["no CUDA values", "cudacore: the command left no dumps"].contains(&line);
     let has_table = |lines: &[&str]| lines.iter().any(|line| line.ends_with("  verdict, place and example"));
-    let is_stack = |[heading, frame]: &[&str; 2]| heading.starts_with("Th") && frame.starts_with("  #0");
-    let is_signature = |line: &&str| line.starts_with("signature v") || line.contains("; signature v");
-    // A long title goes on in indented lines.
-    let (title, body) = lines.split_at(
-        lines.iter().skip(1).take_while(|line| line.starts_with("  ")).count().saturating_add(1).min(lines.len()),
-    );
-    let has_report = match body {
-        ["", rest @ ..] => {
-            title.concat().contains(':') && rest.array_windows().any(is_stack)
-                || rest.array_windows().any(|[gap, line]| gap.is_empty() && is_signature(line))
-        }
-        _ => false,
-    };
     match lines {
-        _ if has_report => true,
+        _ if is_text_of_one_crash(lines) => true,
         [first, ..] if first.split_whitespace().eq(["thread", "frame", "path", "value"]) => true,
         [first] | [first, "", ..] if is_alone(first) => true,
         [_, ranks, "", rest @ ..] if ranks.starts_with("rank") => has_table(rest),
         [_, "", rest @ ..] => has_table(rest),
         _ => false,
     }
+}
+
+fn is_text_of_one_crash(lines: &[&str]) -> bool {
+    // A long title goes on in indented lines.
+    let Some(gap) = lines.iter().skip(1).position(|line| !line.starts_with("  ")) else { return false };
+    let (title, ["", rest @ ..]) = lines.split_at(gap + 1) else { return false };
+    let is_stack = |[heading, frame]: &[&str; 2]| {
+        heading.starts_with("Th") && (frame.starts_with("  #0") || frame.starts_with("  … "))
+    };
+    // That of `run` may have no stack, and names its dumps at the end.
+    let is_signed = |[gap, line]: &[&str; 2]| {
+        let hash = line.split_once("signature v").and_then(|(_, rest)| rest.split(['-', ',']).nth(1));
+        gap.is_empty() && hash.is_some_and(|hash| hash.len() == 12 && hash.bytes().all(|it| it.is_ascii_hexdigit()))
+    };
+    title.join(" ").contains(": ") && rest.array_windows().any(is_stack) || rest.array_windows().any(is_signed)
 }
 
 fn is_markdown(lines: &[&str]) -> bool {

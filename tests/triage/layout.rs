@@ -203,6 +203,10 @@ fn one_bug_under_run_gets_one_report_and_no_table() {
     assert_contains(&report, &format!("\n\nsignature {signature}\ncudacore show "));
     assert_eq!((report.matches("illegal address").count(), report.matches(".nvcudmp").count()), (1, 1), "{report}");
 
+    // A later report may replace it.
+    folder.write("report.txt", report);
+    assert_eq!(run(&["--output", "report.txt"], "true").0, 0);
+
     run(&["--output", "known.json"], &copy("1"));
     assert_contains(&run(&["--baseline", "known.json"], &copy("1")).2, &format!("\nsignature {signature}, known\n"));
     assert_contains(&run(&[], &format!("{}; {}", copy("1"), copy("2"))).2, "\n2 crashes in 1 group; signature ");

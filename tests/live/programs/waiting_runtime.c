@@ -4,11 +4,15 @@
 #include <string.h>
 #include <unistd.h>
 
-static void* give_up(void* unused) { abort(); }
+static volatile int is_waiting;
+static void* give_up(void* unused) {
+  while (!is_waiting) usleep(1000);
+  abort();
+}
 static int block(void) {
   pthread_t thread;
   pthread_create(&thread, 0, give_up, 0);
-  pthread_join(thread, 0);
+  for (is_waiting = 1;;) pause();
 }
 int cudaStreamSynchronize(void) { return block(); }
 int cudaDeviceSynchronize(void) { return block(); }
