@@ -64,11 +64,11 @@ pub fn facts(report: &Report, is_short: bool) -> Vec<Fact> {
     facts
 }
 
-/// A cause tells more than the evidence does, unless that says why no thread can be named.
+/// A cause tells more than the evidence does, unless that has a doubt, or says why no thread can be named.
 pub fn omission(report: &Report, is_short: bool) -> Option<Omission> {
     let (crash, gpu) = (&report.crash, report.crash.gpu.as_ref()?);
-    let is_named = !gpu.guilty.is_empty() || crash.kind == Kind::Snapshot;
-    (is_short && crash.why.is_some() && is_named && gpu.evidence.is_some()).then_some(Omission::Evidence)
+    let is_settled = !gpu.guilty.is_empty() && !gpu.has_caveat || crash.kind == Kind::Snapshot;
+    (is_short && crash.why.is_some() && is_settled && gpu.evidence.is_some()).then_some(Omission::Evidence)
 }
 
 /// `why: a 32-bit index overflowed (inferred)`

@@ -219,6 +219,8 @@ pub struct Gpu {
     pub certainty: Certainty,
     /// Why these threads are blamed, or why none can be.
     pub evidence: Option<String>,
+    /// Whether `evidence` ends in a doubt about the threads or the address, such as that other threads may be guilty too.
+    pub has_caveat: bool,
     /// A stable name for the rule behind `evidence`.
     pub rule: Option<String>,
 }

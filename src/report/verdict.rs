@@ -2,7 +2,7 @@
 
 use super::wording::{self, Statement};
 use super::{Crash, Gpu, GpuFault, HostCall, LibraryKernel, Place, python_place};
-use crate::diagnose::{self, Assert, Blamed, Cause, GpuSide, Verdict};
+use crate::diagnose::{self, Assert, Blamed, Cause, Caveat, GpuSide, Verdict};
 use crate::symbols::plain_name;
 
 /// Thrust's functions that a report gives as examples.
@@ -108,6 +108,12 @@ fn gpu(side: &GpuSide, cause: &Cause) -> Gpu {
         suspects: side.suspects.clone(),
         certainty: side.certainty,
         evidence,
+        has_caveat: side.evidence.iter().flat_map(|evidence| &evidence.caveats).any(is_doubt),
         rule,
     }
+}
+
+/// The others only say how an address was had.
+fn is_doubt(caveat: &Caveat) -> bool {
+    !matches!(caveat, Caveat::LowHalfOverwritten | Caveat::HighHalfOverwritten | Caveat::Recalled)
 }

@@ -21,6 +21,7 @@ fn with_cause(name: &str, certainty: &str) -> Value {
     report["crash"]["why"] =
         json!({"code": "index_overflow", "text": CAUSE, "certainty": certainty, "details": [GROUND]});
     report["crash"]["gpu"]["evidence"] = json!("some evidence");
+    report["crash"]["gpu"]["has_caveat"] = json!(false);
     report
 }
 
@@ -89,8 +90,11 @@ fn the_cause_stands_between_the_place_and_the_guilty() {
 }
 
 #[test]
-fn the_evidence_stays_where_no_thread_is_named() {
+fn the_evidence_stays_where_it_has_a_doubt_or_no_thread_is_named() {
     let mut report = with_cause("most-lineinfo-light", "proven");
+    report["crash"]["gpu"]["has_caveat"] = json!(true);
+    assert_contains(&text(&report), "\n  evidence: some evidence\n");
+    report["crash"]["gpu"]["has_caveat"] = json!(false);
     report["crash"]["gpu"]["suspects"] = std::mem::replace(&mut report["crash"]["gpu"]["guilty"], json!([]));
     assert_contains(&text(&report), "\n  evidence: some evidence\n");
 }
