@@ -234,6 +234,8 @@ pub struct Assert {
     pub line: Option<u32>,
     /// Where `expression` is null: the texts that it may be.
     pub candidates: Vec<String>,
+    /// Whether `expression` is a message that the kernel was given, and no part of its code.
+    pub is_message: bool,
 }
 
 /// A C++ exception.

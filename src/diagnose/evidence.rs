@@ -29,6 +29,9 @@ pub enum Rule {
     OnlyLaneThatRan,
     OnlyRemainingLane,
     SameAddressInAll,
+    ElectedLane,
+    /// In a hang.
+    HoldsUpOthers,
     /// The flaw is the first guilty lane's.
     BadAddress {
         flaw: AddressFlaw,
@@ -45,6 +48,7 @@ pub enum Rule {
     InstructionNotDecoded,
     NotAMemoryAccess,
     UnknownWhichRan,
+    SeveralIssuedCopies,
     NoAddressStandsOut,
     AddressRegistersMissing,
     /// With the names of the registers that held it.
@@ -151,6 +155,7 @@ pub struct Offset {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
     pub kind: AccessKind,
+    /// In bytes. Zero where it is not known.
     pub width: u32,
     pub space: Space,
     pub address: PartialAddress,
@@ -163,6 +168,8 @@ pub enum AccessKind {
     Atomic,
     /// The write of an asynchronous copy.
     Copy,
+    BulkLoad,
+    BulkStore,
 }
 
 /// What a lane's registers still tell of the address that an instruction used.

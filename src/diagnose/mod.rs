@@ -1,7 +1,10 @@
 //! Facts to a typed verdict: the cause, and the thread to blame. It holds figures, and no sentences.
 
 pub mod address;
+mod bulk_copy;
 mod cause;
+mod certainty;
+mod comparisons;
 pub mod dataflow;
 mod debug_info;
 mod evidence;
@@ -13,15 +16,21 @@ mod library_kernel;
 mod locks;
 mod note;
 mod python_place;
+pub mod stall;
+mod thread_range;
 mod verdict;
 mod why;
 
+pub use bulk_copy::{BulkCopy, Footprint, Tensor};
+pub use certainty::Certainty;
+pub use comparisons::comparisons;
+pub use thread_range::ThreadRange;
 pub use cause::{AbortReason, Assert, BareTrap, Cause, Exception, HostFault, Kind, Panic, Snapshot, Trap};
 pub use debug_info::{debug_info_gap, only_lines};
 pub use evidence::{
     Access, AccessKind, ActiveLanes, AddressFlaw, Caveat, Evidence, Offset, PartialAddress, Rule,
 };
-pub use gpu::{Activity, Certainty, Device, Gpu, GpuFinding, GpuGroup, GpuSide, ThreadRange};
+pub use gpu::{Activity, Device, Gpu, GpuFinding, GpuGroup, GpuSide};
 pub use gpu_fault::GpuFault;
 pub use leak::{AllocatingFrame, Leak};
 pub use library_kernel::{HostCall, LibraryKernel};
@@ -29,7 +38,7 @@ pub use locks::{Awaited, Blocked, blocked};
 pub use note::{Gap, NoDump, Note};
 pub use python_place::{PythonLink, PythonPlace};
 pub use verdict::{Blamed, Verdict};
-pub use why::{Reason, Why};
+pub use why::{Compared, Reason, Why};
 
 use crate::address::Address;
 use crate::dump::linux::Signal;

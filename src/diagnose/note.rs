@@ -111,6 +111,8 @@ pub enum Gap {
         architecture: String,
     },
     LightDump,
+    /// So the state of an mbarrier is not known.
+    NoSharedMemory,
     AmbiguousAssertText,
     GpuStacksLeftOut(usize),
 }

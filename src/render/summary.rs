@@ -57,7 +57,7 @@ pub fn verdict(group: &Group) -> String {
 
 /// The cause of its example.
 pub fn why(group: &Group) -> Option<String> {
-    group.example.crash.why.as_ref().map(verdict::why_line)
+    verdict::unsaid_why(&group.example.crash).map(verdict::why_line)
 }
 
 /// `check_value at solver.cpp:4`

@@ -39,7 +39,7 @@ pub fn facts(report: &Report, is_short: bool) -> Vec<Fact> {
     let place = place_line(report);
     let python = python_line(crash);
     let mut facts = Vec::from_iter(place.clone().map(|place| Topic::Main.fact(place)));
-    if let Some(why) = &crash.why {
+    if let Some(why) = unsaid_why(crash) {
         facts.push(Topic::Why.fact(why_line(why)));
         facts.extend(why.details.iter().map(|detail| Topic::Ground.fact(detail.clone())));
     }
@@ -71,9 +71,14 @@ pub fn omission(report: &Report, is_short: bool) -> Option<Omission> {
     (is_short && crash.why.is_some() && is_settled && gpu.evidence.is_some()).then_some(Omission::Evidence)
 }
 
+/// The verdict itself has an assert's message.
+pub fn unsaid_why(crash: &Crash) -> Option<&Why> {
+    crash.why.as_ref().filter(|_| !crash.assert.as_ref().is_some_and(|assert| assert.is_message))
+}
+
 /// `why: a 32-bit index overflowed (inferred)`
 pub fn why_line(why: &Why) -> String {
-    format!("why: {}{}", why.text, if why.certainty == Certainty::Proven { "" } else { " (inferred)" })
+    format!("why: {}{}", why.text, if why.certainty == Certainty::Inferred { " (inferred)" } else { "" })
 }
 
 fn place_line(report: &Report) -> Option<String> {

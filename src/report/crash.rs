@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::gpu_causes::{BulkCopy, GpuWait};
 use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, PythonLink, ThreadRange, Trap};
 
 /// What failed, and where.
@@ -223,4 +224,10 @@ pub struct Gpu {
     pub has_caveat: bool,
     /// A stable name for the rule behind `evidence`.
     pub rule: Option<String>,
+    /// The TMA or bulk copy that faulted.
+    pub copy: Option<BulkCopy>,
+    /// In a hang, the waits of `block`. The first holds up the others, and its threads are the `guilty`.
+    pub waits: Vec<GpuWait>,
+    /// In a hang, the threads of `block` that have exited.
+    pub exited: Vec<ThreadRange>,
 }

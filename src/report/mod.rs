@@ -5,6 +5,7 @@ mod build;
 mod crash;
 mod dumpless;
 mod explain;
+mod gpu_causes;
 mod identity;
 pub(crate) mod migration;
 mod model;
@@ -22,6 +23,7 @@ mod warning;
 mod warnings;
 mod wording;
 
+pub use gpu_causes::{BulkCopy, GpuWait, Tensor};
 pub use crash::{Crash, Excerpt, Gpu, HostCall, LibraryKernel, Place, PythonCall, Why};
 pub use model::*;
 pub(crate) use secrets::Secrets;

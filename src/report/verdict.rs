@@ -1,7 +1,7 @@
 //! The typed verdict as a report's `crash`.
 
 use super::wording::{self, Statement};
-use super::{Crash, Gpu, GpuFault, HostCall, LibraryKernel, Place, python_place};
+use super::{Crash, Gpu, GpuFault, HostCall, LibraryKernel, Place, gpu_causes, python_place};
 use crate::diagnose::{self, Assert, Blamed, Cause, Caveat, GpuSide, Verdict};
 use crate::symbols::plain_name;
 
@@ -13,7 +13,6 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
     let (finding, blamed) = (&verdict.finding, verdict.blamed.as_ref());
     let (cause, summary) = (&finding.cause, wording::cause(&finding.cause));
     let (note_codes, notes) = finding.notes.iter().map(wording::note).map(Statement::into_pair).unzip();
-    let gpu_why = verdict.gpu.as_ref().and_then(|side| side.why.as_ref());
     Crash {
         kind: cause.kind(),
         cause: Some(summary.code.to_owned()),
@@ -30,7 +29,7 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
         location: blamed.map_or_else(|| asserted_place(verdict), |blamed| location(verdict, blamed)),
         source: None,
         python: verdict.python.as_ref().map(python_place::call),
-        why: gpu_why.map(wording::why).or_else(|| wording::deadlock(&verdict.deadlock)),
+        why: verdict.gpu.as_ref().and_then(wording::why).or_else(|| wording::deadlock(&verdict.deadlock)),
         may_follow_peer: verdict.may_follow_peer(),
         pc_rewound: verdict.gpu.as_ref().and_then(|side| side.pc_rewound),
         thread: blamed.map(|blamed| blamed.stack.thread.id().to_string()),
@@ -88,7 +87,7 @@ fn gpu(side: &GpuSide, cause: &Cause) -> Gpu {
         Cause::GpuException { fault: GpuFault::Unrecognized, number, .. } => Some(number),
         _ => None,
     };
-    let device = side.device.as_ref();
+    let (device, (waits, exited)) = (side.device.as_ref(), gpu_causes::waits(side));
     Gpu {
         device: device.map(wording::device),
         device_index: device.and_then(|device| device.index),
@@ -110,6 +109,9 @@ fn gpu(side: &GpuSide, cause: &Cause) -> Gpu {
         evidence,
         has_caveat: side.evidence.iter().flat_map(|evidence| &evidence.caveats).any(is_doubt),
         rule,
+        copy: side.copy.as_ref().map(gpu_causes::copy),
+        waits,
+        exited,
     }
 }
 

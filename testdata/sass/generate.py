@@ -14,6 +14,7 @@ HERE = Path(__file__).resolve().parent
 TARGETS = ["70", "75", "80", "86", "89", "90", "90a", "100a", "120a"]
 ASSERT_LINES = [1001, 70002]
 MEMORY = re.compile(r"(U?LD|ST|ATOM|RED)(?!UX)")
+INTEGER = re.compile(r"U?(IADD|IMAD|LEA|SHF|LOP3|SEL|V?IMNMX|VIADD|ISETP|PRMT|SGXT)")
 KEPT_MUTANTS = 900
 LONGEST_LINE = 140
 
@@ -90,6 +91,10 @@ def form(line):
         sizes = re.findall(r"\.[USBF]*(\d[\dx]*|ZFILL)", name)
         shape = re.sub(r"\+?-?0x\w+|(?<=[RP])(\d+|Z)", "", operands[operands.find("[") :])
         return generation, opcode, str(sizes), re.sub(r", R", "", shape)
+    if re.match(r"UTMA|UBLK|SYNCS|ARRIVES", name):
+        return generation, opcode, name
+    if INTEGER.match(name):
+        return "120" if generation == "120" else "90", opcode, re.sub(r"\.(EQ|NE|LE|GT)", "", name), re.sub(r"[^-~]", "", operands)
     if "CALL" in name or 0x141 <= opcode & 0x1FF <= 0x15C:
         return generation, opcode, name, "(-" in operands
     if re.match(r"U?MOV|BAR|CS2R", name) or re.search("RZ, RZ, ", operands) and re.match("IMAD|HFMA2", name):

@@ -50,7 +50,7 @@ void Observer::explain_unmapped(uint64_t base, uint64_t address) {
   const Array* array = memory_.array_of(base);
   if (array && !array->freed && !array->on_host()) {
     if (array->start <= address && address < array->end) give_up("a live array is not mapped");
-    answer_.causes.insert(address < array->start ? "before_start" : "past_end");
+    answer_.causes.insert(int64_t(address - array->start) < 0 ? "before_start" : "past_end");
     return;
   }
   answer_.causes.insert("bad_pointer");

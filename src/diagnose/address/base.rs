@@ -19,6 +19,8 @@ pub enum Origin {
     Index(Index),
     Argument(Argument),
     Loaded(Source),
+    /// The base of a tensor that a TMA descriptor describes.
+    Descriptor,
     /// What a loop has added so far.
     Advance,
     Computed,
@@ -64,14 +66,9 @@ impl Origin {
             Op::Constant(_) => Self::Literal,
             Op::Index(index) => Self::Index(index),
             Op::Loaded(load) => Self::Loaded(Source::of(values, load)),
-            _ => argument(values, node).map_or(Self::Computed, Self::Argument),
+            _ => values.argument(node).map_or(Self::Computed, Self::Argument),
         }
     }
-}
-
-fn argument(values: &Values<'_>, node: Node) -> Option<Argument> {
-    let Op::Launch { bank, offset } = values.graph.op(node) else { return None };
-    values.observer.argument(bank, values.get(offset)?)
 }
 
 impl Source {
@@ -80,7 +77,7 @@ impl Source {
         let element = || {
             let base = Base::of(values, load.address[1])?;
             let (offset, width) = (address.wrapping_sub(base.value?) as i64, i64::from(load.width));
-            (offset % width == 0 && width <= 8).then_some(Self::Element(argument(values, base.nodes[0])?, Some(offset / width)))
+            (offset % width == 0 && width <= 8).then_some(Self::Element(values.argument(base.nodes[0])?, Some(offset / width)))
         };
         element().unwrap_or(Self::Global(address.wrapping_add(4 * u64::from(load.word))))
     }

@@ -79,7 +79,7 @@ pub fn is_steady(values: &Values<'_>, node: Node, repeats: &dyn Fn(usize) -> boo
         match op {
             _ if is_counter => {
                 let mut turns = values.observer.merged_values(node).into_iter().map(|value| values.slice(value));
-                induction(values, node).is_some() && !turns.any(|turn| turn.contains(&node) && turn.into_iter().any(is_fresh))
+                counter(values, node).is_some() && !turns.any(|turn| turn.contains(&node) && turn.into_iter().any(is_fresh))
             }
             Op::Add(_) | Op::Not(_) => true,
             Op::Multiply(_) => count < 2,
@@ -319,14 +319,20 @@ fn disjoint_union(values: &Values<'_>, [a, b, c]: [Node; 3], table: u8) -> Optio
     Some(terms)
 }
 
-/// Where a loop adds the same step to a value in each turn: its start, and what has been added.
-fn induction(values: &Values<'_>, merge: Node) -> Option<(Node, i128)> {
+/// Where a loop adds the same to a value in each turn: its start, and that step.
+fn counter(values: &Values<'_>, merge: Node) -> Option<(Node, i32)> {
     let (mut again, starts): (Vec<_>, Vec<_>) =
         values.observer.merged_values(merge).into_iter().partition(|&value| values.slice(value).contains(&merge));
     again.dedup();
     let (&[start], &[next]) = (&starts[..], &again[..]) else { return None };
     let [step, other] = [0, 0x1234_5677].map(|value| Some(values.supposing(next, &[(merge, value)])?.wrapping_sub(value)));
-    let (step, added) = (step.filter(|_| step == other)?, values.get(merge)?.wrapping_sub(values.get(start)?));
-    let advance = if step as i32 >= 0 { i128::from(added) } else { -i128::from(added.wrapping_neg()) };
-    (advance.checked_rem((step as i32).into()) == Some(0)).then_some((start, advance))
+    Some((start, step.filter(|_| step == other)? as i32))
+}
+
+/// A counter's start, and what the loop has added to it.
+fn induction(values: &Values<'_>, merge: Node) -> Option<(Node, i128)> {
+    let (start, step) = counter(values, merge)?;
+    let added = values.get(merge)?.wrapping_sub(values.get(start)?);
+    let advance = if step >= 0 { i128::from(added) } else { -i128::from(added.wrapping_neg()) };
+    (advance == 0 || advance.checked_rem(step.into()) == Some(0)).then_some((start, advance))
 }

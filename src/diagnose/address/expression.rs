@@ -48,9 +48,13 @@ impl Expression {
         if all.len() == 1 { all.swap_remove(0) } else { Self::Sum(all) }
     }
 
-    /// A literal factor, which is mostly an element's size, comes first.
+    /// A literal factor, which is mostly an element's size, comes first, and a parameter, which is mostly a stride, last.
     pub(super) fn product(first: Self, second: Self) -> Self {
-        let is_literal = matches!(second, Self::Number(_, Origin::Literal));
-        Self::Product(Box::new(if is_literal { [second, first] } else { [first, second] }))
+        let rank = |factor: &Self| match factor {
+            Self::Number(_, Origin::Literal) => 0,
+            Self::Number(_, Origin::Argument(_)) => 2,
+            _ => 1,
+        };
+        Self::Product(Box::new(if rank(&second) < rank(&first) { [second, first] } else { [first, second] }))
     }
 }

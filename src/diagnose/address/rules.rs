@@ -72,7 +72,7 @@ impl WarpAccess<'_> {
         let most = open.iter().map(|(_, lane)| oddness(lane)).max();
         open.sort_by_key(|(_, lane)| Some(oddness(lane)) != most);
         let odd = open.iter().filter(|(_, lane)| Some(oddness(lane)) == most).count();
-        (open.iter().map(|&(index, _)| index).collect(), if odd * 4 <= self.lanes.len() && odd < open.len() { odd } else { 0 })
+        (open.iter().map(|&(index, _)| index).collect(), if self.same_turn && odd * 4 <= self.lanes.len() && odd < open.len() { odd } else { 0 })
     }
 
     fn open(&self) -> Vec<(usize, &Suspect)> {

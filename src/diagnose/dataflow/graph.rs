@@ -113,6 +113,14 @@ impl Op {
         }
     }
 
+    /// The instruction at which a value enters the graph that may be another each time.
+    pub fn instruction(&self) -> Option<usize> {
+        match *self {
+            Self::Loaded(Load { at, .. }) | Self::Merge { at, .. } | Self::Opaque { at, .. } => Some(at),
+            _ => None,
+        }
+    }
+
     /// The result of arithmetic, as far as `value` knows its operands.
     pub fn compute(&self, mut value: impl FnMut(Node) -> Option<u32>) -> Option<u32> {
         let widen = |word: u32, signed: bool| if signed { i128::from(word as i32) } else { i128::from(word) };

@@ -61,14 +61,24 @@ impl<M: Machine> Ssa<M> {
     pub fn merged_values(&self, merge: Node) -> Vec<Node> {
         let register = self.merged.borrow().get(&merge).copied();
         let (Op::Merge { at, .. }, Some(register)) = (self.graph.op(merge), register) else { return Vec::new() };
-        let along = |edge: Edge| self.up_from(self.blocks.of(edge.from), edge.from + usize::from(!edge.jumps), register);
-        self.machine.edges_into(at).into_iter().map(along).collect()
+        self.machine.edges_into(at).into_iter().map(|edge| self.along(edge, register)).collect()
+    }
+
+    /// What `register` holds for a thread that takes this edge.
+    pub fn along(&self, edge: Edge, register: M::Register) -> Node {
+        self.up_from(self.blocks.of(edge.from), edge.from + usize::from(!edge.jumps), register)
+    }
+
+    /// The first instruction of each block that every way to `index` goes through, from the nearest back.
+    pub fn dominators(&self, index: usize) -> impl Iterator<Item = usize> {
+        let blocks = std::iter::successors(Some(self.blocks.of(index)), |&block| self.blocks.dominator(block));
+        blocks.map(|block| self.blocks.range(block).start)
     }
 
     /// Whether every way to the instruction at `later` goes through the one at `index`.
     pub fn dominates(&self, index: usize, later: usize) -> bool {
-        let (block, own) = (self.blocks.of(index), self.blocks.of(later));
-        if block == own { index <= later } else { std::iter::successors(Some(own), |&it| self.blocks.dominator(it)).any(|it| it == block) }
+        let start = self.blocks.range(self.blocks.of(index)).start;
+        (start != self.blocks.range(self.blocks.of(later)).start || index <= later) && self.dominators(later).any(|it| it == start)
     }
 
     /// Looks at the block's instructions before `end`, and then at its dominators.

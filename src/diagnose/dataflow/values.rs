@@ -39,6 +39,7 @@ pub enum Argument {
 /// The ways to find a value. Each uses only itself and those before it, so no search goes in a circle.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Search {
+    Launch,
     Operands,
     Users,
     Both,
@@ -85,6 +86,16 @@ impl<'a> Values<'a> {
         Some(u64::from(self.get(high)?) << 32 | u64::from(self.get(low)?))
     }
 
+    pub fn argument(&self, node: Node) -> Option<Argument> {
+        let Op::Launch { bank, offset } = self.graph.op(node) else { return None };
+        self.observer.argument(bank, self.get(offset)?)
+    }
+
+    /// Its value whenever the thread computes it, where that follows from the thread's place and the launch alone.
+    pub fn invariant(&self, node: Node) -> Option<u32> {
+        self.search(node, Search::Launch)
+    }
+
     /// What its operands give, whatever a register holds.
     pub fn computed(&self, node: Node) -> Option<u32> {
         self.compute(node, |operand| self.search(operand, Search::Operands))
@@ -123,6 +134,7 @@ impl<'a> Values<'a> {
         let given = || self.assumed.get(&node).copied().or_else(|| self.observer.surviving(node));
         let computed = || self.compute(node, |operand| self.search(operand, search));
         let value = match search {
+            Search::Launch => computed(),
             Search::Operands => given().or_else(computed),
             Search::Users => given().or_else(|| self.graph.users(node).into_iter().find_map(|user| self.solve(user, node))),
             Search::Both => self.search(node, Search::Operands).or_else(|| self.search(node, Search::Users)).or_else(computed),

@@ -45,7 +45,7 @@ impl AssertRecord {
         let mut strings = strings.split_inclusive(|&byte| byte == 0);
         let mut next = || Some(text(strings.nth(1)?.strip_suffix(b"\0")?)).filter(|it| !it.is_empty());
         let (file, function, expression) = (next()?, next()?, next()?);
-        let assert = Assert { expression: Some(expression), file: Some(file), line: argument(1), candidates: vec![] };
+        let assert = Assert { expression: Some(expression), file: Some(file), line: argument(1), ..Assert::default() };
         let (block, thread) = (triple(3)?, triple(6)?);
         (argument(0)? as usize == STRINGS + FORMAT.len()).then(|| Self {
             assert,

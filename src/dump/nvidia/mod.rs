@@ -2,6 +2,7 @@
 
 mod lane;
 mod sections;
+pub mod tensor_map;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -174,7 +175,7 @@ impl Block {
         self.cluster_size.into_iter().map(u64::from).product()
     }
 
-    fn cluster_index(&self) -> [u32; 3] {
+    pub fn cluster_index(&self) -> [u32; 3] {
         std::array::from_fn(|axis| self.index[axis] / self.cluster_size[axis])
     }
 

@@ -1,7 +1,9 @@
 //! Finds the guilty lanes of a fault. The dump marks the whole warp.
 
 use super::access::FaultingAccess;
-use super::cause;
+use super::operand::Operands;
+use super::{bulk, cause};
+use crate::isa::sass::Operation;
 use super::dataflow::{LaneHistory, Paths, Ran};
 use super::exception::{self, Class};
 use super::guilt::Blame;
@@ -23,7 +25,10 @@ pub fn blame<'p>(process: &'p Process, warps: &[Warp<'p>], exception: u32, stops
     let judge = |(warp, ran): (&Warp<'p>, &Vec<_>)| match &access {
         _ if ran.is_empty() => Blame::new(warp.lanes().collect(), Certainty::Unknown, Rule::NoRemainingLaneRan),
         Some(access) => access.blame(ran),
-        None => blame_instruction(ran, exception, paths.is_some()),
+        None => match found.as_ref().map(|(code, paths)| (Operands::new(process, *code, paths), paths.instruction().operation)) {
+            Some((operands, Operation::BulkCopy(copy))) => bulk::blame(&operands, copy, exception, ran),
+            _ => blame_instruction(ran, exception, paths.is_some()),
+        },
     };
     let (unknown, mut known): (Vec<_>, Vec<_>) =
         warps.iter().zip(&ran).map(judge).partition(|blame| blame.certainty == Certainty::Unknown);
@@ -39,7 +44,7 @@ pub fn blame<'p>(process: &'p Process, warps: &[Warp<'p>], exception: u32, stops
     }
     let mut all = known.into_iter().reduce(Blame::join)?;
     let history = |lane: Lane<'p>| stops.history(lane);
-    all.why = access.and_then(|access| cause::explain(&access, &all, history));
+    all.why = access.and_then(|access| cause::explain(&access, &all, history)).or(all.why);
     Some(all)
 }
 

@@ -24,7 +24,7 @@ pub fn explain<'a, 'p: 'a>(access: &FaultingAccess<'a>, blame: &Blame<'p>, mut h
     };
     let mut used = used_by(lane)?;
     let Some(address) = made.address.whole().filter(|_| blame.certainty != Certainty::Unknown) else {
-        let (pointer, index) = Derivation::loaded_index(&used.values, used.nodes).filter(|_| made.space == Space::Generic)?;
+        let (pointer, index) = Derivation::loaded_index(&used.values, used.nodes).filter(|_| made.space == Space::Generic && used.address.whole().is_none())?;
         // Each suspect has an element of its own.
         let index = if blame.certainty == Certainty::Unknown { index.without_element() } else { index };
         return Some(Why { reason: Reason::LostIndex { pointer, index }, certainty: Certainty::Unknown });

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use super::dataflow::{Function, JumpTables, Slicer};
 use crate::address::{Address, Linked};
-use crate::isa::sass::{Callee, Flow, Generation, INSTRUCTION_SIZE, Instruction};
+use crate::isa::sass::{Callee, Flow, Generation, INSTRUCTION_SIZE, Instruction, Operation};
+use crate::diagnose::dataflow::{Node, Op};
 use crate::process::{Image, Process};
-use crate::symbols::cubin::{CubinInfo, Text};
+use crate::symbols::cubin::{CubinInfo, Relocation, Text};
 use crate::symbols::{Module, Symbol};
 
 /// One code section of a cubin: a function, with those that were cloned into it.
@@ -37,7 +38,37 @@ impl<'p> Code<'p> {
     fn slicer(self) -> Option<Slicer> {
         let code = Some(Vec::from_iter(self.instructions())).filter(|code| !code.is_empty())?;
         let relocated = self.cubin.code_relocations(self.text).map(|relocation| (relocation.offset / INSTRUCTION_SIZE) as usize);
-        Some(Slicer::new(Function::new(code, self.jump_tables(), relocated.collect()), self.cubin.parameters(self.text)))
+        let mut function = Function::new(code, self.jump_tables(), relocated.collect());
+        let calls = Vec::from_iter((0..function.code.len()).filter(|&index| matches!(function.code[index].flow, Flow::Call(Callee::Absolute | Callee::Indirect))));
+        // A failed assert ends its thread, so its call spoils no register for the code after it.
+        if !calls.is_empty() {
+            let whole = Slicer::new(function, Vec::new());
+            let asserts = calls.into_iter().filter(|&index| self.callee(&whole, index).is_some_and(|symbol| symbol.name() == "__assertfail")).collect();
+            function = whole.ssa.machine;
+            function.last_calls = asserts;
+        }
+        Some(Slicer::new(function, self.cubin.parameters(self.text)))
+    }
+
+    fn callee(self, slicer: &Slicer, call: usize) -> Option<Symbol<'p>> {
+        let relocation = match slicer.function().code[call].operation {
+            Operation::CallThrough(pair) => self.relocation_of(slicer, slicer.at(call).register(pair)),
+            _ => self.relocation_at(call),
+        };
+        self.module.symbols().all().nth(relocation?.symbol)
+    }
+
+    /// What the loader put in the constant or the immediate that a value comes from.
+    pub fn relocation_of(self, slicer: &Slicer, value: Node) -> Option<Relocation> {
+        match slicer.ssa.graph.op(value) {
+            Op::Launch { bank, offset } => self.cubin.constant_relocation(bank, slicer.ssa.graph.as_constant(offset)?.into()),
+            Op::Opaque { at, .. } => self.relocation_at(at),
+            _ => None,
+        }
+    }
+
+    fn relocation_at(self, index: usize) -> Option<Relocation> {
+        self.cubin.code_relocations(self.text).find(|relocation| relocation.offset / INSTRUCTION_SIZE == index as u64)
     }
 
     pub fn jump_tables(self) -> JumpTables {

@@ -8,11 +8,12 @@ use super::code::Code;
 use super::dataflow::Ran;
 use super::exception::{self, ASSERT, Class};
 use super::guilt::Blame;
+use super::hang::Hang;
 use super::stop::{Stop, Stops};
-use super::{assert, blame, groups, unwind};
+use super::{assert, blame, groups, hang, unwind};
 use crate::address::{Address, Linked};
 use crate::diagnose::{self, Activity, BareTrap, Cause, Certainty, Finding, Gap, GpuFault, Note, Rule, Snapshot, Trap};
-use crate::diagnose::{GpuFinding, GpuGroup, GpuSide};
+use crate::diagnose::{GpuFinding, GpuGroup, GpuSide, Reason, Why};
 use crate::dump::nvidia::{Device, Grid, Lane, NvidiaDump, UNKNOWN_EXCEPTION, Warp};
 use crate::isa::sass::{Flow, Generation, Instruction};
 use crate::process::Process;
@@ -126,7 +127,7 @@ fn of_incident<'p>(
         Failure::Trap => stopped(Rule::AtTrap),
         Failure::Exception(code) => blame::blame(process, warps, code, stops)?,
     };
-    let mut groups = groups::group(process, warp.dump, stops, &blame.lanes);
+    let mut groups = groups::group(process, warp.dump, stops, &blame.lanes, &[]);
     if blame.certainty == Certainty::Unknown && blame.lanes.iter().any(|&lane| stops.of(lane) != stops.of_accused(lane))
     {
         let suspected = groups.iter_mut().filter(|group| group.activity.is_none());
@@ -135,7 +136,7 @@ fn of_incident<'p>(
     let (stack, device) = (&groups.first()?.stack, warp.device());
     let mut side = launch(process, device, Some(warp.grid()));
     let mut finding = match failure {
-        Failure::Assert => of_assert(&mut side, stack, device),
+        Failure::Assert => of_assert(&mut side, stack, warp.dump),
         Failure::Trap => of_trap(&mut side, stack),
         Failure::Exception(code) => {
             of_exception(&mut side, code, warp.error_pc().and_then(|pc| instruction_at(process, device, pc)), &blame)
@@ -152,6 +153,7 @@ fn of_incident<'p>(
         (side.thread, side.guilty) = (first.map(Lane::thread), groups::ranges_of(&blame.lanes));
     }
     (side.certainty, side.evidence, side.why) = (blame.certainty, Some(blame.evidence), side.why.or(blame.why));
+    side.copy = blame.copy;
     finding.notes.extend(warp.block().fault_target.map(Note::RemoteSharedMemory));
     finding.gaps.extend(undecoded(device));
     Some(GpuFinding { finding, side, groups, unattributed: false })
@@ -182,9 +184,10 @@ fn launch(process: &Process, device: &Device, grid: Option<&Grid>) -> GpuSide {
     }
 }
 
-fn of_assert(side: &mut GpuSide, stack: &Stack<'_>, device: &Device) -> Finding {
+fn of_assert(side: &mut GpuSide, stack: &Stack<'_>, dump: &NvidiaDump) -> Finding {
     side.fault = Some(GpuFault::Assert);
-    let assert = assert::read(stack, device.sm);
+    let (assert, why) = stack.thread.lane().and_then(|(_, lane)| assert::read(stack, dump.lane(lane))).unwrap_or_default();
+    side.why = why;
     let gaps = Vec::from_iter((!assert.candidates.is_empty()).then_some(Gap::AmbiguousAssertText));
     Finding { gaps, ..Cause::GpuAssert(assert).into() }
 }
@@ -211,10 +214,10 @@ fn of_exception(side: &mut GpuSide, number: u32, at: Option<Instruction>, blame:
 
 /// No warp in the dump has failed: the dump was asked for, or the threads that failed have exited.
 fn without_warp<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stops<'p>) -> GpuFinding<'p> {
-    let mut groups = groups::group(process, dump, stops, &[]);
     let Some(fault) = dump.faults.iter().min_by_key(|fault| fault.pc.is_none()) else {
-        return snapshot(process, dump, groups);
+        return snapshot(process, dump, stops);
     };
+    let mut groups = groups::group(process, dump, stops, &[], &[]);
     let device = &dump.devices[fault.device];
     let code = fault.pc.and_then(|pc| Code::at(process, pc, device.sm));
     let kernel = code.map(|code| Address(code.text.start.0));
@@ -233,7 +236,9 @@ fn without_warp<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stop
     GpuFinding { finding, side, groups, unattributed: false }
 }
 
-fn snapshot<'p>(process: &Process, dump: &NvidiaDump, groups: Vec<GpuGroup<'p>>) -> GpuFinding<'p> {
+fn snapshot<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stops<'p>) -> GpuFinding<'p> {
+    let hang = hang::find(process, dump, stops);
+    let groups = groups::group(process, dump, stops, &[], hang.as_ref().map_or(&[], |hang| &hang.lanes));
     let warp = groups.first().and_then(|group| group.stack.thread.lane()).map(|(_, lane)| dump.lane(lane).warp);
     let is_any_used = dump.devices.iter().any(|device| device.has_context);
     let used = || dump.devices.iter().filter(|device| device.has_context == is_any_used);
@@ -247,7 +252,16 @@ fn snapshot<'p>(process: &Process, dump: &NvidiaDump, groups: Vec<GpuGroup<'p>>)
         alike.map(|group| group.count).sum()
     };
     let cause = Cause::Snapshot(Snapshot::GpuThreads { running: total(false), waiting: total(true) });
-    let finding = Finding { gaps: Vec::from_iter(undecoded(device)), ..cause.into() };
+    let mut finding = Finding { gaps: Vec::from_iter(undecoded(device)), ..cause.into() };
+    match hang {
+        Some(Hang { stall, certainty, lanes }) if stall.kind.is_some() => {
+            (side.block, side.thread, side.guilty) = (Some(stall.block), lanes.first().map(|lane| lane.thread()), groups::ranges_of(&lanes));
+            (side.certainty, side.evidence) = (certainty, Some(Rule::HoldsUpOthers.into()));
+            side.why = Some(Why { reason: Reason::Stall(stall), certainty });
+        }
+        Some(hang) if hang.stall.waits.iter().any(|wait| wait.state.is_none()) => finding.gaps.push(Gap::NoSharedMemory),
+        _ => {}
+    }
     GpuFinding { finding, side, groups, unattributed: false }
 }
 

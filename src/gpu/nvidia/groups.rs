@@ -33,10 +33,13 @@ enum Standing {
     Asserted,
     Trapped,
     Running,
+    Polling,
+    AtMbarrier,
     Waiting,
 }
 
 struct Group<'p> {
+    leads: bool,
     standing: Standing,
     /// The widest of the barriers that its lanes wait at.
     barrier: Option<Barrier>,
@@ -54,15 +57,16 @@ pub fn ranges_of(lanes: &[Lane<'_>]) -> Vec<ThreadRange> {
     ThreadRange::join(lanes.iter().copied().map(place_of), block_size)
 }
 
-/// The blamed lanes come first, then those that run, and of each kind the fewest.
+/// The blamed lanes, or in a hang those whose wait holds up the rest, come first. Then come those that run, and of each kind the fewest.
 pub fn group<'p>(
     process: &'p Process,
     dump: &'p NvidiaDump,
     stops: &mut Stops<'p>,
     blamed: &[Lane<'p>],
+    holding_up: &[Lane<'p>],
 ) -> Vec<GpuGroup<'p>> {
-    let blamed_lanes: HashSet<_> = blamed.iter().map(|&lane| (lane.warp.block().grid, place_of(lane))).collect();
-    let blamed_blocks: HashSet<_> = blamed.iter().map(|lane| lane.warp.block().index).collect();
+    let blamed_lanes: HashSet<_> = blamed.iter().chain(holding_up).map(|&lane| (lane.warp.block().grid, place_of(lane))).collect();
+    let blamed_blocks: HashSet<_> = blamed.iter().chain(holding_up).map(|lane| lane.warp.block().index).collect();
     let mut sorter = Sorter {
         process,
         is_hang: blamed.is_empty(),
@@ -70,6 +74,7 @@ pub fn group<'p>(
         by_position: HashMap::new(),
         by_steps: HashMap::new(),
     };
+    let leader = blamed.iter().chain(holding_up).next().map(|&lane| place_of(lane));
     let mut previous: Option<(Position, usize)> = None;
     for warp in dump.warps() {
         let (grid, has_blamed) = (warp.block().grid, blamed_blocks.contains(&warp.block().index));
@@ -81,13 +86,17 @@ pub fn group<'p>(
                 Some((same, index)) if *same == position => *index,
                 _ => previous.insert((position.clone(), sorter.index_of(position, lane))).1,
             };
+            if blamed && leader == Some(place_of(lane)) {
+                (sorter.groups[index].first, sorter.groups[index].stop) = (lane, stop);
+            }
             sorter.groups[index].threads.push(place_of(lane));
         }
     }
     let mut groups = sorter.groups;
     // The first group holds the first blamed lane, whatever its size.
-    groups.sort_by_key(|group| {
-        (group.standing, if group.standing == Standing::Blamed { 0 } else { group.threads.len() })
+    groups.sort_by_key(|group| match group.leads {
+        true => (false, Standing::Blamed, usize::from(!leader.is_some_and(|leader| group.threads.contains(&leader)))),
+        false => (true, group.standing, group.threads.len()),
     });
     let finish = |group: Group<'p>| GpuGroup {
         stack: stack_of(process, group.first, group.stop),
@@ -104,7 +113,7 @@ struct Sorter<'p> {
     is_hang: bool,
     groups: Vec<Group<'p>>,
     by_position: HashMap<Position, usize>,
-    by_steps: HashMap<(usize, Standing, Vec<Step>), usize>,
+    by_steps: HashMap<(usize, bool, Standing, Vec<Step>), usize>,
 }
 
 impl<'p> Sorter<'p> {
@@ -113,10 +122,12 @@ impl<'p> Sorter<'p> {
             return index;
         }
         let (standing, barrier) = match position.stop {
-            _ if position.blamed => (Standing::Blamed, None),
+            _ if position.blamed && !self.is_hang => (Standing::Blamed, None),
             Stop::Fault(_) => (Standing::Faulted, None),
             Stop::Assert(_) => (Standing::Asserted, None),
             Stop::Trap => (Standing::Trapped, None),
+            Stop::Polling => (Standing::Polling, None),
+            Stop::AtMbarrier => (Standing::AtMbarrier, None),
             Stop::Running => (Standing::Running, None),
             Stop::Waiting { barrier, .. } => (Standing::Waiting, Some(barrier)),
         };
@@ -128,8 +139,8 @@ impl<'p> Sorter<'p> {
                 (frame.function, frame.source, address)
             })
         });
-        let index = *self.by_steps.entry((position.grid, standing, steps.collect())).or_insert_with(|| {
-            self.groups.push(Group { standing, barrier, first: lane, stop: position.stop, threads: Vec::new() });
+        let index = *self.by_steps.entry((position.grid, position.blamed, standing, steps.collect())).or_insert_with(|| {
+            self.groups.push(Group { leads: position.blamed, standing, barrier, first: lane, stop: position.stop, threads: Vec::new() });
             self.groups.len() - 1
         });
         self.groups[index].barrier = self.groups[index].barrier.min(barrier);
@@ -145,6 +156,8 @@ impl Group<'_> {
             (Standing::Faulted, _) => Activity::InFaultedWarp,
             (Standing::Asserted, _) => Activity::StoppedByAssert,
             (Standing::Trapped, _) => Activity::StoppedByTrap,
+            (Standing::Polling, _) => Activity::Polling,
+            (Standing::AtMbarrier, _) => Activity::WaitingAtMbarrier,
             (_, Some(Barrier::Block)) => Activity::WaitingAtBarrier,
             (_, Some(Barrier::Cluster)) => Activity::WaitingAtClusterBarrier,
             (_, Some(Barrier::Warp | Barrier::Reconvergence)) => Activity::WaitingForWarp,

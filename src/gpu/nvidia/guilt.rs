@@ -1,6 +1,6 @@
 //! Who is to blame for a fault, and on what evidence.
 
-use crate::diagnose::{Access, Certainty, Evidence, Rule, Why};
+use crate::diagnose::{Access, BulkCopy, Certainty, Evidence, Rule, Why};
 use crate::dump::nvidia::Lane;
 
 pub struct Blame<'p> {
@@ -13,11 +13,12 @@ pub struct Blame<'p> {
     pub access: Option<Access>,
     pub address: Option<u64>,
     pub why: Option<Why>,
+    pub copy: Option<BulkCopy>,
 }
 
 impl<'p> Blame<'p> {
     pub fn new(lanes: Vec<Lane<'p>>, certainty: Certainty, rule: Rule) -> Self {
-        Self { lanes, oddest: 0, certainty, evidence: rule.into(), access: None, address: None, why: None }
+        Self { lanes, oddest: 0, certainty, evidence: rule.into(), access: None, address: None, why: None, copy: None }
     }
 
     /// Blames a lane for being the only one that can have faulted.

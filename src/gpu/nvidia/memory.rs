@@ -4,6 +4,7 @@ use gimli::constants as dw;
 
 use crate::address::{Address, Pointer, Space};
 use crate::diagnose::address::AddressMap;
+use crate::diagnose::dataflow::{Load, Node, Op, Values};
 use crate::dump::nvidia::{Lane, WINDOW, Warp};
 use crate::process::Process;
 use crate::symbols::dwarf::Die;
@@ -36,7 +37,10 @@ pub fn read(process: &Process, lane: Lane<'_>, pointer: Pointer, buffer: &mut [u
         let bytes = address.0.checked_sub(start).and_then(|offset| saved.get(offset as usize..)?.get(..buffer.len()));
         bytes.map(|bytes| buffer.copy_from_slice(bytes)).is_some()
     };
+    // A `__grid_constant__` parameter has a generic address.
+    let parameters = || Some(warp.dump.constant_bank(grid, 0)?.0.plus(grid.parameters_at).0);
     match space {
+        Space::Generic if parameters().is_some_and(|start| copy(start, &grid.parameters)) => true,
         Space::Generic => process.read(address, buffer),
         Space::Local => lane.local_memory().is_some_and(|(start, saved)| copy(start, saved)),
         // In a cluster, the top byte says whose memory is meant.
@@ -59,4 +63,23 @@ pub fn address_map<'p>(process: &'p Process, warp: Warp<'_>) -> AddressMap<'p> {
     let banks = (0..CONSTANT_BANKS).filter_map(|bank| Some(dump.constant_bank(grid, bank)?.0.0));
     let fences = banks.chain([grid.entry.0, grid.shared_window.start, grid.local_window.start]);
     AddressMap::new(process, grid.entry, saved, fences.filter(|&fence| fence != 0).collect())
+}
+
+/// Reads again, from a full dump, what was loaded on the way to `node` and has been overwritten. Says whether there was any.
+pub fn recall(process: &Process, values: &mut Values<'_>, node: Node) -> bool {
+    recall_with(values, node, |load, _, address| process.read_device_u32(Address(address).plus(4 * u64::from(load.word))))
+}
+
+/// `find` is given a load, its node and its address.
+pub fn recall_with(values: &mut Values<'_>, node: Node, find: impl Fn(Load, Node, u64) -> Option<u32>) -> bool {
+    let mut any = false;
+    for part in values.slice(node) {
+        if let (Op::Loaded(load @ Load { is_global: true, width: 4.., .. }), None) = (values.graph.op(part), values.get(part))
+            && let Some(word) = values.pair(load.address).and_then(|address| find(load, part, address))
+        {
+            values.assume(part, word);
+            any = true;
+        }
+    }
+    any
 }

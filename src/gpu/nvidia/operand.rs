@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use super::code::Code;
-use super::dataflow::{LaneHistory, Moment, Paths};
-use crate::address::Address;
+use super::dataflow::{LaneHistory, Moment, Paths, traces};
+use super::memory;
 use crate::diagnose::PartialAddress;
-use crate::diagnose::dataflow::{Load, Node, Op, Values};
+use crate::diagnose::dataflow::{Load, Node, Values};
 use crate::dump::nvidia::Lane;
 use crate::isa::sass;
 use crate::process::Process;
@@ -38,18 +38,21 @@ impl<'a> Operands<'a> {
         Self { process, code, paths, witnessed: RefCell::default() }
     }
 
-    /// Supposing that the lane ran the instruction.
-    pub fn values(&self, lane: Lane<'a>, history: LaneHistory) -> Values<'a> {
-        let slicer = &self.paths.slicer;
-        let enabled = slicer.at(self.paths.fault).enabled();
-        let mut values = slicer.values(self.process, lane, self.paths.moment(history, self.code.index_of(lane.pc())));
-        values.assume_true(enabled);
+    /// Supposing that the lane ran the instruction. It looks further only if one of the `wanted` nodes is not at hand.
+    pub fn values(&self, lane: Lane<'a>, history: LaneHistory, wanted: &[Node]) -> Values<'a> {
+        let (slicer, stop) = (&self.paths.slicer, self.code.index_of(lane.pc()));
+        let mut values = slicer.values(self.process, lane, self.paths.moment(history, stop));
+        values.assume_true(slicer.at(self.paths.fault).enabled());
+        if let Some(stop) = stop.filter(|_| wanted.iter().any(|&node| values.get(node).is_none())) {
+            traces::step_back(self.process, self.paths, lane, stop, &mut values);
+        }
         values
     }
 
     pub fn used(&self, address: &sass::Address, lane: Lane<'a>, history: LaneHistory) -> Used<'a> {
         let at = self.paths.slicer.at(self.paths.fault);
-        let (nodes, values) = (at.address(address), self.values(lane, history));
+        let nodes = at.address(address);
+        let values = self.values(lane, history, &nodes);
         let read = |values: &Values<'_>, lost: Option<sass::Register>| {
             address.evaluate(|register| if Some(register) == lost { Some(0) } else { values.get(at.register(register)) })
         };
@@ -60,7 +63,7 @@ impl<'a> Operands<'a> {
         let high = || read(&values, Some(pair?.low)).map(PartialAddress::HighHalf);
         let low = || read(&values, pair?.high).map(|sum| PartialAddress::LowHalf(sum as u32));
         let partial = high().or_else(low).unwrap_or(PartialAddress::Nothing);
-        let mut recalled = self.values(lane, history);
+        let mut recalled = self.values(lane, history, &nodes);
         self.recall(&mut recalled, nodes, lane);
         let is_consistent = |values: &Values<'_>| {
             let mut slices = nodes.into_iter().flat_map(|half| values.slice(half));
@@ -74,18 +77,10 @@ impl<'a> Operands<'a> {
 
     /// Finds again what the lane loaded on its way to these nodes, and has overwritten since.
     pub fn recall(&self, values: &mut Values<'_>, nodes: [Node; 2], lane: Lane<'a>) {
-        for node in Vec::from_iter(nodes.into_iter().flat_map(|half| values.slice(half))) {
-            if let (Op::Loaded(load @ Load { is_global: true, width: 4.., .. }), None) = (values.graph.op(node), values.get(node))
-                && let Some(address) = values.pair(load.address)
-                && let Some(word) = self.saved(load, address).or_else(|| self.witnessed(node, load, address, lane))
-            {
-                values.assume(node, word);
-            }
+        for half in nodes {
+            memory::recall(self.process, values, half);
+            memory::recall_with(values, half, |load, node, address| self.witnessed(node, load, address, lane));
         }
-    }
-
-    fn saved(&self, load: Load, address: u64) -> Option<u32> {
-        self.process.read_device_u32(Address(address).plus(4 * u64::from(load.word)))
     }
 
     /// What another warp of the block got from the same load at the same address.

@@ -21,11 +21,14 @@ pub enum Stop {
     Assert(Address),
     /// Its PC is just past the trap.
     Trap,
-    /// Its PC is just past the barrier, or else at it.
     Waiting {
         barrier: Barrier,
-        past: bool,
+        /// The address after the barrier, if the lane's PC has passed it.
+        after: Option<Address>,
     },
+    AtMbarrier,
+    /// In a loop that reads one address until it changes.
+    Polling,
     Running,
 }
 
@@ -36,8 +39,8 @@ impl Stop {
             Self::Fault(at) => CodeAddress::Pc(at),
             Self::Trap => CodeAddress::Pc(pc.minus(INSTRUCTION_SIZE)),
             Self::Assert(after) => CodeAddress::Return(after),
-            Self::Waiting { past: true, .. } => CodeAddress::Return(pc),
-            Self::Waiting { .. } | Self::Running => CodeAddress::Pc(pc),
+            Self::Waiting { after: Some(after), .. } => CodeAddress::Return(after),
+            Self::Waiting { .. } | Self::AtMbarrier | Self::Polling | Self::Running => CodeAddress::Pc(pc),
         }
     }
 }
@@ -53,14 +56,16 @@ pub struct Stops<'p> {
     histories: HashMap<Circumstances, LaneHistory>,
     /// By warp and lane, for those whose registers had to be looked at.
     refined: HashMap<(usize, u32), Ran>,
+    /// Likewise, for those whose wait took more than their PC to find.
+    noted: HashMap<(usize, u32), Stop>,
     /// The flow of the instructions before and at the last PC that was asked about.
     around: Option<(Address, [Option<Flow>; 2])>,
 }
 
 impl<'p> Stops<'p> {
     pub fn new(process: &'p Process) -> Self {
-        let (functions, paths, histories, refined, around) = Default::default();
-        Self { process, functions, paths, histories, refined, around }
+        let (functions, paths, histories, refined, noted, around) = Default::default();
+        Self { process, functions, paths, histories, refined, noted, around }
     }
 
     /// A lane that may have come another way than by the faulting instruction stands where it stopped.
@@ -73,6 +78,10 @@ impl<'p> Stops<'p> {
         self.at_fault_if(lane, |ran| ran != Ran::No)
     }
 
+    pub fn note(&mut self, lane: Lane<'p>, stop: Stop) {
+        self.noted.insert((lane.warp.position(), lane.number()), stop);
+    }
+
     fn at_fault_if(&mut self, lane: Lane<'p>, is_enough: fn(Ran) -> bool) -> Stop {
         let warp = lane.warp;
         // The whole warp can be marked, while the lanes that passed the assert wait further on.
@@ -82,16 +91,19 @@ impl<'p> Stops<'p> {
         if let Some(fault) = warp.error_pc().filter(|_| is_enough(self.history(lane).ran)) {
             return Stop::Fault(fault);
         }
+        if let Some(&stop) = self.noted.get(&(warp.position(), lane.number())) {
+            return stop;
+        }
         match self.flow_around(lane) {
             [Some(Flow::Trap) | None, _] if warp.is_broken() && lane.is_active() => Stop::Trap,
             [Some(Flow::Wait(barrier @ (Barrier::Block | Barrier::Cluster))), _] => {
-                Stop::Waiting { barrier, past: true }
+                Stop::Waiting { barrier, after: Some(lane.pc()) }
             }
             [_, Some(Flow::Wait(barrier))] if barrier == Barrier::Cluster || !lane.is_active() => {
-                Stop::Waiting { barrier, past: false }
+                Stop::Waiting { barrier, after: None }
             }
             [_, Some(Flow::Wait(Barrier::Warp))] if self.lacks_partners(lane) == Some(true) => {
-                Stop::Waiting { barrier: Barrier::Warp, past: false }
+                Stop::Waiting { barrier: Barrier::Warp, after: None }
             }
             _ => Stop::Running,
         }

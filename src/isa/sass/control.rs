@@ -65,6 +65,10 @@ pub(super) fn absolute_call(word: Word) -> Flow {
     Flow::Call(if has_immediate_target(word) { Callee::Absolute } else { Callee::Indirect })
 }
 
+pub(super) fn call_through(word: Word) -> Option<Operation> {
+    word.general(SOURCE_A).filter(|_| word.form() == 1 && !word.has_uniform_operand()).map(Operation::CallThrough)
+}
+
 pub(super) fn relative_call(word: Word) -> Flow {
     Flow::Call(if has_immediate_target(word) { Callee::Relative(target_offset(word)) } else { Callee::Indirect })
 }

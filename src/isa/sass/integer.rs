@@ -33,7 +33,7 @@ pub enum Formula {
     ShiftAdd { by: u32, upper_half: bool, extends: bool },
     /// `SHF`: one half of the pair c:a, shifted by b. The count is clamped to `bits`, or else `wraps` there.
     Funnel { right: bool, signed: bool, bits: u32, wraps: bool, upper_half: bool },
-    /// `LOP3`: the truth table of a, b and c, bit by bit.
+    /// `LOP3`: the truth table of a, b and c, bit by bit. Its carry says whether the result is not zero.
     Logic(u8),
     /// a where the predicate holds, else b.
     Select(Predicate),
@@ -229,7 +229,9 @@ pub(super) fn funnel(word: Word) -> Option<Operation> {
 }
 
 pub(super) fn logic(word: Word) -> Option<Operation> {
-    done(integer(word, Formula::Logic(word.bits(72, 8) as u8), [Use::Plain; 3])?)
+    let decoded = integer(word, Formula::Logic(word.bits(72, 8) as u8), [Use::Plain; 3])?;
+    let tests_only_result = !word.bit(80) && word.condition(PREDICATE_INPUT).unless_always_false().is_none();
+    done(decoded.carrying_out(word, tests_only_result.into()))
 }
 
 const PAIR: [Use; 3] = [Use::Plain, Use::Plain, Use::Unused];

@@ -42,12 +42,14 @@ pub struct MemoryAccess {
     pub zero_fill: bool,
     /// For a plain load, the first of the consecutive registers that receive the lane's own bytes.
     pub result: Option<Register>,
+    /// For a store to shared or local memory, the first of those that it stores.
+    pub data: Option<Register>,
 }
 
 impl MemoryAccess {
     fn new(kind: AccessKind, space: Space, width: u32, address: Address) -> Self {
-        let (condition, copies_to, zero_fill, result) = Default::default();
-        Self { kind, space, width, address, lanes: 32, condition, copies_to, zero_fill, result }
+        let (condition, copies_to, zero_fill, result, data) = Default::default();
+        Self { kind, space, width, address, lanes: 32, condition, copies_to, zero_fill, result, data }
     }
 
     fn load(word: Word, space: Space, address: Address) -> Option<Self> {
@@ -217,7 +219,7 @@ pub(super) fn on_chip(word: Word, kind: AccessKind, space: Space) -> Option<Oper
     }
     done(match kind {
         AccessKind::Load => MemoryAccess::load(word, space, address)?,
-        AccessKind::Store => MemoryAccess::new(kind, space, plain_width(word)?, address),
+        AccessKind::Store => MemoryAccess { data: word.general(SOURCE_B), ..MemoryAccess::new(kind, space, plain_width(word)?, address) },
         AccessKind::Atomic => MemoryAccess::new(kind, space, shared_atomic_width(word)?, address),
     })
 }

@@ -3,6 +3,8 @@
 //! NVIDIA does not publish the encodings. Every field here was found and checked with `nvdisasm`
 //! (see `testdata/sass`), and a form that was not checked is reported as unknown.
 
+mod barriers;
+mod bulk;
 mod control;
 mod integer;
 mod memory;
@@ -15,6 +17,8 @@ mod table;
 mod tests;
 mod word;
 
+pub use barriers::{Mbarrier, MbarrierAction, NamedBarrier};
+pub use bulk::{BulkCopy, Extent};
 pub use control::{Barrier, Callee, Flow};
 pub use integer::{Combination, Comparison, Formula, Integer, Relation, Sign, Term};
 pub use memory::{AccessKind, MemoryAccess, Space};
@@ -51,6 +55,13 @@ pub enum Operation {
     Integer(Integer),
     Compare(Comparison),
     Access(MemoryAccess),
+    BulkCopy(BulkCopy),
+    NamedBarrier(NamedBarrier),
+    Mbarrier(Mbarrier),
+    /// A call of the address in this pair of registers.
+    CallThrough(Register),
+    /// Chooses one of the active lanes.
+    Elect,
     /// `WARPSYNC`, with the mask of the lanes that it waits for.
     WarpSync(Source),
     /// Its operands are not decoded.

@@ -138,6 +138,13 @@ pub enum Writes {
 impl Writes {
     pub const NOTHING: Self = Self::Only(RegisterSet::EMPTY);
 
+    /// All but the general registers from `first` up.
+    pub fn all_below(first: u8) -> Self {
+        let mut set = RegisterSet::EMPTY.with(Some(Register::General(0)), first);
+        set.bits[4..].fill(u64::MAX);
+        Self::Only(set)
+    }
+
     /// Whether `register` may hold another value afterwards.
     pub fn may_write(&self, register: Register) -> bool {
         match self {

@@ -9,7 +9,7 @@ use super::registers::RegisterSet;
 use super::results::{fixed, gathered, loaded, loaded_with_zero_test, masked_predicates, pair_if, sets, split};
 use super::word::Generation::{self, Sm90, Sm100, Sm120};
 use super::word::Word;
-use super::{Operation, integer, memory, moves};
+use super::{Operation, barriers, bulk, integer, memory, moves};
 
 type Results = fn(Word) -> Option<RegisterSet>;
 
@@ -157,7 +157,7 @@ static ROWS: &[Row] = &[
     row(0x189, "SHFL").sets(fixed::<1, 1>),
     row(0x1a1, "MATCH").sets(fixed::<1, 1>),
     row(0x086, "VOTEU").sets(|word| sets(Word { is_uniform: true, ..word }, 1, 1)),
-    row(0x02f, "ELECT").sets(gathered::<1>),
+    row(0x02f, "ELECT").sets(gathered::<1>).does(|_| Some(Operation::Elect)),
     row(0x1c4, "REDUX").sets(gathered::<0>),
     row(0x0cc, "CREDUX").sets(gathered::<0>),
     // Loads and stores
@@ -210,21 +210,22 @@ static ROWS: &[Row] = &[
     row(0x1bd, "STAS").sets(NOTHING),
     row(0x1be, "REDAS").sets(NOTHING),
     uniform(0x1b7, "UTMACMDFLUSH").sets(NOTHING),
-    uniform(0x1b4, "UTMALDG").sets(NOTHING),
-    uniform(0x1b5, "UTMASTG").sets(NOTHING),
-    uniform(0x1b6, "UTMAREDG").sets(NOTHING),
+    uniform(0x1b4, "UTMALDG").sets(NOTHING).does(|word| bulk::tensor(word, false)),
+    uniform(0x1b5, "UTMASTG").sets(NOTHING).does(|word| bulk::tensor(word, true)),
+    uniform(0x1b6, "UTMAREDG").sets(NOTHING).does(|word| bulk::tensor(word, true)),
     uniform(0x1b8, "UTMAPF").sets(NOTHING),
     uniform(0x1b9, "UTMACCTL").sets(NOTHING),
-    uniform(0x1ba, "UBLKCP").sets(NOTHING),
-    uniform(0x1bb, "UBLKRED").sets(NOTHING),
+    uniform(0x1ba, "UBLKCP").sets(NOTHING).does(bulk::bytes),
+    uniform(0x1bb, "UBLKRED").sets(NOTHING).does(bulk::bytes),
     uniform(0x1bc, "UBLKPF").sets(NOTHING),
     // Barriers
-    row(0x11d, "BAR").sets(NOTHING).flows(control::block_barrier),
+    row(0x11d, "BAR").sets(NOTHING).does(barriers::named).flows(control::block_barrier),
     row(0x11c, "B2R").sets(fixed::<1, 1>),
-    row(0x1a7, "SYNCS").forms(&[2]).sets(fixed::<0, 1>),
-    row(0x1a7, "SYNCS").forms(&[4]).sets(PAIR),
+    row(0x1a7, "SYNCS").forms(&[2]).sets(fixed::<0, 1>).does(barriers::test),
+    row(0x1a7, "SYNCS").forms(&[4]).sets(PAIR).does(barriers::signal),
     uniform(0x1b2, "SYNCS").sets(PAIR),
-    row(0x1b0, "ARRIVES").sets(NOTHING),
+    row(0x1b1, "SYNCS").forms(&[4]).sets(NOTHING),
+    row(0x1b0, "ARRIVES").sets(NOTHING).does(barriers::signal),
     uniform(0x1c7, "UCGABAR_WAIT").forms(&[6]).sets(NOTHING).flows(|_| Flow::Wait(Barrier::Cluster)),
     uniform(0x1c7, "UCGABAR_ARV").sets(NOTHING),
     row(0x148, "WARPSYNC").sets(NOTHING).does(control::warp_sync).flows(|_| Flow::Wait(Barrier::Warp)),
@@ -236,7 +237,7 @@ static ROWS: &[Row] = &[
     row(0x14c, "JMX").flows(COMPUTED_JUMP),
     row(0x158, "BRXU").flows(COMPUTED_JUMP),
     row(0x159, "JMXU").flows(COMPUTED_JUMP),
-    row(0x143, "CALL").flows(control::absolute_call),
+    row(0x143, "CALL").does(control::call_through).flows(control::absolute_call),
     row(0x144, "CALL").flows(control::relative_call),
     row(0x150, "RET").sets(NOTHING).flows(|_| Flow::Return),
     row(0x14d, "EXIT").sets(NOTHING).flows(|_| Flow::Exit),

@@ -1,6 +1,7 @@
 //! Checks the decoder against nvdisasm. `testdata/sass/README.md` describes the fixtures.
 
 mod integers;
+mod synchronisation;
 pub mod listing;
 
 use std::collections::BTreeMap;
@@ -93,6 +94,7 @@ fn expected_access(line: &Line) -> Option<MemoryAccess> {
         },
         condition: line.condition(),
         copies_to: operands.next().map(|text| listing::address(text, false)),
+        data: listing::register(line.last_operand()).filter(|_| matches!(mnemonic, "STS" | "STL")),
         zero_fill: line.has("ZFILL"),
         result: line.assigned.iter().copied().min().filter(|first| {
             let is_plain = kind == Load && !matches!(mnemonic, "LDSM" | "LDGSTS") && line.width() < 32;
@@ -181,6 +183,9 @@ fn flow_matches() {
             _ => Flow::FallsThrough,
         };
         same(line.instruction.flow, expected)?;
+        if let Operation::CallThrough(pair) = line.instruction.operation {
+            same(Some(pair), line.operands[0].split(' ').next().and_then(listing::register))?;
+        }
         let has_condition = match line.mnemonic {
             "BRA" => line.operands.len() > 1 || !line.modifiers.is_empty(),
             "EXIT" => line.condition().is_some(),

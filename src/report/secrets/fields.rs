@@ -55,6 +55,10 @@ impl Secrets {
         let has_what = what.is_some();
         what.into_iter().for_each(|what| self.mask_data(what));
         match &mut crash.assert {
+            Some(assert) if assert.is_message => {
+                let texts = assert.expression.iter_mut().chain(crash.why.iter_mut().map(|why| &mut why.text));
+                texts.chain([&mut crash.summary]).for_each(|text| self.mask_data(text));
+            }
             Some(assert) => {
                 let texts = assert.expression.iter_mut().chain(&mut assert.candidates);
                 texts.chain([&mut crash.summary]).for_each(|code| self.mask_code(code));

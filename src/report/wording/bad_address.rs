@@ -39,6 +39,12 @@ pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress) -> Stat
             say("bad_pointer", format!("{pointer} ({base:#x}) points to no device memory: {choices}"))
         }
         Mistake::BeforeStart => say("before_start", format!("{lies}, before the start of its array")),
+        Mistake::PastEnd if origin == Origin::Descriptor => {
+            say("past_end", format!("the copy reaches {place}, beyond the tensor's memory: the descriptor's dimensions or strides are too large"))
+        }
+        Mistake::Unmapped if origin == Origin::Descriptor => {
+            say("unmapped", format!("the copy reaches {place}, where nothing is mapped: the descriptor overstates the tensor, or it was freed"))
+        }
         Mistake::PastEnd => say("past_end", format!("{lies}, beyond the end of its array")),
         Mistake::Unmapped if derivation.base.is_none() => {
             say("unmapped", "nothing is mapped at the address, and the pointer that it was made from is lost")
@@ -122,9 +128,21 @@ pub fn formula(Derivation { base, offset, .. }: &Derivation) -> Vec<String> {
     if is_bare { Vec::new() } else { [format!("address = {whole}")].into_iter().chain(legend).collect() }
 }
 
-pub fn text(expression: &Expression) -> String {
+/// `blockIdx.x × blockDim.x + threadIdx.x`, where each number has such a name.
+pub fn by_names(expression: &Expression) -> Option<String> {
+    let has_name = |origin: &Origin| matches!(origin, Origin::Literal | Origin::Index(_) | Origin::Argument(_));
+    let name = |value: i128, origin: &Origin| if *origin == Origin::Literal { value.to_string() } else { described(origin) };
+    expression.numbers().iter().all(|(_, origin)| has_name(origin)).then(|| written(expression, &name))
+}
+
+fn text(expression: &Expression) -> String {
+    written(expression, &|value, _| value.to_string())
+}
+
+fn written(expression: &Expression, number: &dyn Fn(i128, &Origin) -> String) -> String {
+    let text = |part| written(part, number);
     match expression {
-        Expression::Number(value, _) => value.to_string(),
+        Expression::Number(value, origin) => number(*value, origin),
         Expression::Sum(terms) => terms.iter().map(text).reduce(|sum, term| match term.strip_prefix('-') {
             Some(rest) => format!("{sum} - {rest}"),
             None => format!("{sum} + {term}"),
@@ -146,6 +164,7 @@ pub fn pointer(origin: &Origin) -> String {
         Origin::Argument(name) => format!("the pointer at {}", argument(name)),
         Origin::Loaded(Source::Elsewhere) => "a loaded pointer".to_owned(),
         Origin::Loaded(_) => format!("the pointer {}", described(origin)),
+        Origin::Descriptor => "the descriptor's base".to_owned(),
         _ => "its pointer".to_owned(),
     }
 }
@@ -163,6 +182,7 @@ pub fn described(origin: &Origin) -> String {
         Origin::Loaded(Source::Element(array, None)) => format!("loaded from the array at {}", argument(array)),
         Origin::Loaded(Source::Global(address)) => format!("loaded from {address:#x}"),
         Origin::Loaded(Source::Elsewhere) => "loaded from memory".to_owned(),
+        Origin::Descriptor => pointer(origin),
         Origin::Advance => "what the loop has added".to_owned(),
         Origin::Literal => "a constant".to_owned(),
         Origin::Computed => "computed".to_owned(),

@@ -48,6 +48,9 @@ fn rule(rule: &Rule) -> Statement {
         Rule::OnlyRemainingLane => {
             say("only_remaining_lane", "the warp's other threads have exited or did not run the faulting instruction")
         }
+        Rule::ElectedLane => say("elected_lane", "one thread issues the copy for its warp, and the GPU elects the first"),
+        Rule::HoldsUpOthers => say("holds_up_others", "their wait is the one that holds up the others"),
+        Rule::SeveralIssuedCopies => say("several_issued_copies", "each of these threads issued a copy here, and the GPU does not record whose faulted"),
         Rule::SameAddressInAll => {
             say("same_address_in_all", "all threads that ran the instruction used the same address")
         }

@@ -95,6 +95,10 @@ pub fn gap(gap: &Gap) -> Warning {
         Gap::CodeNotDecoded { architecture } => Code::UnsupportedGpu.warning(format!(
             "machine code for {architecture} is not decoded, so guilty threads and assert texts may be missing"
         )),
+        Gap::NoSharedMemory => Code::LightDump.warning(
+            "the dump has no shared memory, so what its mbarriers lack is not known: \
+             take skip_shared_memory out of CUDA_COREDUMP_GENERATION_FLAGS",
+        ),
         Gap::LightDump => Code::LightDump.warning(
             "the GPU dump is a light one, so values in GPU memory are absent: \
              to keep them, take the skip_*_memory flags out of CUDA_COREDUMP_GENERATION_FLAGS",

@@ -13,6 +13,8 @@ pub fn activity(activity: Activity) -> Statement {
         Activity::Running => say("running", "running"),
         Activity::WaitingAtBarrier => say("waiting_at_barrier", "waiting at a barrier"),
         Activity::WaitingAtClusterBarrier => say("waiting_at_cluster_barrier", "waiting at a cluster barrier"),
+        Activity::WaitingAtMbarrier => say("waiting_at_mbarrier", "waiting at an mbarrier"),
+        Activity::Polling => say("polling", "polling memory"),
         Activity::WaitingForWarp => say("waiting_for_warp", "waiting for the rest of the warp"),
         Activity::InFaultedWarp => say("in_faulted_warp", "in a warp that faulted"),
         Activity::MayNotHaveRun => say("may_not_have_run", "may not have run this line"),
@@ -32,6 +34,8 @@ pub(super) fn access(Access { kind, width, space, address }: Access) -> String {
         AccessKind::Store => ("store", "to"),
         AccessKind::Atomic => ("atomic", "on"),
         AccessKind::Copy => ("copy", "to"),
+        AccessKind::BulkLoad => ("bulk load", "from"),
+        AccessKind::BulkStore => ("bulk store", "to"),
     };
     let memory = match space {
         Space::Generic => None,
@@ -45,11 +49,12 @@ pub(super) fn access(Access { kind, width, space, address }: Access) -> String {
         PartialAddress::LowHalf(low) => Some(format!("0x????{low:08x}")),
         PartialAddress::Nothing => None,
     };
+    let size = if width > 0 { format!("{width}-byte ") } else { String::new() };
     match (memory, address) {
-        (Some(memory), Some(address)) => format!("{width}-byte {verb} {preposition} {memory} at {address}"),
-        (Some(memory), None) => format!("{width}-byte {verb} {preposition} {memory}"),
-        (None, Some(address)) => format!("{width}-byte {verb} {preposition} {address}"),
-        (None, None) => format!("{width}-byte {verb}"),
+        (Some(memory), Some(address)) => format!("{size}{verb} {preposition} {memory} at {address}"),
+        (Some(memory), None) => format!("{size}{verb} {preposition} {memory}"),
+        (None, Some(address)) => format!("{size}{verb} {preposition} {address}"),
+        (None, None) => format!("{size}{verb}"),
     }
 }
 

@@ -3,6 +3,7 @@
 //! The code beside each sentence is part of the JSON format, and must stay.
 
 mod bad_address;
+mod bulk_copy;
 mod cause;
 mod evidence;
 mod files;
@@ -11,6 +12,7 @@ mod gaps;
 mod gpu;
 mod note;
 mod query;
+mod stall;
 mod waits;
 mod why;
 

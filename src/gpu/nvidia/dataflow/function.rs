@@ -1,6 +1,7 @@
 //! One code section, decoded, with the ways between its instructions.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 use crate::diagnose::dataflow::Edge;
 use crate::isa::sass::{Callee, Flow, Instruction, Writes};
@@ -13,13 +14,15 @@ pub struct Function {
     pub tables: JumpTables,
     /// Instructions whose immediate the loader replaces. Even a dump's relocated image has 0 there.
     pub relocated: HashSet<usize>,
+    /// Calls that do not return.
+    pub last_calls: HashSet<usize>,
     /// The jumps and direct calls to each index.
     jumps_to: HashMap<usize, Vec<usize>>,
 }
 
 impl Function {
     pub fn new(code: Vec<Instruction>, tables: JumpTables, relocated: HashSet<usize>) -> Self {
-        let mut function = Self { code, tables, relocated, jumps_to: HashMap::new() };
+        let mut function = Self { code, tables, relocated, last_calls: HashSet::new(), jumps_to: HashMap::new() };
         let jumps: Vec<_> = (0..function.code.len()).flat_map(|from| function.targets(from).map(move |to| (from, to))).collect();
         let mut callees = HashMap::new();
         for (from, to) in jumps {
@@ -66,12 +69,33 @@ impl Function {
         start < end && end < self.code.len() && (start + 1..=end).all(|index| self.edges_into(index).all(|edge| edge.from + 1 == index))
     }
 
+    /// The instructions that a lane at `start` can come to, by the edges that it may take. It goes no further than an `end`.
+    pub fn reach(&self, start: usize, may_take: impl Fn(Edge) -> bool, is_end: impl Fn(usize) -> bool) -> HashSet<usize> {
+        let (mut seen, mut pending) = (HashSet::from([start]), vec![start]);
+        while let Some(from) = pending.pop() {
+            let next = Some(from + 1).filter(|&next| next < self.code.len() && self.can_fall_through(from));
+            let edges = next.map(|to| (to, false)).into_iter().chain(self.targets(from).map(|to| (to, true)));
+            let open = edges.filter(|&(to, jumps)| !is_end(from) && !seen.contains(&to) && may_take(Edge { from, jumps }));
+            for to in Vec::from_iter(open.map(|(to, _)| to)) {
+                pending.extend(seen.insert(to).then_some(to));
+            }
+        }
+        seen
+    }
+
+    /// The spans of the backward jumps around an instruction. Any loop that it is in has one.
+    pub fn loops_around(&self, index: usize) -> impl Iterator<Item = RangeInclusive<usize>> {
+        let jumps = self.jumps_to.iter().flat_map(|(&to, sources)| sources.iter().map(move |&from| to..=from));
+        jumps.filter(move |span| span.contains(&index))
+    }
+
     pub fn diverts(&self, index: usize) -> bool {
         matches!(self.code[index].flow, Flow::Branch { .. } | Flow::Return | Flow::Exit)
     }
 
     fn can_fall_through(&self, index: usize) -> bool {
-        !self.diverts(index) || self.code[index].is_conditional()
+        let instruction = &self.code[index];
+        !(self.diverts(index) || matches!(instruction.flow, Flow::Call(_)) && self.last_calls.contains(&index)) || instruction.is_conditional()
     }
 }
 

@@ -69,6 +69,16 @@ impl<'a> At<'a> {
         conditions.fold(Node::ONE, |all, condition| self.graph.select(all, self.predicate(condition), Node::ZERO))
     }
 
+    /// What must hold for a lane to leave the instruction by this edge.
+    pub fn leaves(self, jumps: bool) -> Node {
+        let (function, instruction) = (&self.ssa.machine, &self.ssa.machine.code[self.index]);
+        match instruction.guard.filter(|_| function.diverts(self.index)) {
+            Some(guard) if jumps => self.predicate(guard),
+            Some(guard) if !instruction.has_second_condition => self.graph.negation(self.predicate(guard)),
+            _ => Node::ONE,
+        }
+    }
+
     pub fn source(self, source: Source, word: u8) -> Node {
         match source {
             Source::Immediate(value) => self.graph.constant(value.checked_shr(32 * u32::from(word)).unwrap_or(0) as u32),
@@ -167,7 +177,10 @@ impl<'a> At<'a> {
                 let count = if wraps { graph.node(Op::Logic([b, graph.constant(bits - 1), Node::ZERO], 0xc0)) } else { b };
                 single(graph.shift([a, c, count], shift(right, signed, upper_half, bits)))
             }
-            Formula::Logic(table) => single(graph.node(Op::Logic([a, b, c], table))),
+            Formula::Logic(table) => {
+                let result = graph.node(Op::Logic([a, b, c], table));
+                (vec![result], Some(graph.negation(graph.node(Op::Compare([result, Node::ZERO], Relation::EQUAL)))))
+            }
             Formula::Select(condition) => single(graph.select(self.predicate(condition), a, b)),
             Formula::Extreme { least, signed } => {
                 let first = sum(&[a, c]).0[0];

@@ -95,12 +95,10 @@ impl Paths {
         &self.function().code[self.fault]
     }
 
-    /// The latest moment at which a lane that ran the faulting instruction is known to have been.
+    /// What is left of a lane's registers as they were at the fault.
     pub fn moment(&self, history: LaneHistory, stop: Option<usize>) -> Moment {
-        match stop {
-            Some(stop) if self.function().is_straight(self.fault, stop) => Moment::at(stop),
-            _ => Moment { lost: history.since.union(self.instruction().writes), ..Moment::at(self.fault) },
-        }
+        let later = stop.filter(|&stop| stop != self.fault && self.slicer.ssa.dominates(self.fault, stop));
+        Moment { lost: history.since.union(self.instruction().writes), later, ..Moment::at(self.fault) }
     }
 
     /// Whether the warp can have run the instruction at `index` between the fault and its stop.

@@ -18,6 +18,8 @@ use crate::process::Process;
 pub struct Moment {
     pub before: usize,
     pub lost: Writes,
+    /// Where it stands now, if the only way there is by that instruction. Values made on the way tell of earlier ones.
+    pub later: Option<usize>,
     /// Lanes on other branches write uniform registers too.
     pub trusts_uniform: bool,
 }
@@ -25,7 +27,7 @@ pub struct Moment {
 impl Moment {
     /// The lane stands at this instruction.
     pub fn at(before: usize) -> Self {
-        Self { before, lost: Writes::NOTHING, trusts_uniform: true }
+        Self { before, lost: Writes::NOTHING, later: None, trusts_uniform: true }
     }
 }
 
@@ -69,25 +71,25 @@ impl Slicer {
         self.holdings(lane, moment).all.iter().any(differs)
     }
 
-    /// The nodes that survive in its registers.
-    pub fn held(&self, lane: Lane<'_>, moment: Moment) -> Vec<Node> {
-        self.holdings(lane, moment).all.iter().map(|&(_, node)| node).collect()
-    }
-
     fn holdings(&self, lane: Lane<'_>, moment: Moment) -> Rc<Holdings> {
         let mut known = self.holdings.borrow_mut();
         let found = known.entry(moment).or_insert_with(|| {
-            let files = [Register::General, Register::Predicate, Register::Uniform, Register::UniformPredicate];
-            let files = files.into_iter().take(if moment.trusts_uniform { 4 } else { 2 });
-            let registers = files.flat_map(|kind| lane.register_file(kind)).map(|(register, _)| register);
-            let surviving = registers.filter(|&register| !moment.lost.may_write(register));
-            let all: Vec<_> = surviving.map(|register| (register, self.ssa.before(moment.before, register))).collect();
+            let registers = Vec::from_iter(registers(lane, moment.trusts_uniform));
+            let surviving = registers.iter().filter(|&&register| !moment.lost.may_write(register));
+            let later = moment.later.into_iter().flat_map(|stop| registers.iter().map(move |register| (register, stop)));
+            let places = surviving.map(|register| (register, moment.before)).chain(later);
+            let all: Vec<_> = places.map(|(&register, index)| (register, self.ssa.before(index, register))).collect();
             // A carry's node can stand for two predicates.
             let readable = all.iter().rev().filter(|(_, node)| !matches!(self.ssa.graph.op(*node), Op::Carry(_)));
             Rc::new(Holdings { by_node: readable.map(|&(register, node)| (node, register)).collect(), all })
         });
         found.clone()
     }
+}
+
+pub fn registers(lane: Lane<'_>, with_uniform: bool) -> impl Iterator<Item = Register> {
+    let files = [Register::General, Register::Predicate, Register::Uniform, Register::UniformPredicate];
+    files.into_iter().take(if with_uniform { 4 } else { 2 }).flat_map(move |kind| lane.register_file(kind)).map(|(register, _)| register)
 }
 
 struct LaneState<'a> {
@@ -98,6 +100,17 @@ struct LaneState<'a> {
 }
 
 impl LaneState<'_> {
+    /// Bank 0 also has its own generic address, and that of the parameters, for kernels that point to them.
+    fn own_address(&self, offset: u32) -> Option<u32> {
+        let (warp, grid) = (self.lane.warp, self.lane.warp.grid());
+        let start = match (Generation::of(warp.device().sm)?, offset & !4) {
+            (Generation::Sm90, 0xc0) => 0,
+            (Generation::Sm90, 0x198) | (Generation::Sm100 | Generation::Sm120, 0x348) => grid.parameters_at,
+            _ => return None,
+        };
+        Some((warp.dump.constant_bank(grid, 0)?.0.plus(start).0 >> (8 * (offset & 4))) as u32)
+    }
+
     /// Bank 0 has the launch's sizes at a fixed place, which a light dump leaves out.
     fn size_at(&self, offset: u32) -> Option<Argument> {
         let is_moved = Generation::of(self.lane.warp.device().sm)? >= Generation::Sm100;
@@ -129,6 +142,7 @@ impl Observer for LaneState<'_> {
         match self.size_at(offset).filter(|_| bank == 0) {
             Some(Argument::BlockSize(axis)) => Some(grid.block_size[usize::from(axis)]).filter(|&size| size != 0),
             Some(Argument::GridSize(axis)) => Some(grid.size[usize::from(axis)]).filter(|&size| size != 0),
+            _ if bank == 0 && self.own_address(offset).is_some() => self.own_address(offset),
             _ => memory::read(self.process, self.lane, Pointer::new(Space::Constant(bank), offset.into()), &mut word)
                 .then(|| u32::from_le_bytes(word)),
         }

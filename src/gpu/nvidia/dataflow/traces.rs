@@ -1,8 +1,8 @@
 //! Whether a lane ran the faulting instruction, where its predicates no longer tell and its registers still do.
 
 use super::paths::{LaneHistory, Paths, Ran};
-use super::slicer::Moment;
-use crate::diagnose::dataflow::{Edge, Node, Op, Values};
+use super::slicer::{Moment, Slicer, registers};
+use crate::diagnose::dataflow::{Edge, Op, Values};
 use crate::dump::nvidia::Lane;
 use crate::isa::sass::Flow;
 use crate::process::Process;
@@ -17,8 +17,22 @@ pub fn ran(process: &Process, paths: &Paths, lane: Lane<'_>, history: LaneHistor
     if was_enabled == Some(false) || slicer.is_refuted(lane, moment, &values) {
         return Ran::No;
     }
+    let may_take = |edge| may_take(&paths.slicer, &values, edge);
+    let from_entry = paths.function().reach(0, may_take, |index| index == paths.fault);
+    // A jump to unknown targets, or a call through a pointer, can lead anywhere.
+    let is_closed = || {
+        let everywhere = paths.function().reach(0, |_| true, |_| false);
+        everywhere.contains(&paths.fault) && !everywhere.iter().any(|&index| paths.function().jumps_anywhere(index))
+    };
+    let has_way_around = stop.is_none_or(|stop| from_entry.contains(&stop));
+    if !from_entry.contains(&paths.fault) && is_closed() {
+        return Ran::No;
+    }
     let witness = made_address(process, paths, lane, moment);
-    let came_by = history.ran == Ran::IfEnabled || witness.is_some() || stop.is_some_and(|stop| passed_merge(process, paths, lane, stop));
+    let came_by = history.ran == Ran::IfEnabled || witness.is_some() || !has_way_around && is_closed() || stop.is_some_and(|stop| {
+        let at_stop = slicer.values(process, lane, Moment { trusts_uniform: false, ..Moment::at(stop) });
+        join_from_fault(paths, lane, &at_stop, stop).is_some()
+    });
     match (came_by, witness) {
         (true, Some(Ran::Yes)) => Ran::Yes,
         (true, _) if was_enabled == Some(true) => Ran::Yes,
@@ -35,7 +49,7 @@ fn made_address(process: &Process, paths: &Paths, lane: Lane<'_>, moment: Moment
     let setter = &code[just_before.find(|&index| code[index].changes().may_write(register))?];
     let (node, enabled) = (slicer.at(paths.fault).register(register), slicer.at(paths.fault).enabled());
     let held = slicer.values(process, lane, moment).observer.surviving(node).filter(|&held| held != 0)?;
-    let mut without = slicer.values(process, lane, Moment { lost: moment.lost.union(setter.writes), ..moment });
+    let mut without = slicer.values(process, lane, Moment { lost: moment.lost.union(setter.writes), later: None, ..moment });
     without.assume_true(enabled);
     let is_computed = !slicer.ssa.graph.op(node).operands().is_empty() && setter.as_move().is_none();
     let shows_guard = setter.guard.is_some() && setter.guard == paths.instruction().guard;
@@ -43,22 +57,38 @@ fn made_address(process: &Process, paths: &Paths, lane: Lane<'_>, moment: Moment
         .then_some(if shows_guard { Ran::Yes } else { Ran::IfEnabled })
 }
 
-/// On its way to the stop the lane passed a join, and a register merged there lacks what every way around the fault leaves in it.
-fn passed_merge(process: &Process, paths: &Paths, lane: Lane<'_>, stop: usize) -> bool {
-    let (slicer, moment) = (&paths.slicer, Moment { trusts_uniform: false, ..Moment::at(stop) });
-    let values = slicer.values(process, lane, moment);
-    let avoids_fault = |edge: &Edge| !slicer.ssa.dominates(paths.fault, edge.from);
-    let is_witness = |merge: Node| {
-        let Op::Merge { at, .. } = values.graph.op(merge) else { return false };
-        let ways: Vec<_> = paths.function().edges_into(at).zip(slicer.ssa.merged_values(merge)).collect();
-        let differs = |value: Node| constant_for_lane(&values, value).zip(values.get(merge)).is_some_and(|(way, held)| way != held);
-        ways.iter().any(|(edge, _)| !avoids_fault(edge)) && ways.iter().all(|(edge, value)| !avoids_fault(edge) || differs(*value))
+/// The last join on the lane's way to its stop at which it can have come from the fault, and its edge from there.
+/// Each other edge would have left another value in some register.
+fn join_from_fault(paths: &Paths, lane: Lane<'_>, at_stop: &Values<'_>, stop: usize) -> Option<(usize, Edge)> {
+    let ssa = &paths.slicer.ssa;
+    let comes_from_fault = |edge: &Edge| ssa.dominates(paths.fault, edge.from);
+    let is_join = |&start: &usize| paths.function().edges_into(start).any(|edge| comes_from_fault(&edge)) && !ssa.dominates(paths.fault, start);
+    let join = ssa.dominators(stop).find(is_join)?;
+    let (from_fault, others): (Vec<_>, Vec<_>) = paths.function().edges_into(join).partition(comes_from_fault);
+    let is_refuted = |edge: Edge| {
+        registers(lane, true).any(|register| {
+            let (brought, merged) = (ssa.along(edge, register), ssa.before(join, register));
+            // What a loop around the join computes has been computed again since.
+            let is_older = || at_stop.slice(brought).into_iter().all(|part| at_stop.graph.op(part).instruction().is_none_or(|at| !ssa.dominates(join, at)));
+            !matches!(at_stop.graph.op(brought), Op::Carry(_)) && at_stop.get(merged).zip(at_stop.get(brought)).is_some_and(|(held, value)| held != value) && is_older()
+        })
     };
-    slicer.held(lane, moment).into_iter().flat_map(|node| values.slice(node)).any(is_witness)
+    others.into_iter().all(is_refuted).then_some((join, *from_fault.first().filter(|_| from_fault.len() == 1)?))
 }
 
-/// A value that is the same whenever the lane computes it.
-fn constant_for_lane(values: &Values<'_>, node: Node) -> Option<u32> {
-    let varies = |part: Node| matches!(values.graph.op(part), Op::Loaded(_) | Op::Merge { .. } | Op::Opaque { .. });
-    values.get(node).filter(|_| !values.slice(node).into_iter().any(varies))
+/// Adds what the registers held when the lane came from the fault to a later join, as far as they still tell it.
+pub fn step_back(process: &Process, paths: &Paths, lane: Lane<'_>, stop: usize, values: &mut Values<'_>) {
+    let (ssa, at_stop) = (&paths.slicer.ssa, paths.slicer.values(process, lane, Moment::at(stop)));
+    let Some((join, edge)) = join_from_fault(paths, lane, &at_stop, stop) else { return };
+    for register in registers(lane, true) {
+        let brought = ssa.along(edge, register);
+        if let Some(value) = at_stop.get(ssa.before(join, register)).filter(|_| !matches!(ssa.graph.op(brought), Op::Carry(_))) {
+            values.assume(brought, value);
+        }
+    }
+}
+
+/// Whether the lane's indices and the launch's parameters leave this way open.
+pub fn may_take(slicer: &Slicer, values: &Values<'_>, edge: Edge) -> bool {
+    !slicer.function().diverts(edge.from) || values.invariant(slicer.at(edge.from).leaves(edge.jumps)) != Some(0)
 }

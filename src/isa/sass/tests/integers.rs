@@ -65,6 +65,8 @@ impl Line<'_> {
         };
         let carries = !matches!(formula, Formula::Extreme { .. });
         let carries_out = [0, 1].map(|index| results.get(index).filter(|_| carries)?.register());
+        let tests_result = matches!(formula, Formula::Logic(_)) && !self.has("PAND") && self.last_operand().ends_with("PT") && self.last_operand().starts_with('!');
+        let carries_out = if tests_result { [predicate(self.operands[0]).and_then(Predicate::register), None] } else { carries_out };
         let carries_in = [0, 1].map(|index| inputs.get(index).filter(|_| self.has("X"))?.unless_always_false());
         Some(Integer { destination, formula, terms, carries_in, carries_out })
     }
