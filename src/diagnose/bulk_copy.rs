@@ -15,7 +15,7 @@ pub struct BulkCopy {
     pub tensor: Option<Tensor>,
     /// Where a descriptor lies that the dump does not hold.
     pub missing_descriptor: Option<u64>,
-    /// The warp has gone on in a loop, so this is its last copy, and an earlier one may have faulted.
+    /// The warp has gone on in a loop, so this is its last or its next copy, and an earlier one may have faulted.
     pub may_be_later: bool,
 }
 
@@ -39,6 +39,11 @@ pub struct Footprint {
 }
 
 impl Tensor {
+    pub fn last_byte(&self) -> u64 {
+        let spans = self.dimensions.iter().zip(&self.strides).map(|(length, stride)| (length - 1).saturating_mul(*stride));
+        spans.fold(self.base, u64::saturating_add).saturating_add(self.strides[0] - 1)
+    }
+
     /// What lies outside the tensor's stated dimensions is not touched. `None` if that is all of the box.
     pub fn footprint(&self, coordinates: &[i32], steps: &[u64]) -> Option<Footprint> {
         let (mut first, mut last, mut last_run, mut bytes) = (self.base, self.base, self.base, self.strides[0]);

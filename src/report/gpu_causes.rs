@@ -24,7 +24,7 @@ pub struct BulkCopy {
     pub coordinates: Option<Vec<i32>>,
     /// What its descriptor says.
     pub tensor: Option<Tensor>,
-    /// Whether this is the last copy of a loop, of which an earlier one may have faulted.
+    /// Whether this is the last or the next copy of a loop, of which an earlier one may have faulted.
     pub may_be_later: bool,
 }
 

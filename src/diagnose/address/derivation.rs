@@ -6,7 +6,7 @@
 
 use super::base::{Base, Origin, other_half};
 use super::expression::Expression;
-use crate::diagnose::dataflow::{Load, Node, Op, Shift, Values};
+use crate::diagnose::dataflow::{Node, Op, Shift, Values, induction};
 
 /// Parts of one formula. What lies deeper is shown as its value.
 const PARTS: usize = 48;
@@ -65,27 +65,6 @@ impl Derivation {
         let index = offset.leaves().into_iter().find(is_lost)?;
         Some((Origin::of(values, pointer), Origin::of(values, index)))
     }
-}
-
-/// Whether a loop only ever adds the same amounts to this node. `repeats` says which instructions are in that loop.
-pub fn is_steady(values: &Values<'_>, node: Node, repeats: &dyn Fn(usize) -> bool) -> bool {
-    let is_fresh = |node| matches!(values.graph.op(node), Op::Loaded(Load { at, .. }) | Op::Opaque { at, .. } if repeats(at));
-    let mut varying = Vec::new();
-    values.slice(node).into_iter().all(|node| {
-        let op = values.graph.op(node);
-        let count = op.operands().iter().filter(|operand| varying.contains(*operand)).count();
-        let is_counter = matches!(op, Op::Merge { at, .. } if repeats(at));
-        varying.extend((is_counter || count > 0).then_some(node));
-        match op {
-            _ if is_counter => {
-                let mut turns = values.observer.merged_values(node).into_iter().map(|value| values.slice(value));
-                counter(values, node).is_some() && !turns.any(|turn| turn.contains(&node) && turn.into_iter().any(is_fresh))
-            }
-            Op::Add(_) | Op::Not(_) => true,
-            Op::Multiply(_) => count < 2,
-            _ => count == 0 && !is_fresh(node),
-        }
-    })
 }
 
 /// Where the formula is not known, the size of an element mostly still is.
@@ -317,22 +296,4 @@ fn disjoint_union(values: &Values<'_>, [a, b, c]: [Node; 3], table: u8) -> Optio
     };
     terms.iter().try_fold(0, |all, &term| values.get(term).filter(|word| all & word == 0).map(|word| all | word))?;
     Some(terms)
-}
-
-/// Where a loop adds the same to a value in each turn: its start, and that step.
-fn counter(values: &Values<'_>, merge: Node) -> Option<(Node, i32)> {
-    let (mut again, starts): (Vec<_>, Vec<_>) =
-        values.observer.merged_values(merge).into_iter().partition(|&value| values.slice(value).contains(&merge));
-    again.dedup();
-    let (&[start], &[next]) = (&starts[..], &again[..]) else { return None };
-    let [step, other] = [0, 0x1234_5677].map(|value| Some(values.supposing(next, &[(merge, value)])?.wrapping_sub(value)));
-    Some((start, step.filter(|_| step == other)? as i32))
-}
-
-/// A counter's start, and what the loop has added to it.
-fn induction(values: &Values<'_>, merge: Node) -> Option<(Node, i128)> {
-    let (start, step) = counter(values, merge)?;
-    let added = values.get(merge)?.wrapping_sub(values.get(start)?);
-    let advance = if step >= 0 { i128::from(added) } else { -i128::from(added.wrapping_neg()) };
-    (advance == 0 || advance.checked_rem(step.into()) == Some(0)).then_some((start, advance))
 }

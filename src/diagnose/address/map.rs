@@ -12,6 +12,8 @@ pub const NULL_PAGE: u64 = 1 << 16;
 pub const LIMIT: u64 = 1 << 57;
 /// Device memory is mapped in pages of this size.
 pub const PAGE: u64 = 2 << 20;
+/// Hardly any allocation is this large.
+pub const FAR: u64 = 128 << 30;
 /// Linux gives a process no address from here on unless it asks for one, which a GPU's driver does not.
 const USUAL_LIMIT: u64 = 1 << 47;
 /// The device heap and stream-ordered pools lie here, far below everything else.
@@ -105,6 +107,12 @@ impl<'p> AddressMap<'p> {
     pub fn has_fence(&self, base: u64, addresses: &RangeInclusive<u64>) -> bool {
         let is_between = |&fence: &u64| base < fence && fence <= *addresses.start() || *addresses.end() < fence && fence <= base;
         self.fences.iter().any(is_between)
+    }
+
+    /// Whether no allocation at `base` can hold the address.
+    pub fn is_out_of_reach(&self, base: u64, address: u64) -> bool {
+        let here = address..=address;
+        address.abs_diff(base) >= FAR || self.has_fence(base, &here) || self.has_gap(base, &here)
     }
 
     /// Whether they lie where neither the kernel nor the driver puts anything unasked.

@@ -2,8 +2,7 @@
 
 use super::base::Origin;
 use super::derivation::Derivation;
-use super::map::{AddressMap, HostMemory, LIMIT, NULL_PAGE, PAGE, Zone};
-use super::rules::FAR;
+use super::map::{AddressMap, FAR, HostMemory, LIMIT, NULL_PAGE, PAGE, Zone};
 use crate::address::Space;
 use crate::diagnose::Certainty;
 
@@ -45,8 +44,8 @@ pub enum Mistake {
 pub struct Circumstances {
     /// An access to the pointer's own page faulted.
     pub base_faulted: bool,
-    /// Others seem to have used the pointer with no fault.
-    pub base_served_others: bool,
+    /// The pointer seems to be good: others have used it with no fault, or a descriptor claims more than can lie there.
+    pub is_too_short: bool,
 }
 
 impl BadAddress {
@@ -68,14 +67,14 @@ fn mistake(address: u64, derivation: &Derivation, map: &AddressMap<'_>, others: 
             _ => (Mistake::Unmapped, Unknown),
         };
     };
-    let (base, here) = (*base, address..=address);
+    let base = *base;
     let base_faulted = others.base_faulted || base / PAGE == address / PAGE;
     match zone(base) {
         _ if base == 0 && matches!(origin, Origin::Argument(_) | Origin::Loaded(_)) => (Mistake::Null, Proven),
         _ if base < NULL_PAGE => (Mistake::Null, Inferred),
         // A program can register host memory, and then overrun it.
         Zone::Host(memory) if base_faulted => (Mistake::HostPointer(Some(memory)), Proven),
-        Zone::Host(memory) if zone(address) == Zone::Host(memory.clone()) && !others.base_served_others => {
+        Zone::Host(memory) if zone(address) == Zone::Host(memory.clone()) && !others.is_too_short => {
             (Mistake::HostPointer(Some(memory)), Inferred)
         }
         Zone::Unknown if base_faulted && map.looks_like_host_heap(base) => (Mistake::HostPointer(None), Inferred),
@@ -85,7 +84,7 @@ fn mistake(address: u64, derivation: &Derivation, map: &AddressMap<'_>, others: 
         _ if is_plausible_overflow(derivation) => (Mistake::Overflow, Proven),
         _ if (address.wrapping_sub(base) as i64) < 0 => (Mistake::BeforeStart, Inferred),
         Zone::Mapped => (Mistake::PastEnd, Inferred),
-        _ if others.base_served_others || address.wrapping_sub(base) >= FAR || map.has_fence(base, &here) => (Mistake::PastEnd, Inferred),
+        _ if others.is_too_short || map.is_out_of_reach(base, address) => (Mistake::PastEnd, Inferred),
         _ => (Mistake::Unmapped, Unknown),
     }
 }

@@ -5,13 +5,11 @@
 
 use std::ops::RangeInclusive;
 
-use super::map::{AddressMap, NULL_PAGE, PAGE, Zone};
+use super::map::{AddressMap, FAR, NULL_PAGE, PAGE, Zone};
 use super::sketch::Sketch;
 use crate::address::Address;
 use crate::diagnose::evidence::{AddressFlaw, Offset};
 
-/// Hardly any allocation is this large.
-pub(super) const FAR: u64 = 128 << 30;
 /// No memory is mapped in smaller pieces.
 const SMALLEST_PAGE: u64 = 4 << 10;
 
@@ -121,10 +119,18 @@ fn only_page_left(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> 
     each(open, warp.same_turn && fit_in(SMALLEST_PAGE), |_| Some(flaw.clone())).filter(|_| fit_in(PAGE))
 }
 
-/// Granted: the same.
+/// Granted: the same. Where the lanes may lie on both sides of a page's end, the one farthest from its pointer is bad in any case.
 fn same_lost_operands(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
-    let first = open.first()?.1.sketch.as_ref().filter(|_| warp.is_complete())?;
-    each(open, false, |_| Some(AddressFlaw::SameLostOperands)).filter(|_| open.iter().all(|(_, lane)| lane.sketch.as_ref() == Some(first)))
+    let sketches = open.iter().map(|(_, lane)| lane.sketch.as_ref()).collect::<Option<Vec<_>>>().filter(|_| warp.is_complete())?;
+    let first = sketches.first().filter(|first| sketches.iter().all(|sketch| sketch.has_operands_of(first)))?;
+    if sketches.iter().all(|sketch| sketch.shares_page_with(first)) {
+        return each(open, false, |_| Some(AddressFlaw::SameLostOperands));
+    }
+    let side = |lane: &Suspect| lane.offset().filter(|offset| offset.bytes > 0).map(|offset| (offset.base, offset.is_before));
+    let (_, is_before) = side(open[0].1).filter(|&first| open.iter().all(|(_, lane)| side(lane) == Some(first)))?;
+    let distances = sketches.iter().map(|sketch| sketch.distance_from(first)).collect::<Option<Vec<_>>>()?;
+    let end = if is_before { distances.into_iter().min() } else { distances.into_iter().max() };
+    each(open, false, |lane| lane.offset().filter(|_| lane.sketch.as_ref().and_then(|it| it.distance_from(first)) == end).map(AddressFlaw::FarthestFromBase))
 }
 
 /// Granted: what is added to a pointer is an offset, and not itself an address.

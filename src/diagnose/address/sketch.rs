@@ -3,37 +3,75 @@
 use super::map::PAGE;
 use crate::diagnose::dataflow::{Node, Op, Values};
 
-/// Lanes with equal sketches have addresses in one page, whatever they loaded.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Values that a lost operand is tried with. They show which bits of the address it can move.
+const TRIALS: [u32; 3] = [1, 2, 0x1234_5677];
+
+#[derive(Clone, Debug)]
 pub struct Sketch {
     /// Where each lost operand was loaded from.
     sources: Vec<u64>,
-    /// The address if they were zero, counted in the largest aligned pieces that no other values can split.
-    piece: u64,
+    /// The address if they were zero.
+    at_zero: u64,
+    /// So many of the low bits are the address's own, whatever they were.
+    fixed_bits: u32,
+    low_half: Option<u32>,
 }
 
 impl Sketch {
     pub fn of(values: &Values<'_>, nodes: [Node; 2]) -> Option<Self> {
-        let mut lost = Vec::from_iter(nodes.into_iter().flat_map(|half| values.slice(half)));
-        lost.retain(|&node| matches!(values.graph.op(node), Op::Loaded(_)) && values.get(node).is_none());
-        lost.sort_unstable();
-        lost.dedup();
+        let lost = lost_loads(values, &nodes);
         let source = |&node: &Node| if let Op::Loaded(load) = values.graph.op(node) { values.pair(load.address) } else { None };
         let sources = lost.iter().map(source).collect::<Option<Vec<_>>>().filter(|sources| !sources.is_empty())?;
-        let address = |set: Option<(Node, u32)>| {
-            let changes = Vec::from_iter(lost.iter().map(|&node| set.filter(|set| set.0 == node).unwrap_or((node, 0))));
-            Some(u64::from(values.supposing(nodes[1], &changes)?) << 32 | u64::from(values.supposing(nodes[0], &changes)?))
-        };
-        let at_zero = address(None)?;
-        let piece = match values.get(nodes[0]) {
-            // The low half says where in a page it lies, and the sketch that no lane is gigabytes from another.
-            Some(low) => at_zero.wrapping_sub(u64::from(low) % PAGE),
-            None => {
-                let trials = lost.iter().flat_map(|&node| [1, 2, 0x1234_5677].map(|value| address(Some((node, value)))));
-                let moved_bits = trials.map(|moved| Some(moved?.wrapping_sub(at_zero))).try_fold(PAGE, |all, step| Some(all | step?))?;
-                at_zero >> moved_bits.trailing_zeros()
-            }
-        };
-        Some(Self { sources, piece })
+        let zeros = Vec::from_iter(lost.iter().map(|&node| (node, 0)));
+        let (low, fixed_bits) = low_bits(values, nodes[0])?;
+        Some(Self { sources, at_zero: u64::from(values.supposing(nodes[1], &zeros)?) << 32 | u64::from(low), fixed_bits, low_half: values.get(nodes[0]) })
     }
+
+    pub fn has_operands_of(&self, other: &Self) -> bool {
+        self.sources == other.sources
+    }
+
+    /// For one with the same operands. `None` if it is far, since the address may then have wrapped between them.
+    pub fn distance_from(&self, other: &Self) -> Option<i64> {
+        Some(self.at_zero.wrapping_sub(other.at_zero) as i64).filter(|distance| distance.unsigned_abs() < PAGE)
+    }
+
+    /// For one with the same operands.
+    pub fn shares_page_with(&self, other: &Self) -> bool {
+        let bits = self.fixed_bits.min(other.fixed_bits).min(PAGE.ilog2());
+        match self.low_half.zip(other.low_half) {
+            Some((own, other_half)) => self.distance_from(other).is_some() && u64::from(own ^ other_half) < PAGE,
+            None => self.at_zero >> bits == other.at_zero >> bits,
+        }
+    }
+}
+
+fn lost_loads(values: &Values<'_>, nodes: &[Node]) -> Vec<Node> {
+    let mut lost = Vec::from_iter(nodes.iter().flat_map(|&node| values.slice(node)));
+    lost.retain(|&node| matches!(values.graph.op(node), Op::Loaded(_)) && values.get(node).is_none());
+    lost.sort_unstable();
+    lost.dedup();
+    lost
+}
+
+/// A word's value if its lost operands were zero, and how many of its low bits do not depend on them.
+pub fn low_bits(values: &Values<'_>, node: Node) -> Option<(u32, u32)> {
+    let lost = lost_loads(values, &[node]);
+    let with = |set: Option<(Node, u32)>| {
+        values.supposing(node, &Vec::from_iter(lost.iter().map(|&operand| set.filter(|set| set.0 == operand).unwrap_or((operand, 0)))))
+    };
+    // A shift or a mask could hide an operand from the trials.
+    let is_linear = |part: Node| {
+        let op = values.graph.op(part);
+        let is_touched = || values.slice(part).iter().any(|operand| lost.contains(operand));
+        match op {
+            Op::Add(_) | Op::Multiply(_) | Op::Not(_) | Op::Loaded(_) | Op::Logic(_, 0xf8 | 0xfc | 0xfe) => true,
+            Op::Select([condition, ..]) => values.get(condition).is_some() || !is_touched(),
+            _ => !is_touched(),
+        }
+    };
+    let at_zero = with(None)?;
+    let mut trials = lost.iter().flat_map(|&operand| TRIALS.map(|value| with(Some((operand, value)))));
+    let moved = trials.try_fold(0, |all, value| Some(all | value?.wrapping_sub(at_zero)))?;
+    Some((at_zero, if values.slice(node).into_iter().all(is_linear) { moved.trailing_zeros() } else { 0 }))
 }

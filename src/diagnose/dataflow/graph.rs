@@ -204,6 +204,7 @@ impl Graph {
         let op = match op {
             Op::Multiply([Node::ONE, other] | [other, Node::ONE]) => return other,
             Op::Select([Node::ONE, chosen, _] | [Node::ZERO, _, chosen]) => return chosen,
+            Op::Select([_, yes, no]) if yes == no => return yes,
             _ => op.compute(|operand| self.as_constant(operand)).map_or(op, Op::Constant),
         };
         let tables = &mut *self.0.borrow_mut();

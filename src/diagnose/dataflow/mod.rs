@@ -2,10 +2,12 @@
 
 mod dominators;
 mod graph;
+mod induction;
 mod ssa;
 mod values;
 
 pub use dominators::Edge;
 pub use graph::{Graph, Index, Load, Node, Op, Relation, Shift};
+pub use induction::{Loop, induction, is_fixed, is_steady};
 pub use ssa::{Machine, Ssa};
 pub use values::{Argument, Observer, Values};

@@ -78,6 +78,20 @@ impl<'a> Values<'a> {
         self.assume(predicate, 1);
     }
 
+    /// Takes what has been solved as given, so that more can be solved from it.
+    pub fn settle(&mut self, wanted: &[Node]) {
+        const ROUNDS: usize = 3;
+        let nodes = Vec::from_iter(wanted.iter().flat_map(|&node| self.slice(node)));
+        for _ in 0..ROUNDS {
+            let solved = nodes.iter().filter(|&&node| self.search(node, Search::Operands).is_none());
+            let solved: Vec<_> = solved.filter_map(|&node| Some((node, self.get(node)?))).collect();
+            if solved.is_empty() {
+                break;
+            }
+            solved.into_iter().for_each(|(node, value)| self.assume(node, value));
+        }
+    }
+
     pub fn get(&self, node: Node) -> Option<u32> {
         self.search(node, Search::Both)
     }
@@ -160,6 +174,15 @@ impl<'a> Values<'a> {
             Op::Add(terms) if terms.iter().filter(|&&term| term == unknown).count() == 1 => {
                 let mut others = terms.into_iter().filter(|&term| term != unknown);
                 others.try_fold(result()?, |rest, term| Some(rest.wrapping_sub(other(term)?)))
+            }
+            Op::Multiply(factors) if factors[0] != factors[1] => {
+                let (factor, low) = (other(factors[usize::from(factors[0] == unknown)])?, result()?);
+                self.graph.users(unknown).into_iter().find_map(|sibling| {
+                    let Op::MultiplyHigh { factors: same, signed } = self.graph.op(sibling) else { return None };
+                    let product = u64::from(self.search(sibling, Search::Users).filter(|_| same == factors)?) << 32 | u64::from(low);
+                    let quotient = if signed { (product as i64).checked_div((factor as i32).into())? as u64 } else { product.checked_div(factor.into())? };
+                    Some(quotient as u32).filter(|quotient| quotient.wrapping_mul(factor) == low)
+                })
             }
             Op::Select([condition, yes, no]) if unknown == if other(condition)? != 0 { yes } else { no } => result(),
             _ => None,

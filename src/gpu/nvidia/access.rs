@@ -2,14 +2,14 @@
 
 use super::address::{Flaw, Judge};
 use super::code::Code;
-use super::dataflow::{LaneHistory, Paths, Ran};
+use super::dataflow::{LaneHistory, Paths, Ran, Turn};
 use super::exception::{self, Class};
 use super::guilt::Blame;
 use super::memory;
 use super::operand::{Operands, Used};
 use crate::address::Space;
-use crate::diagnose::address::{AddressMap, Base, Derivation, PAGE, Sketch, Suspect, WarpAccess, is_steady};
-use crate::diagnose::dataflow::{Load, Op};
+use crate::diagnose::address::{AddressMap, Base, Derivation, PAGE, Sketch, Suspect, WarpAccess};
+use crate::diagnose::dataflow::{Load, Node, Op, is_steady};
 use crate::diagnose::{Access, AccessKind, Caveat, Certainty, PartialAddress, Rule};
 use crate::dump::nvidia::Lane;
 use crate::isa::sass::{self, MemoryAccess, Register};
@@ -84,7 +84,7 @@ impl<'a> FaultingAccess<'a> {
             read.extend(used.address.whole().filter(|_| served && !used.is_recalled));
             for node in used.values.slice(used.nodes[0]).into_iter().filter(|_| position == 0) {
                 if let Op::Loaded(Load { address, is_global: true, at, .. }) = used.values.graph.op(node)
-                    && self.operands.paths.slicer.at(at).enabled() == crate::diagnose::dataflow::Node::ONE
+                    && self.operands.paths.slicer.at(at).enabled() == Node::ONE
                     && used.values.get(node).is_some_and(|word| word != 0)
                 {
                     read.extend(used.values.pair(address));
@@ -103,6 +103,12 @@ impl<'a> FaultingAccess<'a> {
         case.history.ran == Ran::Yes || case.history.ran == Ran::IfEnabled && self.access.result.is_some_and(changed)
     }
 
+    /// A misaligned address would have raised another exception, so a lane that holds one has not used it.
+    fn is_stale(&self, case: &Case<'_, '_>) -> bool {
+        let is_misaligned = case.used.address.low_half().is_some_and(|low| !low.is_multiple_of(self.access.width));
+        is_misaligned && !self.access.zero_fill && exception::is_unmapped(self.exception) && !self.surely_ran(case)
+    }
+
     pub fn blame<'p: 'a>(&self, ran: &Lanes<'p>) -> Blame<'p> {
         let mut ran = ran.to_vec();
         if ran.iter().any(|(lane, _)| lane.number() < self.access.lanes) {
@@ -119,9 +125,14 @@ impl<'a> FaultingAccess<'a> {
             blame.access = Some(Access { kind: AccessKind::Copy, width: self.access.width, space: Space::Shared, address });
             return blame;
         }
-        let mut cases = cases(&self.access.address, Judge::flaw);
+        let (mut cases, mut served) = (cases(&self.access.address, Judge::flaw), self.served(&ran));
+        if exception::describe(self.exception).0 == Class::Misaligned {
+            cases.iter_mut().filter(|case| case.flaw.is_none()).for_each(|case| case.flaw = self.judge.lost_misalignment(&case.used));
+        } else if !cases.iter().all(|case| self.is_stale(case)) {
+            (cases, served) = cases.into_iter().zip(served).filter(|(case, _)| !self.is_stale(case)).unzip();
+        }
         let all_present = !self.may_exit_alone || ran[0].0.warp.exited() == 0 || self.overflows_stack();
-        let suspects = self.compare(&mut cases, &self.served(&ran), all_present);
+        let suspects = self.compare(&mut cases, &served, all_present);
         let (mut blame, used) = self.weigh(&cases).unwrap_or_else(|| self.without_flaw(&cases, all_present));
         if let (Some((order, oddest)), Certainty::Unknown) = (suspects.filter(|(order, _)| !order.is_empty()), blame.certainty) {
             (blame.lanes, blame.oddest) = (order.into_iter().map(|index| cases[index].lane).collect(), oddest);
@@ -162,10 +173,11 @@ impl<'a> FaultingAccess<'a> {
         };
         let suspects: Vec<_> = cases.iter_mut().zip(served).map(suspect).collect();
         let (first, same_turn) = (&cases[0].used, self.is_same_turn());
-        let steady = !same_turn && is_steady(&first.values, first.nodes[0], &|index| self.operands.paths.may_follow(index));
-        let all_present = all_present && is_unmapped && !is_explained;
+        let steady = !same_turn && is_steady(&first.values, first.nodes[0], &Turn::new(self.operands.paths.function(), self.operands.paths.followers()));
+        // A global address that has strayed into a window is as much out of bounds as one that is not mapped.
+        let is_global = is_unmapped || self.exception == exception::WRONG_SPACE && self.access.space == sass::Space::Global;
+        let all_present = all_present && is_global && !is_explained;
         let warp = WarpAccess { lanes: &suspects, map: &self.map, all_present, same_turn, steady };
-        if std::env::var_os("DBG").is_some() { eprintln!("W block={:?} present={all_present} same={same_turn} steady={steady}", cases[0].lane.warp.block().index); for (c, s) in cases.iter().zip(&suspects) { eprintln!("L {:?} {:?} {:x?} base={:x?} cleared={} zeros={:?}", c.lane.thread(), c.history.ran, c.used.address, s.base, s.cleared, self.got_zeros(c.lane, c.history)); } } //DBG
         if let Some(accusation) = warp.accuse() {
             let is_recalled = cases.iter().any(|case| case.used.is_recalled);
             for (index, why) in accusation.lanes {

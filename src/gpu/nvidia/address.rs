@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::exception::{self, Class};
+use super::operand::Used;
 use crate::address::{self, Address};
-use crate::diagnose::address::{LIMIT, NULL_PAGE};
+use crate::diagnose::address::{LIMIT, NULL_PAGE, low_bits};
 use crate::diagnose::{AddressFlaw, PartialAddress};
 use crate::dump::nvidia::{Grid, Lane, WINDOW};
 use crate::isa::sass::{MemoryAccess, Space};
@@ -87,6 +88,12 @@ impl Judge {
             exception::OUT_OF_RANGE => self.flaw_in(address::Space::Shared, lane, used.whole()?),
             _ => self.misalignment(used),
         }
+    }
+
+    /// An address that is lost can still be shown to be misaligned, if what is lost is a multiple of the width.
+    pub fn lost_misalignment(&self, used: &Used<'_>) -> Option<Flaw> {
+        let (low, _) = low_bits(&used.values, used.nodes[0]).filter(|&(_, fixed)| fixed >= self.access.width.ilog2())?;
+        self.misalignment(PartialAddress::LowHalf(low)).filter(|_| !self.access.zero_fill)
     }
 
     fn misalignment(&self, used: PartialAddress) -> Option<Flaw> {

@@ -5,14 +5,14 @@
 use std::ops::RangeInclusive;
 
 use super::cause::earlier_block_finished;
-use super::dataflow::{LaneHistory, Paths, Ran};
+use super::dataflow::{LaneHistory, Paths, Ran, Turn};
 use super::exception::{self, Class};
 use super::guilt::Blame;
 use super::memory;
 use super::operand::Operands;
 use crate::address::{Address, Space};
-use crate::diagnose::address::{BadAddress, Circumstances, Derivation, Expression, Mistake, Origin, is_steady};
-use crate::diagnose::dataflow::{Node, Values};
+use crate::diagnose::address::{BadAddress, Circumstances, Derivation, Expression, Mistake, Origin};
+use crate::diagnose::dataflow::{Edge, Values, is_fixed, is_steady};
 use crate::diagnose::{Access, AccessKind, BulkCopy, Caveat, Certainty, Footprint, PartialAddress, Rule, Tensor};
 use crate::dump::nvidia::Lane;
 use crate::dump::nvidia::tensor_map::{self, TensorMap};
@@ -24,7 +24,7 @@ const ALIGNMENT: u32 = 16;
 
 /// `ran` has the lanes that came to the instruction, or may have. There is at least one.
 pub fn blame<'a, 'p: 'a>(operands: &Operands<'a>, copy: sass::BulkCopy, exception: u32, ran: &[(Lane<'p>, LaneHistory)]) -> Blame<'p> {
-    let mut blame = issuer(operands.paths, ran);
+    let mut blame = issuer(operands, ran);
     let &(lane, history) = ran.iter().find(|found| found.0.number() == blame.lanes[0].number()).unwrap_or(&ran[0]);
     let at = operands.paths.slicer.at(operands.paths.fault);
     let nodes = |first: Register, count: u8| Vec::from_iter((0..count).map(|word| at.register(first.plus(word))));
@@ -33,6 +33,11 @@ pub fn blame<'a, 'p: 'a>(operands: &Operands<'a>, copy: sass::BulkCopy, exceptio
         Extent::Tensor { descriptor, coordinates, rank, .. } => [nodes(descriptor, 2), nodes(coordinates, rank)].concat(),
     };
     let mut values = operands.values(lane, history, &wanted);
+    let is_lost = |values: &Values<'_>| wanted.iter().any(|&node| values.get(node).is_none());
+    // A warp that waits in the copy's loop holds the operands of its next turn.
+    let next = if is_lost(&values) { operands.at_stop(lane).filter(|next| !is_lost(next)) } else { None };
+    let is_next = next.is_some();
+    values = next.unwrap_or(values);
     let mut found = BulkCopy { writes_global: copy.writes_global, bytes: None, range: None, coordinates: None, tensor: None, missing_descriptor: None, may_be_later: false };
     let (footprint, derivation, varying) = match copy.extent {
         Extent::Bytes { global, size } => {
@@ -53,11 +58,8 @@ pub fn blame<'a, 'p: 'a>(operands: &Operands<'a>, copy: sass::BulkCopy, exceptio
             (footprint(), None, [nodes(coordinates, rank), nodes(descriptor, 1)].concat())
         }
     };
-    let turn = innermost_loop(operands.paths);
-    let varies = |node: Node, is_enough: fn(&Values<'_>, Node, &dyn Fn(usize) -> bool) -> bool| {
-        turn.as_ref().is_some_and(|turn| !is_enough(&values, node, &|index| turn.contains(&index)))
-    };
-    found.may_be_later = varying.iter().any(|&node| varies(node, is_fixed));
+    let turn = Turn::new(operands.paths.function(), innermost_loop(operands.paths).into_iter().flatten());
+    found.may_be_later = is_next || !varying.iter().all(|&node| is_fixed(&values, node, &turn));
     let base = found.tensor.as_ref().map(|tensor| tensor.base).or(derivation.as_ref().and_then(|it| Some(it.base.as_ref()?.0)));
     let address = footprint.as_ref().map(|footprint| match exception::describe(exception).0 {
         Class::Misaligned => *footprint.range.start(),
@@ -65,7 +67,9 @@ pub fn blame<'a, 'p: 'a>(operands: &Operands<'a>, copy: sass::BulkCopy, exceptio
     });
     // A copy that only ever moves on is still out of bounds in a later turn.
     let is_global_fault = exception::is_unmapped(exception) || exception == exception::WRONG_SPACE || address.is_some_and(|address| address % u64::from(ALIGNMENT) != 0);
-    blame.address = address.filter(|_| is_global_fault && !varying.iter().any(|&node| varies(node, is_steady)));
+    let map = memory::address_map(operands.process, lane.warp);
+    let is_steady = varying.iter().all(|&node| is_steady(&values, node, &turn));
+    blame.address = address.filter(|&address| is_global_fault && (is_steady || base.is_some_and(|base| map.is_out_of_reach(base, address))));
     blame.evidence.caveats.extend((found.may_be_later && blame.address.is_some()).then_some(Caveat::MayBeLaterTurn));
     found.bytes = footprint.as_ref().map(|footprint| footprint.bytes).or(found.bytes);
     found.range = footprint.map(|footprint| footprint.range);
@@ -86,15 +90,12 @@ pub fn blame<'a, 'p: 'a>(operands: &Operands<'a>, copy: sass::BulkCopy, exceptio
             return (BadAddress { mistake: Mistake::Misaligned { width: ALIGNMENT }, address, derivation }, Certainty::Proven).into();
         }
         let is_for_all_blocks = matches!(derivation.base, Some((_, Origin::Argument(_) | Origin::Descriptor)));
-        let others = Circumstances { base_faulted: false, base_served_others: is_for_all_blocks && earlier_block_finished(lane.warp) };
-        BadAddress::unmapped(address, derivation, &memory::address_map(operands.process, lane.warp), others).into()
+        let is_overstated = found.tensor.as_ref().is_some_and(|tensor| map.is_out_of_reach(tensor.base, tensor.last_byte()));
+        let others = Circumstances { base_faulted: false, is_too_short: is_overstated || is_for_all_blocks && earlier_block_finished(lane.warp) };
+        BadAddress::unmapped(address, derivation, &map, others).into()
     });
     blame.copy = Some(found);
     blame
-}
-
-fn is_fixed(values: &Values<'_>, node: Node, repeats: &dyn Fn(usize) -> bool) -> bool {
-    !values.slice(node).into_iter().any(|part| values.graph.op(part).instruction().is_some_and(repeats))
 }
 
 fn innermost_loop(paths: &Paths) -> Option<RangeInclusive<usize>> {
@@ -108,14 +109,27 @@ fn elects(paths: &Paths, mut instructions: impl Iterator<Item = usize>) -> bool 
 }
 
 /// The instruction runs once for the warp, whichever lanes are active.
-fn issuer<'p>(paths: &Paths, ran: &[(Lane<'p>, LaneHistory)]) -> Blame<'p> {
-    let lanes: Vec<_> = ran.iter().map(|found| found.0).collect();
-    let takes_turns = paths.function().loops_around(paths.fault).any(|span| span.clone().count() <= ELECTION && elects(paths, span));
+fn issuer<'a, 'p: 'a>(operands: &Operands<'a>, ran: &[(Lane<'p>, LaneHistory)]) -> Blame<'p> {
+    let paths = operands.paths;
+    let election = paths.function().loops_around(paths.fault).find(|span| span.clone().count() <= ELECTION && elects(paths, span.clone()));
+    // The lanes that are to issue it come into that loop with its first instruction's guard set.
+    let wants_turn = election.as_ref().and_then(|span| {
+        let (guard, entry) = (paths.function().code[*span.start()].guard?, span.start().checked_sub(1)?);
+        let held = paths.slicer.ssa.along(Edge { from: entry, jumps: false }, guard.register()?);
+        Some(if guard.negated { paths.slicer.ssa.graph.negation(held) } else { held })
+    });
+    let mut ran = ran.to_vec();
+    let stands_by = |&(lane, history): &(Lane<'p>, LaneHistory)| wants_turn.is_some_and(|wants| operands.values(lane, history, &[]).get(wants) == Some(0));
+    if !ran.iter().all(stands_by) {
+        ran.retain(|found| !stands_by(found));
+    }
+    let (lanes, first_ran): (Vec<_>, _) = (ran.iter().map(|found| found.0).collect(), ran[0].1.ran == Ran::Yes);
+    let is_whole = lanes[0].warp.exited() == 0;
     match Blame::of_only_lane(&lanes) {
         // A thread that has nothing more to do exits at once.
-        Some(blame) if lanes[0].warp.exited() == 0 || ran[0].1.ran == Ran::Yes || !paths.may_exit_alone() => blame,
-        _ if takes_turns && ran.iter().all(|found| found.1.ran == Ran::Yes) && lanes.len() > 1 => Blame::new(lanes, Certainty::Unknown, Rule::SeveralIssuedCopies),
-        _ if !takes_turns && lanes[0].warp.exited() == 0 && (elects(paths, 0..paths.fault) || ran[0].1.ran == Ran::Yes) => {
+        Some(blame) if is_whole || first_ran || !paths.may_exit_alone() => blame,
+        _ if election.is_some() && lanes.len() > 1 && first_ran => Blame::new(lanes, Certainty::Unknown, Rule::SeveralIssuedCopies),
+        _ if election.is_none() && is_whole && (first_ran || elects(paths, 0..paths.fault)) => {
             Blame::new(vec![lanes[0]], Certainty::Inferred, Rule::ElectedLane)
         }
         _ => Blame::new(lanes, Certainty::Unknown, Rule::UnknownWhichRan),

@@ -8,7 +8,7 @@ use super::exception::{self, Class};
 use super::guilt::Blame;
 use super::operand::Used;
 use crate::address::Space;
-use crate::diagnose::address::{BadAddress, Base, Circumstances, Derivation, Mistake, Origin, PAGE};
+use crate::diagnose::address::{BadAddress, Base, Circumstances, Derivation, Expression, Mistake, NULL_PAGE, Origin, PAGE};
 use crate::diagnose::{AccessKind, AddressFlaw, Certainty, Reason, Rule, Why};
 use crate::dump::nvidia::{Lane, WINDOW, Warp};
 
@@ -24,7 +24,10 @@ pub fn explain<'a, 'p: 'a>(access: &FaultingAccess<'a>, blame: &Blame<'p>, mut h
     };
     let mut used = used_by(lane)?;
     let Some(address) = made.address.whole().filter(|_| blame.certainty != Certainty::Unknown) else {
-        let (pointer, index) = Derivation::loaded_index(&used.values, used.nodes).filter(|_| made.space == Space::Generic && used.address.whole().is_none())?;
+        if let Some(why) = of_pointer(access, blame, &used) {
+            return Some(why);
+        }
+        let (pointer, index) = Derivation::loaded_index(&used.values, used.nodes).filter(|_| made.space == Space::Generic && exception::describe(access.exception).0 != Class::Misaligned && used.address.whole().is_none())?;
         // Each suspect has an element of its own.
         let index = if blame.certainty == Certainty::Unknown { index.without_element() } else { index };
         return Some(Why { reason: Reason::LostIndex { pointer, index }, certainty: Certainty::Unknown });
@@ -61,6 +64,19 @@ pub fn explain<'a, 'p: 'a>(access: &FaultingAccess<'a>, blame: &Blame<'p>, mut h
     }
 }
 
+/// The faults that a guilty lane's pointer explains by itself, whatever was added to it.
+fn of_pointer(access: &FaultingAccess<'_>, blame: &Blame<'_>, used: &Used<'_>) -> Option<Why> {
+    let base = Base::of(&used.values, used.nodes[1]).filter(|_| blame.certainty != Certainty::Unknown)?;
+    let (address, width) = (base.value?, access.access.width);
+    let mistake = match exception::describe(access.exception).0 {
+        Class::Misaligned => Some(Mistake::Misaligned { width }).filter(|_| address % u64::from(width) != 0)?,
+        _ if address < NULL_PAGE => Mistake::Null,
+        _ => return None,
+    };
+    let derivation = Derivation { base: Some((address, Origin::of(&used.values, base.nodes[0]))), offset: Expression::Number(0, Origin::Computed), wrap: None };
+    Some((BadAddress { mistake, address, derivation }, Certainty::Inferred).into())
+}
+
 fn derive(used: &mut Used<'_>, wide: bool) -> Option<Derivation> {
     if wide { Derivation::of(&mut used.values, used.nodes) } else { Derivation::of_narrow(&used.values, used.nodes[0]) }
 }
@@ -88,7 +104,7 @@ fn circumstances<'a, 'p>(
         && !access.operands.paths.may_repeat()
         && derivation.offset.numbers().iter().any(|(_, origin)| **origin == Origin::Advance);
     let is_used_by_all = matches!(origin, Origin::Argument(_)) && offsets.len() == warp.lanes().count();
-    Circumstances { base_faulted, base_served_others: stands_out || had_earlier_turns || is_used_by_all && earlier_block_finished(warp) }
+    Circumstances { base_faulted, is_too_short: stands_out || had_earlier_turns || is_used_by_all && earlier_block_finished(warp) }
 }
 
 /// Blocks start in order. One that faulted and then exited would have left a record in its multiprocessor.

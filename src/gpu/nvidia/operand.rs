@@ -45,8 +45,13 @@ impl<'a> Operands<'a> {
         values.assume_true(slicer.at(self.paths.fault).enabled());
         if let Some(stop) = stop.filter(|_| wanted.iter().any(|&node| values.get(node).is_none())) {
             traces::step_back(self.process, self.paths, lane, stop, &mut values);
+            values.settle(wanted);
         }
         values
+    }
+
+    pub fn at_stop(&self, lane: Lane<'a>) -> Option<Values<'a>> {
+        Some(self.paths.slicer.values(self.process, lane, Moment::at(self.code.index_of(lane.pc())?)))
     }
 
     pub fn used(&self, address: &sass::Address, lane: Lane<'a>, history: LaneHistory) -> Used<'a> {
@@ -88,7 +93,7 @@ impl<'a> Operands<'a> {
         *self.witnessed.borrow_mut().entry((node, address)).or_insert_with(|| {
             let others = lane.warp.siblings().filter(|warp| warp.error_pc().is_none()).take(WITNESSES);
             others.filter_map(|warp| warp.lanes().find(|other| other.number() == lane.number())).find_map(|other| {
-                let values = self.paths.slicer.values(self.process, other, Moment::at(self.code.index_of(other.pc())?));
+                let values = self.at_stop(other)?;
                 values.get(node).filter(|_| values.pair(load.address) == Some(address))
             })
         })

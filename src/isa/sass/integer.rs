@@ -76,6 +76,14 @@ pub struct Comparison {
     pub other: Predicate,
 }
 
+/// `PLOP3`: a truth table of three predicates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PredicateLogic {
+    pub destination: Register,
+    pub inputs: [Predicate; 3],
+    pub table: u8,
+}
+
 /// The orders for which a comparison holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relation {
@@ -293,4 +301,15 @@ pub(super) fn compare(word: Word) -> Option<Operation> {
         combination: *[Combination::And, Combination::Or, Combination::Xor].get(word.bits(74, 2) as usize)?,
         other: word.condition(PREDICATE_INPUT),
     }))
+}
+
+/// It can set a second predicate by a second table, which is not decoded.
+pub(super) fn predicate_logic(word: Word) -> Option<Operation> {
+    let last = Predicate { uniform: word.is_uniform || word.is_from(Generation::Sm75) && word.bit(67), ..word.predicate(68) };
+    let logic = PredicateLogic {
+        destination: word.condition(PREDICATE_RESULTS[0]).register()?,
+        inputs: [word.condition(PREDICATE_INPUT), word.condition(77), last],
+        table: (word.bits(72, 5) << 3 | word.bits(64, 3)) as u8,
+    };
+    (word.bits(PREDICATE_RESULTS[1], 3) == u32::from(PT)).then_some(Operation::PredicateLogic(logic))
 }

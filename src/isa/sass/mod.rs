@@ -20,7 +20,7 @@ mod word;
 pub use barriers::{Mbarrier, MbarrierAction, NamedBarrier};
 pub use bulk::{BulkCopy, Extent};
 pub use control::{Barrier, Callee, Flow};
-pub use integer::{Combination, Comparison, Formula, Integer, Relation, Sign, Term};
+pub use integer::{Combination, Comparison, Formula, Integer, PredicateLogic, Relation, Sign, Term};
 pub use memory::{AccessKind, MemoryAccess, Space};
 pub use moves::{Move, SpecialRegister};
 pub use operands::{Address, Source};
@@ -54,6 +54,9 @@ pub enum Operation {
     ReadSpecial(Register, SpecialRegister),
     Integer(Integer),
     Compare(Comparison),
+    PredicateLogic(PredicateLogic),
+    /// `SHFL`: its result is another lane's register.
+    Shuffle,
     Access(MemoryAccess),
     BulkCopy(BulkCopy),
     NamedBarrier(NamedBarrier),

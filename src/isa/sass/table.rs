@@ -85,8 +85,10 @@ static ROWS: &[Row] = &[
     uniform(0x0be, "UBREV").sets(ONE),
     uniform(0x0bf, "UPOPC").sets(ONE),
     uniform(0x0bd, "UFLO").sets(fixed::<1, 1>),
-    row(0x01c, "PLOP3").through(0x01f).sets(fixed::<0, 2>),
-    uniform(0x09c, "UPLOP3").through(0x09f).sets(fixed::<0, 2>),
+    row(0x01c, "PLOP3").sets(fixed::<0, 2>).does(integer::predicate_logic),
+    row(0x01d, "PLOP3").through(0x01f).sets(fixed::<0, 2>),
+    uniform(0x09c, "UPLOP3").sets(fixed::<0, 2>).does(integer::predicate_logic),
+    uniform(0x09d, "UPLOP3").through(0x09f).sets(fixed::<0, 2>),
     // Floats and conversions
     row(0x008, "FSEL").sets(ONE),
     row(0x009, "FMNMX").sets(ONE),
@@ -154,7 +156,7 @@ static ROWS: &[Row] = &[
     row(0x1c5, "WARPGROUP").sets(NOTHING),
     // Between lanes
     row(0x006, "VOTE").sets(fixed::<1, 1>),
-    row(0x189, "SHFL").sets(fixed::<1, 1>),
+    row(0x189, "SHFL").sets(fixed::<1, 1>).does(|_| Some(Operation::Shuffle)),
     row(0x1a1, "MATCH").sets(fixed::<1, 1>),
     row(0x086, "VOTEU").sets(|word| sets(Word { is_uniform: true, ..word }, 1, 1)),
     row(0x02f, "ELECT").sets(gathered::<1>).does(|_| Some(Operation::Elect)),

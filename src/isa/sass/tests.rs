@@ -243,6 +243,15 @@ fn comparisons_match() {
 }
 
 #[test]
+fn predicate_logic_matches() {
+    check_all(|line, origin| match line.instruction.operation {
+        Operation::PredicateLogic(decoded) => same(Some(decoded), line.as_predicate_logic()),
+        _ if origin == Origin::Mutated => Ok(()),
+        _ => same(None, line.as_predicate_logic()),
+    });
+}
+
+#[test]
 fn special_registers_match() {
     check_all(|line, _| {
         let axis = |text: &str| "XYZ".find(text).map(|axis| axis as u8);

@@ -14,7 +14,7 @@ pub fn details(copy: &BulkCopy) -> Vec<String> {
     let start = copy.coordinates.as_ref().map(|coordinates| format!("coordinates ({})", joined(coordinates, ", ")));
     let range = copy.range.as_ref().map(|range| format!("{:#x} to {:#x}", range.start(), range.end()));
     let parts = Vec::from_iter(start.into_iter().chain(range));
-    let which = if copy.may_be_later { "last copy of the loop" } else { "copy" };
+    let which = if copy.may_be_later { "the copy at which its loop stands" } else { "copy" };
     tensor.into_iter().chain((!parts.is_empty()).then(|| format!("{which}: {}", parts.join(", ")))).collect()
 }
 

@@ -126,6 +126,13 @@ impl<'a> At<'a> {
                 }
             }
             Operation::Compare(comparison) => Some(self.comparison(&comparison)),
+            Operation::PredicateLogic(logic) => {
+                let [a, b, c] = logic.inputs.map(|input| self.predicate(input));
+                let row = |number: u8| self.graph.constant((logic.table >> number & 1).into());
+                let last = |rows: u8| self.graph.select(c, row(rows + 1), row(rows));
+                let last_two = |rows: u8| self.graph.select(b, last(rows + 2), last(rows));
+                Some(self.graph.select(a, last_two(4), last_two(0)))
+            }
             Operation::Access(access) => {
                 let word = word_from(access.result?, access.width.div_ceil(4) as u8)?;
                 let (address, is_global) = (self.address(&access.address), matches!(access.space, Space::Global | Space::Generic));

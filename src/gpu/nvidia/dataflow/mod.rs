@@ -7,7 +7,9 @@ mod slicer;
 #[cfg(test)]
 mod tests;
 pub mod traces;
+mod turn;
 
 pub use function::{Function, JumpTables};
 pub use paths::{LaneHistory, Paths, Ran};
 pub use slicer::{Moment, Slicer};
+pub use turn::Turn;

@@ -132,7 +132,7 @@ impl Paths {
         self.may_exit() && self.followers().any(parts_lanes)
     }
 
-    fn followers(&self) -> impl Iterator<Item = usize> {
+    pub fn followers(&self) -> impl Iterator<Item = usize> {
         (0..self.function().code.len()).filter(|&index| self.may_follow(index))
     }
 

@@ -73,10 +73,17 @@ fn polled(slicer: &Slicer, values: &Values<'_>, turn: &[usize]) -> Option<usize>
     let function = slicer.function();
     let fresh = |node| Vec::from_iter(values.slice(node).into_iter().map(|part| values.graph.op(part)).filter(|op| op.instruction().is_some_and(|at| turn.contains(&at))));
     let exits = turn.iter().filter(|&&index| function.diverts(index) && function.successors(index).any(|next| !turn.contains(&next)));
+    let reads_memory = |&index: &usize| {
+        function.code[index].memory_access().is_some_and(|access| matches!(access.space, Space::Global | Space::Generic | Space::Shared))
+    };
     exits.filter_map(|&index| Some(fresh(slicer.at(index).predicate(function.code[index].guard?)))).find_map(|inputs| {
-        let read = inputs.first()?.instruction()?;
-        let access = function.code[read].memory_access().filter(|access| matches!(access.space, Space::Global | Space::Generic | Space::Shared))?;
-        let is_only_input = inputs.iter().all(|op| !matches!(op, Op::Merge { .. }) && op.instruction() == Some(read));
-        (is_only_input && slicer.at(read).address(&access.address).into_iter().all(|half| fresh(half).is_empty())).then_some(read)
+        let sources: Vec<_> = inputs.iter().map(|op| op.instruction().filter(|_| !matches!(op, Op::Merge { .. }))).collect::<Option<_>>()?;
+        // Compilers let one lane make a warp's atomics, and hand the result round.
+        let read = match sources.iter().any(|&source| function.code[source].operation == Operation::Shuffle) {
+            true => Some(Vec::from_iter(turn.iter().copied().filter(reads_memory))).filter(|reads| reads.len() == 1)?[0],
+            false => sources.first().copied().filter(|first| reads_memory(first) && sources.iter().all(|source| source == first))?,
+        };
+        let address = slicer.at(read).address(&function.code[read].memory_access()?.address);
+        address.into_iter().all(|half| fresh(half).is_empty()).then_some(read)
     })
 }

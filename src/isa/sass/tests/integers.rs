@@ -1,7 +1,7 @@
 //! Reads integer arithmetic and comparisons out of nvdisasm's text.
 
-use super::super::{Combination, Comparison, Formula, Integer, Predicate, Relation, Sign, Source, Term};
-use super::listing::{Line, register, source_operand};
+use super::super::{Combination, Comparison, Formula, Integer, Predicate, PredicateLogic, Relation, Sign, Source, Term};
+use super::listing::{Line, number, register, source_operand};
 
 fn predicate(text: &str) -> Option<Predicate> {
     let number = match text.trim_start_matches(['!', 'U']).strip_prefix('P')? {
@@ -69,6 +69,12 @@ impl Line<'_> {
         let carries_out = if tests_result { [predicate(self.operands[0]).and_then(Predicate::register), None] } else { carries_out };
         let carries_in = [0, 1].map(|index| inputs.get(index).filter(|_| self.has("X"))?.unless_always_false());
         Some(Integer { destination, formula, terms, carries_in, carries_out })
+    }
+
+    pub fn as_predicate_logic(&self) -> Option<PredicateLogic> {
+        let &[destination, "PT" | "UPT", a, b, c, table, _] = &self.operands[..] else { return None };
+        let (inputs, table) = ([predicate(a)?, predicate(b)?, predicate(c)?], number(table)? as u8);
+        Some(PredicateLogic { destination: register(destination)?, inputs, table }).filter(|_| self.mnemonic.ends_with("PLOP3"))
     }
 
     pub fn as_comparison(&self) -> Option<Comparison> {
