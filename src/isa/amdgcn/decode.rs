@@ -95,16 +95,16 @@ impl Banks {
     }
 }
 
-fn field(word: u32, high: u32, low: u32) -> u32 {
+pub(super) fn field(word: u32, high: u32, low: u32) -> u32 {
     word >> low & u32::MAX >> (31 - high + low)
 }
 
 /// Of four values, the one for this generation.
-fn pick<T: Copy>(generation: Generation, values: [T; 4]) -> T {
+pub(super) fn pick<T: Copy>(generation: Generation, values: [T; 4]) -> T {
     values[generation as usize]
 }
 
-fn words(generation: Generation, first: u32, second: u32) -> usize {
+pub(super) fn words(generation: Generation, first: u32, second: u32) -> usize {
     let literal = |operand: u32| match operand {
         LITERAL => 1,
         254 if generation == Gfx12 => 2,

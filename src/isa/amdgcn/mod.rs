@@ -1,6 +1,7 @@
-//! AMD GPUs: DWARF numbers, trap encodings, and the instructions that build a stack frame.
+//! AMD GPUs: DWARF numbers, trap encodings, and the instructions that build a stack frame or an address.
 
 mod decode;
+pub mod instruction;
 mod prologue;
 #[cfg(test)]
 mod tests;
