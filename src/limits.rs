@@ -24,6 +24,11 @@ pub const REPORTED_RANGES: usize = 256;
 pub const WAVE_STACKS: usize = 4096;
 /// Calls of one wave. A lane has at most 128 KiB of private memory, and a function that calls another takes 16 bytes.
 pub const WAVE_CALLS: usize = 8192;
+/// Bytes of an AMD GPU function that is searched for a bad access.
+pub const WAVE_FUNCTION: u64 = 256 << 10;
+/// The accesses before a wave's PC that are examined, and the waves in which they are.
+pub const WAVE_ACCESSES: usize = 64;
+pub const EXAMINED_WAVES: usize = 64;
 /// Of all AMD control stacks together. Eight of the largest GPUs fill less than half.
 pub const CONTROL_STACK_BYTES: usize = 2 << 20;
 /// Members and elements in one printed value, unless `--max-elements` asks for more.

@@ -55,7 +55,7 @@ pub enum Cause {
         access: Option<Access>,
     },
     /// A wave was stopped with an error, or its queue has one.
-    WaveError(GpuFault),
+    WaveError(GpuFault, Option<Access>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,7 +132,7 @@ impl Cause {
             Self::VerboseTrap(_) | Self::Trap(_) => Kind::Trap,
             Self::Assert { .. } | Self::GpuAssert(_) => Kind::Assert,
             Self::UncaughtException(_) | Self::Panic(_) | Self::Abort(_) | Self::GpuRuntimeAbort(_) => Kind::Abort,
-            Self::GpuException { .. } | Self::WaveError(_) | Self::DriverHang | Self::GpuDumpLost => Kind::GpuException,
+            Self::GpuException { .. } | Self::WaveError(..) | Self::DriverHang | Self::GpuDumpLost => Kind::GpuException,
         }
     }
 

@@ -120,6 +120,8 @@ pub enum AddressFlaw {
         size: u64,
     },
     NotInProcess,
+    /// All else that the wave has used since its launch is known to be good.
+    OnlyPageInDoubt,
     InHostMemory,
     SameLostOperands,
     Wild,

@@ -1,8 +1,10 @@
 //! What a verdict says beside its cause.
 
 use super::{Cause, Exception, GpuFault, Snapshot};
+use crate::address::Address;
 use crate::dump::linux::Signal;
 use crate::process::ThreadId;
+use crate::symbols::dwarf::SourceLine;
 
 /// A further fact about the stop.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +49,8 @@ pub enum Note {
     IllegalForSharedAddress,
     LaunchArgumentsShown,
     AccessMayBeEarlier,
+    /// The instruction that a wave has run past.
+    AccessWasEarlier(Address, Option<SourceLine>),
     InHaltLoop,
     RewoundByOtherWave,
     AlsoReported(GpuFault),

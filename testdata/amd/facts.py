@@ -122,6 +122,10 @@ def function_facts(path, entry, code):
     }
     if name_of(entry) == "load_kernel":
         facts["after_loads"] = sites(r"(flat|global)_load", after=True)[-1:]
+    if path.name.startswith("faults"):
+        kinds = {"accesses": r"(flat|global)_(load|store|atomic)", "waits": r"s_waitcnt vmcnt|s_wait_loadcnt|s_sleep"}
+        addresses = {kind: [{"pc": at} for at, text in code if re.match(start, text)] for kind, start in kinds.items()}
+        return {"entry": code[0][0]} | addresses
     return facts
 
 

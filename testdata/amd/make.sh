@@ -1,5 +1,5 @@
 #!/bin/sh
-# Rebuilds objects/, host/ and facts.json. See README.md.
+# Rebuilds objects/, host/, facts.json and opcodes.txt.zst. See README.md.
 # usage: make.sh CUDA_INCLUDE   (the folder that holds cuda_runtime.h and cccl/)
 set -eu
 
@@ -45,6 +45,7 @@ for target in gfx900 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1200
         object calls calls.hip "$target" "$level"
         object values values.hip "$target" "$level" -isystem "$include" -isystem "$include/cccl"
     done
+    object faults faults.hip "$target" O2
     # clang 22.1.8 crashes on gfx1100 when an optimised function ends in a trap.
     if [ "$target" != gfx1100 ]; then
         object merged pair.hip "$target" O2
@@ -57,11 +58,16 @@ done
 for target in gfx90a gfx1200; do
     object pointers pointers.hip "$target" O0
 done
+for target in gfx1030 gfx1200; do
+    object faults64 faults.hip "$target" O2 -mwavefrontsize64
+done
 object wide wide.hip gfx1250 O2
 program plain
 program compressed --offload-compress
 
 python3 "$here/facts.py" "$work" >"$here/facts.json"
+python3 "$here/opcodes.py" >"$work/opcodes.txt"
+zstd -q -19 -f "$work/opcodes.txt" -o "$here/opcodes.txt.zst"
 for folder in objects host; do
     rm -rf "${here:?}/$folder"
     mkdir "$here/$folder"

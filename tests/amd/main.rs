@@ -1,5 +1,6 @@
 //! AMD GPU cores. No GPU wrote them: `builder` puts real code objects into the published format.
 
+mod bad_addresses;
 mod batch;
 mod builder;
 mod callers;

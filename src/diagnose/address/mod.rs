@@ -11,7 +11,7 @@ mod sketch;
 pub use base::{Base, Origin, Source};
 pub use derivation::{Derivation, Wrap};
 pub use expression::Expression;
-pub use map::{AddressMap, HostMemory, LIMIT, NULL_PAGE, PAGE};
+pub use map::{AddressMap, HostMemory, LIMIT, NULL_PAGE, PAGE, Zone};
 pub use mistake::{BadAddress, Circumstances, Mistake};
 pub use rules::{Suspect, WarpAccess};
 pub use sketch::{Sketch, low_bits};

@@ -3,31 +3,36 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
+use super::culprit::{self, Culprit};
 use super::groups::{self, Waves};
 use super::kernel;
 use super::rewind::Basis;
-use crate::address::Address;
+use crate::address::{Address, CodeAddress};
 use crate::bytes::text;
 use crate::diagnose::{self, ActiveLanes, Assert, BareTrap, Cause, Caveat, Certainty, Evidence, Finding, Gap, Kind};
-use crate::diagnose::{GpuFinding, GpuGroup, GpuSide, Note, Rule, Snapshot, Trap};
+use crate::diagnose::{GpuFinding, GpuGroup, GpuSide, Note, Rule, Snapshot, ThreadRange, Trap};
 use crate::dump::amdgpu::{AmdGpu, Device, Lane, QueueError, Reason};
 use crate::dump::linux::Signal;
 use crate::limits;
 use crate::process::Process;
-use crate::stack::{Routine, Stack, locate};
+use crate::stack::{Routine, Stack, code_frames, locate};
 use crate::symbols::demangle;
 use crate::value::frame_variables;
 
 pub fn diagnose<'p>(process: &'p Process, gpu: &'p AmdGpu) -> GpuFinding<'p> {
     let waves = groups::sorted(process, gpu);
-    let groups: Vec<_> = waves.iter().take(limits::WAVE_STACKS).map(|waves| waves.group(process)).collect();
+    let culprit = waves.first().and_then(|waves| culprit::find(process, &waves.members, waves.reason?));
+    let mut guilty = culprit.as_ref().map(|culprit| culprit.lanes[0]);
+    let group = |waves: &Waves<'p>| waves.group(process, guilty.take().unwrap_or_else(|| waves.first_lane()));
+    let groups: Vec<_> = waves.iter().take(limits::WAVE_STACKS).map(group).collect();
     let first = waves.first().zip(groups.first());
     let mut side =
         first.map_or_else(|| idle_device(gpu, None), |(waves, group)| launch(waves.first_lane(), &group.stack));
     let mut finding = match first.and_then(|(waves, group)| Some((waves.reason?, waves, group))) {
         Some((reason, waves, group)) => {
-            blame(&mut side, reason, waves, group);
-            fault(reason, waves, &group.stack)
+            let finding = fault(reason, waves, &group.stack, culprit.as_ref());
+            blame(&mut side, reason, waves, group, culprit);
+            finding
         }
         None => without_faulting_wave(gpu, &mut side).into(),
     };
@@ -80,12 +85,13 @@ fn launch(lane: Lane<'_>, stack: &Stack<'_>) -> GpuSide {
     }
 }
 
-fn blame(side: &mut GpuSide, reason: Reason, waves: &Waves<'_>, group: &GpuGroup<'_>) {
+/// Where no address tells the lanes apart.
+fn by_active_lanes(reason: Reason, waves: &Waves<'_>, group: &GpuGroup<'_>) -> (Certainty, Rule) {
     let lane = waves.first_lane();
     let active = ActiveLanes { lanes: group.count, waves: waves.members.len() as u64, exec: lane.wave.exec };
     let depends_on_data =
         matches!(reason, Reason::AddressError | Reason::MemoryViolation | Reason::Arithmetic(_) | Reason::Watchpoint);
-    let (certainty, rule) = if !lane.is_active() {
+    if !lane.is_active() {
         (Certainty::Unknown, Rule::NoActiveLane)
     } else if !depends_on_data {
         (Certainty::Proven, Rule::AllActiveLanes(active))
@@ -93,8 +99,22 @@ fn blame(side: &mut GpuSide, reason: Reason, waves: &Waves<'_>, group: &GpuGroup
         (Certainty::Inferred, Rule::OnlyActiveLanes(active))
     } else {
         (Certainty::Unknown, Rule::OnlyWaveRecorded(active))
+    }
+}
+
+fn blame(side: &mut GpuSide, reason: Reason, waves: &Waves<'_>, group: &GpuGroup<'_>, culprit: Option<Culprit<'_>>) {
+    let (lane, ranges, certainty, mut evidence) = match culprit {
+        Some(Culprit { lanes, certainty, evidence, why, .. }) => {
+            side.why = why;
+            let ranges =
+                side.block_size.map(|size| ThreadRange::join(lanes.iter().filter_map(|lane| lane.place()), size));
+            (lanes[0], ranges.unwrap_or_default(), certainty, evidence)
+        }
+        None => {
+            let (certainty, rule) = by_active_lanes(reason, waves, group);
+            (waves.first_lane(), group.ranges.clone(), certainty, Evidence::from(rule))
+        }
     };
-    let mut evidence = Evidence::from(rule);
     side.fault = Some(reason.into());
     side.pc_rewound = waves.trap.map(|trap| trap.rewound);
     side.block = lane.wave.group();
@@ -103,22 +123,26 @@ fn blame(side: &mut GpuSide, reason: Reason, waves: &Waves<'_>, group: &GpuGroup
         evidence.caveats.push(if is_recorded { Caveat::DispatchNotInDump } else { Caveat::BlockNotRecorded });
     }
     if certainty == Certainty::Unknown {
-        side.suspects.clone_from(&group.ranges);
+        side.suspects = ranges;
     } else if let Some((_, thread)) = lane.place() {
         (side.thread, side.certainty) = (Some(thread), certainty);
-        side.guilty.clone_from(&group.ranges);
+        side.guilty = ranges;
     }
     side.evidence = Some(evidence);
 }
 
-fn fault(reason: Reason, waves: &Waves<'_>, stack: &Stack<'_>) -> Finding {
+fn fault(reason: Reason, waves: &Waves<'_>, stack: &Stack<'_>, culprit: Option<&Culprit<'_>>) -> Finding {
     let mut finding = match reason {
         Reason::AssertTrap => of_trap(stack),
         Reason::Trap(id) => Cause::Trap(BareTrap::WaveNumbered { fault: reason.into(), id }).into(),
-        _ => Cause::WaveError(reason.into()).into(),
+        _ => Cause::WaveError(reason.into(), culprit.map(|culprit| culprit.access)).into(),
     };
     finding.signal = Some(Signal::bare(reason.signal()));
-    if matches!(reason, Reason::AddressError | Reason::MemoryViolation) {
+    if let Some(&Culprit { instruction, access, .. }) = culprit {
+        let innermost = code_frames(stack.thread.process, CodeAddress::Pc(instruction)).into_iter().next();
+        finding.address = access.address.whole().map(Address);
+        finding.notes.push(Note::AccessWasEarlier(instruction, innermost.and_then(|frame| frame.source)));
+    } else if matches!(reason, Reason::AddressError | Reason::MemoryViolation) {
         finding.notes.push(Note::AccessMayBeEarlier);
     }
     match waves.trap.map(|trap| trap.basis) {
@@ -175,7 +199,7 @@ fn without_faulting_wave(gpu: &AmdGpu, side: &mut GpuSide) -> Cause {
         evidence: Some(Rule::OnlyDriverRecorded.into()),
         ..idle_device(gpu, Some(error))
     };
-    Cause::WaveError(error.into())
+    Cause::WaveError(error.into(), None)
 }
 
 fn shows_launch_arguments(stack: &Stack<'_>) -> bool {

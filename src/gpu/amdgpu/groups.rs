@@ -73,8 +73,8 @@ impl<'p> Waves<'p> {
         self.lanes().next().unwrap_or(self.members[0])
     }
 
-    pub fn group(&self, process: &'p Process) -> GpuGroup<'p> {
-        let lane = self.first_lane();
+    /// `lane` stands for it.
+    pub fn group(&self, process: &'p Process, lane: Lane<'p>) -> GpuGroup<'p> {
         let places = self.lanes().filter_map(Lane::place);
         GpuGroup {
             stack: Arc::new(Stack::of_lane(process, lane.gpu, id_of(lane), walk(process, lane))),

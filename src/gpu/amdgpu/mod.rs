@@ -2,6 +2,8 @@
 
 mod callers;
 mod code_objects;
+mod culprit;
+mod dataflow;
 mod diagnose;
 mod faults;
 mod groups;
@@ -10,6 +12,7 @@ mod loaded;
 mod rewind;
 mod unwind;
 mod uri;
+mod uses;
 
 use crate::address::{Address, Linked, Pointer, Space};
 use crate::diagnose::{Gpu, GpuFinding};

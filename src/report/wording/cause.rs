@@ -45,7 +45,10 @@ pub fn cause(cause: &Cause) -> Statement {
             let access = access.map_or(String::new(), |access| format!(": {}", gpu::access(access)));
             say("gpu_fault", gpu::numbered_fault(*fault, *number) + &access)
         }
-        Cause::WaveError(fault) => say("gpu_fault", format!("GPU {}", gpu::fault(*fault))),
+        Cause::WaveError(fault, access) => {
+            let access = access.map_or(String::new(), |access| format!(": {}", gpu::access(access)));
+            say("gpu_fault", format!("GPU {}{access}", gpu::fault(*fault)))
+        }
     }
 }
 

@@ -172,6 +172,9 @@ fn address_flaw(flaw: &AddressFlaw) -> Statement {
         AddressFlaw::SameLostOperands => {
             say("same_lost_operands", "is lost, but lies in one page with all others in doubt, which loaded the same operands")
         }
+        AddressFlaw::OnlyPageInDoubt => {
+            say("only_page_in_doubt", "lies in the only page that the wave has used outside the device's memory")
+        }
         AddressFlaw::Wild => say("wild", "lies terabytes from any place where the driver puts memory"),
         AddressFlaw::NotInDump => say("not_in_dump", "lies in none of the memory that the dump holds, unlike its pointer"),
         AddressFlaw::BeyondDriverMemory(how_far) => {

@@ -25,7 +25,7 @@ pub const RING: u64 = 0x7f50_0000_0000;
 pub const QUEUE: u64 = 0x7f50_0001_0000;
 pub const ARGUMENTS: u64 = 0x7f50_0002_0000;
 pub const DEBUG: u64 = 0x7f60_0000_0000;
-const OBJECT_COPY: u64 = 0x7f70_0000_0000;
+pub const OBJECT_COPY: u64 = 0x7f70_0000_0000;
 
 pub const LDS_APERTURE: u64 = 1 << 48;
 pub const SAVE_AREA_SIZE: u64 = 0x80_0000;
@@ -196,6 +196,15 @@ impl Dump {
         const PROGRAM: u64 = 0x5500_0000_0000;
         self.host.insert(PROGRAM, program[..4096].to_vec());
         let files = [&longs(&[1, 4096, PROGRAM, PROGRAM + 4096, 0]), path.as_bytes(), b"\0"].concat();
+        self.host_notes.extend(elf::note("CORE", 0x4649_4c45, &files));
+    }
+
+    /// Lists the GPU's memory as the kernel does, as mappings of the device's file.
+    pub fn list_device_mappings(&mut self) {
+        self.gpu.values_mut().for_each(|bytes| bytes.resize(bytes.len().next_multiple_of(4096), 0));
+        let ranges = self.gpu.iter().flat_map(|(&start, bytes)| [start, start + bytes.len() as u64, start >> 20]);
+        let table: Vec<_> = [self.gpu.len() as u64, 4096].into_iter().chain(ranges).collect();
+        let files = [longs(&table), b"/dev/dri/renderD128\0".repeat(self.gpu.len())].concat();
         self.host_notes.extend(elf::note("CORE", 0x4649_4c45, &files));
     }
 
