@@ -40,7 +40,8 @@ pub struct Footprint {
 
 impl Tensor {
     pub fn last_byte(&self) -> u64 {
-        let spans = self.dimensions.iter().zip(&self.strides).map(|(length, stride)| (length - 1).saturating_mul(*stride));
+        let spans =
+            self.dimensions.iter().zip(&self.strides).map(|(length, stride)| (length - 1).saturating_mul(*stride));
         spans.fold(self.base, u64::saturating_add).saturating_add(self.strides[0] - 1)
     }
 
@@ -51,7 +52,10 @@ impl Tensor {
             // The innermost dimension has no step.
             let step = if axis == 0 { 1 } else { steps[axis] as usize };
             let indices = (i64::from(start)..i64::from(start) + size as i64).step_by(step);
-            let inside: Vec<_> = indices.filter_map(|index| u64::try_from(index).ok()).filter(|&index| index < self.dimensions[axis]).collect();
+            let inside: Vec<_> = indices
+                .filter_map(|index| u64::try_from(index).ok())
+                .filter(|&index| index < self.dimensions[axis])
+                .collect();
             let [low, high] = [inside.first()?, inside.last()?].map(|index| index.wrapping_mul(self.strides[axis]));
             (first, last, bytes) = (first.wrapping_add(low), last.wrapping_add(high), bytes * inside.len() as u64);
             last_run = last_run.wrapping_add(if axis == 0 { low } else { high });

@@ -132,7 +132,9 @@ impl Cause {
             Self::VerboseTrap(_) | Self::Trap(_) => Kind::Trap,
             Self::Assert { .. } | Self::GpuAssert(_) => Kind::Assert,
             Self::UncaughtException(_) | Self::Panic(_) | Self::Abort(_) | Self::GpuRuntimeAbort(_) => Kind::Abort,
-            Self::GpuException { .. } | Self::WaveError(..) | Self::DriverHang | Self::GpuDumpLost => Kind::GpuException,
+            Self::GpuException { .. } | Self::WaveError(..) | Self::DriverHang | Self::GpuDumpLost => {
+                Kind::GpuException
+            }
         }
     }
 

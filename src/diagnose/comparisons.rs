@@ -1,6 +1,6 @@
 //! The comparisons that make up a condition, with the values that one thread gave them.
 
-use super::address::{Derivation, Origin};
+use super::address::{Derivation, Origin, Source};
 use super::dataflow::{Node, Op, Relation, Values};
 use super::why::Compared;
 
@@ -18,15 +18,26 @@ pub fn comparisons(values: &Values<'_>, condition: Node) -> Vec<[Compared; 2]> {
     let mut found = Vec::new();
     collect(values, condition, &mut found, &mut 256);
     let decides = |comparison: &Comparison| {
-        let flipped = values.get(comparison.node).and_then(|result| values.supposing(condition, &[(comparison.node, result ^ 1)]));
+        let flipped = values
+            .get(comparison.node)
+            .and_then(|result| values.supposing(condition, &[(comparison.node, result ^ 1)]));
         flipped.is_none_or(|flipped| flipped == 0)
     };
     if found.iter().any(decides) {
         found.retain(decides);
     }
-    let mut pairs: Vec<_> = found.iter().map(|found| found.sides.map(|side| compared(values, side, found.signed))).collect();
+    let mut pairs: Vec<_> =
+        found.iter().map(|found| found.sides.map(|side| compared(values, side, found.signed))).collect();
     let says_something = |side: &Compared| side.value.is_some() || side.origin != Origin::Computed;
-    pairs.retain(|pair| pair.iter().all(says_something));
+    let is_vague = |side: &Compared| side.value.is_none() && side.origin == Origin::Loaded(Source::Elsewhere);
+    pairs.retain(|pair| pair.iter().all(says_something) && !pair.iter().any(is_vague));
+    // That a value was tested for its sign is little news beside its bound.
+    let tests_sign = |pair: &[Compared; 2]| {
+        pair[0].value.is_none() && pair[1].origin == Origin::Literal && matches!(pair[1].value, Some(-1 | 0))
+    };
+    if !pairs.iter().all(tests_sign) {
+        pairs.retain(|pair| !tests_sign(pair));
+    }
     pairs.dedup();
     pairs.truncate(LISTED);
     pairs
@@ -36,15 +47,39 @@ fn collect(values: &Values<'_>, node: Node, found: &mut Vec<Comparison>, budget:
     let Some(left) = budget.checked_sub(1) else { return };
     *budget = left;
     let op = |node| values.graph.op(node);
-    let is_logic = |node| matches!(op(node), Op::Logic(..) | Op::Select(_)) && values.slice(node).into_iter().any(|part| matches!(op(part), Op::Compare(..)));
+    let is_logic = |node| {
+        matches!(op(node), Op::Logic(..) | Op::Select(_))
+            && values.slice(node).into_iter().any(|part| matches!(op(part), Op::Compare(..)))
+    };
     match op(node) {
         // A comparison of 64 bits goes by the low halves where the high ones are equal.
-        Op::Select([equal, lower, upper]) if let (Op::Compare(highs, Relation::EQUAL), Op::Compare(lows, _), Op::Compare(same, relation)) = (op(equal), op(lower), op(upper)) && same == highs => {
-            found.push(Comparison { node, sides: [0, 1].map(|side| (lows[side], Some(highs[side]))), signed: relation.signed });
+        Op::Select([equal, lower, upper])
+            if let (
+                Op::Compare(highs, Relation::EQUAL),
+                Op::Compare(mut lows, of_lows),
+                Op::Compare(same, relation),
+            ) = (op(equal), op(lower), op(upper))
+                && same == highs =>
+        {
+            // One half can be compared the other way round.
+            if of_lows.less != relation.less {
+                lows.reverse();
+            }
+            found.push(Comparison {
+                node,
+                sides: [0, 1].map(|side| (lows[side], Some(highs[side]))),
+                signed: relation.signed,
+            });
         }
         Op::Compare([flags, Node::ZERO], _) if is_logic(flags) => collect(values, flags, found, budget),
-        Op::Compare(sides, relation) => found.push(Comparison { node, sides: sides.map(|side| (side, None)), signed: relation.signed || relation.less == relation.greater }),
-        Op::Select(parts) | Op::Logic(parts, _) => parts.into_iter().for_each(|part| collect(values, part, found, budget)),
+        Op::Compare(sides, relation) => found.push(Comparison {
+            node,
+            sides: sides.map(|side| (side, None)),
+            signed: relation.signed || relation.less == relation.greater,
+        }),
+        Op::Select(parts) | Op::Logic(parts, _) => {
+            parts.into_iter().for_each(|part| collect(values, part, found, budget))
+        }
         _ => {}
     }
 }
@@ -58,6 +93,8 @@ fn compared(values: &Values<'_>, (low, high): (Node, Option<Node>), signed: bool
     };
     let mut loads = values.slice(low).into_iter().filter(|&part| matches!(values.graph.op(part), Op::Loaded(_)));
     let source = loads.next().filter(|_| value.is_none());
-    let formula = Derivation::of_narrow(values, low).map(|found| found.offset).filter(|formula| formula.value() == value.map(i128::from));
+    let formula = Derivation::of_narrow(values, low)
+        .map(|found| found.offset)
+        .filter(|formula| formula.value() == value.map(i128::from));
     Compared { value, origin: Origin::of(values, source.unwrap_or(low)), formula }
 }

@@ -124,7 +124,6 @@ pub enum AddressFlaw {
     OnlyPageInDoubt,
     InHostMemory,
     SameLostOperands,
-    Wild,
     NotInDump,
     BeyondDriverMemory(Offset),
     FarFromBase(Offset),

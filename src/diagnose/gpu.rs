@@ -96,6 +96,9 @@ pub enum Activity {
 
 impl Activity {
     pub fn is_waiting(self) -> bool {
-        matches!(self, Self::WaitingAtBarrier | Self::WaitingAtClusterBarrier | Self::WaitingAtMbarrier | Self::WaitingForWarp)
+        matches!(
+            self,
+            Self::WaitingAtBarrier | Self::WaitingAtClusterBarrier | Self::WaitingAtMbarrier | Self::WaitingForWarp
+        )
     }
 }

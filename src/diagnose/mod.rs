@@ -22,14 +22,11 @@ mod verdict;
 mod why;
 
 pub use bulk_copy::{BulkCopy, Footprint, Tensor};
+pub use cause::{AbortReason, Assert, BareTrap, Cause, Exception, HostFault, Kind, Panic, Snapshot, Trap};
 pub use certainty::Certainty;
 pub use comparisons::comparisons;
-pub use thread_range::ThreadRange;
-pub use cause::{AbortReason, Assert, BareTrap, Cause, Exception, HostFault, Kind, Panic, Snapshot, Trap};
 pub use debug_info::{debug_info_gap, only_lines};
-pub use evidence::{
-    Access, AccessKind, ActiveLanes, AddressFlaw, Caveat, Evidence, Offset, PartialAddress, Rule,
-};
+pub use evidence::{Access, AccessKind, ActiveLanes, AddressFlaw, Caveat, Evidence, Offset, PartialAddress, Rule};
 pub use gpu::{Activity, Device, Gpu, GpuFinding, GpuGroup, GpuSide};
 pub use gpu_fault::GpuFault;
 pub use leak::{AllocatingFrame, Leak};
@@ -37,6 +34,7 @@ pub use library_kernel::{HostCall, LibraryKernel};
 pub use locks::{Awaited, Blocked, blocked};
 pub use note::{Gap, NoDump, Note};
 pub use python_place::{PythonLink, PythonPlace};
+pub use thread_range::ThreadRange;
 pub use verdict::{Blamed, Verdict};
 pub use why::{Compared, Reason, Why};
 

@@ -9,7 +9,10 @@ pub enum Awaited {
     Mbarrier(u32),
     Named(u32),
     /// A word that threads read again and again, by its offset in shared memory or its global address.
-    Memory { is_shared: bool, address: Option<u64> },
+    Memory {
+        is_shared: bool,
+        address: Option<u64>,
+    },
 }
 
 /// The threads of one block that wait for the same thing.
@@ -68,9 +71,12 @@ impl Stall {
         }
         // __syncthreads mostly just waits for those that are stuck elsewhere.
         self.waits.sort_by_key(|wait| (wait.on == Awaited::Named(0), wait.count(), wait.on));
-        let barrier = |holds: &dyn Fn(&Wait, BarrierState) -> bool| self.waits.iter().position(|wait| wait.state.is_some_and(|state| holds(wait, state)));
+        let barrier = |holds: &dyn Fn(&Wait, BarrierState) -> bool| {
+            self.waits.iter().position(|wait| wait.state.is_some_and(|state| holds(wait, state)))
+        };
         let lacks_bytes = barrier(&|_, state| state.missing_arrivals == 0 && state.missing_bytes != 0);
-        let abandoned = barrier(&|wait, state| wait.signallers == 0 || state.is_exact && wait.signallers < state.missing_arrivals);
+        let abandoned =
+            barrier(&|wait, state| wait.signallers == 0 || state.is_exact && wait.signallers < state.missing_arrivals);
         // Those that have arrived at it have gone on to their next wait. The rest could come only if they were among those.
         let begun = barrier(&|wait, state| {
             let are_elsewhere = self.exited.is_empty() && wait.signallers == state.missing_arrivals;
@@ -83,10 +89,17 @@ impl Stall {
             (begun, StallKind::MissingArrivals),
             ((self.waits.len() > 1).then_some(0), StallKind::Deadlock),
         ];
-        let Some((root, kind)) = choices.into_iter().find_map(|(root, kind)| Some((root?, kind))) else { return Certainty::Unknown };
+        let Some((root, kind)) = choices.into_iter().find_map(|(root, kind)| Some((root?, kind))) else {
+            return Certainty::Unknown;
+        };
         self.waits[..=root].rotate_right(1);
         self.kind = Some(kind);
-        let is_shown = kind == StallKind::MissingBytes || kind == StallKind::MissingArrivals && self.waits[0].signallers == 0;
-        if is_shown && !in_cluster && !self.waits.iter().any(is_polling) { Certainty::Proven } else { Certainty::Inferred }
+        let is_shown =
+            kind == StallKind::MissingBytes || kind == StallKind::MissingArrivals && self.waits[0].signallers == 0;
+        if is_shown && !in_cluster && !self.waits.iter().any(is_polling) {
+            Certainty::Proven
+        } else {
+            Certainty::Inferred
+        }
     }
 }

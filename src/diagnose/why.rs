@@ -14,7 +14,10 @@ pub struct Why {
 pub enum Reason {
     BadAddress(BadAddress),
     /// The address is lost, but the code shows that a loaded index was added to a pointer.
-    LostIndex { pointer: Origin, index: Origin },
+    LostIndex {
+        pointer: Origin,
+        index: Origin,
+    },
     Stall(Stall),
     /// The pairs of values that a failed assert compared.
     Comparisons(Vec<[Compared; 2]>),

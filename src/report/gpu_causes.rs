@@ -68,7 +68,13 @@ pub struct GpuWait {
 }
 
 pub(super) fn copy(copy: &diagnose::BulkCopy) -> BulkCopy {
-    let tensor = |diagnose::Tensor { base, element, dimensions, strides, box_size }| Tensor { base: hex(base), element: element.to_owned(), dimensions, strides, box_size };
+    let tensor = |diagnose::Tensor { base, element, dimensions, strides, box_size }| Tensor {
+        base: hex(base),
+        element: element.to_owned(),
+        dimensions,
+        strides,
+        box_size,
+    };
     BulkCopy {
         writes_global: copy.writes_global,
         bytes: copy.bytes,
@@ -90,7 +96,9 @@ fn wait(wait: &stall::Wait) -> GpuWait {
     let (kind, id, address) = match wait.on {
         Awaited::Mbarrier(offset) => ("mbarrier", None, Some(offset.into())),
         Awaited::Named(id) => ("named_barrier", Some(id), None),
-        Awaited::Memory { is_shared, address } => (if is_shared { "shared_memory" } else { "global_memory" }, None, address),
+        Awaited::Memory { is_shared, address } => {
+            (if is_shared { "shared_memory" } else { "global_memory" }, None, address)
+        }
     };
     GpuWait {
         kind: kind.to_owned(),

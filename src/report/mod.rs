@@ -23,8 +23,8 @@ mod warning;
 mod warnings;
 mod wording;
 
-pub use gpu_causes::{BulkCopy, GpuWait, Tensor};
 pub use crash::{Crash, Excerpt, Gpu, HostCall, LibraryKernel, Place, PythonCall, Why};
+pub use gpu_causes::{BulkCopy, GpuWait, Tensor};
 pub use model::*;
 pub(crate) use secrets::Secrets;
 pub use waits::{Resource, WaitsFor};

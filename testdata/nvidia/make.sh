@@ -1,7 +1,7 @@
 #!/bin/bash
 # Remakes the dumps in OUTDIR, with a log of each program's output. NAMEs limit it to those dumps, and JOBS runs so many at once.
 # Needs an sm_90 GPU with 24 GiB free, nvcc, and the right to write to /src (or $BUILD_DIR), the path that the dumps record.
-# The pair needs a kernel.core_pattern that names a plain file starting with "core".
+# Make `pair` and `host-pointer-light` in separate calls. They need a kernel.core_pattern that names a plain file starting with "core".
 set -euo pipefail
 [ $# -ge 1 ] || { echo "usage: $0 OUTDIR [NAME...]" >&2; exit 2; }
 mkdir -p "$1"
@@ -110,7 +110,6 @@ bulk-overflow-lineinfo-light        tensors-lineinfo  strided
 wait-bytes-lineinfo-shared          barriers-lineinfo bytes,1536
 wait-bytes-lineinfo-light           barriers-lineinfo bytes,1536
 wait-bytes-G-shared                 barriers-G        bytes,1536
-wait-surplus-lineinfo-shared        barriers-lineinfo bytes,768
 wait-quit-lineinfo-shared           barriers-lineinfo quit
 wait-phase-lineinfo-shared          barriers-lineinfo phase
 wait-elsewhere-lineinfo-shared      barriers-lineinfo elsewhere
@@ -130,9 +129,9 @@ index-lineinfo-light                causes-lineinfo   index,1
 below-lineinfo-light                causes-lineinfo   below,1
 below-zeros-lineinfo-light          causes-lineinfo   below,0
 pool-lineinfo-light                 causes-lineinfo   pool,1
-pool-zeros-lineinfo-light           causes-lineinfo   pool,0
 scatter-lineinfo-light              causes-lineinfo   scatter,1
 host-heap-lineinfo-light            causes-lineinfo   heap
+host-pointer-light                  causes-lineinfo   heap
 freed-lineinfo-light                causes-lineinfo   freed,1
 assert-message-lineinfo-light       causes-lineinfo   message
 assert-thread-lineinfo-light        causes-lineinfo   thread
@@ -174,6 +173,10 @@ dump() {
       ulimit -Sc unlimited
       ulimit -Ss 8192
       echo 0x11 >/proc/self/coredump_filter
+    elif [ "$name" = host-pointer-light ]; then
+      # Only the list of mappings is wanted.
+      ulimit -Sc unlimited
+      echo 0 >/proc/self/coredump_filter
     else
       ulimit -Sc 0
     fi
@@ -206,13 +209,8 @@ if [[ $wanted == "  " || $wanted == *" descriptors "* ]]; then
   ./descriptors-plain >"$out/descriptors.tsv"
 fi
 
-# A snapshot of the host beside its GPU dump, as `cudacore run` leaves them.
-if [[ $wanted == "  " || $wanted == *" host-pointer "* ]]; then
-  compile causes-lineinfo
-  cp "${CUDACORE:-$(command -v cudacore)}" cudacore
-  timeout 60 env -i "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}" ./cudacore run --dump-dir dumps -- ./causes-lineinfo heap >"$out/host-pointer.log" 2>&1 || true
-  mkdir -p "$out/host-pointer"
-  find dumps -type f -exec mv {} "$out/host-pointer" \;
+if [ -f "$out/host-pointer-light.nvcudmp" ]; then
+  mv core* "$out/host-pointer.core" || echo "host-pointer-light: no host core" >&2
 fi
 
 if [ -f "$out/pair.nvcudmp" ]; then

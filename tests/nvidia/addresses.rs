@@ -1,7 +1,7 @@
 //! Addresses that are less plainly bad than the real dumps', put into a real warp's registers.
 
 use crate::blame;
-use crate::dump_file::{DumpFile, LANES, PARAMETERS, REGISTERS, WARPS, number, put};
+use crate::dump_file::{DumpFile, LANES, REGISTERS, WARPS, number, put};
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
@@ -12,11 +12,11 @@ const TABLE: u64 = 0x7f87_3be0_0000;
 /// Where the driver puts the first `cudaMallocAsync`.
 const POOL: u64 = 0x3_0200_0000;
 
-/// The blame where the kernel's one parameter is `pointer`, and each lane loads from `address(lane)`.
+/// The blame where each lane loads from `address(lane)`, which it has made from `pointer`.
 fn blame_for(pointer: u64, address: impl Fn(u64) -> u64) -> String {
-    // Its fault is `LDG.E R0, desc[UR4][R4.64]`.
+    // Its fault is `LDG.E R0, desc[UR4][R4.64]`, and R2 and R3 hold the pointer.
     let mut dump = DumpFile::read("global-lineinfo-light");
-    dump.all(PARAMETERS).for_each(|parameters| put(&mut parameters.contents, 0, 8, pointer));
+    dump.all(REGISTERS).for_each(|registers| put(&mut registers.contents, 8, 8, pointer));
     dump.all(REGISTERS).zip(0..).for_each(|(registers, lane)| put(&mut registers.contents, 16, 8, address(lane)));
     blame(&dump.show())
 }
@@ -42,37 +42,31 @@ fn the_one_lane_away_from_the_pointer_is_blamed() {
 #[test]
 fn a_warp_that_runs_off_the_end_is_blamed_from_there_on() {
     assert_eq!(blame_for(TABLE, |lane| TABLE + 2 * MIB - 80 + 4 * lane), "inferred 0/20-31");
-    // Far from the pointer, many lanes above the boundary can as well be the start of another allocation.
-    assert_eq!(blame_for(TABLE, |lane| TABLE + 8 * MIB - 120 + 4 * lane), "inferred 0/30-31");
-    assert_eq!(blame_for(TABLE, |lane| TABLE + 8 * MIB - 4 + 4 * lane), "unknown 0/0-31");
+    assert_eq!(blame_for(TABLE, |lane| TABLE + 8 * MIB - 4 + 4 * lane), "inferred 0/1-31");
 }
 
 #[test]
 fn a_freed_or_host_pointer_is_bad_in_every_lane() {
     for pointer in [TABLE, 0x5607_a1e7_d100] {
-        assert_eq!(blame_for(pointer, |lane| pointer + 4 * lane), "inferred 0/0-31");
+        assert_eq!(blame_for(pointer, |lane| pointer + 4 * lane), "proven 0/0-31");
     }
 }
 
 #[test]
-fn a_gather_from_a_large_table_blames_only_a_clear_outlier() {
-    let spread = |odd: u64| blame_for(TABLE, move |lane| TABLE + if lane == 7 { odd } else { lane * 3 * MIB });
-    assert_eq!(spread(16 * GIB), "inferred 0/7");
-    assert_eq!(spread(200 * MIB), "unknown 0/0-31");
-    // Only lane 0 is beside the pointer, but that does not make the others bad.
-    assert_eq!(blame_for(TABLE, |lane| TABLE + lane * 2 * GIB), "unknown 0/0-31");
+fn on_one_side_of_a_pointer_the_farthest_is_blamed() {
+    assert_eq!(blame_for(TABLE, |lane| TABLE + if lane == 7 { 100 * MIB } else { lane * 3 * MIB }), "inferred 0/7");
+    assert_eq!(blame_for(TABLE, |lane| TABLE - if lane == 7 { 100 * MIB } else { lane * 3 * MIB }), "inferred 0/7");
 }
 
 #[test]
-fn a_lane_deep_in_a_huge_table_is_not_blamed_for_its_distance() {
-    // The kernel follows a pointer in memory, so the code does not show that lane 9 has gone below its start.
+fn with_addresses_on_both_sides_of_a_pointer_either_end_can_be_bad() {
     for table in [TABLE - 40 * GIB, POOL] {
         let address = |lane| match lane {
             7 => table + 30 * GIB,
             9 => table - 100 * MIB,
             _ => table,
         };
-        assert_eq!(blame_for(if table == POOL { TABLE } else { table }, address), "unknown 0/0-31", "{table:#x}");
+        assert_eq!(blame_for(table, address), "unknown 0/9 0/0-8 0/10-31", "{table:#x}");
     }
 }
 
@@ -84,10 +78,10 @@ fn a_null_that_may_not_have_been_used_does_not_hide_the_culprit() {
     for (registers, lane) in dump.all(REGISTERS).zip(0..).skip(1) {
         put(&mut registers.contents, 8, 8, table + if lane == 20 { 8 * GIB } else { 4 * lane });
     }
-    assert_eq!(blame(&dump.show()), "inferred 0/20");
+    assert_eq!(blame(&dump.show()), "proven 0/20");
     // If its result does not show that lane 20 ran the load, no address is evidence.
     put(&mut dump.all(REGISTERS).nth(20).unwrap().contents, 0, 4, (-1f32).to_bits().into());
-    assert_eq!(blame(&dump.show()), "unknown 0/0-31");
+    assert_eq!(blame(&dump.show()), "unknown 0/8-31");
 }
 
 #[test]
@@ -108,22 +102,15 @@ fn a_load_in_a_loop_is_judged_by_its_last_turn() {
 }
 
 #[test]
-fn a_far_pointer_that_most_lanes_share_is_not_held_against_them() {
-    assert_eq!(blame_for(TABLE, |lane| POOL + if lane == 7 { 1 << 40 } else { lane * KIB }), "inferred 0/7");
-    assert_eq!(blame_for(TABLE, |lane| POOL + if lane == 7 { 16 * GIB } else { lane * KIB }), "inferred 0/7");
-    assert_eq!(blame_for(TABLE, |lane| POOL + lane * lane * MIB), "unknown 0/0-31");
-}
-
-#[test]
-fn a_lane_in_a_pool_is_blamed_only_if_no_other_can_be() {
+fn an_address_in_a_pool_is_not_held_to_a_pointer_outside_it() {
     let with_pool = |odd: u64| {
         blame_for(TABLE, move |lane| match lane {
             3 => POOL,
             7 => odd,
-            _ => TABLE,
+            _ => TABLE + lane * KIB,
         })
     };
     assert_eq!(with_pool(0), "proven 0/7");
-    assert_eq!(with_pool(TABLE + 400 * MIB), "inferred 0/7");
-    assert_eq!(with_pool(TABLE), "inferred 0/3");
+    assert_eq!(with_pool(TABLE + 100 * GIB), "inferred 0/7");
+    assert!(with_pool(TABLE - 400 * MIB).starts_with("unknown"));
 }

@@ -94,7 +94,7 @@ fn a_dump_that_is_cut_short_says_so() {
     assert_contains(&refusal, "skip_abort");
     // The last sections are the string tables.
     let report = support::json(&[&"show", &written(&bytes[..bytes.len() - 100]).path()]);
-    assert_eq!((blame(&report), warnings(&report, "truncated").len()), ("inferred 0/41".to_owned(), 1));
+    assert_eq!((blame(&report), warnings(&report, "truncated").len()), ("proven 0/41".to_owned(), 1));
     assert_contains(&warnings(&report, "truncated")[0], "skip_abort");
 }
 

@@ -1,6 +1,7 @@
 //! NVIDIA GPU dumps. `testdata/nvidia/README.md` has the right answers.
 
 mod addresses;
+mod causes;
 mod damage;
 mod devices;
 mod dump_file;
@@ -46,4 +47,27 @@ fn blame(report: &Value) -> String {
     assert_eq!(gpu["thread"], gpu["guilty"][0]["first"]);
     assert_eq!(gpu["block"], gpu[named][0]["block"]);
     format!("{certainty} {}", ranges(&gpu[named])).trim_end().to_owned()
+}
+
+/// Whether the report names the threads in `truth`, such as `2/5 2/7-9`. After a `?` it may name fewer, or only suspects.
+fn is_true_to(report: &Value, truth: &str) -> bool {
+    let found = blame(report);
+    let (certainty, named) = found.split_once(' ').unwrap_or((&found, ""));
+    let Some(truth) = truth.strip_prefix("? ") else { return certainty != "unknown" && named == truth };
+    let threads = |ranges: &str| {
+        let each = |range: &str| {
+            let (block, threads) = range.split_once('/').unwrap();
+            let (first, last) = threads.split_once('-').unwrap_or((threads, threads));
+            Vec::from_iter(
+                (first.parse::<u32>().unwrap()..=last.parse().unwrap()).map(|thread| (block.to_owned(), thread)),
+            )
+        };
+        ranges.split_whitespace().flat_map(each).collect::<std::collections::HashSet<_>>()
+    };
+    let may_have_exited =
+        report["crash"]["gpu"]["evidence"].as_str().is_some_and(|evidence| evidence.contains("exited"));
+    match certainty {
+        "unknown" => named.is_empty() || may_have_exited || !threads(named).is_disjoint(&threads(truth)),
+        _ => threads(named).is_subset(&threads(truth)),
+    }
 }

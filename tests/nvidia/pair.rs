@@ -21,7 +21,7 @@ fn users_thread(report: &Value) -> Vec<String> {
 fn two_files_give_one_report_in_either_order() {
     let report = support::json(&[&"show", &core(), &sample("pair/pair")]);
     assert_eq!(report, support::json(&[&"show", &sample("pair/pair"), &core()]));
-    assert_eq!((blame(&report), frames(blamed(&report))), ("inferred 0/2".to_owned(), vec!["update:11".to_owned()]));
+    assert_eq!((blame(&report), frames(blamed(&report))), ("proven 0/2".to_owned(), vec!["update:11".to_owned()]));
     assert_eq!(report["crash"]["address"], "0x7ffa97e00000");
     assert_eq!(users_thread(&report), ["step:29", "main:40"]);
     assert!(warnings(&report, "unrelated_dumps").is_empty());

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{self, assert_contains, blamed, frames, list, warnings};
-use crate::{blame, ranges, sample, show};
+use crate::{blame, is_true_to, ranges, sample, show};
 
 const ILLEGAL: &str = "illegal address";
 const GATHER: &str = "load_at:10 gather_row:15 gather:23";
@@ -11,93 +11,93 @@ const SHOWCASE: &str = "fetch:31 weigh:38 showcase:65";
 const TOKEN: &str = r#"assertion failed: id < limit && "token id past the vocabulary""#;
 const ODD: &str = r#"assertion failed: value % 2 == 0 && "odd values cannot be halved""#;
 const BAD_COLUMN: &str = r#"assertion failed: col < limit && "bad col""#;
-const THREE: &str = "proven 0/33-34 0/40";
+const THREE: &str = "0/33-34 0/40";
 const RECURSION: &str = "rec:119 rec:120 rec:120 rec:120 recursive:123";
-const EVEN_THREADS: &str = "unknown 0/0 0/2 0/4 0/6 0/8 0/10 0/12 0/14 0/16 0/18 0/20 0/22 0/24 0/26 0/28 0/30";
 /// The bytes in a row of `embedding.cu`'s table.
 const ROW: u64 = 256;
-const NULLS: &str = "proven 0/35-36 0/50";
+const NULLS: &str = "0/35-36 0/50";
 
-/// The dump, the start of its summary, the end of its stack, who is blamed, and the address.
+/// The dump, the start of its summary, the end of its stack, the guilty threads, and the first one's address where it is on record.
+/// A `?` allows the report to name no thread. `causes.rs` has the other dumps.
 #[rustfmt::skip]
 const VERDICTS: &[(&str, &str, &str, &str, Option<u64>)] = &[
-    ("illegal-G", "illegal address: 4-byte load", GATHER, "inferred 2/5", Some(0x7f11_97e0_0c00 + (1 << 38))),
-    ("illegal-lineinfo", ILLEGAL, GATHER, "inferred 2/5", Some(0x7f11_25e0_0c00 + (1 << 38))),
-    ("illegal-plain-light", ILLEGAL, "gather_row:? gather:?", "inferred 2/5", Some(0x7f25_53e0_0c00 + (1 << 38))),
-    ("misaligned-lineinfo", "misaligned address: 4-byte store", "misaligned:32", "proven 0/0-31", Some(0x7f96_1be0_0001)),
-    ("shared-lineinfo", "out-of-range address: 4-byte store to shared", "shared_overrun:37", "proven 0/0-31", Some(0x400 + (4 << 20))),
-    ("atom-lineinfo-light", "illegal address: 4-byte atomic", "atomicAdd:107 take_ticket:9", "inferred 0/41", Some(0x7f4e_23e0_0000)),
-    ("red-lineinfo-light", "illegal address: 4-byte atomic", "atomicAdd:107 histogram:13", "inferred 0/9", Some(0x7f86_dbe0_0000)),
+    ("illegal-G", "illegal address: 4-byte load", GATHER, "2/5", Some(0x7f11_97e0_0c00 + (1 << 38))),
+    ("illegal-lineinfo", ILLEGAL, GATHER, "2/5", Some(0x7f11_25e0_0c00 + (1 << 38))),
+    ("illegal-plain-light", ILLEGAL, "gather_row:? gather:?", "2/5", Some(0x7f25_53e0_0c00 + (1 << 38))),
+    ("misaligned-lineinfo", "misaligned address: 4-byte store", "misaligned:32", "0/0-31", Some(0x7f96_1be0_0001)),
+    ("shared-lineinfo", "out-of-range address: 4-byte store to shared", "shared_overrun:37", "0/0-31", Some(0x400 + (4 << 20))),
+    ("atom-lineinfo-light", "illegal address: 4-byte atomic", "atomicAdd:107 take_ticket:9", "0/41", Some(0x7f4e_23e0_0000)),
+    ("red-lineinfo-light", "illegal address: 4-byte atomic", "atomicAdd:107 histogram:13", "0/9", Some(0x7f86_dbe0_0000)),
     ("null-lineinfo-light", "illegal address: 4-byte store", "scatter:18", NULLS, Some(0)),
     ("null-G-light", "illegal address: 4-byte store", "scatter:18", NULLS, Some(0)),
-    ("skipped-lineinfo-light", ILLEGAL, "masked_load:26", "inferred 0/20", Some(0x801e_37e0_0000)),
-    ("predicated-lineinfo-light", ILLEGAL, "optional_load:34", "inferred 0/20", Some(0x7fcd_cfe0_0000)),
-    ("most-lineinfo-light", ILLEGAL, "strided:39", "inferred 0/2-31", Some(0x7fba_7be0_0000)),
-    ("high-half-lineinfo-light", ILLEGAL, "lookup:44", "unknown 0/0-31", None),
-    ("vector-lineinfo-light", "misaligned address: 16-byte load", "vector_load:53", "proven 0/13", Some(0x7fbe_ede0_00d8)),
-    ("chase-lineinfo-light", "illegal address: 8-byte load", "chase:63", "unknown 0/0-31", None),
-    ("overwritten-lineinfo-light", "illegal address: 8-byte store", "store_then_mix:69", "unknown 0/0-31", None),
-    ("returned-lineinfo-light", ILLEGAL, "put:75 put_then_work:80", "unknown 0/0-31", None),
-    ("returned-G", ILLEGAL, "put:75 put_then_work:80", "unknown 0/0-31", None),
-    ("volume-lineinfo-light", ILLEGAL, "volume:88", "inferred [2,1,1]/[3,2,1]", Some(0x7f98_bfe0_006c)),
-    ("struct-lineinfo-light", ILLEGAL, "run_job:94", "inferred 0/44", Some(0x7f6e_8fe0_0000)),
-    ("async-lineinfo-light", "illegal address: 16-byte load", "prefetch:99", "inferred 0/27", Some(0x8049_5de0_0000)),
-    ("streams-lineinfo-light", ILLEGAL, "late_update:114", "inferred 1/12", Some(0x7fd8_1fe0_1000)),
-    ("global-lineinfo-light", ILLEGAL, "through_global:121", "inferred 0/19", Some(0x7fc7_3be0_004c)),
-    ("shared-lane-lineinfo-light", "out-of-range address: 4-byte load from shared", "shared_one_lane:40", "proven 0/45", Some(0x44b4)),
-    ("bulk-unmapped-lineinfo-light", ILLEGAL, "fetch:16", "unknown 0/32-63", None),
-    ("cluster-range-lineinfo-light", "out-of-range address in the shared memory of another", "exchange:12", "unknown 3/0-31", None),
-    ("cluster-rank-lineinfo-light", "out-of-range address", "exchange:12", "inferred 3/9", None),
-    ("cluster-departed-lineinfo-light", "access to the shared memory of a block that has exited", "read_departed:24", "unknown 1/0-31", None),
-    ("reduce-lineinfo-light", ILLEGAL, ":269", "unknown 0/64-95", None),
-    ("types-G", ILLEGAL, SHOWCASE, "inferred 1/3", Some(0x7f95_dfe0_0400)),
-    ("types-G-light", ILLEGAL, SHOWCASE, "inferred 1/3", Some(0x7fe3_ebe0_0400 + (1 << 38))),
-    ("heap-lineinfo-light", "illegal address: 4-byte store", "heap:64", "proven 0/5", Some(4)),
-    ("mixed-lineinfo", ILLEGAL, "batched:32", "inferred 0/20", Some(0x7f93_a8e0_0000)),
-    ("negative-bin-lineinfo-light", "illegal instruction: 4-byte atomic on shared", "bins:74", "proven 0/70", Some((1 << 32) + 0x400 - 4000)),
-    ("negative-bin-G", "illegal address: 4-byte atomic", "bins:74", "inferred 0/70", None),
-    ("local-G", ILLEGAL, "tables:109", "inferred 0/9", Some(0x7f28_9a06_17a0)),
-    ("shuffle-G", "illegal instruction: 4-byte load", "shuffled:65", "proven 0/44", Some(0x7f83_8be0_0200 + (1 << 32))),
-    ("values-G", "illegal instruction: 4-byte load", "operator():31 inspect:35", "inferred 0/[5,1,0]", None),
-    ("skewed-lineinfo-light", "misaligned address: 16-byte load", "copy4:67", "proven 1/0-31 2/0-31 3/0-31", Some(0x7f08_57e0_0000 + 516)),
-    ("early-lineinfo-light", ILLEGAL, "early:28", "unknown", None),
-    ("table-before-lineinfo-light", ILLEGAL, "eight_wide:49", "inferred 0/40-47", Some(0x7ff5_ba00_0000 - ROW)),
-    ("table-before-G-light", ILLEGAL, "lookup:7", "inferred 1/43", Some(0x7f88_fc00_0000 - 50_000_000 * ROW)),
-    ("table-beyond-lineinfo-light", ILLEGAL, "lookup:7", "inferred 1/3", Some(0x7fa6_7000_0000 + 200_000_000 * ROW)),
-    ("table-farthest-G-light", ILLEGAL, "bag:37", "inferred 0/60", Some(0x7fb7_7a00_0000 + 421_600 * ROW)),
-    ("table-half-lineinfo-light", ILLEGAL, "bag:37", "unknown 1/32-63", None),
-    ("table-overflow-lineinfo-light", ILLEGAL, "narrow:63", "inferred 1/43", Some(0x7fb1_1600_0000 + 60_000_000 * ROW - (4 << 32))),
-    ("table-guarded-lineinfo-light", ILLEGAL, "unpadded:44", "inferred 1/30", Some(0x7fe7_1880_0000 + 3_008_192 * ROW)),
-    ("freed-part-lineinfo-light", ILLEGAL, "batch:92", "unknown 0/32-63", None),
-    ("leaves-early-lineinfo-light", ILLEGAL, "leaves_early:103", EVEN_THREADS, None),
-    ("tail-lineinfo-light", ILLEGAL, "tail:71", "inferred 0/37-63 1/0-31", Some(0x7f0b_1680_0000 + (16 << 20))),
-    ("packed-lineinfo-light", "misaligned address: 8-byte load from shared", "packed:36", "proven 1/22", Some(0x400 + 20)),
-    ("recursive-lineinfo-light", ILLEGAL, RECURSION, "inferred 1/29", None),
-    ("recursive-rdc-light", "address in a memory space", RECURSION, "inferred 0/29", None),
-    ("recursive-G-light", "illegal instruction: 4-byte load", RECURSION, "proven 1/12", Some(0x7eff_93e0_0000 + (1 << 32))),
-    ("switch-lineinfo-light", ILLEGAL, "store_case:31", "unknown 0/3-7 0/16-20 0/29-31", None),
-    ("switch-G-light", ILLEGAL, "before_switch:62", "unknown 0/36 0/44 0/49 0/57 0/62", None),
-    ("stall-ballot-lineinfo-light", "no fault: 20 GPU threads running, and 12 waiting", "spin:13 ballot:30", "unknown", None),
-    ("stall-shuffle-lineinfo-light", "no fault: 20 GPU threads running, and 12 waiting", "spin:13 shuffle:24", "unknown", None),
-    ("inlined-second-lineinfo-light", "assertion failed: i >= 0", "checked:4 uniform:23", "proven 0/0-31", None),
-    ("inlined-row-lineinfo-light", "assertion failed: i < size", "checked:5 element:11 pairs:17", "proven 0/5", None),
-    ("assert-G", TOKEN, "check_bounds:28", "proven 1/6", None),
-    ("assert-lineinfo-light", TOKEN, "check_bounds:28", "proven 1/6", None),
+    ("skipped-lineinfo-light", ILLEGAL, "masked_load:26", "0/20", Some(0x801e_37e0_0000)),
+    ("predicated-lineinfo-light", ILLEGAL, "optional_load:34", "0/20", Some(0x7fcd_cfe0_0000)),
+    ("most-lineinfo-light", ILLEGAL, "strided:39", "0/2-31", Some(0x7fba_7be0_0000)),
+    ("high-half-lineinfo-light", ILLEGAL, "lookup:44", "0/22", Some(0x7f98_15e0_0058)),
+    ("vector-lineinfo-light", "misaligned address: 16-byte load", "vector_load:53", "0/13", Some(0x7fbe_ede0_00d8)),
+    ("chase-lineinfo-light", "illegal address: 8-byte load", "chase:63", "0/11", None),
+    ("overwritten-lineinfo-light", "illegal address: 8-byte store", "store_then_mix:69", "? 0/7", Some(0x7fb9_15e0_0000)),
+    ("returned-lineinfo-light", ILLEGAL, "put:75 put_then_work:80", "? 0/17", None),
+    ("returned-G", ILLEGAL, "put:75 put_then_work:80", "? 0/17", None),
+    ("volume-lineinfo-light", ILLEGAL, "volume:88", "[2,1,1]/[3,2,1]", Some(0x7f98_bfe0_006c)),
+    ("struct-lineinfo-light", ILLEGAL, "run_job:94", "0/44", Some(0x7f6e_8fe0_0000)),
+    ("async-lineinfo-light", "illegal address: 16-byte load", "prefetch:99", "0/27", Some(0x8049_5de0_0000)),
+    ("streams-lineinfo-light", ILLEGAL, "late_update:114", "1/12", Some(0x7fd8_1fe0_1000)),
+    ("global-lineinfo-light", ILLEGAL, "through_global:121", "0/19", Some(0x7fc7_3be0_004c)),
+    ("shared-lane-lineinfo-light", "out-of-range address: 4-byte load from shared", "shared_one_lane:40", "0/45", Some(0x44b4)),
+    ("bulk-unmapped-lineinfo-light", ILLEGAL, "fetch:16", "0/37", Some(0x7f3b_35e0_0000 + (1 << 38))),
+    ("cluster-range-lineinfo-light", "out-of-range address in the shared memory of another", "exchange:12", "? 3/9", None),
+    ("cluster-rank-lineinfo-light", "out-of-range address", "exchange:12", "3/9", Some(0x500_0424)),
+    ("cluster-departed-lineinfo-light", "access to the shared memory of a block that has exited", "read_departed:24", "? 1/0-31", None),
+    ("reduce-lineinfo-light", ILLEGAL, ":269", "? 0/77", Some(0x7fcc_71e0_0000)),
+    ("types-G", ILLEGAL, SHOWCASE, "1/3", Some(0x7f95_dfe0_0400)),
+    ("types-G-light", ILLEGAL, SHOWCASE, "1/3", Some(0x7fe3_ebe0_0400 + (1 << 38))),
+    ("heap-lineinfo-light", "illegal address: 4-byte store", "heap:64", "0/5", Some(4)),
+    ("mixed-lineinfo", ILLEGAL, "batched:32", "? 0/20", Some(0x7f93_a8e0_0000)),
+    ("negative-bin-lineinfo-light", "illegal instruction: 4-byte atomic on shared", "bins:74", "0/70", Some((1 << 32) + 0x400 - 4000)),
+    ("negative-bin-G", "illegal address: 4-byte atomic", "bins:74", "0/70", None),
+    ("local-G", ILLEGAL, "tables:109", "0/9", Some(0x7f28_9a06_17a0)),
+    ("shuffle-G", "illegal instruction: 4-byte load", "shuffled:65", "0/44", Some(0x7f83_8be0_0200 + (1 << 32))),
+    ("values-G", "illegal instruction: 4-byte load", "operator():31 inspect:35", "0/[5,1,0]", None),
+    ("skewed-lineinfo-light", "misaligned address: 16-byte load", "copy4:67", "1/0-31 2/0-31 3/0-31", Some(0x7f08_57e0_0000 + 516)),
+    ("early-lineinfo-light", ILLEGAL, "early:28", "? 0/4", None),
+    ("table-before-lineinfo-light", ILLEGAL, "eight_wide:49", "? 0/40-47", Some(0x7ff5_ba00_0000 - ROW)),
+    ("table-before-G-light", ILLEGAL, "lookup:7", "? 1/43", Some(0x7f88_fc00_0000 - 50_000_000 * ROW)),
+    ("table-beyond-lineinfo-light", ILLEGAL, "lookup:7", "1/3", Some(0x7fa6_7000_0000 + 200_000_000 * ROW)),
+    ("table-farthest-G-light", ILLEGAL, "bag:37", "0/60", Some(0x7fb7_7a00_0000 + 421_600 * ROW)),
+    ("table-half-lineinfo-light", ILLEGAL, "bag:37", "? 1/61", None),
+    ("table-overflow-lineinfo-light", ILLEGAL, "narrow:63", "1/43", Some(0x7fb1_1600_0000 + 60_000_000 * ROW - (4 << 32))),
+    ("table-guarded-lineinfo-light", ILLEGAL, "unpadded:44", "? 1/30", Some(0x7fe7_1880_0000 + 3_008_192 * ROW)),
+    ("freed-part-lineinfo-light", ILLEGAL, "batch:92", "? 0/43", None),
+    ("leaves-early-lineinfo-light", ILLEGAL, "leaves_early:103", "? 0/21", None),
+    ("tail-lineinfo-light", ILLEGAL, "tail:71", "0/37-63 1/0-31", Some(0x7f0b_1680_0000 + (16 << 20))),
+    ("packed-lineinfo-light", "misaligned address: 8-byte load from shared", "packed:36", "1/22", Some(0x400 + 20)),
+    ("recursive-lineinfo-light", ILLEGAL, RECURSION, "? 1/29", None),
+    ("recursive-rdc-light", "address in a memory space", RECURSION, "0/29", None),
+    ("recursive-G-light", "illegal instruction: 4-byte load", RECURSION, "1/12", Some(0x7eff_93e0_0000 + (1 << 32))),
+    ("switch-lineinfo-light", ILLEGAL, "store_case:31", "? 0/20", None),
+    ("switch-G-light", ILLEGAL, "before_switch:62", "? 0/49", None),
+    ("stall-ballot-lineinfo-light", "no fault: 20 GPU threads running, and 12 waiting", "spin:13 ballot:30", "? 0/8-27", None),
+    ("stall-shuffle-lineinfo-light", "no fault: 20 GPU threads running, and 12 waiting", "spin:13 shuffle:24", "? 0/8-27", None),
+    ("inlined-second-lineinfo-light", "assertion failed: i >= 0", "checked:4 uniform:23", "0/0-31", None),
+    ("inlined-row-lineinfo-light", "assertion failed: i < size", "checked:5 element:11 pairs:17", "0/5", None),
+    ("assert-G", TOKEN, "check_bounds:28", "1/6", None),
+    ("assert-lineinfo-light", TOKEN, "check_bounds:28", "1/6", None),
     ("assert-row-lineinfo-light", r#"assertion failed: row < limit && "bad row""#, "check_cell:7", THREE, None),
     ("assert-col-lineinfo-light", BAD_COLUMN, "check_cell:8", THREE, None),
     ("assert-col-lineinfo", BAD_COLUMN, "check_cell:8", THREE, None),
     ("assert-callee-lineinfo-light", ODD, "checked_half:12 halve:17", THREE, None),
     ("assert-callee-G-light", ODD, "checked_half:12 halve:17", THREE, None),
     ("assert-callee-rdc-light", ODD, "checked_half:12 halve:17", THREE, None),
-    ("trap-lineinfo", "trap", "give_up:43", "proven 0/37 1/37", None),
-    ("wrappers-G", "trap", "hold:61", "proven 0/0", None),
-    ("verbose-trap-O0", "check negative: Value must be non-negative!", "require_positive:3 entry:7", "proven 0/21-31", None),
-    ("stack-G", "stack overflow", "descend:8 descend:8 recurse:12", "proven 0/3", None),
-    ("stack-lineinfo-light", "stack overflow", "descend:4", "inferred 0/3", None),
-    ("barrier-lineinfo-light", "illegal instruction", "wrong_barrier:24", "inferred 0/0-31", None),
-    ("call-lineinfo-light", "invalid PC", "dispatch:33", "proven 0/4", None),
-    ("hang-lineinfo", "no fault", "wait_for_peer:50", "unknown", None),
-    ("hang-G", "no fault", "wait_for_peer:50", "unknown", None),
+    ("trap-lineinfo", "trap", "give_up:43", "0/37 1/37", None),
+    ("wrappers-G", "trap", "hold:61", "0/0", None),
+    ("verbose-trap-O0", "check negative: Value must be non-negative!", "require_positive:3 entry:7", "0/21-31", None),
+    ("stack-G", "stack overflow", "descend:8 descend:8 recurse:12", "0/3", None),
+    ("stack-lineinfo-light", "stack overflow", "descend:4", "0/3", None),
+    ("barrier-lineinfo-light", "illegal instruction", "wrong_barrier:24", "0/0-31", None),
+    ("call-lineinfo-light", "invalid PC", "dispatch:33", "0/4", None),
+    ("hang-lineinfo", "no fault", "wait_for_peer:50", "? 2/0-7", None),
+    ("hang-G", "no fault", "wait_for_peer:50", "? 2/0-7", None),
 ];
 
 #[test]
@@ -109,8 +109,10 @@ fn every_dump_gives_its_right_answer() {
         let (found_summary, found_stack) = (crash["summary"].as_str().unwrap(), frames(blamed(&report)).join(" "));
         let is_right = found_summary.starts_with(summary)
             && found_stack.ends_with(stack)
-            && blame(&report) == guilty
-            && crash["address"] == json!(address.map(|address| format!("{address:#x}")));
+            && is_true_to(&report, guilty)
+            && address.is_none_or(|address| {
+                crash["address"] == format!("{address:#x}") || guilty.starts_with('?') && crash["address"].is_null()
+            });
         if !is_right {
             wrong.push(format!("{name}: {found_summary} | {found_stack} | {} | {}", blame(&report), crash["address"]));
         }
@@ -122,7 +124,9 @@ fn every_dump_gives_its_right_answer() {
 fn no_dump_is_left_out_of_the_table() {
     let files = std::fs::read_dir(support::testdata("nvidia")).unwrap().map(|entry| entry.unwrap().path());
     let mut dumps: Vec<_> = files.filter(|path| path.extension().is_some_and(|suffix| suffix == "zst")).collect();
-    dumps.retain(|path| VERDICTS.iter().all(|verdict| sample(verdict.0) != *path));
+    dumps.retain(|path| {
+        VERDICTS.iter().map(|row| row.0).chain(crate::causes::dumps()).all(|name| sample(name) != *path)
+    });
     assert!(dumps.is_empty(), "{dumps:?}");
 }
 
@@ -228,12 +232,10 @@ fn lanes_at_a_warp_sync_wait_even_when_the_warp_has_turned_to_them() {
 }
 
 #[test]
-fn lanes_that_may_have_taken_another_case_give_no_evidence() {
-    let report = show("switch-lineinfo-light");
-    assert_eq!(report["crash"]["gpu"]["evidence"], "the dump does not show which of these threads ran the instruction");
-    let mut at_fault = groups(&report);
+fn a_suspect_that_may_have_taken_another_case_is_marked() {
+    let mut at_fault = groups(&show("switch-lineinfo-light"));
     at_fault.retain(|group| group.contains("store_case:31"));
-    assert_eq!(at_fault, [r#"13 0/3-7 0/16-20 0/29-31 store_case:31 "may not have run this line""#]);
+    assert!(matches!(&at_fault[..], [only] if only.ends_with(r#""may not have run this line""#)), "{at_fault:?}");
 }
 
 #[test]

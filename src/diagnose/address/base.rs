@@ -23,6 +23,8 @@ pub enum Origin {
     Descriptor,
     /// What a loop has added so far.
     Advance,
+    /// A 32-bit sum or product whose operands are lost.
+    Overwritten,
     Computed,
 }
 
@@ -77,7 +79,8 @@ impl Source {
         let element = || {
             let base = Base::of(values, load.address[1])?;
             let (offset, width) = (address.wrapping_sub(base.value?) as i64, i64::from(load.width));
-            (offset % width == 0 && width <= 8).then_some(Self::Element(values.argument(base.nodes[0])?, Some(offset / width)))
+            (offset % width == 0 && width <= 8)
+                .then_some(Self::Element(values.argument(base.nodes[0])?, Some(offset / width)))
         };
         element().unwrap_or(Self::Global(address.wrapping_add(4 * u64::from(load.word))))
     }
@@ -142,7 +145,9 @@ impl Trace<'_> {
     fn among_terms(&mut self, terms: &[Node]) -> Option<Pointers> {
         let mut found: Vec<_> = terms.iter().filter_map(|&term| self.pointers(term)).collect();
         if found.len() > 1 {
-            let is_pointer = |&nodes: &[Node; 2]| self.values.pair(nodes).is_some_and(|value| (SURELY_A_POINTER..LIMIT).contains(&value));
+            let is_pointer = |&nodes: &[Node; 2]| {
+                self.values.pair(nodes).is_some_and(|value| (SURELY_A_POINTER..LIMIT).contains(&value))
+            };
             found.retain(|pointers| pointers.iter().all(is_pointer));
         }
         found.pop().filter(|_| found.is_empty())

@@ -74,7 +74,10 @@ fn scaled(tree: Option<&Tree>, values: &Values<'_>, offset: i128) -> Expression 
         _ => None,
     });
     match size.map(i128::from).filter(|&size| size > 1 && offset % size == 0) {
-        Some(size) => Expression::product(Expression::Number(offset / size, Origin::Computed), Expression::Number(size, Origin::Literal)),
+        Some(size) => Expression::product(
+            Expression::Number(offset / size, Origin::Computed),
+            Expression::Number(size, Origin::Literal),
+        ),
         None => Expression::Number(offset, Origin::Computed),
     }
 }
@@ -117,11 +120,16 @@ impl Tree {
         match &self.shape {
             Shape::Leaf if self.node == pointer => Some(Self::fixed(0, Origin::Literal)),
             Shape::Sum(terms) => {
-                let (index, rest) = terms.iter().enumerate().find_map(|(index, term)| Some((index, term.without(pointer)?)))?;
+                let (index, rest) =
+                    terms.iter().enumerate().find_map(|(index, term)| Some((index, term.without(pointer)?)))?;
                 let mut terms = terms.clone();
                 terms[index] = rest;
                 terms.retain(|term| !matches!(term.shape, Shape::Fixed(0, _)));
-                Some(if terms.len() == 1 { terms.swap_remove(0) } else { Self { node: Node::ZERO, shape: Shape::Sum(terms) } })
+                Some(if terms.len() == 1 {
+                    terms.swap_remove(0)
+                } else {
+                    Self { node: Node::ZERO, shape: Shape::Sum(terms) }
+                })
             }
             _ => None,
         }
@@ -180,9 +188,15 @@ impl<'a> Slice<'a> {
     }
 
     fn expression(&self, tree: &Tree, reading: Reading) -> Option<Expression> {
-        let all = |children: &[Tree]| children.iter().map(|child| self.expression(child, reading)).collect::<Option<Vec<_>>>();
+        let all = |children: &[Tree]| {
+            children.iter().map(|child| self.expression(child, reading)).collect::<Option<Vec<_>>>()
+        };
         let whole = match &tree.shape {
-            Shape::Leaf => Expression::Number(self.number(tree.node, reading.signed)?, Origin::of(self.values, tree.node)),
+            Shape::Leaf => {
+                let is_arithmetic = matches!(self.values.graph.op(tree.node), Op::Add(_) | Op::Multiply(_));
+                let origin = if is_arithmetic { Origin::Overwritten } else { Origin::of(self.values, tree.node) };
+                Expression::Number(self.number(tree.node, reading.signed)?, origin)
+            }
             Shape::Fixed(value, origin) => Expression::Number(*value, origin.clone()),
             Shape::Sum(terms) => Expression::sum(all(terms)?),
             Shape::Product(factors) => all(factors)?.into_iter().reduce(Expression::product)?,
@@ -200,18 +214,24 @@ impl<'a> Slice<'a> {
         }
         let parts = tree.parts().into_iter().filter(|part| !part.children().is_empty() && part.node != Node::ZERO);
         let cuts = parts.flat_map(|part| [(part, true), (part, false)]);
-        let mut cuts = cuts.filter(|&(part, signed)| fitting(Reading { signed, cut: Some((part.node, signed)) }).is_some());
+        let mut cuts =
+            cuts.filter(|&(part, signed)| fitting(Reading { signed, cut: Some((part.node, signed)) }).is_some());
         let (innermost, signed) = cuts.next()?;
         // What is added to the part that overflowed is mostly added in 32 bits too.
         let widen = |part: &'_ Tree, (outer, _): (&Tree, bool)| {
             matches!(outer.shape, Shape::Sum(_)) && outer.children().iter().any(|child| child.node == part.node)
         };
-        let part = cuts.filter(|cut| cut.1 == signed).fold(innermost, |part, cut| if widen(part, cut) { cut.0 } else { part });
+        let part =
+            cuts.filter(|cut| cut.1 == signed).fold(innermost, |part, cut| if widen(part, cut) { cut.0 } else { part });
         // An unsigned operand with its top bit set was meant to be negative, if that makes the result smaller.
         let readings = [signed, true].into_iter().filter_map(|as_signed| {
             let formula = fitting(Reading { signed: as_signed, cut: Some((part.node, signed)) })?;
             let uncut = Reading { signed: as_signed, cut: None };
-            let wrap = Wrap { signed, part: self.expression(part, uncut)?, meant_offset: self.expression(tree, uncut)?.value()? };
+            let wrap = Wrap {
+                signed,
+                part: self.expression(part, uncut)?,
+                meant_offset: self.expression(tree, uncut)?.value()?,
+            };
             Some((formula, Some(wrap)))
         });
         readings.min_by_key(|(_, wrap)| wrap.as_ref().map(|wrap| wrap.meant_offset.unsigned_abs()))
@@ -229,7 +249,8 @@ impl<'a> Slice<'a> {
             let high = self.high_half(part.node).map(|high| (high, (value >> 32) as u32));
             let words = Vec::from_iter([(part.node, value as u32)].into_iter().chain(high));
             let gives_address = |words: &[(Node, u32)]| {
-                self.nodes.map(|half| self.values.supposing(half, words)) == [Some(address as u32), Some((address >> 32) as u32)]
+                self.nodes.map(|half| self.values.supposing(half, words))
+                    == [Some(address as u32), Some((address >> 32) as u32)]
             };
             // A 32-bit product loses the top bit of its operand, and then several values give this address.
             let mut rival = words.clone();

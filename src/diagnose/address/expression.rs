@@ -8,7 +8,10 @@ pub enum Expression {
     Sum(Vec<Expression>),
     Product(Box<[Expression; 2]>),
     /// Only 32 bits of the inner value were kept.
-    Narrowed { signed: bool, inner: Box<Expression> },
+    Narrowed {
+        signed: bool,
+        inner: Box<Expression>,
+    },
 }
 
 impl Expression {

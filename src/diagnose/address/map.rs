@@ -12,16 +12,14 @@ pub const NULL_PAGE: u64 = 1 << 16;
 pub const LIMIT: u64 = 1 << 57;
 /// Device memory is mapped in pages of this size.
 pub const PAGE: u64 = 2 << 20;
-/// Hardly any allocation is this large.
-pub const FAR: u64 = 128 << 30;
+/// No GPU has this much memory.
+pub const FAR: u64 = 512 << 30;
 /// Linux gives a process no address from here on unless it asks for one, which a GPU's driver does not.
 const USUAL_LIMIT: u64 = 1 << 47;
 /// The device heap and stream-ordered pools lie here, far below everything else.
 const POOLS: Range<u64> = 8 << 30..1 << 40;
 /// Where Linux loads a position-independent program, with its heap.
 const PROGRAM: Range<u64> = 0x5500_0000_0000..0x6600_0000_0000;
-/// All the mappings that the kernel places by itself lie closer together than this.
-const MAPPING_SPAN: u64 = 4 << 40;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Zone {
@@ -89,23 +87,29 @@ impl<'p> AddressMap<'p> {
         if !region.writable || last >= region.range().end.0 || file.is_some_and(|path| path.starts_with("/dev")) {
             return None;
         }
-        Some(Zone::Host(file.map_or(HostMemory::Anonymous, |path| HostMemory::File(crate::symbols::paths::file_name(path)))))
+        Some(Zone::Host(
+            file.map_or(HostMemory::Anonymous, |path| HostMemory::File(crate::symbols::paths::file_name(path))),
+        ))
     }
 
     /// The run of saved memory that has this address, as far as it goes on.
     fn saved_around(&self, address: u64) -> Option<Range<u64>> {
         let index = self.saved.partition_point(|range| range.start <= address).checked_sub(1)?;
-        let end = self.saved[index..].iter().try_fold(self.saved[index].start, |end, next| if next.start == end { Ok(next.end) } else { Err(end) });
+        let end = self.saved[index..]
+            .iter()
+            .try_fold(self.saved[index].start, |end, next| if next.start == end { Ok(next.end) } else { Err(end) });
         Some(self.saved[index].start..end.unwrap_or_else(|end| end)).filter(|run| run.contains(&address))
     }
 
     /// Whether a full dump shows that the memory at `base` ends before it reaches these addresses.
     pub fn has_gap(&self, base: u64, addresses: &RangeInclusive<u64>) -> bool {
-        self.saved_around(base).is_some() && self.saved.iter().all(|saved| saved.end <= *addresses.start() || *addresses.end() < saved.start)
+        self.saved_around(base).is_some()
+            && self.saved.iter().all(|saved| saved.end <= *addresses.start() || *addresses.end() < saved.start)
     }
 
     pub fn has_fence(&self, base: u64, addresses: &RangeInclusive<u64>) -> bool {
-        let is_between = |&fence: &u64| base < fence && fence <= *addresses.start() || *addresses.end() < fence && fence <= base;
+        let is_between =
+            |&fence: &u64| base < fence && fence <= *addresses.start() || *addresses.end() < fence && fence <= base;
         self.fences.iter().any(is_between)
     }
 
@@ -113,13 +117,6 @@ impl<'p> AddressMap<'p> {
     pub fn is_out_of_reach(&self, base: u64, address: u64) -> bool {
         let here = address..=address;
         address.abs_diff(base) >= FAR || self.has_fence(base, &here) || self.has_gap(base, &here)
-    }
-
-    /// Whether they lie where neither the kernel nor the driver puts anything unasked.
-    pub fn is_wild(&self, addresses: &RangeInclusive<u64>) -> bool {
-        let (first, last) = (*addresses.start(), *addresses.end());
-        let meets = |range: Range<u64>| first < range.end && range.start <= last;
-        !meets(0..POOLS.end) && !meets(PROGRAM) && !meets(self.code.saturating_sub(MAPPING_SPAN)..self.code.saturating_add(MAPPING_SPAN))
     }
 
     pub fn has_host_core(&self) -> bool {
@@ -132,6 +129,6 @@ impl<'p> AddressMap<'p> {
 
     /// With no host core, only the address can say so.
     pub fn looks_like_host_heap(&self, address: u64) -> bool {
-        PROGRAM.contains(&address) && self.code >= PROGRAM.end + MAPPING_SPAN
+        PROGRAM.contains(&address) && self.code >= PROGRAM.end
     }
 }

@@ -2,7 +2,7 @@
 
 use super::base::Origin;
 use super::derivation::Derivation;
-use super::map::{AddressMap, FAR, HostMemory, LIMIT, NULL_PAGE, PAGE, Zone};
+use super::map::{AddressMap, FAR, HostMemory, NULL_PAGE, PAGE, Zone};
 use crate::address::Space;
 use crate::diagnose::Certainty;
 
@@ -50,7 +50,12 @@ pub struct Circumstances {
 
 impl BadAddress {
     /// For a global address that is known to be bad.
-    pub fn unmapped(address: u64, derivation: Derivation, map: &AddressMap<'_>, others: Circumstances) -> (Self, Certainty) {
+    pub fn unmapped(
+        address: u64,
+        derivation: Derivation,
+        map: &AddressMap<'_>,
+        others: Circumstances,
+    ) -> (Self, Certainty) {
         let (mistake, certainty) = mistake(address, &derivation, map, others);
         (Self { mistake, address, derivation }, certainty)
     }
@@ -78,9 +83,10 @@ fn mistake(address: u64, derivation: &Derivation, map: &AddressMap<'_>, others: 
             (Mistake::HostPointer(Some(memory)), Inferred)
         }
         Zone::Unknown if base_faulted && map.looks_like_host_heap(base) => (Mistake::HostPointer(None), Inferred),
-        Zone::Unmapped => (Mistake::BadPointer { may_be_host: base < LIMIT && !map.is_wild(&(base..=base)) && !map.has_host_core() }, Proven),
-        Zone::Unknown if base_faulted => (Mistake::BadPointer { may_be_host: !map.has_host_core() && !map.is_in_pool(base) }, Inferred),
-        _ if map.is_wild(&(base..=base)) => (Mistake::BadPointer { may_be_host: false }, Inferred),
+        Zone::Unmapped => (Mistake::BadPointer { may_be_host: false }, Proven),
+        Zone::Unknown if base_faulted => {
+            (Mistake::BadPointer { may_be_host: !map.has_host_core() && !map.is_in_pool(base) }, Inferred)
+        }
         _ if is_plausible_overflow(derivation) => (Mistake::Overflow, Proven),
         _ if (address.wrapping_sub(base) as i64) < 0 => (Mistake::BeforeStart, Inferred),
         Zone::Mapped => (Mistake::PastEnd, Inferred),
@@ -91,5 +97,5 @@ fn mistake(address: u64, derivation: &Derivation, map: &AddressMap<'_>, others: 
 
 /// An index that would be beyond any allocation even with 64 bits is wrong in itself.
 fn is_plausible_overflow(derivation: &Derivation) -> bool {
-    derivation.wrap.as_ref().is_some_and(|wrap| wrap.meant_offset.unsigned_abs() < u128::from(2 * FAR))
+    derivation.wrap.as_ref().is_some_and(|wrap| wrap.meant_offset.unsigned_abs() < u128::from(FAR))
 }

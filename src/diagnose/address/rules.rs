@@ -48,13 +48,30 @@ pub struct Accusation {
 type Open<'a> = [(usize, &'a Suspect)];
 type Rule = fn(&WarpAccess<'_>, &Open<'_>) -> Option<Accusation>;
 
-const RULES: [Rule; 11] =
-    [only_page_left, same_lost_operands, unmapped, null_base, host_mapping, past_saved_memory, beyond_driver_memory, far_from_base, wild, overflowed, farthest_from_base];
+const RULES: [Rule; 10] = [
+    only_page_left,
+    same_lost_operands,
+    unmapped,
+    null_base,
+    host_mapping,
+    past_saved_memory,
+    beyond_driver_memory,
+    far_from_base,
+    overflowed,
+    farthest_from_base,
+];
 
 impl WarpAccess<'_> {
     pub fn accuse(&self) -> Option<Accusation> {
         let open = self.open();
-        RULES.iter().find_map(|rule| rule(self, &open))
+        let mut found = RULES.iter().filter_map(|rule| rule(self, &open));
+        let first = found.next()?;
+        // A later rule may reach the same lanes and more, as where only the farthest are provably bad.
+        let has_first =
+            |other: &Accusation| first.lanes.iter().all(|lane| other.lanes.iter().any(|same| same.0 == lane.0));
+        let wider = (first.lanes.len() < open.len())
+            .then(|| found.find(|other| other.lanes.len() > first.lanes.len() && has_first(other)));
+        Some(wider.flatten().unwrap_or(first))
     }
 
     /// The lanes that are not cleared, and how many of them at the front have the oddest addresses.
@@ -65,17 +82,29 @@ impl WarpAccess<'_> {
         let middle = starts.get(starts.len() / 2).copied().unwrap_or(0);
         // An index is seldom meant to be negative.
         let oddness = |lane: &Suspect| {
-            (lane.base.is_some_and(|base| *lane.addresses.end() < base / PAGE * PAGE), (lane.start() / PAGE).abs_diff(middle))
+            (
+                lane.base.is_some_and(|base| *lane.addresses.end() < base / PAGE * PAGE),
+                (lane.start() / PAGE).abs_diff(middle),
+            )
         };
         let most = open.iter().map(|(_, lane)| oddness(lane)).max();
         open.sort_by_key(|(_, lane)| Some(oddness(lane)) != most);
         let odd = open.iter().filter(|(_, lane)| Some(oddness(lane)) == most).count();
-        (open.iter().map(|&(index, _)| index).collect(), if self.same_turn && odd * 4 <= self.lanes.len() && odd < open.len() { odd } else { 0 })
+        (
+            open.iter().map(|&(index, _)| index).collect(),
+            if self.same_turn && odd * 4 <= self.lanes.len() && odd < open.len() { odd } else { 0 },
+        )
     }
 
     fn open(&self) -> Vec<(usize, &Suspect)> {
-        let is_open = |(_, lane): &(usize, &Suspect)| !lane.cleared && self.map.zone(lane.addresses.clone()) != Zone::Mapped;
+        let is_open =
+            |(_, lane): &(usize, &Suspect)| !lane.cleared && self.map.zone(lane.addresses.clone()) != Zone::Mapped;
         self.lanes.iter().enumerate().filter(is_open).collect()
+    }
+
+    /// A program can also reach one allocation from another by their distance, and a pool is far from all else.
+    fn own_base(&self, lane: &Suspect) -> Option<u64> {
+        lane.base.filter(|&base| !self.map.is_in_pool(lane.start()) || self.map.is_in_pool(base))
     }
 
     /// Whether one of the open lanes must be out of bounds.
@@ -109,7 +138,10 @@ fn each(open: &Open<'_>, proven: bool, flaw: impl Fn(&Suspect) -> Option<Address
 fn only_page_left(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
     let first = open.first().filter(|_| warp.is_complete())?.1.start();
     let fit_in = |size: u64| {
-        open.len() == 1 || open.iter().all(|(_, lane)| [lane.start(), *lane.addresses.end()].map(|end| end / size) == [first / size; 2])
+        open.len() == 1
+            || open
+                .iter()
+                .all(|(_, lane)| [lane.start(), *lane.addresses.end()].map(|end| end / size) == [first / size; 2])
     };
     let cleared = warp.lanes.len() - open.len();
     let flaw = match cleared {
@@ -121,16 +153,22 @@ fn only_page_left(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> 
 
 /// Granted: the same. Where the lanes may lie on both sides of a page's end, the one farthest from its pointer is bad in any case.
 fn same_lost_operands(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
-    let sketches = open.iter().map(|(_, lane)| lane.sketch.as_ref()).collect::<Option<Vec<_>>>().filter(|_| warp.is_complete())?;
+    let sketches =
+        open.iter().map(|(_, lane)| lane.sketch.as_ref()).collect::<Option<Vec<_>>>().filter(|_| warp.is_complete())?;
     let first = sketches.first().filter(|first| sketches.iter().all(|sketch| sketch.has_operands_of(first)))?;
     if sketches.iter().all(|sketch| sketch.shares_page_with(first)) {
         return each(open, false, |_| Some(AddressFlaw::SameLostOperands));
     }
-    let side = |lane: &Suspect| lane.offset().filter(|offset| offset.bytes > 0).map(|offset| (offset.base, offset.is_before));
+    let side =
+        |lane: &Suspect| lane.offset().filter(|offset| offset.bytes > 0).map(|offset| (offset.base, offset.is_before));
     let (_, is_before) = side(open[0].1).filter(|&first| open.iter().all(|(_, lane)| side(lane) == Some(first)))?;
     let distances = sketches.iter().map(|sketch| sketch.distance_from(first)).collect::<Option<Vec<_>>>()?;
     let end = if is_before { distances.into_iter().min() } else { distances.into_iter().max() };
-    each(open, false, |lane| lane.offset().filter(|_| lane.sketch.as_ref().and_then(|it| it.distance_from(first)) == end).map(AddressFlaw::FarthestFromBase))
+    each(open, false, |lane| {
+        lane.offset()
+            .filter(|_| lane.sketch.as_ref().and_then(|it| it.distance_from(first)) == end)
+            .map(AddressFlaw::FarthestFromBase)
+    })
 }
 
 /// Granted: what is added to a pointer is an offset, and not itself an address.
@@ -141,13 +179,17 @@ fn null_base(_: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
 
 /// Granted: the GPU can reach all of a host's mapping, or none of it.
 fn host_mapping(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
-    let (first, last) = (open.iter().map(|(_, lane)| lane.start()).min()?, open.iter().map(|(_, lane)| *lane.addresses.end()).max()?);
-    let is_one_mapping = warp.is_complete() && open.len() == warp.lanes.len() && matches!(warp.map.zone(first..=last), Zone::Host(_));
+    let (first, last) =
+        (open.iter().map(|(_, lane)| lane.start()).min()?, open.iter().map(|(_, lane)| *lane.addresses.end()).max()?);
+    let is_one_mapping =
+        warp.is_complete() && open.len() == warp.lanes.len() && matches!(warp.map.zone(first..=last), Zone::Host(_));
     each(open, false, |_| is_one_mapping.then_some(AddressFlaw::InHostMemory))
 }
 
 fn unmapped(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
-    each(open, true, |lane| (warp.map.zone(lane.addresses.clone()) == Zone::Unmapped).then_some(AddressFlaw::NotInProcess))
+    each(open, true, |lane| {
+        (warp.map.zone(lane.addresses.clone()) == Zone::Unmapped).then_some(AddressFlaw::NotInProcess)
+    })
 }
 
 /// Granted: a full dump holds the whole of an allocation or none of it.
@@ -157,7 +199,9 @@ fn past_saved_memory(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusatio
 
 /// Granted: an address is meant to lie in the same allocation as its pointer.
 fn beyond_driver_memory(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
-    by_own_base(warp, open, |base, lane| Some(AddressFlaw::BeyondDriverMemory(lane.offset()?)).filter(|_| warp.map.has_fence(base, &lane.addresses)))
+    by_own_base(warp, open, |base, lane| {
+        Some(AddressFlaw::BeyondDriverMemory(lane.offset()?)).filter(|_| warp.map.has_fence(base, &lane.addresses))
+    })
 }
 
 /// Granted: the same.
@@ -165,15 +209,12 @@ fn far_from_base(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
     by_own_base(warp, open, |_, lane| lane.offset().filter(|offset| offset.bytes >= FAR).map(AddressFlaw::FarFromBase))
 }
 
-/// A program can also reach one allocation from another by their distance, and a pool is far from all else.
-fn by_own_base(warp: &WarpAccess<'_>, open: &Open<'_>, flaw: impl Fn(u64, &Suspect) -> Option<AddressFlaw>) -> Option<Accusation> {
-    let changes_area = |base, lane: &Suspect| warp.map.is_in_pool(lane.start()) && !warp.map.is_in_pool(base);
-    each(open, false, |lane| flaw(lane.base.filter(|&base| !changes_area(base, lane))?, lane))
-}
-
-/// Granted: the program has mapped nothing at an address of its own choice.
-fn wild(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
-    each(open, false, |lane| warp.map.is_wild(&lane.addresses).then_some(AddressFlaw::Wild))
+fn by_own_base(
+    warp: &WarpAccess<'_>,
+    open: &Open<'_>,
+    flaw: impl Fn(u64, &Suspect) -> Option<AddressFlaw>,
+) -> Option<Accusation> {
+    each(open, false, |lane| flaw(warp.own_base(lane)?, lane))
 }
 
 /// Granted: no index is meant to overflow. Of those that did, the farthest is the surest to have hit nothing.
@@ -185,7 +226,12 @@ fn overflowed(_: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
 
 /// Granted: a pointer lies in its array, which has no gaps. So if any address on one side of it is outside, the farthest is.
 fn farthest_from_base(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
-    let base = open.first()?.1.base.filter(|&base| warp.is_complete() && open.iter().all(|(_, lane)| lane.base == Some(base)))? / PAGE;
+    let base = open
+        .first()?
+        .1
+        .base
+        .filter(|&base| warp.is_complete() && open.iter().all(|(_, lane)| warp.own_base(lane) == Some(base)))?
+        / PAGE;
     // The least and the most pages from the pointer.
     let reach = |lane: &Suspect| match lane.pages().into_inner() {
         (first, last) if first >= base => (first - base, last - base),

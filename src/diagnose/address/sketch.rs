@@ -20,11 +20,17 @@ pub struct Sketch {
 impl Sketch {
     pub fn of(values: &Values<'_>, nodes: [Node; 2]) -> Option<Self> {
         let lost = lost_loads(values, &nodes);
-        let source = |&node: &Node| if let Op::Loaded(load) = values.graph.op(node) { values.pair(load.address) } else { None };
+        let source =
+            |&node: &Node| if let Op::Loaded(load) = values.graph.op(node) { values.pair(load.address) } else { None };
         let sources = lost.iter().map(source).collect::<Option<Vec<_>>>().filter(|sources| !sources.is_empty())?;
         let zeros = Vec::from_iter(lost.iter().map(|&node| (node, 0)));
         let (low, fixed_bits) = low_bits(values, nodes[0])?;
-        Some(Self { sources, at_zero: u64::from(values.supposing(nodes[1], &zeros)?) << 32 | u64::from(low), fixed_bits, low_half: values.get(nodes[0]) })
+        Some(Self {
+            sources,
+            at_zero: u64::from(values.supposing(nodes[1], &zeros)?) << 32 | u64::from(low),
+            fixed_bits,
+            low_half: values.get(nodes[0]),
+        })
     }
 
     pub fn has_operands_of(&self, other: &Self) -> bool {
@@ -58,7 +64,10 @@ fn lost_loads(values: &Values<'_>, nodes: &[Node]) -> Vec<Node> {
 pub fn low_bits(values: &Values<'_>, node: Node) -> Option<(u32, u32)> {
     let lost = lost_loads(values, &[node]);
     let with = |set: Option<(Node, u32)>| {
-        values.supposing(node, &Vec::from_iter(lost.iter().map(|&operand| set.filter(|set| set.0 == operand).unwrap_or((operand, 0)))))
+        values.supposing(
+            node,
+            &Vec::from_iter(lost.iter().map(|&operand| set.filter(|set| set.0 == operand).unwrap_or((operand, 0)))),
+        )
     };
     // A shift or a mask could hide an operand from the trials.
     let is_linear = |part: Node| {

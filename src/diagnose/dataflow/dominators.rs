@@ -107,7 +107,8 @@ fn immediate_dominators(predecessors: &[Vec<usize>], order: &[usize]) -> Vec<usi
                 }
                 first
             };
-            let placed = predecessors[block].iter().copied().filter(|&before| before == ROOT || dominators[before].is_some());
+            let placed =
+                predecessors[block].iter().copied().filter(|&before| before == ROOT || dominators[before].is_some());
             let found = placed.reduce(common);
             changed |= std::mem::replace(&mut dominators[block], found) != found;
         }

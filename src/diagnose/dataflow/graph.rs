@@ -138,12 +138,15 @@ impl Op {
                 ((widen(value(a)?, signed) * widen(value(b)?, signed)) >> 32) as u32
             }
             Self::Shift([low, high, count], Shift { right, signed, upper_half, most }) => {
-                let (pair, count) = (widen(value(high)?, signed) << 32 | i128::from(value(low)?), value(count)?.min(most));
+                let (pair, count) =
+                    (widen(value(high)?, signed) << 32 | i128::from(value(low)?), value(count)?.min(most));
                 ((if right { pair >> count } else { pair << count }) >> (32 * u32::from(upper_half))) as u32
             }
             Self::Logic([a, b, c], table) => {
                 let words = [value(c)?, value(b)?, value(a)?];
-                let row = |row: u8| (0..3).fold(!0, |all, bit| all & if row >> bit & 1 == 1 { words[bit] } else { !words[bit] });
+                let row = |row: u8| {
+                    (0..3).fold(!0, |all, bit| all & if row >> bit & 1 == 1 { words[bit] } else { !words[bit] })
+                };
                 (0..8).filter(|number| table >> number & 1 == 1).fold(0, |any, number| any | row(number))
             }
             Self::Select([condition, yes, no]) => match value(condition) {
@@ -155,12 +158,16 @@ impl Op {
                 u32::from(less && order.is_lt() || equal && order.is_eq() || greater && order.is_gt())
             }
             Self::Permute([low, high, nibbles]) => {
-                let (bytes, nibbles) = ((u64::from(value(high)?) << 32 | u64::from(value(low)?)).to_le_bytes(), value(nibbles)?);
+                let (bytes, nibbles) =
+                    ((u64::from(value(high)?) << 32 | u64::from(value(low)?)).to_le_bytes(), value(nibbles)?);
                 // A nibble's top bit asks for the byte's sign.
-                let byte = |nibble: u32| (bytes[nibble as usize & 7] as i8 >> if nibble & 8 == 0 { 0 } else { 7 }) as u8;
+                let byte =
+                    |nibble: u32| (bytes[nibble as usize & 7] as i8 >> if nibble & 8 == 0 { 0 } else { 7 }) as u8;
                 u32::from_le_bytes([0, 4, 8, 12].map(|start| byte(nibbles >> start)))
             }
-            Self::Index(_) | Self::Launch { .. } | Self::Loaded(_) | Self::Merge { .. } | Self::Opaque { .. } => return None,
+            Self::Index(_) | Self::Launch { .. } | Self::Loaded(_) | Self::Merge { .. } | Self::Opaque { .. } => {
+                return None;
+            }
         })
     }
 }
@@ -212,7 +219,10 @@ impl Graph {
             let node = Node(tables.ops.len() as u32);
             tables.ops.push(op);
             tables.users.push(Vec::new());
-            op.operands().iter().filter(|&&operand| operand > Node::ONE).for_each(|operand| tables.users[operand.0 as usize].push(node));
+            op.operands()
+                .iter()
+                .filter(|&&operand| operand > Node::ONE)
+                .for_each(|operand| tables.users[operand.0 as usize].push(node));
             node
         })
     }
@@ -244,14 +254,19 @@ impl Graph {
     pub fn shift(&self, [low, high, count]: [Node; 3], shift: Shift) -> Node {
         let single = if shift.upper_half { Some(high).filter(|_| low == Node::ZERO) } else { Some(low) };
         match (single, self.as_constant(count)) {
-            (Some(word), Some(count @ ..32)) if !shift.right => self.node(Op::Multiply([word, self.constant(1 << count)])),
+            (Some(word), Some(count @ ..32)) if !shift.right => {
+                self.node(Op::Multiply([word, self.constant(1 << count)]))
+            }
             _ => self.node(Op::Shift([low, high, count], shift)),
         }
     }
 
     /// The high half that extends a signed word.
     pub fn sign(&self, word: Node) -> Node {
-        self.shift([Node::ZERO, word, self.constant(31)], Shift { right: true, signed: true, upper_half: true, most: 32 })
+        self.shift(
+            [Node::ZERO, word, self.constant(31)],
+            Shift { right: true, signed: true, upper_half: true, most: 32 },
+        )
     }
 
     pub fn select(&self, condition: Node, yes: Node, no: Node) -> Node {

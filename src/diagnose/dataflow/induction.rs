@@ -35,7 +35,8 @@ pub fn is_steady(values: &Values<'_>, node: Node, turn: &dyn Loop) -> bool {
             Op::Merge { register, .. } if is_counter && turn.only_counts(register) => true,
             _ if is_counter => {
                 let mut turns = values.observer.merged_values(node).into_iter().map(|value| values.slice(value));
-                counter(values, node).is_some() && !turns.any(|turn| turn.contains(&node) && turn.into_iter().any(is_fresh))
+                counter(values, node).is_some()
+                    && !turns.any(|turn| turn.contains(&node) && turn.into_iter().any(is_fresh))
             }
             Op::Add(_) | Op::Not(_) => true,
             Op::Multiply(_) => count < 2,
@@ -50,7 +51,8 @@ fn counter(values: &Values<'_>, merge: Node) -> Option<(Node, i32)> {
         values.observer.merged_values(merge).into_iter().partition(|&value| values.slice(value).contains(&merge));
     again.dedup();
     let (&[start], &[next]) = (&starts[..], &again[..]) else { return None };
-    let [step, other] = [0, 0x1234_5677].map(|value| Some(values.supposing(next, &[(merge, value)])?.wrapping_sub(value)));
+    let [step, other] =
+        [0, 0x1234_5677].map(|value| Some(values.supposing(next, &[(merge, value)])?.wrapping_sub(value)));
     Some((start, step.filter(|_| step == other)? as i32))
 }
 

@@ -78,7 +78,8 @@ impl<M: Machine> Ssa<M> {
     /// Whether every way to the instruction at `later` goes through the one at `index`.
     pub fn dominates(&self, index: usize, later: usize) -> bool {
         let start = self.blocks.range(self.blocks.of(index)).start;
-        (start != self.blocks.range(self.blocks.of(later)).start || index <= later) && self.dominators(later).any(|it| it == start)
+        (start != self.blocks.range(self.blocks.of(later)).start || index <= later)
+            && self.dominators(later).any(|it| it == start)
     }
 
     /// Looks at the block's instructions before `end`, and then at its dominators.
@@ -112,7 +113,9 @@ impl<M: Machine> Ssa<M> {
     fn joins_of(&self, register: M::Register) -> Rc<HashSet<usize>> {
         let mut joins = self.joins.borrow_mut();
         let found = joins.entry(register).or_insert_with(|| {
-            let defines = |&block: &usize| self.blocks.dominator(block).is_none() || M::includes(&self.block_writes[block], register);
+            let defines = |&block: &usize| {
+                self.blocks.dominator(block).is_none() || M::includes(&self.block_writes[block], register)
+            };
             Rc::new(self.blocks.iterated_frontier((0..self.blocks.len()).filter(defines).collect()))
         });
         found.clone()

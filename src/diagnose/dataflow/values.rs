@@ -119,8 +119,11 @@ impl<'a> Values<'a> {
     pub fn supposing(&self, node: Node, changes: &[(Node, u32)]) -> Option<u32> {
         let mut changed: HashMap<_, _> = changes.iter().map(|&(node, value)| (node, Some(value))).collect();
         for user in self.slice(node) {
-            if !changed.contains_key(&user) && self.graph.op(user).operands().iter().any(|operand| changed.contains_key(operand)) {
-                let value = self.compute(user, |operand| changed.get(&operand).copied().unwrap_or_else(|| self.get(operand)));
+            if !changed.contains_key(&user)
+                && self.graph.op(user).operands().iter().any(|operand| changed.contains_key(operand))
+            {
+                let value =
+                    self.compute(user, |operand| changed.get(&operand).copied().unwrap_or_else(|| self.get(operand)));
                 changed.insert(user, value);
             }
         }
@@ -150,8 +153,12 @@ impl<'a> Values<'a> {
         let value = match search {
             Search::Launch => computed(),
             Search::Operands => given().or_else(computed),
-            Search::Users => given().or_else(|| self.graph.users(node).into_iter().find_map(|user| self.solve(user, node))),
-            Search::Both => self.search(node, Search::Operands).or_else(|| self.search(node, Search::Users)).or_else(computed),
+            Search::Users => {
+                given().or_else(|| self.graph.users(node).into_iter().find_map(|user| self.solve(user, node)))
+            }
+            Search::Both => {
+                self.search(node, Search::Operands).or_else(|| self.search(node, Search::Users)).or_else(computed)
+            }
         };
         self.depth.set(self.depth.get() - 1);
         self.found.borrow_mut().insert((node, search), value);
@@ -179,8 +186,13 @@ impl<'a> Values<'a> {
                 let (factor, low) = (other(factors[usize::from(factors[0] == unknown)])?, result()?);
                 self.graph.users(unknown).into_iter().find_map(|sibling| {
                     let Op::MultiplyHigh { factors: same, signed } = self.graph.op(sibling) else { return None };
-                    let product = u64::from(self.search(sibling, Search::Users).filter(|_| same == factors)?) << 32 | u64::from(low);
-                    let quotient = if signed { (product as i64).checked_div((factor as i32).into())? as u64 } else { product.checked_div(factor.into())? };
+                    let product = u64::from(self.search(sibling, Search::Users).filter(|_| same == factors)?) << 32
+                        | u64::from(low);
+                    let quotient = if signed {
+                        (product as i64).checked_div((factor as i32).into())? as u64
+                    } else {
+                        product.checked_div(factor.into())?
+                    };
                     Some(quotient as u32).filter(|quotient| quotient.wrapping_mul(factor) == low)
                 })
             }

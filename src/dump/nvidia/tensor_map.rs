@@ -61,8 +61,19 @@ mod tests {
 
     /// The values of `CUtensorMapDataType`, in order.
     const TYPES: [(&str, u64); 13] = [
-        ("uint8", 1), ("uint16", 2), ("uint32", 4), ("int32", 4), ("uint64", 8), ("int64", 8), ("float16", 2), ("float32", 4),
-        ("float64", 8), ("bfloat16", 2), ("float32", 4), ("tfloat32", 4), ("tfloat32", 4),
+        ("uint8", 1),
+        ("uint16", 2),
+        ("uint32", 4),
+        ("int32", 4),
+        ("uint64", 8),
+        ("int64", 8),
+        ("float16", 2),
+        ("float32", 4),
+        ("float64", 8),
+        ("bfloat16", 2),
+        ("float32", 4),
+        ("tfloat32", 4),
+        ("tfloat32", 4),
     ];
 
     #[test]
@@ -70,10 +81,13 @@ mod tests {
         let rows: Vec<_> = include_str!("../../../testdata/nvidia/descriptors.tsv").lines().skip(1).collect();
         assert!(rows.len() > 100);
         for row in rows {
-            let [mode, base, kind, interleave, dimensions, strides, sizes, steps, hex] = row.split('\t').collect::<Vec<_>>()[..] else {
+            let [mode, base, kind, interleave, dimensions, strides, sizes, steps, hex] =
+                row.split('\t').collect::<Vec<_>>()[..]
+            else {
                 panic!("{row}")
             };
-            let list = |text: &str| text.split_terminator(',').map(|number| number.parse().unwrap()).collect::<Vec<u64>>();
+            let list =
+                |text: &str| text.split_terminator(',').map(|number| number.parse().unwrap()).collect::<Vec<u64>>();
             let (element, size) = TYPES[kind.parse::<usize>().unwrap()];
             let expected = TensorMap {
                 base: base.parse().unwrap(),

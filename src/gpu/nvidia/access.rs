@@ -38,9 +38,16 @@ struct Case<'a, 'p> {
 }
 
 impl<'a> FaultingAccess<'a> {
-    pub fn new(process: &'a Process, code: Code<'a>, paths: &'a Paths, exception: u32, warps: &[Vec<(Lane<'a>, LaneHistory)>]) -> Option<Self> {
+    pub fn new(
+        process: &'a Process,
+        code: Code<'a>,
+        paths: &'a Paths,
+        exception: u32,
+        warps: &[Vec<(Lane<'a>, LaneHistory)>],
+    ) -> Option<Self> {
         let access = paths.instruction().memory_access().filter(|&access| {
-            exception::describe(exception).0 == Class::Misaligned || exception::is_of_bad_address(exception, Some(access))
+            exception::describe(exception).0 == Class::Misaligned
+                || exception::is_of_bad_address(exception, Some(access))
         })?;
         let warp = warps.iter().flatten().next()?.0.warp;
         let mut faulting = Self {
@@ -64,7 +71,9 @@ impl<'a> FaultingAccess<'a> {
     fn got_zeros(&self, lane: Lane<'_>, history: LaneHistory) -> Option<bool> {
         let first = self.access.result.filter(|_| exception::is_unmapped(self.exception) && self.is_same_turn())?;
         let registers = (0..self.access.width.div_ceil(4) as u8).map(|word| first.plus(word));
-        let words = registers.filter(|&register| !history.since.may_write(register)).filter_map(|register| lane.register(register));
+        let words = registers
+            .filter(|&register| !history.since.may_write(register))
+            .filter_map(|register| lane.register(register));
         words.map(|word| word == 0).reduce(|all, next| all && next)
     }
 
@@ -79,7 +88,9 @@ impl<'a> FaultingAccess<'a> {
     fn addresses_read(&self, lanes: &Lanes<'a>) -> Vec<u64> {
         let sure = lanes.iter().zip(self.served(lanes)).filter(|((_, history), _)| history.ran == Ran::Yes);
         let mut read = Vec::new();
-        for (position, (&(lane, history), served)) in sure.enumerate().filter(|&(position, (_, served))| served || position == 0) {
+        for (position, (&(lane, history), served)) in
+            sure.enumerate().filter(|&(position, (_, served))| served || position == 0)
+        {
             let used = self.operands.used(&self.access.address, lane, history);
             read.extend(used.address.whole().filter(|_| served && !used.is_recalled));
             for node in used.values.slice(used.nodes[0]).into_iter().filter(|_| position == 0) {
@@ -97,8 +108,10 @@ impl<'a> FaultingAccess<'a> {
     /// With its predicate gone, a load still shows by its result that it ran.
     fn surely_ran(&self, case: &Case<'_, '_>) -> bool {
         let changed = |register| {
-            let before = case.used.values.computed(self.operands.paths.slicer.at(self.operands.paths.fault).register(register));
-            !case.history.since.may_write(register) && before.zip(case.lane.register(register)).is_some_and(|(before, now)| before != now)
+            let before =
+                case.used.values.computed(self.operands.paths.slicer.at(self.operands.paths.fault).register(register));
+            !case.history.since.may_write(register)
+                && before.zip(case.lane.register(register)).is_some_and(|(before, now)| before != now)
         };
         case.history.ran == Ran::Yes || case.history.ran == Ran::IfEnabled && self.access.result.is_some_and(changed)
     }
@@ -121,20 +134,28 @@ impl<'a> FaultingAccess<'a> {
             };
             ran.iter().map(case).collect::<Vec<_>>()
         };
-        if let Some((mut blame, address)) = self.access.copies_to.as_ref().and_then(|to| self.weigh(&cases(to, Judge::flaw_of_copy))) {
-            blame.access = Some(Access { kind: AccessKind::Copy, width: self.access.width, space: Space::Shared, address });
+        if let Some((mut blame, address)) =
+            self.access.copies_to.as_ref().and_then(|to| self.weigh(&cases(to, Judge::flaw_of_copy)))
+        {
+            blame.access =
+                Some(Access { kind: AccessKind::Copy, width: self.access.width, space: Space::Shared, address });
             return blame;
         }
         let (mut cases, mut served) = (cases(&self.access.address, Judge::flaw), self.served(&ran));
         if exception::describe(self.exception).0 == Class::Misaligned {
-            cases.iter_mut().filter(|case| case.flaw.is_none()).for_each(|case| case.flaw = self.judge.lost_misalignment(&case.used));
+            cases
+                .iter_mut()
+                .filter(|case| case.flaw.is_none())
+                .for_each(|case| case.flaw = self.judge.lost_misalignment(&case.used));
         } else if !cases.iter().all(|case| self.is_stale(case)) {
             (cases, served) = cases.into_iter().zip(served).filter(|(case, _)| !self.is_stale(case)).unzip();
         }
         let all_present = !self.may_exit_alone || ran[0].0.warp.exited() == 0 || self.overflows_stack();
         let suspects = self.compare(&mut cases, &served, all_present);
         let (mut blame, used) = self.weigh(&cases).unwrap_or_else(|| self.without_flaw(&cases, all_present));
-        if let (Some((order, oddest)), Certainty::Unknown) = (suspects.filter(|(order, _)| !order.is_empty()), blame.certainty) {
+        if let (Some((order, oddest)), Certainty::Unknown) =
+            (suspects.filter(|(order, _)| !order.is_empty()), blame.certainty)
+        {
             (blame.lanes, blame.oddest) = (order.into_iter().map(|index| cases[index].lane).collect(), oddest);
             blame.evidence.caveats.extend((oddest > 0).then_some(Caveat::OddestFirst(oddest)));
         }
@@ -153,12 +174,15 @@ impl<'a> FaultingAccess<'a> {
         let is_explained = cases.iter().any(|case| case.flaw.is_some() && self.surely_ran(case));
         let is_unmapped = exception::is_unmapped(self.exception);
         let may_be_global = matches!(self.access.space, sass::Space::Global | sass::Space::Generic);
-        if exception::describe(self.exception).0 != Class::BadAddress || !may_be_global || is_explained && !is_unmapped {
+        if exception::describe(self.exception).0 != Class::BadAddress || !may_be_global || is_explained && !is_unmapped
+        {
             return None;
         }
         let page = |case: &Case<'_, '_>| case.used.address.whole().map(|address| address / PAGE);
         // Pointers and formulas cost time, and are not needed then.
-        let is_one_page = all_present && self.is_same_turn() && cases.iter().all(|case| page(case).is_some() && page(case) == page(&cases[0]));
+        let is_one_page = all_present
+            && self.is_same_turn()
+            && cases.iter().all(|case| page(case).is_some() && page(case) == page(&cases[0]));
         let suspect = |(case, &served): (&mut Case<'_, '_>, &bool)| {
             let Used { values, nodes, address, .. } = &mut case.used;
             let cleared = served || is_unmapped && self.judge.is_on_chip(case.lane, *address);
@@ -173,9 +197,15 @@ impl<'a> FaultingAccess<'a> {
         };
         let suspects: Vec<_> = cases.iter_mut().zip(served).map(suspect).collect();
         let (first, same_turn) = (&cases[0].used, self.is_same_turn());
-        let steady = !same_turn && is_steady(&first.values, first.nodes[0], &Turn::new(self.operands.paths.function(), self.operands.paths.followers()));
+        let steady = !same_turn
+            && is_steady(
+                &first.values,
+                first.nodes[0],
+                &Turn::new(self.operands.paths.function(), self.operands.paths.followers()),
+            );
         // A global address that has strayed into a window is as much out of bounds as one that is not mapped.
-        let is_global = is_unmapped || self.exception == exception::WRONG_SPACE && self.access.space == sass::Space::Global;
+        let is_global =
+            is_unmapped || self.exception == exception::WRONG_SPACE && self.access.space == sass::Space::Global;
         let all_present = all_present && is_global && !is_explained;
         let warp = WarpAccess { lanes: &suspects, map: &self.map, all_present, same_turn, steady };
         if let Some(accusation) = warp.accuse() {
@@ -201,13 +231,18 @@ impl<'a> FaultingAccess<'a> {
         let has_proof = sure.iter().any(|(_, flaw)| flaw.proven);
         let doubtful = sure.extract_if(.., |(_, flaw)| has_proof && !flaw.proven).count();
         let (chosen, certainty) = match &unsure[..] {
-            _ if !sure.is_empty() => (&sure, if has_proof && !sure[0].0.used.is_recalled { Certainty::Proven } else { Certainty::Inferred }),
+            _ if !sure.is_empty() => {
+                (&sure, if has_proof && !sure[0].0.used.is_recalled { Certainty::Proven } else { Certainty::Inferred })
+            }
             [] => return None,
             [(_, flaw)] if self.leaves_no_other(cases, flaw) => (&unsure, Certainty::Inferred),
             // A lane that did not run the instruction holds any value at all, so a bad one is no evidence.
             _ => {
                 let suspects = cases.iter().map(|case| case.lane).collect();
-                return Some((Blame::new(suspects, Certainty::Unknown, Rule::UnknownWhichRan), PartialAddress::Nothing));
+                return Some((
+                    Blame::new(suspects, Certainty::Unknown, Rule::UnknownWhichRan),
+                    PartialAddress::Nothing,
+                ));
             }
         };
         let (Case { used, .. }, flaw) = chosen[0];
@@ -239,11 +274,15 @@ impl<'a> FaultingAccess<'a> {
     fn without_flaw<'p>(&self, cases: &[Case<'_, 'p>], all_present: bool) -> (Blame<'p>, PartialAddress) {
         let all: Vec<_> = cases.iter().map(|case| case.lane).collect();
         let sure: Vec<_> = cases.iter().filter(|case| self.surely_ran(case)).map(|case| case.lane).collect();
-        let (first, every) = (cases[0].used.address, |holds: &dyn Fn(PartialAddress) -> bool| cases.iter().all(|case| holds(case.used.address)));
+        let (first, every) = (cases[0].used.address, |holds: &dyn Fn(PartialAddress) -> bool| {
+            cases.iter().all(|case| holds(case.used.address))
+        });
         let same_in_all = match self.access.address.base {
             None => Some(Certainty::Proven),
-            Some(_) => ((self.is_same_turn() || self.overflows_stack()) && first.whole().is_some() && every(&|used| used == first))
-                .then_some(Certainty::Inferred),
+            Some(_) => ((self.is_same_turn() || self.overflows_stack())
+                && first.whole().is_some()
+                && every(&|used| used == first))
+            .then_some(Certainty::Inferred),
         };
         let found = Blame::of_only_lane(&all).or_else(|| {
             let certainty = same_in_all.filter(|_| !sure.is_empty())?;
@@ -256,8 +295,10 @@ impl<'a> FaultingAccess<'a> {
             return (blame, used);
         }
         let own_writes = self.operands.paths.instruction().writes;
-        let is_overwritten = |&register: &Register| cases.iter().any(|case| case.history.since.union(own_writes).may_write(register));
-        let overwritten: Vec<_> = self.access.address.registers().filter(is_overwritten).map(|register| register.to_string()).collect();
+        let is_overwritten =
+            |&register: &Register| cases.iter().any(|case| case.history.since.union(own_writes).may_write(register));
+        let overwritten: Vec<_> =
+            self.access.address.registers().filter(is_overwritten).map(|register| register.to_string()).collect();
         let why = if every(&|used| used.whole().is_some()) {
             Rule::NoAddressStandsOut
         } else if overwritten.is_empty() {
@@ -267,7 +308,8 @@ impl<'a> FaultingAccess<'a> {
         } else {
             Rule::AddressPartlyOverwritten
         };
-        let is_shared = self.is_same_turn() && matches!(first, PartialAddress::HighHalf(_)) && every(&|used| used == first);
+        let is_shared =
+            self.is_same_turn() && matches!(first, PartialAddress::HighHalf(_)) && every(&|used| used == first);
         (Blame::new(all, Certainty::Unknown, why), if is_shared { first } else { PartialAddress::Nothing })
     }
 

@@ -92,7 +92,8 @@ impl Judge {
 
     /// An address that is lost can still be shown to be misaligned, if what is lost is a multiple of the width.
     pub fn lost_misalignment(&self, used: &Used<'_>) -> Option<Flaw> {
-        let (low, _) = low_bits(&used.values, used.nodes[0]).filter(|&(_, fixed)| fixed >= self.access.width.ilog2())?;
+        let (low, _) =
+            low_bits(&used.values, used.nodes[0]).filter(|&(_, fixed)| fixed >= self.access.width.ilog2())?;
         self.misalignment(PartialAddress::LowHalf(low)).filter(|_| !self.access.zero_fill)
     }
 
@@ -161,6 +162,7 @@ impl Judge {
     /// Whether it is known to stand for shared, local or constant memory.
     pub fn is_on_chip(&self, lane: Lane<'_>, used: PartialAddress) -> bool {
         self.space_of(lane, used).is_some()
+            || self.access.space == Space::Generic && used.whole().is_none() && self.in_window(used)
     }
 
     /// Only an address in the shared window makes a load or store an illegal instruction.

@@ -36,7 +36,8 @@ pub fn read(stack: &Stack<'_>, lane: Lane<'_>) -> Option<(Assert, Option<Why>)> 
         let mut values = site.values(if index == 0 { Writes::all_below(HANDLER_REGISTERS) } else { Writes::Unknown });
         let message = if literals.is_none() { Some(site.message(&values)?) } else { None };
         let expressions = literals.unwrap_or_default();
-        let mut sources = stack.frames.iter().filter(|frame| frame.call == index).filter_map(|frame| frame.source.as_ref());
+        let mut sources =
+            stack.frames.iter().filter(|frame| frame.call == index).filter_map(|frame| frame.source.as_ref());
         let listed = sources.find(|source| source.line == Some(line)).map(|source| source.file.clone());
         let file = only(&site.strings(FILE).unwrap_or_default()).or(listed);
         let expression = only(&expressions).or(message.clone());
@@ -79,12 +80,16 @@ impl<'p> Site<'p> {
     /// A text that a parameter holds or points to.
     fn message(&self, values: &Values<'_>) -> Option<String> {
         let pointer = [EXPRESSION, EXPRESSION.plus(1)].map(|half| self.argument(half));
-        let start = values.pair(pointer).map(|address| Pointer::from(Address(address))).or_else(|| self.copied_from(values, pointer[0]))?;
+        let start = values
+            .pair(pointer)
+            .map(|address| Pointer::from(Address(address)))
+            .or_else(|| self.copied_from(values, pointer[0]))?;
         let byte = |offset| {
             let mut byte = [0];
             memory::read(self.process, self.lane, start.plus(offset), &mut byte).then_some(byte[0])
         };
-        let bytes: Option<Vec<_>> = (0..limits::STRING_BYTES as u64).map(byte).take_while(|&byte| byte != Some(0)).collect();
+        let bytes: Option<Vec<_>> =
+            (0..limits::STRING_BYTES as u64).map(byte).take_while(|&byte| byte != Some(0)).collect();
         bytes.filter(|bytes| !bytes.is_empty()).map(|bytes| text(&bytes))
     }
 
@@ -93,18 +98,25 @@ impl<'p> Site<'p> {
         let (graph, code) = (values.graph, &self.slicer.function().code);
         // The stack pointer and the window onto local memory are not in a light dump, and cancel out.
         let on_stack = |node| {
-            let unknown = values.slice(node).into_iter().filter(|&part| matches!(graph.op(part), Op::Launch { .. }) && values.argument(part).is_none());
+            let unknown = values
+                .slice(node)
+                .into_iter()
+                .filter(|&part| matches!(graph.op(part), Op::Launch { .. }) && values.argument(part).is_none());
             values.supposing(node, &Vec::from_iter(unknown.map(|part| (part, 0))))
         };
         let start = on_stack(pointer)?;
         let mut stores = code[..self.index].iter().enumerate().filter_map(|(index, instruction)| {
-            let store = instruction.memory_access().filter(|access| access.space == sass::Space::Local && access.kind == sass::AccessKind::Store)?;
+            let store = instruction
+                .memory_access()
+                .filter(|access| access.space == sass::Space::Local && access.kind == sass::AccessKind::Store)?;
             let at = self.slicer.at(index);
             (on_stack(at.address(&store.address)[0])? == start).then(|| store.data.map(|data| at.register(data)))
         });
         let offset = match graph.op(stores.next().filter(|_| stores.next().is_none())??) {
             Op::Launch { bank: 0, offset } => offset,
-            Op::Loaded(Load { at, address, .. }) if code[at].memory_access()?.space == sass::Space::Constant(0) => address[0],
+            Op::Loaded(Load { at, address, .. }) if code[at].memory_access()?.space == sass::Space::Constant(0) => {
+                address[0]
+            }
             _ => return None,
         };
         Some(Pointer::new(Space::Constant(0), graph.as_constant(offset)?.into()))
@@ -117,7 +129,12 @@ impl<'p> Site<'p> {
         for _ in 0..LONGEST_PREPARATION {
             edges = function.edges_into(index).collect();
             match edges[..] {
-                [only] if !(function.diverts(only.from) && function.code[only.from].is_conditional()) && !matches!(function.code[only.from].flow, Flow::Call(_)) => index = only.from,
+                [only]
+                    if !(function.diverts(only.from) && function.code[only.from].is_conditional())
+                        && !matches!(function.code[only.from].flow, Flow::Call(_)) =>
+                {
+                    index = only.from
+                }
                 _ => break,
             }
         }

@@ -1,15 +1,15 @@
 //! Finds the guilty lanes of a fault. The dump marks the whole warp.
 
 use super::access::FaultingAccess;
-use super::operand::Operands;
-use super::{bulk, cause};
-use crate::isa::sass::Operation;
 use super::dataflow::{LaneHistory, Paths, Ran};
 use super::exception::{self, Class};
 use super::guilt::Blame;
+use super::operand::Operands;
 use super::stop::Stops;
+use super::{bulk, cause};
 use crate::diagnose::{Caveat, Certainty, Rule};
 use crate::dump::nvidia::{Lane, Warp};
+use crate::isa::sass::Operation;
 use crate::process::Process;
 
 /// Judges warps that raised the same exception at the same instruction. There is at least one.
@@ -18,14 +18,19 @@ pub fn blame<'p>(process: &'p Process, warps: &[Warp<'p>], exception: u32, stops
     let found = stops.paths(first.lanes().next()?);
     let paths = found.as_ref().map(|found| &*found.1);
     let ran_in = |warp: &Warp<'p>| {
-        Vec::from_iter(warp.lanes().map(|lane| (lane, stops.history(lane))).filter(|(_, history)| history.ran != Ran::No))
+        Vec::from_iter(
+            warp.lanes().map(|lane| (lane, stops.history(lane))).filter(|(_, history)| history.ran != Ran::No),
+        )
     };
     let ran: Vec<_> = warps.iter().map(ran_in).collect();
     let access = found.as_ref().and_then(|(code, paths)| FaultingAccess::new(process, *code, paths, exception, &ran));
     let judge = |(warp, ran): (&Warp<'p>, &Vec<_>)| match &access {
         _ if ran.is_empty() => Blame::new(warp.lanes().collect(), Certainty::Unknown, Rule::NoRemainingLaneRan),
         Some(access) => access.blame(ran),
-        None => match found.as_ref().map(|(code, paths)| (Operands::new(process, *code, paths), paths.instruction().operation)) {
+        None => match found
+            .as_ref()
+            .map(|(code, paths)| (Operands::new(process, *code, paths), paths.instruction().operation))
+        {
             Some((operands, Operation::BulkCopy(copy))) => bulk::blame(&operands, copy, exception, ran),
             _ => blame_instruction(ran, exception, paths.is_some()),
         },
@@ -70,4 +75,3 @@ fn blame_instruction<'p>(ran: &[(Lane<'p>, LaneHistory)], exception: u32, decode
         }),
     }
 }
-

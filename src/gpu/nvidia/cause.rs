@@ -8,14 +8,20 @@ use super::exception::{self, Class};
 use super::guilt::Blame;
 use super::operand::Used;
 use crate::address::Space;
-use crate::diagnose::address::{BadAddress, Base, Circumstances, Derivation, Expression, Mistake, NULL_PAGE, Origin, PAGE};
+use crate::diagnose::address::{
+    BadAddress, Base, Circumstances, Derivation, Expression, Mistake, NULL_PAGE, Origin, PAGE,
+};
 use crate::diagnose::{AccessKind, AddressFlaw, Certainty, Reason, Rule, Why};
 use crate::dump::nvidia::{Lane, WINDOW, Warp};
 
 /// An offset stands out if it is so many times as large as those of most of its warp.
 const OUTLIER: u64 = 64;
 
-pub fn explain<'a, 'p: 'a>(access: &FaultingAccess<'a>, blame: &Blame<'p>, mut history: impl FnMut(Lane<'p>) -> LaneHistory) -> Option<Why> {
+pub fn explain<'a, 'p: 'a>(
+    access: &FaultingAccess<'a>,
+    blame: &Blame<'p>,
+    mut history: impl FnMut(Lane<'p>) -> LaneHistory,
+) -> Option<Why> {
     let (lane, made) = (*blame.lanes.first()?, blame.access.filter(|_| !blame.evidence.stack_exhausted)?);
     let operand = if made.kind == AccessKind::Copy { access.access.copies_to? } else { access.access.address };
     let mut used_by = |lane: Lane<'p>| {
@@ -27,7 +33,11 @@ pub fn explain<'a, 'p: 'a>(access: &FaultingAccess<'a>, blame: &Blame<'p>, mut h
         if let Some(why) = of_pointer(access, blame, &used) {
             return Some(why);
         }
-        let (pointer, index) = Derivation::loaded_index(&used.values, used.nodes).filter(|_| made.space == Space::Generic && exception::describe(access.exception).0 != Class::Misaligned && used.address.whole().is_none())?;
+        let (pointer, index) = Derivation::loaded_index(&used.values, used.nodes).filter(|_| {
+            made.space == Space::Generic
+                && exception::describe(access.exception).0 != Class::Misaligned
+                && used.address.whole().is_none()
+        })?;
         // Each suspect has an element of its own.
         let index = if blame.certainty == Certainty::Unknown { index.without_element() } else { index };
         return Some(Why { reason: Reason::LostIndex { pointer, index }, certainty: Certainty::Unknown });
@@ -36,19 +46,33 @@ pub fn explain<'a, 'p: 'a>(access: &FaultingAccess<'a>, blame: &Blame<'p>, mut h
     if !derivation.offset.numbers().iter().any(|(_, origin)| matches!(origin, Origin::Loaded(_))) {
         let mut again = used_by(lane)?;
         access.operands.recall(&mut again.values, again.nodes, lane);
-        derivation = derive(&mut again, operand.wide).filter(|_| again.values.pair(again.nodes) == used.address.whole()).unwrap_or(derivation);
+        derivation = derive(&mut again, operand.wide)
+            .filter(|_| again.values.pair(again.nodes) == used.address.whole())
+            .unwrap_or(derivation);
     }
-    let proven = |mistake, derivation| Some(Why::from((BadAddress { mistake, address, derivation }, Certainty::Proven)));
+    let proven =
+        |mistake, derivation| Some(Why::from((BadAddress { mistake, address, derivation }, Certainty::Proven)));
     let flaw = if let Rule::BadAddress { flaw, .. } = &blame.evidence.rule { Some(flaw) } else { None };
     match (exception::describe(access.exception).0, made.space) {
         (Class::Misaligned, _) => proven(Mistake::Misaligned { width: made.width }, derivation),
         (_, Space::Generic) => {
-            let others = derivation.base.as_ref().map(|base| circumstances(access, blame, base, &derivation, &mut used_by));
+            let others =
+                derivation.base.as_ref().map(|base| circumstances(access, blame, base, &derivation, &mut used_by));
             let (found, certainty) = BadAddress::unmapped(address, derivation, &access.map, others.unwrap_or_default());
-            Some((found, if used.is_recalled && certainty == Certainty::Proven { Certainty::Inferred } else { certainty }).into())
+            Some(
+                (
+                    found,
+                    if used.is_recalled && certainty == Certainty::Proven { Certainty::Inferred } else { certainty },
+                )
+                    .into(),
+            )
         }
         // A global address can stray into the window that stands for shared memory.
-        (_, _) if derivation.base.as_ref().is_some_and(|base| lane.warp.grid().resolve(crate::address::Address(base.0)).space == Space::Generic) => {
+        (_, _)
+            if derivation.base.as_ref().is_some_and(|base| {
+                lane.warp.grid().resolve(crate::address::Address(base.0)).space == Space::Generic
+            }) =>
+        {
             Some(BadAddress::unmapped(used.address.whole()?, derivation, &access.map, Circumstances::default()).into())
         }
         (_, space) => {
@@ -57,8 +81,12 @@ pub fn explain<'a, 'p: 'a>(access: &FaultingAccess<'a>, blame: &Blame<'p>, mut h
                 AddressFlaw::OutsideAnySharedMemory | AddressFlaw::OutsideStack => None,
                 _ => return None,
             };
-            let derivation = if operand.wide { Derivation::of_narrow(&used.values, used.nodes[0])? } else { derivation };
-            let is_negative = (address as i32) < 0 && space != Space::Local || address % WINDOW >= WINDOW / 2 && space == Space::Shared && derivation.offset.value().is_some_and(|value| value < 0);
+            let derivation =
+                if operand.wide { Derivation::of_narrow(&used.values, used.nodes[0])? } else { derivation };
+            let is_negative = (address as i32) < 0 && space != Space::Local
+                || address % WINDOW >= WINDOW / 2
+                    && space == Space::Shared
+                    && derivation.offset.value().is_some_and(|value| value < 0);
             proven(Mistake::Outside { space, end, is_before: is_negative }, derivation)
         }
     }
@@ -73,7 +101,11 @@ fn of_pointer(access: &FaultingAccess<'_>, blame: &Blame<'_>, used: &Used<'_>) -
         _ if address < NULL_PAGE => Mistake::Null,
         _ => return None,
     };
-    let derivation = Derivation { base: Some((address, Origin::of(&used.values, base.nodes[0]))), offset: Expression::Number(0, Origin::Computed), wrap: None };
+    let derivation = Derivation {
+        base: Some((address, Origin::of(&used.values, base.nodes[0]))),
+        offset: Expression::Number(0, Origin::Computed),
+        wrap: None,
+    };
     Some((BadAddress { mistake, address, derivation }, Certainty::Inferred).into())
 }
 
@@ -95,8 +127,10 @@ fn circumstances<'a, 'p>(
         Some(used.address.whole()?.wrapping_sub(*base))
     };
     let first_of_each_warp = blame.lanes.chunk_by(|a, b| a.warp.position() == b.warp.position()).map(|lanes| lanes[0]);
-    let base_faulted = first_of_each_warp.filter_map(&mut offset_of).any(|offset| base.wrapping_add(offset) / PAGE == base / PAGE);
-    let mut offsets: Vec<_> = warp.lanes().filter_map(&mut offset_of).map(|offset| (offset as i64).unsigned_abs()).collect();
+    let base_faulted =
+        first_of_each_warp.filter_map(&mut offset_of).any(|offset| base.wrapping_add(offset) / PAGE == base / PAGE);
+    let mut offsets: Vec<_> =
+        warp.lanes().filter_map(&mut offset_of).map(|offset| (offset as i64).unsigned_abs()).collect();
     offsets.sort_unstable();
     let own = derivation.offset.value().map_or(0, |offset| offset.unsigned_abs() as u64);
     let stands_out = offsets.len() >= 8 && own / OUTLIER > offsets[offsets.len() * 3 / 4];
@@ -104,7 +138,10 @@ fn circumstances<'a, 'p>(
         && !access.operands.paths.may_repeat()
         && derivation.offset.numbers().iter().any(|(_, origin)| **origin == Origin::Advance);
     let is_used_by_all = matches!(origin, Origin::Argument(_)) && offsets.len() == warp.lanes().count();
-    Circumstances { base_faulted, is_too_short: stands_out || had_earlier_turns || is_used_by_all && earlier_block_finished(warp) }
+    Circumstances {
+        base_faulted,
+        is_too_short: stands_out || had_earlier_turns || is_used_by_all && earlier_block_finished(warp),
+    }
 }
 
 /// Blocks start in order. One that faulted and then exited would have left a record in its multiprocessor.
@@ -114,8 +151,10 @@ pub fn earlier_block_finished(warp: Warp<'_>) -> bool {
         let [width, height, _] = warp.grid().size.map(u128::from);
         (u128::from(z) * height + u128::from(y)) * width + u128::from(x)
     };
-    let present = dump.warps().map(Warp::block).filter(|block| block.grid == own.grid).map(|block| position(block.index));
+    let present =
+        dump.warps().map(Warp::block).filter(|block| block.grid == own.grid).map(|block| position(block.index));
     let earlier: HashSet<_> = present.filter(|&other| other < position(own.index)).collect();
     let recorded = dump.faults.iter().filter(|fault| fault.exception != crate::dump::nvidia::UNKNOWN_EXCEPTION).count();
-    (earlier.len() as u128) < position(own.index) && recorded <= dump.warps().filter(|warp| warp.error_pc().is_some()).count()
+    (earlier.len() as u128) < position(own.index)
+        && recorded <= dump.warps().filter(|warp| warp.error_pc().is_some()).count()
 }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::dataflow::{Function, JumpTables, Slicer};
 use crate::address::{Address, Linked};
-use crate::isa::sass::{Callee, Flow, Generation, INSTRUCTION_SIZE, Instruction, Operation};
 use crate::diagnose::dataflow::{Node, Op};
+use crate::isa::sass::{Callee, Flow, Generation, INSTRUCTION_SIZE, Instruction, Operation};
 use crate::process::{Image, Process};
 use crate::symbols::cubin::{CubinInfo, Relocation, Text};
 use crate::symbols::{Module, Symbol};
@@ -37,13 +37,20 @@ impl<'p> Code<'p> {
     /// Decodes it all. `Functions` keeps the result.
     fn slicer(self) -> Option<Slicer> {
         let code = Some(Vec::from_iter(self.instructions())).filter(|code| !code.is_empty())?;
-        let relocated = self.cubin.code_relocations(self.text).map(|relocation| (relocation.offset / INSTRUCTION_SIZE) as usize);
+        let relocated =
+            self.cubin.code_relocations(self.text).map(|relocation| (relocation.offset / INSTRUCTION_SIZE) as usize);
         let mut function = Function::new(code, self.jump_tables(), relocated.collect());
-        let calls = Vec::from_iter((0..function.code.len()).filter(|&index| matches!(function.code[index].flow, Flow::Call(Callee::Absolute | Callee::Indirect))));
+        let calls = Vec::from_iter(
+            (0..function.code.len())
+                .filter(|&index| matches!(function.code[index].flow, Flow::Call(Callee::Absolute | Callee::Indirect))),
+        );
         // A failed assert ends its thread, so its call spoils no register for the code after it.
         if !calls.is_empty() {
             let whole = Slicer::new(function, Vec::new());
-            let asserts = calls.into_iter().filter(|&index| self.callee(&whole, index).is_some_and(|symbol| symbol.name() == "__assertfail")).collect();
+            let asserts = calls
+                .into_iter()
+                .filter(|&index| self.callee(&whole, index).is_some_and(|symbol| symbol.name() == "__assertfail"))
+                .collect();
             function = whole.ssa.machine;
             function.last_calls = asserts;
         }
@@ -61,7 +68,9 @@ impl<'p> Code<'p> {
     /// What the loader put in the constant or the immediate that a value comes from.
     pub fn relocation_of(self, slicer: &Slicer, value: Node) -> Option<Relocation> {
         match slicer.ssa.graph.op(value) {
-            Op::Launch { bank, offset } => self.cubin.constant_relocation(bank, slicer.ssa.graph.as_constant(offset)?.into()),
+            Op::Launch { bank, offset } => {
+                self.cubin.constant_relocation(bank, slicer.ssa.graph.as_constant(offset)?.into())
+            }
             Op::Opaque { at, .. } => self.relocation_at(at),
             _ => None,
         }

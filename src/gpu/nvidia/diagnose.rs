@@ -186,7 +186,8 @@ fn launch(process: &Process, device: &Device, grid: Option<&Grid>) -> GpuSide {
 
 fn of_assert(side: &mut GpuSide, stack: &Stack<'_>, dump: &NvidiaDump) -> Finding {
     side.fault = Some(GpuFault::Assert);
-    let (assert, why) = stack.thread.lane().and_then(|(_, lane)| assert::read(stack, dump.lane(lane))).unwrap_or_default();
+    let (assert, why) =
+        stack.thread.lane().and_then(|(_, lane)| assert::read(stack, dump.lane(lane))).unwrap_or_default();
     side.why = why;
     let gaps = Vec::from_iter((!assert.candidates.is_empty()).then_some(Gap::AmbiguousAssertText));
     Finding { gaps, ..Cause::GpuAssert(assert).into() }
@@ -255,11 +256,14 @@ fn snapshot<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stops<'p
     let mut finding = Finding { gaps: Vec::from_iter(undecoded(device)), ..cause.into() };
     match hang {
         Some(Hang { stall, certainty, lanes }) if stall.kind.is_some() => {
-            (side.block, side.thread, side.guilty) = (Some(stall.block), lanes.first().map(|lane| lane.thread()), groups::ranges_of(&lanes));
+            (side.block, side.thread, side.guilty) =
+                (Some(stall.block), lanes.first().map(|lane| lane.thread()), groups::ranges_of(&lanes));
             (side.certainty, side.evidence) = (certainty, Some(Rule::HoldsUpOthers.into()));
             side.why = Some(Why { reason: Reason::Stall(stall), certainty });
         }
-        Some(hang) if hang.stall.waits.iter().any(|wait| wait.state.is_none()) => finding.gaps.push(Gap::NoSharedMemory),
+        Some(hang) if hang.stall.waits.iter().any(|wait| wait.state.is_none()) => {
+            finding.gaps.push(Gap::NoSharedMemory)
+        }
         _ => {}
     }
     GpuFinding { finding, side, groups, unattributed: false }

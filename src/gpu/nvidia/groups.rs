@@ -65,7 +65,8 @@ pub fn group<'p>(
     blamed: &[Lane<'p>],
     holding_up: &[Lane<'p>],
 ) -> Vec<GpuGroup<'p>> {
-    let blamed_lanes: HashSet<_> = blamed.iter().chain(holding_up).map(|&lane| (lane.warp.block().grid, place_of(lane))).collect();
+    let blamed_lanes: HashSet<_> =
+        blamed.iter().chain(holding_up).map(|&lane| (lane.warp.block().grid, place_of(lane))).collect();
     let blamed_blocks: HashSet<_> = blamed.iter().chain(holding_up).map(|lane| lane.warp.block().index).collect();
     let mut sorter = Sorter {
         process,
@@ -139,10 +140,18 @@ impl<'p> Sorter<'p> {
                 (frame.function, frame.source, address)
             })
         });
-        let index = *self.by_steps.entry((position.grid, position.blamed, standing, steps.collect())).or_insert_with(|| {
-            self.groups.push(Group { leads: position.blamed, standing, barrier, first: lane, stop: position.stop, threads: Vec::new() });
-            self.groups.len() - 1
-        });
+        let index =
+            *self.by_steps.entry((position.grid, position.blamed, standing, steps.collect())).or_insert_with(|| {
+                self.groups.push(Group {
+                    leads: position.blamed,
+                    standing,
+                    barrier,
+                    first: lane,
+                    stop: position.stop,
+                    threads: Vec::new(),
+                });
+                self.groups.len() - 1
+            });
         self.groups[index].barrier = self.groups[index].barrier.min(barrier);
         self.by_position.insert(position, index);
         index

@@ -67,14 +67,17 @@ pub fn address_map<'p>(process: &'p Process, warp: Warp<'_>) -> AddressMap<'p> {
 
 /// Reads again, from a full dump, what was loaded on the way to `node` and has been overwritten. Says whether there was any.
 pub fn recall(process: &Process, values: &mut Values<'_>, node: Node) -> bool {
-    recall_with(values, node, |load, _, address| process.read_device_u32(Address(address).plus(4 * u64::from(load.word))))
+    recall_with(values, node, |load, _, address| {
+        process.read_device_u32(Address(address).plus(4 * u64::from(load.word)))
+    })
 }
 
 /// `find` is given a load, its node and its address.
 pub fn recall_with(values: &mut Values<'_>, node: Node, find: impl Fn(Load, Node, u64) -> Option<u32>) -> bool {
     let mut any = false;
     for part in values.slice(node) {
-        if let (Op::Loaded(load @ Load { is_global: true, width: 4.., .. }), None) = (values.graph.op(part), values.get(part))
+        if let (Op::Loaded(load @ Load { is_global: true, width: 4.., .. }), None) =
+            (values.graph.op(part), values.get(part))
             && let Some(word) = values.pair(load.address).and_then(|address| find(load, part, address))
         {
             values.assume(part, word);

@@ -59,7 +59,8 @@ impl<'a> Operands<'a> {
         let nodes = at.address(address);
         let values = self.values(lane, history, &nodes);
         let read = |values: &Values<'_>, lost: Option<sass::Register>| {
-            address.evaluate(|register| if Some(register) == lost { Some(0) } else { values.get(at.register(register)) })
+            address
+                .evaluate(|register| if Some(register) == lost { Some(0) } else { values.get(at.register(register)) })
         };
         if let Some(whole) = read(&values, None) {
             return Used { values, nodes, address: PartialAddress::Whole(whole), is_recalled: false };
@@ -72,7 +73,9 @@ impl<'a> Operands<'a> {
         self.recall(&mut recalled, nodes, lane);
         let is_consistent = |values: &Values<'_>| {
             let mut slices = nodes.into_iter().flat_map(|half| values.slice(half));
-            slices.all(|node| values.observer.surviving(node).zip(values.computed(node)).is_none_or(|(held, value)| held == value))
+            slices.all(|node| {
+                values.observer.surviving(node).zip(values.computed(node)).is_none_or(|(held, value)| held == value)
+            })
         };
         match read(&recalled, None).filter(|_| is_consistent(&recalled)) {
             Some(whole) => Used { values: recalled, nodes, address: PartialAddress::Whole(whole), is_recalled: true },

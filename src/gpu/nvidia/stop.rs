@@ -173,10 +173,10 @@ impl<'p> Stops<'p> {
         if matches!(history.ran, Ran::Yes | Ran::No) {
             return history;
         }
-        let ran = *self.refined.entry((lane.warp.position(), lane.number())).or_insert_with(|| {
-            traces::ran(self.process, &paths, lane, history, code.index_of(lane.pc()))
-        });
+        let ran = *self
+            .refined
+            .entry((lane.warp.position(), lane.number()))
+            .or_insert_with(|| traces::ran(self.process, &paths, lane, history, code.index_of(lane.pc())));
         if ran == Ran::No { LaneHistory::NEVER } else { LaneHistory { ran, ..history } }
     }
 }
-

@@ -1,6 +1,7 @@
 //! Where control goes after an instruction.
 
 use super::operands::Source;
+use super::registers::Predicate;
 use super::word::{Generation, PREDICATE_INPUT, SOURCE_A, SOURCE_B, Word};
 use super::{INSTRUCTION_SIZE, Operation};
 
@@ -26,6 +27,14 @@ pub enum Flow {
     Trap,
     /// A control instruction that was not checked.
     Unknown,
+}
+
+/// What a jump depends on besides its guard.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SecondCondition {
+    Predicate(Predicate),
+    /// Whether the warp has diverged, or a uniform predicate.
+    OfWarp,
 }
 
 /// How a call names its target.
@@ -77,12 +86,12 @@ pub(super) fn breakpoint(word: Word) -> Flow {
     if word.bits(84, 3) == 3 { Flow::Trap } else { Flow::Unknown }
 }
 
-pub(super) fn has_second_condition(word: Word, flow: Flow) -> bool {
+pub(super) fn second_condition(word: Word, flow: Flow) -> Option<SecondCondition> {
     let second = word.predicate(PREDICATE_INPUT).unless_always_true();
     match flow {
-        Flow::Branch { offset: Some(_) } => second.is_some() || word.bits(32, 2) != 0,
-        Flow::Branch { .. } | Flow::Call(_) | Flow::Return | Flow::Exit => second.is_some(),
-        _ => false,
+        Flow::Branch { offset: Some(_) } if word.bits(32, 2) != 0 => Some(SecondCondition::OfWarp),
+        Flow::Branch { .. } | Flow::Call(_) | Flow::Return | Flow::Exit => second.map(SecondCondition::Predicate),
+        _ => None,
     }
 }
 

@@ -145,14 +145,23 @@ fn integer(word: Word, formula: Formula, uses: [Use; 3]) -> Option<Integer> {
         (Use::Signed, (source, true)) => Term { source, sign: Sign::Negated },
         (_, (source, _)) => Term { source, sign: Sign::Plain },
     });
-    Some(Integer { destination: word.register(DESTINATION), formula, terms, carries_in: [None; 2], carries_out: [None; 2] })
+    Some(Integer {
+        destination: word.register(DESTINATION),
+        formula,
+        terms,
+        carries_in: [None; 2],
+        carries_out: [None; 2],
+    })
 }
 
 impl Integer {
     fn carrying_in(mut self, word: Word, count: usize) -> Self {
         if word.bit(EXTENDED) {
             let fields = [PREDICATE_INPUT, 77].into_iter().take(count);
-            self.carries_in.iter_mut().zip(fields).for_each(|(carry, field)| *carry = word.condition(field).unless_always_false());
+            self.carries_in
+                .iter_mut()
+                .zip(fields)
+                .for_each(|(carry, field)| *carry = word.condition(field).unless_always_false());
             self.terms.iter_mut().filter(|term| term.sign == Sign::Negated).for_each(|term| term.sign = Sign::Inverted);
         }
         self
@@ -182,7 +191,10 @@ fn done(integer: Integer) -> Option<Operation> {
 pub(super) fn add3(word: Word) -> Option<Operation> {
     let sum = integer(word, Formula::Add, [Use::Signed; 3]).filter(|_| !word.bit(CARRYLESS))?;
     // nvdisasm prints a second carry that stands alone as if it were the first, so its meaning is not known.
-    done(Some(sum.carrying_in(word, 2).carrying_out(word, 2)).filter(|sum| !matches!(sum.carries_out, [None, Some(_)]))?)
+    done(
+        Some(sum.carrying_in(word, 2).carrying_out(word, 2))
+            .filter(|sum| !matches!(sum.carries_out, [None, Some(_)]))?,
+    )
 }
 
 pub(super) fn add3_wide(word: Word) -> Option<Operation> {
@@ -305,7 +317,8 @@ pub(super) fn compare(word: Word) -> Option<Operation> {
 
 /// It can set a second predicate by a second table, which is not decoded.
 pub(super) fn predicate_logic(word: Word) -> Option<Operation> {
-    let last = Predicate { uniform: word.is_uniform || word.is_from(Generation::Sm75) && word.bit(67), ..word.predicate(68) };
+    let last =
+        Predicate { uniform: word.is_uniform || word.is_from(Generation::Sm75) && word.bit(67), ..word.predicate(68) };
     let logic = PredicateLogic {
         destination: word.condition(PREDICATE_RESULTS[0]).register()?,
         inputs: [word.condition(PREDICATE_INPUT), word.condition(77), last],

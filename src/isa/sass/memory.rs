@@ -53,7 +53,10 @@ impl MemoryAccess {
     }
 
     fn load(word: Word, space: Space, address: Address) -> Option<Self> {
-        Some(Self { result: word.register(DESTINATION), ..Self::new(AccessKind::Load, space, plain_width(word)?, address) })
+        Some(Self {
+            result: word.register(DESTINATION),
+            ..Self::new(AccessKind::Load, space, plain_width(word)?, address)
+        })
     }
 }
 
@@ -189,7 +192,12 @@ pub(super) fn asynchronous_copy(word: Word) -> Option<Operation> {
         let base = Operand::new(word.general(SOURCE_A), true);
         Address { base, scale: 1, uniform: None, offset, wide: true }.unless_ambiguous()?
     } else {
-        global_address(word, true, offset, Some(Layout { wide_base: if is_displaced(word) { 83 } else { 70 }, ..STORE }))?
+        global_address(
+            word,
+            true,
+            offset,
+            Some(Layout { wide_base: if is_displaced(word) { 83 } else { 70 }, ..STORE }),
+        )?
     };
     let width = if is_displaced(word) { listed_width(&[4, 8, 16], word.bits(74, 2)) } else { plain_width(word) };
     let uniform = word.uniform(SOURCE_C).filter(|_| is_uniform_shared);
@@ -219,7 +227,9 @@ pub(super) fn on_chip(word: Word, kind: AccessKind, space: Space) -> Option<Oper
     }
     done(match kind {
         AccessKind::Load => MemoryAccess::load(word, space, address)?,
-        AccessKind::Store => MemoryAccess { data: word.general(SOURCE_B), ..MemoryAccess::new(kind, space, plain_width(word)?, address) },
+        AccessKind::Store => {
+            MemoryAccess { data: word.general(SOURCE_B), ..MemoryAccess::new(kind, space, plain_width(word)?, address) }
+        }
         AccessKind::Atomic => MemoryAccess::new(kind, space, shared_atomic_width(word)?, address),
     })
 }
@@ -230,7 +240,10 @@ pub(super) fn matrices(word: Word, kind: AccessKind) -> Option<Operation> {
     if !word.is_from(Generation::Sm80) && address.base.is_none() && address.offset < 0 {
         return None;
     }
-    done(MemoryAccess { lanes: 8 * u32::from(matrix_count(word)?), ..MemoryAccess::new(kind, Space::Shared, 16, address) })
+    done(MemoryAccess {
+        lanes: 8 * u32::from(matrix_count(word)?),
+        ..MemoryAccess::new(kind, Space::Shared, 16, address)
+    })
 }
 
 fn from_bank(word: Word, address: Address) -> Option<Operation> {
@@ -245,7 +258,8 @@ pub(super) fn constant(word: Word) -> Option<Operation> {
 
 /// `ULDC`
 pub(super) fn uniform_constant(word: Word) -> Option<Operation> {
-    from_bank(word, Address::narrow(None, None, word.signed(38, 16))).filter(|_| word.form() == 5 && !word.has_uniform_operand())
+    from_bank(word, Address::narrow(None, None, word.signed(38, 16)))
+        .filter(|_| word.form() == 5 && !word.has_uniform_operand())
 }
 
 /// `LDCU`. Its other forms unpack their data, or have a second destination.

@@ -14,12 +14,12 @@ mod registers;
 mod results;
 mod table;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod word;
 
 pub use barriers::{Mbarrier, MbarrierAction, NamedBarrier};
 pub use bulk::{BulkCopy, Extent};
-pub use control::{Barrier, Callee, Flow};
+pub use control::{Barrier, Callee, Flow, SecondCondition};
 pub use integer::{Combination, Comparison, Formula, Integer, PredicateLogic, Relation, Sign, Term};
 pub use memory::{AccessKind, MemoryAccess, Space};
 pub use moves::{Move, SpecialRegister};
@@ -42,8 +42,7 @@ pub struct Instruction {
     /// The registers that it may change, supposing that its guard holds.
     pub writes: Writes,
     pub flow: Flow,
-    /// Besides its guard, a jump can depend on a second predicate, or on whether the warp has diverged.
-    pub has_second_condition: bool,
+    pub second_condition: Option<SecondCondition>,
     pub scoreboards: Scoreboards,
 }
 
@@ -99,7 +98,7 @@ impl Instruction {
             operation: (row.operation)(word).unwrap_or(Operation::Other),
             writes: (row.results)(word).map_or(Writes::Unknown, Writes::Only),
             flow,
-            has_second_condition: control::has_second_condition(word, flow),
+            second_condition: control::second_condition(word, flow),
             scoreboards: Scoreboards::of(word),
         }
     }
@@ -112,7 +111,7 @@ impl Instruction {
 
     /// Whether a lane can pass over this instruction.
     pub fn is_conditional(&self) -> bool {
-        self.guard.is_some() || self.has_second_condition
+        self.guard.is_some() || self.second_condition.is_some()
     }
 
     /// The index that a direct jump or call at `index` leads to.
@@ -131,16 +130,25 @@ impl Instruction {
     pub fn as_move(&self) -> Option<Move> {
         match self.operation {
             Operation::Move(copy) => Some(copy),
-            Operation::Access(MemoryAccess { space: Space::Constant(bank), width: width @ 4.., address, result, .. }) => {
-                Some(Move { destination: result?, source: Source::Constant { bank, address }, count: (width / 4) as u8 })
-            }
+            Operation::Access(MemoryAccess {
+                space: Space::Constant(bank),
+                width: width @ 4..,
+                address,
+                result,
+                ..
+            }) => Some(Move {
+                destination: result?,
+                source: Source::Constant { bank, address },
+                count: (width / 4) as u8,
+            }),
             _ => None,
         }
     }
 
     /// Like `writes`, but a move from a register to itself changes nothing. Unoptimised code is full of those.
     pub fn changes(&self) -> Writes {
-        let is_idle = matches!(self.operation, Operation::Move(copy) if copy.source == Source::Register(copy.destination));
+        let is_idle =
+            matches!(self.operation, Operation::Move(copy) if copy.source == Source::Register(copy.destination));
         if is_idle { Writes::NOTHING } else { self.writes }
     }
 }

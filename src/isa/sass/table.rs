@@ -277,7 +277,8 @@ pub fn look_up(bits: u128, generation: Generation) -> (&'static Row, Word) {
     let table = TABLES[generation as usize].get_or_init(|| {
         let mut table = vec![&UNKNOWN; ENCODINGS];
         for row in ROWS.iter().rev().filter(|row| row.is_of(generation)) {
-            let encodings = row.forms.iter().flat_map(|form| (row.first..=row.last).map(move |opcode| form << 9 | opcode));
+            let encodings =
+                row.forms.iter().flat_map(|form| (row.first..=row.last).map(move |opcode| form << 9 | opcode));
             encodings.for_each(|encoding| table[encoding] = row);
         }
         table

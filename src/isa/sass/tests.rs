@@ -1,8 +1,8 @@
 //! Checks the decoder against nvdisasm. `testdata/sass/README.md` describes the fixtures.
 
 mod integers;
-mod synchronisation;
 pub mod listing;
+mod synchronisation;
 
 use std::collections::BTreeMap;
 
@@ -186,6 +186,9 @@ fn flow_matches() {
         if let Operation::CallThrough(pair) = line.instruction.operation {
             same(Some(pair), line.operands[0].split(' ').next().and_then(listing::register))?;
         }
+        if let Some(SecondCondition::Predicate(second)) = line.instruction.second_condition {
+            same(second.to_string().as_str(), line.operands[0])?;
+        }
         let has_condition = match line.mnemonic {
             "BRA" => line.operands.len() > 1 || !line.modifiers.is_empty(),
             "EXIT" => line.condition().is_some(),
@@ -228,7 +231,9 @@ fn warp_sync_masks_match() {
 fn integer_arithmetic_matches() {
     check_all(|line, origin| match line.instruction.operation {
         Operation::Integer(decoded) => same(Some(decoded), line.as_integer()),
-        Operation::Other if origin == Origin::Compiled && !line.has("S64") && !line.has("U64") => same(None, line.as_integer()),
+        Operation::Other if origin == Origin::Compiled && !line.has("S64") && !line.has("U64") => {
+            same(None, line.as_integer())
+        }
         _ => Ok(()),
     });
 }

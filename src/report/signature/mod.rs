@@ -123,7 +123,8 @@ fn in_blamed_thread(place: &Place, frames: &[Frame]) -> Place {
 /// What went wrong, and whether that holds text that the programmer wrote for this one check.
 fn cause(crash: &Crash) -> (String, bool) {
     // A message can hold values of the run.
-    let expression = crash.assert.as_ref().filter(|assert| !assert.is_message).and_then(|assert| assert.expression.as_deref());
+    let expression =
+        crash.assert.as_ref().filter(|assert| !assert.is_message).and_then(|assert| assert.expression.as_deref());
     match (crash.kind, &crash.trap, &crash.exception) {
         (_, Some(trap), _) => (format!("trap {}\0{}", trap.category, trap.message), true),
         (Kind::Assert, ..) => match expression {

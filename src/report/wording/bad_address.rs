@@ -11,7 +11,8 @@ pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress) -> Stat
     let (base, origin) = derivation.base.clone().unwrap_or((*address, Origin::Computed));
     let pointer = if derivation.base.is_some() { pointer(&origin) } else { "the pointer".to_owned() };
     let offset = address.wrapping_sub(base) as i64;
-    let place = format!("{} {} {pointer}", BinaryBytes(offset.unsigned_abs()), if offset < 0 { "before" } else { "past" });
+    let place =
+        format!("{} {} {pointer}", BinaryBytes(offset.unsigned_abs()), if offset < 0 { "before" } else { "past" });
     let lies = format!("{} {place}", culprit(derivation));
     match mistake {
         Mistake::Null if base == 0 || derivation.base.is_none() => say("null", format!("{pointer} is null")),
@@ -19,37 +20,61 @@ pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress) -> Stat
         Mistake::Misaligned { width } => {
             let needs = format!("a {width}-byte access needs a multiple of {width}");
             let past = |value: u64| value % u64::from(*width);
-            say("misaligned", match &derivation.base {
-                None => format!("{needs}, and the address is {} past one", bytes(past(*address))),
-                Some(_) if past(base) != 0 => format!("{needs}, and {pointer} is itself {} past one", bytes(past(base))),
-                Some(_) => format!("{needs}. {pointer} is one, but the offset of {offset} bytes is not"),
-            })
+            say(
+                "misaligned",
+                match &derivation.base {
+                    None => format!("{needs}, and the address is {} past one", bytes(past(*address))),
+                    Some(_) if past(base) != 0 => {
+                        format!("{needs}, and {pointer} is itself {} past one", bytes(past(base)))
+                    }
+                    Some(_) => format!("{needs}. {pointer} is one, but the offset of {offset} bytes is not"),
+                },
+            )
         }
         Mistake::Overflow => {
             let result = if derivation.base.is_some() { format!(", so the address is {place}") } else { String::new() };
             say("index_overflow", format!("{}{result}", derivation.wrap.as_ref().map(overflow).unwrap_or_default()))
         }
-        Mistake::HostPointer(memory) => say("host_pointer", match memory {
-            Some(HostMemory::File(name)) => format!("{pointer} ({base:#x}) points to host memory, in {name}, which the GPU cannot reach"),
-            Some(HostMemory::Anonymous) => format!("{pointer} ({base:#x}) points to host memory, which the GPU cannot reach"),
-            None => format!("{pointer} ({base:#x}) lies where the host's heap does, which the GPU cannot reach"),
-        }),
+        Mistake::HostPointer(memory) => say(
+            "host_pointer",
+            match memory {
+                Some(HostMemory::File(name)) => {
+                    format!("{pointer} ({base:#x}) points to host memory, in {name}, which the GPU cannot reach")
+                }
+                Some(HostMemory::Anonymous) => {
+                    format!("{pointer} ({base:#x}) points to host memory, which the GPU cannot reach")
+                }
+                None => format!("{pointer} ({base:#x}) lies where the host's heap does, which the GPU cannot reach"),
+            },
+        ),
         Mistake::BadPointer { may_be_host } => {
-            let choices = if *may_be_host { "it was freed, is a host pointer, or was never valid" } else { "it was freed, or was never valid" };
+            let choices = if *may_be_host {
+                "it was freed, is a host pointer, or was never valid"
+            } else {
+                "it was freed, or was never valid"
+            };
             say("bad_pointer", format!("{pointer} ({base:#x}) points to no device memory: {choices}"))
         }
         Mistake::BeforeStart => say("before_start", format!("{lies}, before the start of its array")),
-        Mistake::PastEnd if origin == Origin::Descriptor => {
-            say("past_end", format!("the copy reaches {place}, beyond the tensor's memory: the descriptor's dimensions or strides are too large"))
-        }
-        Mistake::Unmapped if origin == Origin::Descriptor => {
-            say("unmapped", format!("the copy reaches {place}, where nothing is mapped: the descriptor overstates the tensor, or it was freed"))
-        }
+        Mistake::PastEnd if origin == Origin::Descriptor => say(
+            "past_end",
+            format!(
+                "the copy reaches {place}, beyond the tensor's memory: the descriptor's dimensions or strides are too large"
+            ),
+        ),
+        Mistake::Unmapped if origin == Origin::Descriptor => say(
+            "unmapped",
+            format!(
+                "the copy reaches {place}, where nothing is mapped: the descriptor overstates the tensor, or it was freed"
+            ),
+        ),
         Mistake::PastEnd => say("past_end", format!("{lies}, beyond the end of its array")),
         Mistake::Unmapped if derivation.base.is_none() => {
             say("unmapped", "nothing is mapped at the address, and the pointer that it was made from is lost")
         }
-        Mistake::Unmapped => say("unmapped", format!("{lies}, where nothing is mapped: the array is shorter, or was freed")),
+        Mistake::Unmapped => {
+            say("unmapped", format!("{lies}, where nothing is mapped: the array is shorter, or was freed"))
+        }
         Mistake::Outside { space, end, is_before } => {
             let memory = match space {
                 Space::Shared => "the block's shared memory".to_owned(),
@@ -72,20 +97,30 @@ fn bytes(count: u64) -> String {
 
 /// Begins a sentence that goes on with where the address is. A loaded number is the likeliest thing to be wrong.
 fn culprit(derivation: &Derivation) -> String {
-    match loaded(&derivation.offset) {
+    match suspect_number(&derivation.offset) {
+        Some((value, Origin::Overwritten)) => {
+            format!("the 32-bit index {value}, which may have overflowed, puts the address")
+        }
         Some((value, origin)) => format!("the index {value}, {}, puts the address", described(origin)),
         None => "the address is".to_owned(),
     }
 }
 
-/// The loaded number that adds most, if it makes up at least half of the result.
-fn loaded(expression: &Expression) -> Option<(i128, &Origin)> {
+/// The number that makes up most of the result, if it was loaded or may have wrapped.
+fn suspect_number(expression: &Expression) -> Option<(i128, &Origin)> {
     let size = |part: &Expression| part.value().map_or(0, i128::unsigned_abs);
     match expression {
-        Expression::Number(value, origin) => matches!(origin, Origin::Loaded(_)).then_some((*value, origin)),
-        Expression::Sum(terms) => loaded(terms.iter().max_by_key(|term| size(term)).filter(|term| size(term) >= size(expression) / 2)?),
-        Expression::Product(factors) => factors.iter().filter_map(loaded).max_by_key(|(value, _)| value.unsigned_abs()),
-        Expression::Narrowed { inner, .. } => loaded(inner),
+        Expression::Number(value, origin) => {
+            let has_top_bit = *origin == Origin::Overwritten && (*value as i32) < 0;
+            (has_top_bit || matches!(origin, Origin::Loaded(_))).then_some((*value, origin))
+        }
+        Expression::Sum(terms) => suspect_number(
+            terms.iter().max_by_key(|term| size(term)).filter(|term| size(term) >= size(expression) / 2)?,
+        ),
+        Expression::Product(factors) => {
+            factors.iter().filter_map(suspect_number).max_by_key(|(value, _)| value.unsigned_abs())
+        }
+        Expression::Narrowed { inner, .. } => suspect_number(inner),
     }
 }
 
@@ -104,7 +139,11 @@ fn overflow(Wrap { signed, part, .. }: &Wrap) -> String {
 }
 
 pub fn lost_index(base: &Origin, index: &Origin) -> String {
-    format!("the address is {} plus an index {}, whose value has been overwritten; a full dump has it", pointer(base), described(index))
+    format!(
+        "the address is {} plus an index {}, whose value has been overwritten; a full dump has it",
+        pointer(base),
+        described(index)
+    )
 }
 
 /// `address = param0 + 2 × (int32)(32769 × 65536 + 0)`, and what its numbers are.
@@ -116,11 +155,15 @@ pub fn formula(Derivation { base, offset, .. }: &Derivation) -> Vec<String> {
         None => None,
     };
     let whole = match (start, text(offset)) {
-        (Some(start), offset) => offset.strip_prefix('-').map_or_else(|| format!("{start} + {offset}"), |rest| format!("{start} - {rest}")),
+        (Some(start), offset) => {
+            offset.strip_prefix('-').map_or_else(|| format!("{start} + {offset}"), |rest| format!("{start} - {rest}"))
+        }
         (None, offset) => offset,
     };
     let mut named: Vec<String> = Vec::new();
-    for (value, origin) in offset.numbers().into_iter().filter(|(_, origin)| !matches!(origin, Origin::Literal | Origin::Computed)) {
+    for (value, origin) in
+        offset.numbers().into_iter().filter(|(_, origin)| !matches!(origin, Origin::Literal | Origin::Computed))
+    {
         let name = format!("{value} is {}", described(origin));
         named.extend((!named.contains(&name)).then_some(name));
     }
@@ -131,7 +174,8 @@ pub fn formula(Derivation { base, offset, .. }: &Derivation) -> Vec<String> {
 /// `blockIdx.x × blockDim.x + threadIdx.x`, where each number has such a name.
 pub fn by_names(expression: &Expression) -> Option<String> {
     let has_name = |origin: &Origin| matches!(origin, Origin::Literal | Origin::Index(_) | Origin::Argument(_));
-    let name = |value: i128, origin: &Origin| if *origin == Origin::Literal { value.to_string() } else { described(origin) };
+    let name =
+        |value: i128, origin: &Origin| if *origin == Origin::Literal { value.to_string() } else { described(origin) };
     expression.numbers().iter().all(|(_, origin)| has_name(origin)).then(|| written(expression, &name))
 }
 
@@ -143,16 +187,24 @@ fn written(expression: &Expression, number: &dyn Fn(i128, &Origin) -> String) ->
     let text = |part| written(part, number);
     match expression {
         Expression::Number(value, origin) => number(*value, origin),
-        Expression::Sum(terms) => terms.iter().map(text).reduce(|sum, term| match term.strip_prefix('-') {
-            Some(rest) => format!("{sum} - {rest}"),
-            None => format!("{sum} + {term}"),
-        }).unwrap_or_default(),
+        Expression::Sum(terms) => terms
+            .iter()
+            .map(text)
+            .reduce(|sum, term| match term.strip_prefix('-') {
+                Some(rest) => format!("{sum} - {rest}"),
+                None => format!("{sum} + {term}"),
+            })
+            .unwrap_or_default(),
         Expression::Product(factors) => {
             let [first, second] = factors.each_ref().map(|factor| match factor {
                 Expression::Sum(_) => format!("({})", text(factor)),
                 _ => text(factor),
             });
-            if factors[0] == Expression::Number(-1, Origin::Literal) && !second.starts_with('-') { format!("-{second}") } else { format!("{first} × {second}") }
+            if factors[0] == Expression::Number(-1, Origin::Literal) && !second.starts_with('-') {
+                format!("-{second}")
+            } else {
+                format!("{first} × {second}")
+            }
         }
         Expression::Narrowed { signed, inner } => format!("({}int32)({})", if *signed { "" } else { "u" }, text(inner)),
     }
@@ -177,14 +229,19 @@ pub fn described(origin: &Origin) -> String {
         Origin::Index(Index::Lane) => "the lane".to_owned(),
         Origin::Index(Index::Rank) => "the block's rank".to_owned(),
         Origin::Argument(name) => argument(name),
-        Origin::Loaded(Source::Element(array @ Argument::Parameter { member: None, .. }, Some(index))) => format!("loaded from {}[{index}]", argument(array)),
-        Origin::Loaded(Source::Element(array, Some(index))) => format!("loaded from element {index} of the array at {}", argument(array)),
+        Origin::Loaded(Source::Element(array @ Argument::Parameter { member: None, .. }, Some(index))) => {
+            format!("loaded from {}[{index}]", argument(array))
+        }
+        Origin::Loaded(Source::Element(array, Some(index))) => {
+            format!("loaded from element {index} of the array at {}", argument(array))
+        }
         Origin::Loaded(Source::Element(array, None)) => format!("loaded from the array at {}", argument(array)),
         Origin::Loaded(Source::Global(address)) => format!("loaded from {address:#x}"),
         Origin::Loaded(Source::Elsewhere) => "loaded from memory".to_owned(),
         Origin::Descriptor => pointer(origin),
         Origin::Advance => "what the loop has added".to_owned(),
         Origin::Literal => "a constant".to_owned(),
+        Origin::Overwritten => "made from operands that have been overwritten".to_owned(),
         Origin::Computed => "computed".to_owned(),
     }
 }

@@ -48,9 +48,14 @@ fn rule(rule: &Rule) -> Statement {
         Rule::OnlyRemainingLane => {
             say("only_remaining_lane", "the warp's other threads have exited or did not run the faulting instruction")
         }
-        Rule::ElectedLane => say("elected_lane", "one thread issues the copy for its warp, and the GPU elects the first"),
+        Rule::ElectedLane => {
+            say("elected_lane", "one thread issues the copy for its warp, and the GPU elects the first")
+        }
         Rule::HoldsUpOthers => say("holds_up_others", "their wait is the one that holds up the others"),
-        Rule::SeveralIssuedCopies => say("several_issued_copies", "each of these threads issued a copy here, and the GPU does not record whose faulted"),
+        Rule::SeveralIssuedCopies => say(
+            "several_issued_copies",
+            "each of these threads issued a copy here, and the GPU does not record whose faulted",
+        ),
         Rule::SameAddressInAll => {
             say("same_address_in_all", "all threads that ran the instruction used the same address")
         }
@@ -126,7 +131,9 @@ fn caveat(caveat: Caveat) -> String {
         Caveat::MayHaveExited => "it can also be a thread of the warp that has exited".to_owned(),
         Caveat::MayBeLaterTurn => "the address may be that of a later turn of the loop".to_owned(),
         Caveat::Recalled => "an overwritten operand was read again from memory, or from another warp".to_owned(),
-        Caveat::OddestFirst(count) => format!("the {} with the oddest address come first, as a hunch", counted(count as u64, "thread")),
+        Caveat::OddestFirst(count) => {
+            format!("as a hunch, the list starts with the {} whose address is oddest", counted(count as u64, "thread"))
+        }
         Caveat::UnexplainedWarps(count) => {
             format!("in {} that faulted here no thread can be named", counted(count, "more warp"))
         }
@@ -169,30 +176,38 @@ fn address_flaw(flaw: &AddressFlaw) -> Statement {
         }
         AddressFlaw::NotInProcess => say("not_in_process", "lies where the process has no mapping"),
         AddressFlaw::InHostMemory => say("in_host_memory", "lies in one mapping of host memory, like all in the warp"),
-        AddressFlaw::SameLostOperands => {
-            say("same_lost_operands", "is lost, but lies in one page with all others in doubt, which loaded the same operands")
-        }
+        AddressFlaw::SameLostOperands => say(
+            "same_lost_operands",
+            "is lost, but lies in one page with all others in doubt, which loaded the same operands",
+        ),
         AddressFlaw::OnlyPageInDoubt => {
             say("only_page_in_doubt", "lies in the only page that the wave has used outside the device's memory")
         }
-        AddressFlaw::Wild => say("wild", "lies terabytes from any place where the driver puts memory"),
-        AddressFlaw::NotInDump => say("not_in_dump", "lies in none of the memory that the dump holds, unlike its pointer"),
+        AddressFlaw::NotInDump => {
+            say("not_in_dump", "lies in none of the memory that the dump holds, unlike its pointer")
+        }
         AddressFlaw::BeyondDriverMemory(how_far) => {
             say("beyond_driver_memory", format!("{}, and the driver's own memory lies between them", offset(how_far)))
         }
         AddressFlaw::FarFromBase(how_far) => say("far_from_pointers", offset(how_far)),
-        AddressFlaw::Overflowed(how_far) => say("overflowed", format!("{}, because its index overflowed", offset(how_far))),
+        AddressFlaw::Overflowed(how_far) => {
+            say("overflowed", format!("{}, because its index overflowed", offset(how_far)))
+        }
         AddressFlaw::FarthestFromBase(how_far) => say(
             "farthest_from_base",
-            format!("{}; the others in doubt are nearer to it, so they can be bad only if this one is", offset(how_far)),
+            format!(
+                "{}; the others in doubt are nearer to it, so they can be bad only if this one is",
+                offset(how_far)
+            ),
         ),
         AddressFlaw::WarpInUnmappedPage(start) => say(
             "warp_in_unmapped_page",
             format!("lies in the 2 MiB from {start}, like all in the warp, so nothing is mapped there"),
         ),
-        AddressFlaw::OthersCleared(count) => {
-            say("others_cleared", format!("is left when the {} shown to be good are set aside", counted(count as u64, "lane")))
-        }
+        AddressFlaw::OthersCleared(count) => say(
+            "others_cleared",
+            format!("is left when the {} shown to be good are set aside", counted(count as u64, "lane")),
+        ),
     }
 }
 

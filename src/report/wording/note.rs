@@ -99,8 +99,12 @@ pub fn note(note: &Note) -> Statement {
              The dump does not record its address.",
         ),
         Note::AccessWasEarlier(pc, source) => {
-            let place = source.as_ref().and_then(|at| Some(format!(", in {}:{}", at.file.rsplit('/').next()?, at.line?)));
-            say("access_was_earlier", format!("The wave ran on past the access, which is at {pc}{}.", place.unwrap_or_default()))
+            let place =
+                source.as_ref().and_then(|at| Some(format!(", in {}:{}", at.file.rsplit('/').next()?, at.line?)));
+            say(
+                "access_was_earlier",
+                format!("The wave ran on past the access, which is at {pc}{}.", place.unwrap_or_default()),
+            )
         }
         Note::InHaltLoop => say("in_halt_loop", "The wave is in the halt loop that ends a trap on this GPU."),
         Note::RewoundByOtherWave => {

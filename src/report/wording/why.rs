@@ -9,11 +9,15 @@ pub fn why(side: &GpuSide) -> Option<Why> {
     let of_copy = side.copy.as_ref().map(bulk_copy::details).unwrap_or_default();
     let (Statement { code, text }, details) = match side.why.as_ref().map(|why| &why.reason) {
         Some(Reason::BadAddress(address)) => (bad_address::mistake(address), bad_address::formula(&address.derivation)),
-        Some(Reason::LostIndex { pointer, index }) => (say("unmapped", bad_address::lost_index(pointer, index)), Vec::new()),
+        Some(Reason::LostIndex { pointer, index }) => {
+            (say("unmapped", bad_address::lost_index(pointer, index)), Vec::new())
+        }
         Some(Reason::Stall(found)) => (stall::cause(found)?, stall::details(found)),
         Some(Reason::Comparisons(pairs)) => (say("assertion", comparisons(pairs)), Vec::new()),
         Some(Reason::Message(message)) => (say("assertion", message.clone()), Vec::new()),
-        None => (say("unmapped", bulk_copy::without_address(side.copy.as_ref().filter(|_| side.bad_address)?)), Vec::new()),
+        None => {
+            (say("unmapped", bulk_copy::without_address(side.copy.as_ref().filter(|_| side.bad_address)?)), Vec::new())
+        }
     };
     let certainty = side.why.as_ref().map_or(Certainty::Unknown, |why| why.certainty);
     Some(Why { code: code.to_owned(), text, certainty, details: [of_copy, details].concat() })
@@ -21,12 +25,18 @@ pub fn why(side: &GpuSide) -> Option<Why> {
 
 fn comparisons(pairs: &[[Compared; 2]]) -> String {
     let side = |Compared { value, origin, formula }: &Compared| match (value, origin) {
-        (Some(value), Origin::Computed) if let Some(names) = formula.as_ref().and_then(bad_address::by_names) => format!("{value} ({names})"),
+        (Some(value), Origin::Computed) if let Some(names) = formula.as_ref().and_then(bad_address::by_names) => {
+            format!("{value} ({names})")
+        }
         (Some(value), Origin::Literal | Origin::Computed) => value.to_string(),
         (Some(value), _) => format!("{value} ({})", bad_address::described(origin)),
         (None, _) => format!("a value {}", bad_address::described(origin)),
     };
     let all = Vec::from_iter(pairs.iter().map(|[first, second]| format!("{} with {}", side(first), side(second))));
     let is_lost = pairs.iter().flatten().any(|side| side.value.is_none());
-    format!("the check compared {}{}", all.join(", and "), if is_lost { "; the assert's handler has overwritten that value" } else { "" })
+    format!(
+        "the check compared {}{}",
+        all.join(", and "),
+        if is_lost { "; the assert's handler has overwritten that value" } else { "" }
+    )
 }

@@ -23,7 +23,8 @@ pub struct Function {
 impl Function {
     pub fn new(code: Vec<Instruction>, tables: JumpTables, relocated: HashSet<usize>) -> Self {
         let mut function = Self { code, tables, relocated, last_calls: HashSet::new(), jumps_to: HashMap::new() };
-        let jumps: Vec<_> = (0..function.code.len()).flat_map(|from| function.targets(from).map(move |to| (from, to))).collect();
+        let jumps: Vec<_> =
+            (0..function.code.len()).flat_map(|from| function.targets(from).map(move |to| (from, to))).collect();
         let mut callees = HashMap::new();
         for (from, to) in jumps {
             function.jumps_to.entry(to).or_default().push(from);
@@ -66,16 +67,24 @@ impl Function {
 
     /// Whether a lane at `end` has come from `start` by the instructions between them.
     pub fn is_straight(&self, start: usize, end: usize) -> bool {
-        start < end && end < self.code.len() && (start + 1..=end).all(|index| self.edges_into(index).all(|edge| edge.from + 1 == index))
+        start < end
+            && end < self.code.len()
+            && (start + 1..=end).all(|index| self.edges_into(index).all(|edge| edge.from + 1 == index))
     }
 
     /// The instructions that a lane at `start` can come to, by the edges that it may take. It goes no further than an `end`.
-    pub fn reach(&self, start: usize, may_take: impl Fn(Edge) -> bool, is_end: impl Fn(usize) -> bool) -> HashSet<usize> {
+    pub fn reach(
+        &self,
+        start: usize,
+        may_take: impl Fn(Edge) -> bool,
+        is_end: impl Fn(usize) -> bool,
+    ) -> HashSet<usize> {
         let (mut seen, mut pending) = (HashSet::from([start]), vec![start]);
         while let Some(from) = pending.pop() {
             let next = Some(from + 1).filter(|&next| next < self.code.len() && self.can_fall_through(from));
             let edges = next.map(|to| (to, false)).into_iter().chain(self.targets(from).map(|to| (to, true)));
-            let open = edges.filter(|&(to, jumps)| !is_end(from) && !seen.contains(&to) && may_take(Edge { from, jumps }));
+            let open =
+                edges.filter(|&(to, jumps)| !is_end(from) && !seen.contains(&to) && may_take(Edge { from, jumps }));
             for to in Vec::from_iter(open.map(|(to, _)| to)) {
                 pending.extend(seen.insert(to).then_some(to));
             }
@@ -95,7 +104,8 @@ impl Function {
 
     fn can_fall_through(&self, index: usize) -> bool {
         let instruction = &self.code[index];
-        !(self.diverts(index) || matches!(instruction.flow, Flow::Call(_)) && self.last_calls.contains(&index)) || instruction.is_conditional()
+        !(self.diverts(index) || matches!(instruction.flow, Flow::Call(_)) && self.last_calls.contains(&index))
+            || instruction.is_conditional()
     }
 }
 

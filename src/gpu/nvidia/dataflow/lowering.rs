@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::function::Function;
 use crate::diagnose::dataflow::{Edge, Graph, Index, Load, Machine, Node, Op, Relation, Shift, Ssa};
 use crate::isa::sass::{
-    self, Address, Combination, Comparison, Formula, Integer, Operation, Predicate, Register, Sign, Source, Space,
-    SpecialRegister, Term, Writes,
+    self, Address, Combination, Comparison, Formula, Integer, Operation, Predicate, Register, SecondCondition, Sign,
+    Source, Space, SpecialRegister, Term, Writes,
 };
 
 impl Machine for Function {
@@ -65,23 +65,29 @@ impl<'a> At<'a> {
     /// Whether a lane that comes to the instruction runs it.
     pub fn enabled(self) -> Node {
         let instruction = &self.ssa.machine.code[self.index];
-        let conditions = instruction.guard.into_iter().chain(instruction.memory_access().and_then(|access| access.condition));
+        let conditions =
+            instruction.guard.into_iter().chain(instruction.memory_access().and_then(|access| access.condition));
         conditions.fold(Node::ONE, |all, condition| self.graph.select(all, self.predicate(condition), Node::ZERO))
     }
 
     /// What must hold for a lane to leave the instruction by this edge.
     pub fn leaves(self, jumps: bool) -> Node {
         let (function, instruction) = (&self.ssa.machine, &self.ssa.machine.code[self.index]);
-        match instruction.guard.filter(|_| function.diverts(self.index)) {
-            Some(guard) if jumps => self.predicate(guard),
-            Some(guard) if !instruction.has_second_condition => self.graph.negation(self.predicate(guard)),
-            _ => Node::ONE,
-        }
+        let guard = instruction.guard.map_or(Node::ONE, |guard| self.predicate(guard));
+        let diverts = match instruction.second_condition {
+            _ if !function.diverts(self.index) => return Node::ONE,
+            None => guard,
+            Some(SecondCondition::Predicate(second)) => self.graph.select(guard, self.predicate(second), Node::ZERO),
+            Some(SecondCondition::OfWarp) => return if jumps { guard } else { Node::ONE },
+        };
+        if jumps { diverts } else { self.graph.negation(diverts) }
     }
 
     pub fn source(self, source: Source, word: u8) -> Node {
         match source {
-            Source::Immediate(value) => self.graph.constant(value.checked_shr(32 * u32::from(word)).unwrap_or(0) as u32),
+            Source::Immediate(value) => {
+                self.graph.constant(value.checked_shr(32 * u32::from(word)).unwrap_or(0) as u32)
+            }
             Source::Register(register) => self.register(register.plus(word)),
             Source::Constant { bank, address } => {
                 let offset = self.graph.add(&[self.address(&address)[0], self.graph.constant(4 * u32::from(word))])[0];
@@ -135,8 +141,15 @@ impl<'a> At<'a> {
             }
             Operation::Access(access) => {
                 let word = word_from(access.result?, access.width.div_ceil(4) as u8)?;
-                let (address, is_global) = (self.address(&access.address), matches!(access.space, Space::Global | Space::Generic));
-                Some(self.graph.node(Op::Loaded(Load { at: self.index, address, is_global, width: access.width, word })))
+                let (address, is_global) =
+                    (self.address(&access.address), matches!(access.space, Space::Global | Space::Generic));
+                Some(self.graph.node(Op::Loaded(Load {
+                    at: self.index,
+                    address,
+                    is_global,
+                    width: access.width,
+                    word,
+                })))
             }
             _ => None,
         }
@@ -153,7 +166,8 @@ impl<'a> At<'a> {
         let graph = self.graph;
         let [a, b, c] = integer.terms.map(|term| self.term(term, 0));
         let pair = |index: usize| [0, 1].map(|word| self.term(integer.terms[index], word));
-        let [first_carry, second_carry] = integer.carries_in.map(|carry| carry.map_or(Node::ZERO, |carry| self.predicate(carry)));
+        let [first_carry, second_carry] =
+            integer.carries_in.map(|carry| carry.map_or(Node::ZERO, |carry| self.predicate(carry)));
         let is_negated = |index: usize| integer.terms[index].sign == Sign::Negated;
         // LEA negates a before it shifts it.
         let shifted = usize::from(matches!(integer.formula, Formula::ShiftAdd { .. }));
@@ -169,7 +183,9 @@ impl<'a> At<'a> {
             Formula::Add => sum(&[a, b, c]),
             Formula::AddWide => (wide_sum(&[pair(0), pair(1), pair(2)]).into(), None),
             Formula::Multiply => sum(&[graph.node(Op::Multiply([a, b])), c]),
-            Formula::MultiplyWide { signed } => (wide_sum(&[graph.multiply_wide([a, b], signed), pair(2)]).into(), None),
+            Formula::MultiplyWide { signed } => {
+                (wide_sum(&[graph.multiply_wide([a, b], signed), pair(2)]).into(), None)
+            }
             Formula::MultiplyHigh { signed } => single(wide_sum(&[graph.multiply_wide([a, b], signed), pair(2)])[1]),
             // How the halves of a negated pair are shifted has not been checked on a GPU.
             Formula::ShiftAdd { .. } if integer.terms[0].sign == Sign::Inverted => (Vec::new(), None),
@@ -177,11 +193,13 @@ impl<'a> At<'a> {
             Formula::ShiftAdd { by, upper_half, extends } => {
                 let low = graph.add(&[a, graph.constant(is_negated(0).into())])[0];
                 let high = if extends { graph.sign(low) } else { c };
-                let (words, carry) = sum(&[graph.shift([low, high, graph.constant(by)], shift(false, false, upper_half, 32)), b]);
+                let (words, carry) =
+                    sum(&[graph.shift([low, high, graph.constant(by)], shift(false, false, upper_half, 32)), b]);
                 (words, carry.filter(|_| !is_negated(0)))
             }
             Formula::Funnel { right, signed, bits, wraps, upper_half } => {
-                let count = if wraps { graph.node(Op::Logic([b, graph.constant(bits - 1), Node::ZERO], 0xc0)) } else { b };
+                let count =
+                    if wraps { graph.node(Op::Logic([b, graph.constant(bits - 1), Node::ZERO], 0xc0)) } else { b };
                 single(graph.shift([a, c, count], shift(right, signed, upper_half, bits)))
             }
             Formula::Logic(table) => {
@@ -192,7 +210,11 @@ impl<'a> At<'a> {
             Formula::Extreme { least, signed } => {
                 let first = sum(&[a, c]).0[0];
                 let is_less = graph.node(Op::Compare([first, b], Relation::less(signed)));
-                single(graph.select(self.predicate(least), graph.select(is_less, first, b), graph.select(is_less, b, first)))
+                single(graph.select(
+                    self.predicate(least),
+                    graph.select(is_less, first, b),
+                    graph.select(is_less, b, first),
+                ))
             }
             Formula::Absolute => {
                 let negated = graph.add(&[graph.node(Op::Not(b)), Node::ONE])[0];
@@ -202,7 +224,10 @@ impl<'a> At<'a> {
             Formula::Extend { signed } => match graph.as_constant(b) {
                 Some(bits @ 1..32) => {
                     let (spare, back) = (graph.constant(32 - bits), shift(true, signed, true, 32));
-                    single(graph.shift([Node::ZERO, graph.shift([a, Node::ZERO, spare], shift(false, false, false, 32)), spare], back))
+                    single(graph.shift(
+                        [Node::ZERO, graph.shift([a, Node::ZERO, spare], shift(false, false, false, 32)), spare],
+                        back,
+                    ))
                 }
                 _ => (Vec::new(), None),
             },
@@ -213,7 +238,9 @@ impl<'a> At<'a> {
         let (graph, sass::Relation { less, equal, greater }) = (self.graph, comparison.relation);
         let words = |word| comparison.operands.map(|operand| self.source(operand, word));
         let compare = |word, signed| graph.node(Op::Compare(words(word), Relation { less, equal, greater, signed }));
-        let above = |word, lower| graph.select(graph.node(Op::Compare(words(word), Relation::EQUAL)), lower, compare(word, comparison.signed));
+        let above = |word, lower| {
+            graph.select(graph.node(Op::Compare(words(word), Relation::EQUAL)), lower, compare(word, comparison.signed))
+        };
         let result = match comparison.lower_halves {
             _ if comparison.wide => above(1, compare(0, false)),
             Some(lower) => above(0, self.predicate(lower)),

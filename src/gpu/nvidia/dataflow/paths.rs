@@ -83,7 +83,8 @@ impl Paths {
     pub fn new(slicer: Rc<Slicer>, fault: usize) -> Option<Self> {
         let instruction = slicer.function().code.get(fault)?;
         let scoreboard = instruction.scoreboards.result.filter(|_| instruction.memory_access().is_some());
-        let [until_result, unbounded] = [scoreboard, None].map(|scoreboard| Reach::of(slicer.function(), fault, scoreboard));
+        let [until_result, unbounded] =
+            [scoreboard, None].map(|scoreboard| Reach::of(slicer.function(), fault, scoreboard));
         Some(Self { slicer, fault, until_result, unbounded, steps: Cell::new(0) })
     }
 
@@ -234,7 +235,7 @@ fn written_before(function: &Function, edge: Edge, after: Writes, predicates: Pr
     let both = after.union(instruction.changes());
     match holds(instruction.guard, both, predicates) {
         Some(false) => (!edge.jumps).then_some(after),
-        Some(true) if !edge.jumps && function.diverts(edge.from) && !instruction.has_second_condition => None,
+        Some(true) if !edge.jumps && function.diverts(edge.from) && instruction.second_condition.is_none() => None,
         _ => Some(both),
     }
 }
@@ -246,10 +247,12 @@ impl Reach {
         let mut pending = vec![fault];
         while let Some(index) = pending.pop() {
             reach.computed_jump |= function.jumps_anywhere(index);
-            reach.leaves |= reach.computed_jump || matches!(function.code[index].flow, Flow::Call(_) | Flow::Return | Flow::Unknown);
+            reach.leaves |= reach.computed_jump
+                || matches!(function.code[index].flow, Flow::Call(_) | Flow::Return | Flow::Unknown);
             for next in function.successors(index) {
                 let is_new = !std::mem::replace(&mut reach.stops[next], true);
-                if is_new && !scoreboard.is_some_and(|scoreboard| function.code[next].scoreboards.waits_for(scoreboard)) {
+                if is_new && !scoreboard.is_some_and(|scoreboard| function.code[next].scoreboards.waits_for(scoreboard))
+                {
                     reach.passed[next] = true;
                     pending.push(next);
                 }

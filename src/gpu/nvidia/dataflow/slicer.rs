@@ -76,7 +76,8 @@ impl Slicer {
         let found = known.entry(moment).or_insert_with(|| {
             let registers = Vec::from_iter(registers(lane, moment.trusts_uniform));
             let surviving = registers.iter().filter(|&&register| !moment.lost.may_write(register));
-            let later = moment.later.into_iter().flat_map(|stop| registers.iter().map(move |register| (register, stop)));
+            let later =
+                moment.later.into_iter().flat_map(|stop| registers.iter().map(move |register| (register, stop)));
             let places = surviving.map(|register| (register, moment.before)).chain(later);
             let all: Vec<_> = places.map(|(&register, index)| (register, self.ssa.before(index, register))).collect();
             // A carry's node can stand for two predicates.
@@ -89,7 +90,11 @@ impl Slicer {
 
 pub fn registers(lane: Lane<'_>, with_uniform: bool) -> impl Iterator<Item = Register> {
     let files = [Register::General, Register::Predicate, Register::Uniform, Register::UniformPredicate];
-    files.into_iter().take(if with_uniform { 4 } else { 2 }).flat_map(move |kind| lane.register_file(kind)).map(|(register, _)| register)
+    files
+        .into_iter()
+        .take(if with_uniform { 4 } else { 2 })
+        .flat_map(move |kind| lane.register_file(kind))
+        .map(|(register, _)| register)
 }
 
 struct LaneState<'a> {
@@ -151,8 +156,12 @@ impl Observer for LaneState<'_> {
     fn argument(&self, bank: u8, offset: u32) -> Option<Argument> {
         let parameter = || {
             let offset = u64::from(offset).checked_sub(self.lane.warp.grid().parameters_at)?;
-            let (number, bytes) = self.slicer.parameters.iter().enumerate().find(|(_, bytes)| bytes.contains(&offset))?;
-            Some(Argument::Parameter { number, member: (bytes.end - bytes.start > 8).then(|| (offset - bytes.start) as u32) })
+            let (number, bytes) =
+                self.slicer.parameters.iter().enumerate().find(|(_, bytes)| bytes.contains(&offset))?;
+            Some(Argument::Parameter {
+                number,
+                member: (bytes.end - bytes.start > 8).then(|| (offset - bytes.start) as u32),
+            })
         };
         self.size_at(offset).or_else(parameter).filter(|_| bank == 0)
     }

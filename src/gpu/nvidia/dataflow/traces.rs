@@ -29,10 +29,13 @@ pub fn ran(process: &Process, paths: &Paths, lane: Lane<'_>, history: LaneHistor
         return Ran::No;
     }
     let witness = made_address(process, paths, lane, moment);
-    let came_by = history.ran == Ran::IfEnabled || witness.is_some() || !has_way_around && is_closed() || stop.is_some_and(|stop| {
-        let at_stop = slicer.values(process, lane, Moment { trusts_uniform: false, ..Moment::at(stop) });
-        join_from_fault(paths, lane, &at_stop, stop).is_some()
-    });
+    let came_by = history.ran == Ran::IfEnabled
+        || witness.is_some()
+        || !has_way_around && is_closed()
+        || stop.is_some_and(|stop| {
+            let at_stop = slicer.values(process, lane, Moment { trusts_uniform: false, ..Moment::at(stop) });
+            join_from_fault(paths, lane, &at_stop, stop).is_some()
+        });
     match (came_by, witness) {
         (true, Some(Ran::Yes)) => Ran::Yes,
         (true, _) if was_enabled == Some(true) => Ran::Yes,
@@ -49,7 +52,8 @@ fn made_address(process: &Process, paths: &Paths, lane: Lane<'_>, moment: Moment
     let setter = &code[just_before.find(|&index| code[index].changes().may_write(register))?];
     let (node, enabled) = (slicer.at(paths.fault).register(register), slicer.at(paths.fault).enabled());
     let held = slicer.values(process, lane, moment).observer.surviving(node).filter(|&held| held != 0)?;
-    let mut without = slicer.values(process, lane, Moment { lost: moment.lost.union(setter.writes), later: None, ..moment });
+    let mut without =
+        slicer.values(process, lane, Moment { lost: moment.lost.union(setter.writes), later: None, ..moment });
     without.assume_true(enabled);
     let is_computed = !slicer.ssa.graph.op(node).operands().is_empty() && setter.as_move().is_none();
     let shows_guard = setter.guard.is_some() && setter.guard == paths.instruction().guard;
@@ -62,15 +66,24 @@ fn made_address(process: &Process, paths: &Paths, lane: Lane<'_>, moment: Moment
 fn join_from_fault(paths: &Paths, lane: Lane<'_>, at_stop: &Values<'_>, stop: usize) -> Option<(usize, Edge)> {
     let ssa = &paths.slicer.ssa;
     let comes_from_fault = |edge: &Edge| ssa.dominates(paths.fault, edge.from);
-    let is_join = |&start: &usize| paths.function().edges_into(start).any(|edge| comes_from_fault(&edge)) && !ssa.dominates(paths.fault, start);
+    let is_join = |&start: &usize| {
+        paths.function().edges_into(start).any(|edge| comes_from_fault(&edge)) && !ssa.dominates(paths.fault, start)
+    };
     let join = ssa.dominators(stop).find(is_join)?;
     let (from_fault, others): (Vec<_>, Vec<_>) = paths.function().edges_into(join).partition(comes_from_fault);
     let is_refuted = |edge: Edge| {
         registers(lane, true).any(|register| {
             let (brought, merged) = (ssa.along(edge, register), ssa.before(join, register));
             // What a loop around the join computes has been computed again since.
-            let is_older = || at_stop.slice(brought).into_iter().all(|part| at_stop.graph.op(part).instruction().is_none_or(|at| !ssa.dominates(join, at)));
-            !matches!(at_stop.graph.op(brought), Op::Carry(_)) && at_stop.get(merged).zip(at_stop.get(brought)).is_some_and(|(held, value)| held != value) && is_older()
+            let is_older = || {
+                at_stop
+                    .slice(brought)
+                    .into_iter()
+                    .all(|part| at_stop.graph.op(part).instruction().is_none_or(|at| !ssa.dominates(join, at)))
+            };
+            !matches!(at_stop.graph.op(brought), Op::Carry(_))
+                && at_stop.get(merged).zip(at_stop.get(brought)).is_some_and(|(held, value)| held != value)
+                && is_older()
         })
     };
     others.into_iter().all(is_refuted).then_some((join, *from_fault.first().filter(|_| from_fault.len() == 1)?))
@@ -82,7 +95,9 @@ pub fn step_back(process: &Process, paths: &Paths, lane: Lane<'_>, stop: usize, 
     let Some((join, edge)) = join_from_fault(paths, lane, &at_stop, stop) else { return };
     for register in registers(lane, true) {
         let brought = ssa.along(edge, register);
-        if let Some(value) = at_stop.get(ssa.before(join, register)).filter(|_| !matches!(ssa.graph.op(brought), Op::Carry(_))) {
+        if let Some(value) =
+            at_stop.get(ssa.before(join, register)).filter(|_| !matches!(ssa.graph.op(brought), Op::Carry(_)))
+        {
             values.assume(brought, value);
         }
     }

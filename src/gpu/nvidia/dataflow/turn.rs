@@ -19,12 +19,23 @@ impl<'a> Turn<'a> {
     }
 
     fn counts(&self, instruction: &Instruction, register: Register) -> bool {
-        let Operation::Integer(Integer { destination, formula: Formula::Add | Formula::AddWide, terms, carries_in: [None, None], .. }) = instruction.operation else {
+        let Operation::Integer(Integer {
+            destination,
+            formula: Formula::Add | Formula::AddWide,
+            terms,
+            carries_in: [None, None],
+            ..
+        }) = instruction.operation
+        else {
             return false;
         };
-        let (own, others): (Vec<Term>, Vec<_>) = terms.iter().partition(|term| term.source == Source::Register(register));
+        let (own, others): (Vec<Term>, Vec<_>) =
+            terms.iter().partition(|term| term.source == Source::Register(register));
         let is_fixed = |term: &Term| !matches!(term.source, Source::Register(other) if self.writes.may_write(other));
-        destination == Some(register) && instruction.guard.is_none() && matches!(own[..], [Term { sign: Sign::Plain, .. }]) && others.iter().all(is_fixed)
+        destination == Some(register)
+            && instruction.guard.is_none()
+            && matches!(own[..], [Term { sign: Sign::Plain, .. }])
+            && others.iter().all(is_fixed)
     }
 }
 
@@ -36,7 +47,11 @@ impl Loop for Turn<'_> {
     fn only_counts(&self, number: u32) -> bool {
         let mut registers = (0..u8::MAX).flat_map(|index| [Register::General(index), Register::Uniform(index)]);
         registers.find(|&register| u32::from(register) == number).is_some_and(|register| {
-            let mut setters = self.instructions.iter().map(|&index| &self.function.code[index]).filter(|it| it.changes().may_write(register));
+            let mut setters = self
+                .instructions
+                .iter()
+                .map(|&index| &self.function.code[index])
+                .filter(|it| it.changes().may_write(register));
             setters.all(|setter| self.counts(setter, register))
         })
     }

@@ -22,7 +22,9 @@ pub enum Site {
 /// `values` only lends its graph.
 pub fn site(slicer: &Slicer, values: &Values<'_>, stop: usize) -> Option<Site> {
     let code = &slicer.function().code;
-    let is_test = |&index: &usize| matches!(code[index].operation, Operation::Mbarrier(Mbarrier { action: MbarrierAction::Test(_), .. }));
+    let is_test = |&index: &usize| {
+        matches!(code[index].operation, Operation::Mbarrier(Mbarrier { action: MbarrierAction::Test(_), .. }))
+    };
     let in_loop = || {
         let turn = idle_loop(slicer.function(), stop);
         turn.iter().copied().find(is_test).map(Site::Mbarrier).or_else(|| polled(slicer, values, &turn).map(Site::Poll))
@@ -33,7 +35,10 @@ pub fn site(slicer: &Slicer, values: &Values<'_>, stop: usize) -> Option<Site> {
 fn barrier_behind(function: &Function, stop: usize) -> Option<usize> {
     let is_deferrable = |instruction: &Instruction| {
         let stays_in_core = instruction.memory_access().is_none_or(|access| matches!(access.space, Space::Constant(_)));
-        instruction.flow == Flow::FallsThrough && stays_in_core && has_no_effect(instruction) && !matches!(instruction.operation, Operation::Mbarrier(_))
+        instruction.flow == Flow::FallsThrough
+            && stays_in_core
+            && has_no_effect(instruction)
+            && !matches!(instruction.operation, Operation::Mbarrier(_))
     };
     let barrier = (0..stop).rev().take(DEFERRED).find(|&index| !is_deferrable(&function.code[index]))?;
     // A loop can start right after a barrier, and a lane that is inside it has passed that.
@@ -44,9 +49,15 @@ fn barrier_behind(function: &Function, stop: usize) -> Option<usize> {
 /// Whether it changes nothing that another thread could see. An atomic is let through, since locks are polled with them.
 pub fn has_no_effect(instruction: &Instruction) -> bool {
     match instruction.operation {
-        Operation::Access(access) => access.copies_to.is_none() && (access.kind != AccessKind::Store || access.space == Space::Local),
-        Operation::BulkCopy(_) | Operation::NamedBarrier(_) | Operation::Mbarrier(Mbarrier { action: MbarrierAction::Signal, .. }) => false,
-        _ => instruction.mnemonic.is_some() && !matches!(instruction.flow, Flow::Wait(Barrier::Cluster) | Flow::Unknown),
+        Operation::Access(access) => {
+            access.copies_to.is_none() && (access.kind != AccessKind::Store || access.space == Space::Local)
+        }
+        Operation::BulkCopy(_)
+        | Operation::NamedBarrier(_)
+        | Operation::Mbarrier(Mbarrier { action: MbarrierAction::Signal, .. }) => false,
+        _ => {
+            instruction.mnemonic.is_some() && !matches!(instruction.flow, Flow::Wait(Barrier::Cluster) | Flow::Unknown)
+        }
     }
 }
 
@@ -61,7 +72,10 @@ fn idle_loop(function: &Function, stop: usize) -> Vec<usize> {
     }
     let (mut behind, mut pending) = (HashSet::new(), vec![stop]);
     while let Some(index) = pending.pop() {
-        let sources = function.edges_into(index).map(|edge| edge.from).filter(|from| seen.contains(from) && has_no_effect(&function.code[*from]));
+        let sources = function
+            .edges_into(index)
+            .map(|edge| edge.from)
+            .filter(|from| seen.contains(from) && has_no_effect(&function.code[*from]));
         pending.extend(sources.filter(|&from| behind.insert(from)));
     }
     ahead.retain(|index| behind.contains(index));
@@ -71,17 +85,37 @@ fn idle_loop(function: &Function, stop: usize) -> Vec<usize> {
 /// A read of one address, whose result alone decides whether the loop goes on.
 fn polled(slicer: &Slicer, values: &Values<'_>, turn: &[usize]) -> Option<usize> {
     let function = slicer.function();
-    let fresh = |node| Vec::from_iter(values.slice(node).into_iter().map(|part| values.graph.op(part)).filter(|op| op.instruction().is_some_and(|at| turn.contains(&at))));
-    let exits = turn.iter().filter(|&&index| function.diverts(index) && function.successors(index).any(|next| !turn.contains(&next)));
+    let fresh = |node| {
+        Vec::from_iter(
+            values
+                .slice(node)
+                .into_iter()
+                .map(|part| values.graph.op(part))
+                .filter(|op| op.instruction().is_some_and(|at| turn.contains(&at))),
+        )
+    };
+    let exits = turn
+        .iter()
+        .filter(|&&index| function.diverts(index) && function.successors(index).any(|next| !turn.contains(&next)));
     let reads_memory = |&index: &usize| {
-        function.code[index].memory_access().is_some_and(|access| matches!(access.space, Space::Global | Space::Generic | Space::Shared))
+        function.code[index]
+            .memory_access()
+            .is_some_and(|access| matches!(access.space, Space::Global | Space::Generic | Space::Shared))
     };
     exits.filter_map(|&index| Some(fresh(slicer.at(index).predicate(function.code[index].guard?)))).find_map(|inputs| {
-        let sources: Vec<_> = inputs.iter().map(|op| op.instruction().filter(|_| !matches!(op, Op::Merge { .. }))).collect::<Option<_>>()?;
+        let sources: Vec<_> = inputs
+            .iter()
+            .map(|op| op.instruction().filter(|_| !matches!(op, Op::Merge { .. })))
+            .collect::<Option<_>>()?;
         // Compilers let one lane make a warp's atomics, and hand the result round.
         let read = match sources.iter().any(|&source| function.code[source].operation == Operation::Shuffle) {
-            true => Some(Vec::from_iter(turn.iter().copied().filter(reads_memory))).filter(|reads| reads.len() == 1)?[0],
-            false => sources.first().copied().filter(|first| reads_memory(first) && sources.iter().all(|source| source == first))?,
+            true => {
+                Some(Vec::from_iter(turn.iter().copied().filter(reads_memory))).filter(|reads| reads.len() == 1)?[0]
+            }
+            false => sources
+                .first()
+                .copied()
+                .filter(|first| reads_memory(first) && sources.iter().all(|source| source == first))?,
         };
         let address = slicer.at(read).address(&function.code[read].memory_access()?.address);
         address.into_iter().all(|half| fresh(half).is_empty()).then_some(read)

@@ -61,7 +61,12 @@ fn cluster_of(warp: Warp<'_>) -> (usize, [u32; 3]) {
     (warp.block().grid, warp.block().cluster_index())
 }
 
-fn waiting<'p>(process: &'p Process, warps: &[Warp<'p>], waiters: &mut Waiters<'p>, stops: &mut Stops<'p>) -> Option<Waiting<'p>> {
+fn waiting<'p>(
+    process: &'p Process,
+    warps: &[Warp<'p>],
+    waiters: &mut Waiters<'p>,
+    stops: &mut Stops<'p>,
+) -> Option<Waiting<'p>> {
     let (mut in_waits, mut all_wait, mut live) = (Vec::new(), true, 0);
     for lane in warps.iter().flat_map(|warp| warp.lanes()) {
         live += 1;
@@ -78,7 +83,9 @@ fn waiting<'p>(process: &'p Process, warps: &[Warp<'p>], waiters: &mut Waiters<'
         return None;
     }
     let mut by_barrier: BTreeMap<Awaited, Vec<(Lane<'p>, Position<'p>, u32)>> = BTreeMap::new();
-    for (lane, position) in in_waits.into_iter().filter(|(_, position)| all_wait || matches!(position.site, Some(Site::Named(_)))) {
+    for (lane, position) in
+        in_waits.into_iter().filter(|(_, position)| all_wait || matches!(position.site, Some(Site::Named(_))))
+    {
         let Operands { on, detail } = position.operands(process, lane)?;
         by_barrier.entry(on).or_default().push((lane, position, detail));
     }
@@ -86,15 +93,26 @@ fn waiting<'p>(process: &'p Process, warps: &[Warp<'p>], waiters: &mut Waiters<'
     for (on, members) in by_barrier {
         let (lane, position, detail) = &members[0];
         let state = match on {
-            Awaited::Mbarrier(offset) => lane.warp.shared_memory_of_rank(lane.warp.block().rank()).and_then(|memory| memory.u64_at(offset as usize)).map(|word| {
-                all_wait &= members.iter().all(|member| u64::from(member.2) == word >> 63);
-                mbarrier_state(word)
-            }),
+            Awaited::Mbarrier(offset) => lane
+                .warp
+                .shared_memory_of_rank(lane.warp.block().rank())
+                .and_then(|memory| memory.u64_at(offset as usize))
+                .map(|word| {
+                    all_wait &= members.iter().all(|member| u64::from(member.2) == word >> 63);
+                    mbarrier_state(word)
+                }),
             Awaited::Named(id) => {
-                let arrived_warps = members.iter().map(|member| member.0.warp.position()).collect::<HashSet<_>>().len() as u32;
-                let (arrivals, arrived) = if *detail == 0 { (live, members.len() as u32) } else { (*detail, arrived_warps * WARP) };
+                let arrived_warps =
+                    members.iter().map(|member| member.0.warp.position()).collect::<HashSet<_>>().len() as u32;
+                let (arrivals, arrived) =
+                    if *detail == 0 { (live, members.len() as u32) } else { (*detail, arrived_warps * WARP) };
                 let is_exact = !position.has_bare_arrival(process, *lane, id);
-                Some(BarrierState { arrivals, missing_arrivals: arrivals.saturating_sub(arrived), is_exact, missing_bytes: 0 })
+                Some(BarrierState {
+                    arrivals,
+                    missing_arrivals: arrivals.saturating_sub(arrived),
+                    is_exact,
+                    missing_bytes: 0,
+                })
             }
             Awaited::Memory { .. } => None,
         };
@@ -102,7 +120,13 @@ fn waiting<'p>(process: &'p Process, warps: &[Warp<'p>], waiters: &mut Waiters<'
         all_wait &= !is_met;
         for (lane, position, _) in members.iter().filter(|_| !is_met) {
             if let Some(Site::Named(index)) = position.site {
-                stops.note(*lane, Stop::Waiting { barrier: Barrier::Block, after: Some(Address(position.code.address_of(index).0 + INSTRUCTION_SIZE)) });
+                stops.note(
+                    *lane,
+                    Stop::Waiting {
+                        barrier: Barrier::Block,
+                        after: Some(Address(position.code.address_of(index).0 + INSTRUCTION_SIZE)),
+                    },
+                );
             }
         }
         waits.push((on, state, members.into_iter().map(|member| member.0).collect()));
@@ -117,9 +141,15 @@ fn mbarrier_state(word: u64) -> BarrierState {
     BarrierState { arrivals: count(1), missing_arrivals: count(43), is_exact: true, missing_bytes: -bytes }
 }
 
-fn explain<'p>(process: &'p Process, block: &Waiting<'p>, waiters: &mut Waiters<'p>, stops: &mut Stops<'p>) -> Hang<'p> {
+fn explain<'p>(
+    process: &'p Process,
+    block: &Waiting<'p>,
+    waiters: &mut Waiters<'p>,
+    stops: &mut Stops<'p>,
+) -> Hang<'p> {
     let barriers: Vec<_> = block.waits.iter().map(|wait| wait.0).collect();
-    let own_wait: HashMap<_, _> = block.waits.iter().flat_map(|(on, _, lanes)| lanes.iter().map(move |lane| (lane.thread(), *on))).collect();
+    let own_wait: HashMap<_, _> =
+        block.waits.iter().flat_map(|(on, _, lanes)| lanes.iter().map(move |lane| (lane.thread(), *on))).collect();
     let (mut signallers, mut present) = (vec![0; barriers.len()], HashSet::new());
     for lane in block.warp.siblings().flat_map(Warp::lanes) {
         present.insert(lane.thread());
@@ -128,11 +158,24 @@ fn explain<'p>(process: &'p Process, block: &Waiting<'p>, waiters: &mut Waiters<
             signallers[index] += u32::from(signals.as_ref().is_none_or(|signals| signals[index]));
         }
     }
-    let (index, size @ [width, height, depth]) = (block.warp.block().index, block.warp.grid().block_size.map(|length| length.min(1024)));
+    let (index, size @ [width, height, depth]) =
+        (block.warp.block().index, block.warp.grid().block_size.map(|length| length.min(1024)));
     let started = (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))).take(1024);
-    let exited = ThreadRange::join(started.filter(|thread| !present.contains(thread)).map(|thread| (index, thread)), size);
-    let wait = |((on, state, lanes), signallers): (&(_, _, Vec<_>), _)| Wait { on: *on, threads: ranges_of(lanes), state: *state, signallers };
-    let mut stall = Stall { block: index, waits: block.waits.iter().zip(signallers).map(wait).collect(), kind: None, exited, more_blocks: 0 };
+    let exited =
+        ThreadRange::join(started.filter(|thread| !present.contains(thread)).map(|thread| (index, thread)), size);
+    let wait = |((on, state, lanes), signallers): (&(_, _, Vec<_>), _)| Wait {
+        on: *on,
+        threads: ranges_of(lanes),
+        state: *state,
+        signallers,
+    };
+    let mut stall = Stall {
+        block: index,
+        waits: block.waits.iter().zip(signallers).map(wait).collect(),
+        kind: None,
+        exited,
+        more_blocks: 0,
+    };
     let certainty = stall.explain(block.warp.block().blocks_in_cluster() > 1);
     let first = block.waits.iter().find(|wait| wait.0 == stall.waits[0].on && stall.kind.is_some());
     Hang { lanes: first.map(|wait| wait.2.clone()).unwrap_or_default(), stall, certainty }

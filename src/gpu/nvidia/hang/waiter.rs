@@ -73,17 +73,32 @@ impl<'p> Position<'p> {
         let (at, values) = (self.slicer.at(index), self.values(process, lane));
         let (on, detail) = match self.slicer.function().code[index].operation {
             Operation::NamedBarrier(NamedBarrier { id, threads }) => {
-                let count = values.get(at.source(threads, 0))? >> if id == threads && id != sass::Source::ZERO && matches!(id, sass::Source::Register(_)) { 16 } else { 0 };
+                let count = values.get(at.source(threads, 0))?
+                    >> if id == threads && id != sass::Source::ZERO && matches!(id, sass::Source::Register(_)) {
+                        16
+                    } else {
+                        0
+                    };
                 (Awaited::Named(values.get(at.source(id, 0))? & 0xf), count & 0xfff)
             }
-            Operation::Mbarrier(Mbarrier { address, action: MbarrierAction::Test(parity) }) => {
-                (Awaited::Mbarrier(values.get(at.address(&address)[0])? % WINDOW as u32), values.get(at.source(parity, 0))? >> 31)
-            }
+            Operation::Mbarrier(Mbarrier { address, action: MbarrierAction::Test(parity) }) => (
+                Awaited::Mbarrier(values.get(at.address(&address)[0])? % WINDOW as u32),
+                values.get(at.source(parity, 0))? >> 31,
+            ),
             Operation::Access(access) => {
                 let address = values.pair(at.address(&access.address));
-                let resolved = address.filter(|_| access.space == sass::Space::Generic).map(|address| lane.warp.grid().resolve(Address(address)));
-                let is_shared = access.space == sass::Space::Shared || resolved.is_some_and(|pointer| pointer.space == Space::Shared);
-                (Awaited::Memory { is_shared, address: address.map(|address| if is_shared { address % WINDOW } else { address }) }, 0)
+                let resolved = address
+                    .filter(|_| access.space == sass::Space::Generic)
+                    .map(|address| lane.warp.grid().resolve(Address(address)));
+                let is_shared = access.space == sass::Space::Shared
+                    || resolved.is_some_and(|pointer| pointer.space == Space::Shared);
+                (
+                    Awaited::Memory {
+                        is_shared,
+                        address: address.map(|address| if is_shared { address % WINDOW } else { address }),
+                    },
+                    0,
+                )
             }
             _ => return None,
         };
@@ -96,15 +111,27 @@ impl<'p> Position<'p> {
         let ahead = function.reach(self.moment.before, |edge| traces::may_take(&self.slicer, &values, edge), |_| false);
         let signals = |&index: &usize, barrier: Awaited| {
             let at = self.slicer.at(index);
-            let may_be = |node: Node, modulus: u32, wanted: u32| values.invariant(at.enabled()) != Some(0) && values.invariant(node).is_none_or(|value| value % modulus == wanted);
+            let may_be = |node: Node, modulus: u32, wanted: u32| {
+                values.invariant(at.enabled()) != Some(0)
+                    && values.invariant(node).is_none_or(|value| value % modulus == wanted)
+            };
             match (function.code[index].operation, barrier) {
                 (Operation::NamedBarrier(named), Awaited::Named(id)) => may_be(at.source(named.id, 0), 16, id),
-                (Operation::Mbarrier(Mbarrier { address, action: MbarrierAction::Signal }), Awaited::Mbarrier(offset)) => may_be(at.address(&address)[0], WINDOW as u32, offset),
+                (
+                    Operation::Mbarrier(Mbarrier { address, action: MbarrierAction::Signal }),
+                    Awaited::Mbarrier(offset),
+                ) => may_be(at.address(&address)[0], WINDOW as u32, offset),
                 // Code that is not seen, or not decoded, can do anything.
                 _ => {
                     let instruction = &function.code[index];
-                    let leaves = matches!(instruction.flow, Flow::Call(sass::Callee::Absolute | sass::Callee::Indirect) | Flow::Unknown);
-                    leaves || instruction.flow == Flow::Return && !lane.callers().is_empty() || function.jumps_anywhere(index) || instruction.mnemonic.is_none()
+                    let leaves = matches!(
+                        instruction.flow,
+                        Flow::Call(sass::Callee::Absolute | sass::Callee::Indirect) | Flow::Unknown
+                    );
+                    leaves
+                        || instruction.flow == Flow::Return && !lane.callers().is_empty()
+                        || function.jumps_anywhere(index)
+                        || instruction.mnemonic.is_none()
                 }
             }
         };

@@ -1,6 +1,8 @@
 //! Reads integer arithmetic and comparisons out of nvdisasm's text.
 
-use super::super::{Combination, Comparison, Formula, Integer, Predicate, PredicateLogic, Relation, Sign, Source, Term};
+use super::super::{
+    Combination, Comparison, Formula, Integer, Predicate, PredicateLogic, Relation, Sign, Source, Term,
+};
 use super::listing::{Line, number, register, source_operand};
 
 fn predicate(text: &str) -> Option<Predicate> {
@@ -65,8 +67,12 @@ impl Line<'_> {
         };
         let carries = !matches!(formula, Formula::Extreme { .. });
         let carries_out = [0, 1].map(|index| results.get(index).filter(|_| carries)?.register());
-        let tests_result = matches!(formula, Formula::Logic(_)) && !self.has("PAND") && self.last_operand().ends_with("PT") && self.last_operand().starts_with('!');
-        let carries_out = if tests_result { [predicate(self.operands[0]).and_then(Predicate::register), None] } else { carries_out };
+        let tests_result = matches!(formula, Formula::Logic(_))
+            && !self.has("PAND")
+            && self.last_operand().ends_with("PT")
+            && self.last_operand().starts_with('!');
+        let carries_out =
+            if tests_result { [predicate(self.operands[0]).and_then(Predicate::register), None] } else { carries_out };
         let carries_in = [0, 1].map(|index| inputs.get(index).filter(|_| self.has("X"))?.unless_always_false());
         Some(Integer { destination, formula, terms, carries_in, carries_out })
     }
@@ -74,7 +80,8 @@ impl Line<'_> {
     pub fn as_predicate_logic(&self) -> Option<PredicateLogic> {
         let &[destination, "PT" | "UPT", a, b, c, table, _] = &self.operands[..] else { return None };
         let (inputs, table) = ([predicate(a)?, predicate(b)?, predicate(c)?], number(table)? as u8);
-        Some(PredicateLogic { destination: register(destination)?, inputs, table }).filter(|_| self.mnemonic.ends_with("PLOP3"))
+        Some(PredicateLogic { destination: register(destination)?, inputs, table })
+            .filter(|_| self.mnemonic.ends_with("PLOP3"))
     }
 
     pub fn as_comparison(&self) -> Option<Comparison> {

@@ -13,12 +13,15 @@ fn expected(line: &Line) -> Option<Operation> {
     let (writes_global, extent) = match line.mnemonic {
         "UTMALDG" | "UTMASTG" | "UTMAREDG" => {
             let is_store = line.mnemonic != "UTMALDG";
-            (is_store, Extent::Tensor {
-                descriptor: bracketed(1)?,
-                coordinates: bracketed(0)?.plus(2 - u8::from(is_store)),
-                rank: line.modifiers[0].strip_suffix('D')?.parse().ok()?,
-                is_box: !["IM2COL", "GATHER4", "SCATTER4", "W", "W128"].iter().any(|mode| line.has(mode)),
-            })
+            (
+                is_store,
+                Extent::Tensor {
+                    descriptor: bracketed(1)?,
+                    coordinates: bracketed(0)?.plus(2 - u8::from(is_store)),
+                    rank: line.modifiers[0].strip_suffix('D')?.parse().ok()?,
+                    is_box: !["IM2COL", "GATHER4", "SCATTER4", "W", "W128"].iter().any(|mode| line.has(mode)),
+                },
+            )
         }
         "UBLKCP" | "UBLKRED" if line.modifiers[0] != line.modifiers[1] => {
             let is_store = line.modifiers[0] == "G";
@@ -28,8 +31,15 @@ fn expected(line: &Line) -> Option<Operation> {
         "SYNCS" if line.has("ARRIVE") => return mbarrier(MbarrierAction::Signal),
         "ARRIVES" => return mbarrier(MbarrierAction::Signal),
         "BAR" => {
-            let threads = line.operands.get(1).filter(|text| !text.contains('P')).map_or(Some(Source::ZERO), |text| source_operand(text));
-            return Some(Operation::NamedBarrier(NamedBarrier { id: source_operand(line.operands[0])?, threads: threads? }));
+            let threads = line
+                .operands
+                .get(1)
+                .filter(|text| !text.contains('P'))
+                .map_or(Some(Source::ZERO), |text| source_operand(text));
+            return Some(Operation::NamedBarrier(NamedBarrier {
+                id: source_operand(line.operands[0])?,
+                threads: threads?,
+            }));
         }
         _ => return None,
     };
@@ -39,7 +49,9 @@ fn expected(line: &Line) -> Option<Operation> {
 #[test]
 fn bulk_copies_and_barriers_match() {
     check_all(|line, origin| match line.instruction.operation {
-        decoded @ (Operation::BulkCopy(_) | Operation::Mbarrier(_) | Operation::NamedBarrier(_)) => same(Some(decoded), expected(line)),
+        decoded @ (Operation::BulkCopy(_) | Operation::Mbarrier(_) | Operation::NamedBarrier(_)) => {
+            same(Some(decoded), expected(line))
+        }
         _ if origin == Origin::Mutated => Ok(()),
         _ => same(None, expected(line)),
     });
@@ -49,7 +61,9 @@ fn bulk_copies_and_barriers_match() {
 fn the_fixture_has_each_copy_for_each_generation() {
     for sm in ["90", "100", "120"] {
         for mnemonic in ["UTMALDG", "UTMASTG", "UBLKCP", "SYNCS"] {
-            let is_sample = |line: Line| line.raw.starts_with(&format!("{sm}\t")) && line.mnemonic == mnemonic && expected(&line).is_some();
+            let is_sample = |line: Line| {
+                line.raw.starts_with(&format!("{sm}\t")) && line.mnemonic == mnemonic && expected(&line).is_some()
+            };
             assert!(listing::parse(COMPILED).any(is_sample), "{mnemonic} for sm_{sm}");
         }
     }
