@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::address::PAGE;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BulkCopy {
     pub writes_global: bool,
     pub bytes: Option<u64>,

@@ -38,6 +38,11 @@ pub fn comparisons(values: &Values<'_>, condition: Node) -> Vec<[Compared; 2]> {
     if !pairs.iter().all(tests_sign) {
         pairs.retain(|pair| !tests_sign(pair));
     }
+    // A mask on the thread's place often stands beside the check of its data.
+    let has_data = |pair: &[Compared; 2]| pair.iter().any(|side| matches!(side.origin, Origin::Loaded(_)));
+    if pairs.iter().any(has_data) {
+        pairs.retain(has_data);
+    }
     pairs.dedup();
     pairs.truncate(LISTED);
     pairs

@@ -1,7 +1,7 @@
 //! The cause behind a GPU's fault or hang.
 
 use super::Certainty;
-use super::address::{BadAddress, Expression, Origin};
+use super::address::{BadAddress, Expression, Mistake, Origin};
 use super::stall::Stall;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,5 +37,17 @@ pub struct Compared {
 impl From<(BadAddress, Certainty)> for Why {
     fn from((address, certainty): (BadAddress, Certainty)) -> Self {
         Self { reason: Reason::BadAddress(address), certainty }
+    }
+}
+
+impl Why {
+    /// Another warp's fault can show that a pointer is itself bad, where this one's does not tell.
+    pub fn learn_from(&mut self, other: Self) {
+        let (Reason::BadAddress(own), Reason::BadAddress(theirs)) = (&mut self.reason, other.reason) else { return };
+        let is_of_pointer = matches!(theirs.mistake, Mistake::BadPointer { .. } | Mistake::HostPointer(_));
+        let is_open = matches!(own.mistake, Mistake::Unmapped | Mistake::PastEnd | Mistake::BeforeStart);
+        if is_of_pointer && is_open && own.derivation.base == theirs.derivation.base {
+            (own.mistake, self.certainty) = (theirs.mistake, other.certainty);
+        }
     }
 }

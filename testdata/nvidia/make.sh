@@ -131,6 +131,7 @@ below-zeros-lineinfo-light          causes-lineinfo   below,0
 pool-lineinfo-light                 causes-lineinfo   pool,1
 scatter-lineinfo-light              causes-lineinfo   scatter,1
 host-heap-lineinfo-light            causes-lineinfo   heap
+stride-lineinfo-light               strides-lineinfo  -
 host-pointer-light                  causes-lineinfo   heap
 freed-lineinfo-light                causes-lineinfo   freed,1
 assert-message-lineinfo-light       causes-lineinfo   message

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::dump_file::{DumpFile, PARAMETERS, REGISTERS, put};
+use crate::dump_file::{DumpFile, PARAMETERS, REGISTERS, put, written};
 use crate::support::{self, assert_contains, blamed, frames, list};
 use crate::{blame, is_true_to, ranges, sample, show};
 
@@ -103,6 +103,28 @@ fn good_pointers_far_from_the_parameters_are_not_blamed() {
     let report = dump.show();
     assert!(is_true_to(&report, "? 0/9"), "{}", blame(&report));
     assert_ne!(report["crash"]["gpu"]["rule"], "others_cleared");
+}
+
+fn with_host_core(dump: &DumpFile) -> Value {
+    support::json(&[&"show", &support::testdata("nvidia/host-pointer/core.zst"), &written(&dump.bytes()).path()])
+}
+
+#[test]
+fn the_hosts_mappings_prove_a_host_pointer() {
+    let why = &with_host_core(&DumpFile::read("host-pointer/gpu"))["crash"]["why"];
+    assert_eq!([&why["code"], &why["certainty"]], ["host_pointer", "proven"]);
+}
+
+/// After the fault, the driver maps buffers of its own where device memory has been freed.
+#[test]
+fn a_freed_pointer_is_not_called_a_host_pointer_for_what_lies_there_now() {
+    // readelf lists 8 MiB of anonymous memory here. The fault is `LDG.E R2, desc[UR4][R2.64]`.
+    let pointer = 0x7efc_d980_0000;
+    let mut dump = DumpFile::read("host-pointer/gpu");
+    dump.all(PARAMETERS).for_each(|parameters| put(&mut parameters.contents, 0, 8, pointer));
+    dump.all(REGISTERS).for_each(|registers| put(&mut registers.contents, 12, 4, pointer >> 32));
+    let crash = &with_host_core(&dump)["crash"];
+    assert_eq!((address(&crash["address"]), &crash["why"]["code"]), (pointer, &json!("bad_pointer")));
 }
 
 #[test]

@@ -12,6 +12,7 @@ pub const NULL_PAGE: u64 = 1 << 16;
 pub const LIMIT: u64 = 1 << 57;
 /// Device memory is mapped in pages of this size.
 pub const PAGE: u64 = 2 << 20;
+const HOST_PAGE: u64 = 4 << 10;
 /// No GPU has this much memory.
 pub const FAR: u64 = 512 << 30;
 /// Linux gives a process no address from here on unless it asks for one, which a GPU's driver does not.
@@ -90,6 +91,23 @@ impl<'p> AddressMap<'p> {
         Some(Zone::Host(
             file.map_or(HostMemory::Anonymous, |path| HostMemory::File(crate::symbols::paths::file_name(path))),
         ))
+    }
+
+    /// Whether a pointer into the host's memory led there at the fault too. The host has run on since, and the driver's own
+    /// buffers for the dump often take the place of device memory that was freed.
+    pub fn was_host_memory(&self, pointer: u64) -> bool {
+        let (memory, page) = (&self.process.memory, Address(pointer / HOST_PAGE * HOST_PAGE));
+        let (Some(core), Some(region)) = (&self.process.host, memory.region_at(Address(pointer))) else { return false };
+        let is_file = core.files.iter().any(|file| file.range.contains(&Address(pointer)));
+        // Nothing that a driver maps lies below the libraries' area, or above it, where the main thread's stack is.
+        let is_stack = !memory.regions().iter().any(|later| later.start > region.start && later.writable);
+        // glibc starts a large block with its size, which has a flag for a mapping of its own. A small core can lack that word.
+        let size = self.process.read_address(page.plus(8)).map(|word| word.0);
+        let starts_block = (16..=128).contains(&(pointer % HOST_PAGE))
+            && size.map_or(pointer % HOST_PAGE == 16, |size| {
+                size % HOST_PAGE == 2 && size - 2 <= region.range().end.0 - page.0
+            });
+        is_file || is_stack || starts_block || self.looks_like_host_heap(pointer) || pointer < POOLS.start
     }
 
     /// The run of saved memory that has this address, as far as it goes on.

@@ -77,9 +77,14 @@ fn mistake(address: u64, derivation: &Derivation, map: &AddressMap<'_>, others: 
     match zone(base) {
         _ if base == 0 && matches!(origin, Origin::Argument(_) | Origin::Loaded(_)) => (Mistake::Null, Proven),
         _ if base < NULL_PAGE => (Mistake::Null, Inferred),
+        Zone::Host(_) if base_faulted && !map.was_host_memory(base) => {
+            (Mistake::BadPointer { may_be_host: true }, Inferred)
+        }
         // A program can register host memory, and then overrun it.
         Zone::Host(memory) if base_faulted => (Mistake::HostPointer(Some(memory)), Proven),
-        Zone::Host(memory) if zone(address) == Zone::Host(memory.clone()) && !others.is_too_short => {
+        Zone::Host(memory)
+            if zone(address) == Zone::Host(memory.clone()) && !others.is_too_short && map.was_host_memory(base) =>
+        {
             (Mistake::HostPointer(Some(memory)), Inferred)
         }
         Zone::Unknown if base_faulted && map.looks_like_host_heap(base) => (Mistake::HostPointer(None), Inferred),

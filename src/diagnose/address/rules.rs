@@ -89,10 +89,12 @@ impl WarpAccess<'_> {
         };
         let most = open.iter().map(|(_, lane)| oddness(lane)).max();
         open.sort_by_key(|(_, lane)| Some(oddness(lane)) != most);
+        // In a later turn of a loop the oddest means little, unless it is very odd.
+        let is_wild = most.is_some_and(|(_, pages)| pages >= (1 << 30) / PAGE);
         let odd = open.iter().filter(|(_, lane)| Some(oddness(lane)) == most).count();
         (
             open.iter().map(|&(index, _)| index).collect(),
-            if self.same_turn && odd * 4 <= self.lanes.len() && odd < open.len() { odd } else { 0 },
+            if (self.same_turn || is_wild) && odd * 4 <= self.lanes.len() && odd < open.len() { odd } else { 0 },
         )
     }
 

@@ -12,6 +12,8 @@ pub struct Sketch {
     sources: Vec<u64>,
     /// The address if they were zero.
     at_zero: u64,
+    /// How far each trial moves it.
+    moves: Vec<u64>,
     /// So many of the low bits are the address's own, whatever they were.
     fixed_bits: u32,
     low_half: Option<u32>,
@@ -23,18 +25,24 @@ impl Sketch {
         let source =
             |&node: &Node| if let Op::Loaded(load) = values.graph.op(node) { values.pair(load.address) } else { None };
         let sources = lost.iter().map(source).collect::<Option<Vec<_>>>().filter(|sources| !sources.is_empty())?;
-        let zeros = Vec::from_iter(lost.iter().map(|&node| (node, 0)));
-        let (low, fixed_bits) = low_bits(values, nodes[0])?;
+        let address = |trial: Vec<(Node, u32)>| {
+            Some(u64::from(values.supposing(nodes[1], &trial)?) << 32 | u64::from(values.supposing(nodes[0], &trial)?))
+        };
+        let mut addresses = trials(&lost).map(address);
+        let at_zero = addresses.next()??;
+        let moves = addresses.map(|address| Some(address?.wrapping_sub(at_zero))).collect::<Option<_>>()?;
         Some(Self {
             sources,
-            at_zero: u64::from(values.supposing(nodes[1], &zeros)?) << 32 | u64::from(low),
-            fixed_bits,
+            at_zero,
+            moves,
+            fixed_bits: low_bits(values, nodes[0])?.1,
             low_half: values.get(nodes[0]),
         })
     }
 
+    /// Whether both loaded the same operands, and use them alike. A stride, say, moves each lane by another amount.
     pub fn has_operands_of(&self, other: &Self) -> bool {
-        self.sources == other.sources
+        self.sources == other.sources && self.moves == other.moves
     }
 
     /// For one with the same operands. `None` if it is far, since the address may then have wrapped between them.
@@ -60,15 +68,18 @@ fn lost_loads(values: &Values<'_>, nodes: &[Node]) -> Vec<Node> {
     lost
 }
 
+/// Values for the lost operands: first zeros, then others for each alone, and for all at once.
+fn trials(lost: &[Node]) -> impl Iterator<Item = Vec<(Node, u32)>> {
+    let with = |only: Option<Node>, value| {
+        Vec::from_iter(lost.iter().map(|&node| (node, if only.is_none_or(|only| only == node) { value } else { 0 })))
+    };
+    let choices = lost.iter().copied().map(Some).chain([None]);
+    [with(None, 0)].into_iter().chain(choices.flat_map(move |only| TRIALS.map(|value| with(only, value))))
+}
+
 /// A word's value if its lost operands were zero, and how many of its low bits do not depend on them.
 pub fn low_bits(values: &Values<'_>, node: Node) -> Option<(u32, u32)> {
     let lost = lost_loads(values, &[node]);
-    let with = |set: Option<(Node, u32)>| {
-        values.supposing(
-            node,
-            &Vec::from_iter(lost.iter().map(|&operand| set.filter(|set| set.0 == operand).unwrap_or((operand, 0)))),
-        )
-    };
     // A shift or a mask could hide an operand from the trials.
     let is_linear = |part: Node| {
         let op = values.graph.op(part);
@@ -79,8 +90,8 @@ pub fn low_bits(values: &Values<'_>, node: Node) -> Option<(u32, u32)> {
             _ => !is_touched(),
         }
     };
-    let at_zero = with(None)?;
-    let mut trials = lost.iter().flat_map(|&operand| TRIALS.map(|value| with(Some((operand, value)))));
-    let moved = trials.try_fold(0, |all, value| Some(all | value?.wrapping_sub(at_zero)))?;
+    let mut results = trials(&lost).map(|trial| values.supposing(node, &trial));
+    let at_zero = results.next()??;
+    let moved = results.try_fold(0, |all, value| Some(all | value?.wrapping_sub(at_zero)))?;
     Some((at_zero, if values.slice(node).into_iter().all(is_linear) { moved.trailing_zeros() } else { 0 }))
 }

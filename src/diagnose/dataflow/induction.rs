@@ -1,5 +1,7 @@
 //! Induction variables: how a value changes from one turn of a loop to the next.
 
+use std::collections::BTreeSet;
+
 use super::graph::{Load, Node, Op};
 use super::values::Values;
 
@@ -13,7 +15,35 @@ pub trait Loop {
 
 /// Whether a node has the same value in each turn.
 pub fn is_fixed(values: &Values<'_>, node: Node, turn: &dyn Loop) -> bool {
-    !values.slice(node).into_iter().any(|part| values.graph.op(part).instruction().is_some_and(|at| turn.has(at)))
+    !taken_slice(values, node, turn)
+        .into_iter()
+        .any(|part| values.graph.op(part).instruction().is_some_and(|at| turn.has(at)))
+}
+
+/// The branch that a choice takes in every turn.
+fn chosen(values: &Values<'_>, node: Node, turn: &dyn Loop) -> Option<Node> {
+    let Op::Select([condition, yes, no]) = values.graph.op(node) else { return None };
+    let varies = || {
+        values
+            .slice(condition)
+            .into_iter()
+            .any(|part| values.graph.op(part).instruction().is_some_and(|at| turn.has(at)))
+    };
+    values
+        .get(condition)
+        .filter(|_| values.is_assumed(condition) || !varies())
+        .map(|holds| if holds != 0 { yes } else { no })
+}
+
+/// A node's slice without the branches that are never taken, with operands before their users.
+fn taken_slice(values: &Values<'_>, node: Node, turn: &dyn Loop) -> BTreeSet<Node> {
+    let (mut slice, mut pending) = (BTreeSet::from([node]), vec![node]);
+    while let Some(next) = pending.pop() {
+        let operands =
+            chosen(values, next, turn).map_or_else(|| values.graph.op(next).operands().to_vec(), |only| vec![only]);
+        pending.extend(operands.into_iter().filter(|&operand| slice.insert(operand)));
+    }
+    slice
 }
 
 /// Whether each turn moves a node by the same amount.
@@ -26,7 +56,7 @@ pub fn is_steady(values: &Values<'_>, node: Node, turn: &dyn Loop) -> bool {
         _ => false,
     };
     let mut varying = Vec::new();
-    values.slice(node).into_iter().all(|node| {
+    taken_slice(values, node, turn).into_iter().all(|node| {
         let op = values.graph.op(node);
         let count = op.operands().iter().filter(|operand| varying.contains(*operand)).count();
         let is_counter = matches!(op, Op::Merge { at, .. } if repeats(at));
@@ -40,6 +70,7 @@ pub fn is_steady(values: &Values<'_>, node: Node, turn: &dyn Loop) -> bool {
             }
             Op::Add(_) | Op::Not(_) => true,
             Op::Multiply(_) => count < 2,
+            Op::Select(_) if chosen(values, node, turn).is_some() => true,
             _ => count == 0 && !is_fresh(node),
         }
     })

@@ -2,7 +2,7 @@
 //! from their users.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::graph::{Graph, Index, Node, Op};
 
@@ -63,6 +63,10 @@ impl<'a> Values<'a> {
     pub fn assume(&mut self, node: Node, value: u32) {
         self.assumed.insert(node, value);
         self.found.get_mut().clear();
+    }
+
+    pub fn is_assumed(&self, node: Node) -> bool {
+        self.assumed.contains_key(&node)
     }
 
     /// Supposes that a predicate holds, and so all that it implies.
@@ -132,7 +136,7 @@ impl<'a> Values<'a> {
 
     /// `node` and all that it is computed from, with operands before their users.
     pub fn slice(&self, node: Node) -> Vec<Node> {
-        let (mut slice, mut pending) = (std::collections::BTreeSet::from([node]), vec![node]);
+        let (mut slice, mut pending) = (BTreeSet::from([node]), vec![node]);
         while let Some(next) = pending.pop() {
             pending.extend(self.graph.op(next).operands().iter().filter(|&&operand| slice.insert(operand)));
         }

@@ -33,6 +33,9 @@ impl<'p> Blame<'p> {
     /// Adds another warp's lanes. The evidence stays that of the first.
     pub fn join(mut self, next: Self) -> Self {
         self.lanes.extend(next.lanes);
+        if let (Some(own), Some(other)) = (&mut self.why, next.why) {
+            own.learn_from(other);
+        }
         self.certainty = if self.certainty == next.certainty { self.certainty } else { Certainty::Inferred };
         self
     }

@@ -6,10 +6,11 @@ use std::collections::HashMap;
 use super::code::Code;
 use super::dataflow::{LaneHistory, Moment, Paths, traces};
 use super::memory;
+use crate::address::Address;
 use crate::diagnose::PartialAddress;
 use crate::diagnose::dataflow::{Load, Node, Values};
 use crate::dump::nvidia::Lane;
-use crate::isa::sass;
+use crate::isa::sass::{self, Writes};
 use crate::process::Process;
 
 /// Warps that are asked for a value that a faulted one has lost.
@@ -29,29 +30,53 @@ pub struct Operands<'a> {
     pub process: &'a Process,
     code: Code<'a>,
     pub paths: &'a Paths,
+    /// By warp and PC.
+    spoiled: RefCell<HashMap<(usize, Address), Writes>>,
     /// By load and address.
     witnessed: RefCell<HashMap<(Node, u64), Option<u32>>>,
 }
 
 impl<'a> Operands<'a> {
     pub fn new(process: &'a Process, code: Code<'a>, paths: &'a Paths) -> Self {
-        Self { process, code, paths, witnessed: RefCell::default() }
+        Self { process, code, paths, witnessed: RefCell::default(), spoiled: RefCell::default() }
     }
 
     /// Supposing that the lane ran the instruction. It looks further only if one of the `wanted` nodes is not at hand.
     pub fn values(&self, lane: Lane<'a>, history: LaneHistory, wanted: &[Node]) -> Values<'a> {
         let (slicer, stop) = (&self.paths.slicer, self.code.index_of(lane.pc()));
-        let mut values = slicer.values(self.process, lane, self.paths.moment(history, stop));
+        let mut values = slicer.values(
+            self.process,
+            lane,
+            Moment { spoiled: self.spoiled(lane), ..self.paths.moment(history, stop) },
+        );
         values.assume_true(slicer.at(self.paths.fault).enabled());
         if let Some(stop) = stop.filter(|_| wanted.iter().any(|&node| values.get(node).is_none())) {
-            traces::step_back(self.process, self.paths, lane, stop, &mut values);
+            traces::step_back(self.paths, lane, &self.at_stop_index(lane, stop), stop, &mut values);
             values.settle(wanted);
         }
         values
     }
 
+    /// What lanes on other branches may have written. They share the uniform registers.
+    fn spoiled(&self, lane: Lane<'a>) -> Writes {
+        *self.spoiled.borrow_mut().entry((lane.warp.position(), lane.pc())).or_insert_with(|| {
+            let others: HashMap<_, _> =
+                lane.warp.lanes().filter(|other| other.pc() != lane.pc()).map(|other| (other.pc(), other)).collect();
+            let written = |(pc, other)| {
+                self.code
+                    .index_of(pc)
+                    .map_or(Writes::Unknown, |stop| traces::written_apart(self.process, self.paths, other, stop))
+            };
+            others.into_iter().map(written).fold(Writes::NOTHING, Writes::union)
+        })
+    }
+
     pub fn at_stop(&self, lane: Lane<'a>) -> Option<Values<'a>> {
-        Some(self.paths.slicer.values(self.process, lane, Moment::at(self.code.index_of(lane.pc())?)))
+        Some(self.at_stop_index(lane, self.code.index_of(lane.pc())?))
+    }
+
+    fn at_stop_index(&self, lane: Lane<'a>, stop: usize) -> Values<'a> {
+        self.paths.slicer.values(self.process, lane, Moment { spoiled: self.spoiled(lane), ..Moment::at(stop) })
     }
 
     pub fn used(&self, address: &sass::Address, lane: Lane<'a>, history: LaneHistory) -> Used<'a> {

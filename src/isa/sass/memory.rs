@@ -42,14 +42,16 @@ pub struct MemoryAccess {
     pub zero_fill: bool,
     /// For a plain load, the first of the consecutive registers that receive the lane's own bytes.
     pub result: Option<Register>,
+    /// Likewise for a global atomic that returns what it found.
+    pub old_value: Option<Register>,
     /// For a store to shared or local memory, the first of those that it stores.
     pub data: Option<Register>,
 }
 
 impl MemoryAccess {
     fn new(kind: AccessKind, space: Space, width: u32, address: Address) -> Self {
-        let (condition, copies_to, zero_fill, result, data) = Default::default();
-        Self { kind, space, width, address, lanes: 32, condition, copies_to, zero_fill, result, data }
+        let (condition, copies_to, zero_fill, result, old_value, data) = Default::default();
+        Self { kind, space, width, address, lanes: 32, condition, copies_to, zero_fill, result, old_value, data }
     }
 
     fn load(word: Word, space: Space, address: Address) -> Option<Self> {
@@ -163,7 +165,10 @@ fn returning_atomic(word: Word, space: Space, width: u32, displaced_descriptor: 
     let (wide_base, descriptor) = if is_displaced(word) { (63, displaced_descriptor) } else { (70, 71) };
     let offset = word.signed(40, if is_displaced(word) && word.has_uniform_operand() { 23 } else { 24 });
     let address = global_address(word, word.bit(EXTENDED), offset, Some(Layout { wide_base, descriptor, ..STORE }))?;
-    done(MemoryAccess::new(AccessKind::Atomic, space, width, address))
+    done(MemoryAccess {
+        old_value: word.general(DESTINATION),
+        ..MemoryAccess::new(AccessKind::Atomic, space, width, address)
+    })
 }
 
 pub(super) fn atomic(word: Word, space: Space) -> Option<Operation> {

@@ -94,6 +94,11 @@ fn expected_access(line: &Line) -> Option<MemoryAccess> {
         },
         condition: line.condition(),
         copies_to: operands.next().map(|text| listing::address(text, false)),
+        old_value: line
+            .operands
+            .get(1)
+            .and_then(|text| listing::register(text))
+            .filter(|_| matches!(mnemonic, "ATOM" | "ATOMG") && !line.modifiers.iter().any(|it| it.starts_with("CAS"))),
         data: listing::register(line.last_operand()).filter(|_| matches!(mnemonic, "STS" | "STL")),
         zero_fill: line.has("ZFILL"),
         result: line.assigned.iter().copied().min().filter(|first| {

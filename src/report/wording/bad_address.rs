@@ -161,8 +161,10 @@ pub fn formula(Derivation { base, offset, .. }: &Derivation) -> Vec<String> {
         (None, offset) => offset,
     };
     let mut named: Vec<String> = Vec::new();
-    for (value, origin) in
-        offset.numbers().into_iter().filter(|(_, origin)| !matches!(origin, Origin::Literal | Origin::Computed))
+    for (value, origin) in offset
+        .numbers()
+        .into_iter()
+        .filter(|(_, origin)| !matches!(origin, Origin::Literal | Origin::Computed | Origin::Overwritten))
     {
         let name = format!("{value} is {}", described(origin));
         named.extend((!named.contains(&name)).then_some(name));

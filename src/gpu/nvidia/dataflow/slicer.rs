@@ -20,14 +20,14 @@ pub struct Moment {
     pub lost: Writes,
     /// Where it stands now, if the only way there is by that instruction. Values made on the way tell of earlier ones.
     pub later: Option<usize>,
-    /// Lanes on other branches write uniform registers too.
-    pub trusts_uniform: bool,
+    /// What lanes on other branches may have written. It counts for the uniform registers, which they share.
+    pub spoiled: Writes,
 }
 
 impl Moment {
     /// The lane stands at this instruction.
     pub fn at(before: usize) -> Self {
-        Self { before, lost: Writes::NOTHING, later: None, trusts_uniform: true }
+        Self { before, lost: Writes::NOTHING, later: None, spoiled: Writes::NOTHING }
     }
 }
 
@@ -74,7 +74,10 @@ impl Slicer {
     fn holdings(&self, lane: Lane<'_>, moment: Moment) -> Rc<Holdings> {
         let mut known = self.holdings.borrow_mut();
         let found = known.entry(moment).or_insert_with(|| {
-            let registers = Vec::from_iter(registers(lane, moment.trusts_uniform));
+            let is_own = |register| matches!(register, Register::General(_) | Register::Predicate(_));
+            let registers = Vec::from_iter(
+                registers(lane).filter(|&register| is_own(register) || !moment.spoiled.may_write(register)),
+            );
             let surviving = registers.iter().filter(|&&register| !moment.lost.may_write(register));
             let later =
                 moment.later.into_iter().flat_map(|stop| registers.iter().map(move |register| (register, stop)));
@@ -88,13 +91,9 @@ impl Slicer {
     }
 }
 
-pub fn registers(lane: Lane<'_>, with_uniform: bool) -> impl Iterator<Item = Register> {
+pub fn registers(lane: Lane<'_>) -> impl Iterator<Item = Register> {
     let files = [Register::General, Register::Predicate, Register::Uniform, Register::UniformPredicate];
-    files
-        .into_iter()
-        .take(if with_uniform { 4 } else { 2 })
-        .flat_map(move |kind| lane.register_file(kind))
-        .map(|(register, _)| register)
+    files.into_iter().flat_map(move |kind| lane.register_file(kind)).map(|(register, _)| register)
 }
 
 struct LaneState<'a> {

@@ -12,7 +12,7 @@ use crate::dump::{Dump, GpuDump};
 use crate::gpu::nvidia::attach;
 use crate::gpu::nvidia::stop::Stops;
 use crate::isa::sass::tests::listing;
-use crate::isa::sass::{Generation, Instruction, Register};
+use crate::isa::sass::{Generation, Instruction, Register, Writes};
 use crate::process::Process;
 
 fn folder() -> PathBuf {
@@ -42,7 +42,7 @@ fn every_register_holds_what_its_instructions_compute() {
             dump.warps().take(16).flat_map(|warp| warp.lanes().step_by(5)).filter(|lane| !lane.is_in_system_call())
         {
             let Some((_, slicer, stop)) = stops.locate(lane, lane.pc()) else { continue };
-            let values = slicer.values(&process, lane, Moment { trusts_uniform: false, ..Moment::at(stop) });
+            let values = slicer.values(&process, lane, Moment { spoiled: Writes::Unknown, ..Moment::at(stop) });
             for (register, held) in lane.register_file(Register::General) {
                 let node = slicer.at(stop).register(register);
                 let Some(value) = values.computed(node) else { continue };

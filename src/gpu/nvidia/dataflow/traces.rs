@@ -1,16 +1,18 @@
 //! Whether a lane ran the faulting instruction, where its predicates no longer tell and its registers still do.
 
+use std::collections::HashSet;
+
 use super::paths::{LaneHistory, Paths, Ran};
 use super::slicer::{Moment, Slicer, registers};
 use crate::diagnose::dataflow::{Edge, Op, Values};
 use crate::dump::nvidia::Lane;
-use crate::isa::sass::Flow;
+use crate::isa::sass::{Flow, Writes};
 use crate::process::Process;
 
 /// `stop` is the index of the lane's next instruction, if that is in the same function.
 pub fn ran(process: &Process, paths: &Paths, lane: Lane<'_>, history: LaneHistory, stop: Option<usize>) -> Ran {
     let (slicer, enabled) = (&paths.slicer, paths.slicer.at(paths.fault).enabled());
-    let moment = Moment { trusts_uniform: false, ..paths.moment(history, stop) };
+    let moment = Moment { spoiled: Writes::Unknown, ..paths.moment(history, stop) };
     let mut values = slicer.values(process, lane, moment);
     let was_enabled = values.get(enabled).map(|holds| holds != 0);
     values.assume_true(enabled);
@@ -33,7 +35,7 @@ pub fn ran(process: &Process, paths: &Paths, lane: Lane<'_>, history: LaneHistor
         || witness.is_some()
         || !has_way_around && is_closed()
         || stop.is_some_and(|stop| {
-            let at_stop = slicer.values(process, lane, Moment { trusts_uniform: false, ..Moment::at(stop) });
+            let at_stop = slicer.values(process, lane, Moment { spoiled: Writes::Unknown, ..Moment::at(stop) });
             join_from_fault(paths, lane, &at_stop, stop).is_some()
         });
     match (came_by, witness) {
@@ -72,7 +74,7 @@ fn join_from_fault(paths: &Paths, lane: Lane<'_>, at_stop: &Values<'_>, stop: us
     let join = ssa.dominators(stop).find(is_join)?;
     let (from_fault, others): (Vec<_>, Vec<_>) = paths.function().edges_into(join).partition(comes_from_fault);
     let is_refuted = |edge: Edge| {
-        registers(lane, true).any(|register| {
+        registers(lane).any(|register| {
             let (brought, merged) = (ssa.along(edge, register), ssa.before(join, register));
             // What a loop around the join computes has been computed again since.
             let is_older = || {
@@ -90,10 +92,10 @@ fn join_from_fault(paths: &Paths, lane: Lane<'_>, at_stop: &Values<'_>, stop: us
 }
 
 /// Adds what the registers held when the lane came from the fault to a later join, as far as they still tell it.
-pub fn step_back(process: &Process, paths: &Paths, lane: Lane<'_>, stop: usize, values: &mut Values<'_>) {
-    let (ssa, at_stop) = (&paths.slicer.ssa, paths.slicer.values(process, lane, Moment::at(stop)));
-    let Some((join, edge)) = join_from_fault(paths, lane, &at_stop, stop) else { return };
-    for register in registers(lane, true) {
+pub fn step_back(paths: &Paths, lane: Lane<'_>, at_stop: &Values<'_>, stop: usize, values: &mut Values<'_>) {
+    let ssa = &paths.slicer.ssa;
+    let Some((join, edge)) = join_from_fault(paths, lane, at_stop, stop) else { return };
+    for register in registers(lane) {
         let brought = ssa.along(edge, register);
         if let Some(value) =
             at_stop.get(ssa.before(join, register)).filter(|_| !matches!(ssa.graph.op(brought), Op::Carry(_)))
@@ -106,4 +108,25 @@ pub fn step_back(process: &Process, paths: &Paths, lane: Lane<'_>, stop: usize, 
 /// Whether the lane's indices and the launch's parameters leave this way open.
 pub fn may_take(slicer: &Slicer, values: &Values<'_>, edge: Edge) -> bool {
     !slicer.function().diverts(edge.from) || values.invariant(slicer.at(edge.from).leaves(edge.jumps)) != Some(0)
+}
+
+/// What a lane can have written on its way to `stop` since it parted from those that went on to the fault.
+pub fn written_apart(process: &Process, paths: &Paths, lane: Lane<'_>, stop: usize) -> Writes {
+    let (slicer, function) = (&paths.slicer, paths.function());
+    let values = slicer.values(process, lane, Moment { spoiled: Writes::Unknown, ..Moment::at(stop) });
+    let open = function.reach(0, |edge| may_take(slicer, &values, edge), |_| false);
+    let is_shared_start =
+        |index| index != paths.fault && slicer.ssa.dominates(index, paths.fault) && !paths.may_follow(index);
+    let (mut writes, mut seen, mut pending) = (Writes::NOTHING, HashSet::new(), vec![stop]);
+    while let Some(index) = pending.pop() {
+        let sources = function
+            .edges_into(index)
+            .map(|edge| edge.from)
+            .filter(|&from| open.contains(&from) && from != paths.fault);
+        for from in Vec::from_iter(sources.filter(|&from| !is_shared_start(from) && seen.insert(from))) {
+            writes = writes.union(function.code[from].changes());
+            pending.push(from);
+        }
+    }
+    writes
 }

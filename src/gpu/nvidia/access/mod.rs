@@ -1,5 +1,8 @@
 //! Finds the guilty lanes of a load, store or atomic that faulted.
 
+mod results;
+mod weighing;
+
 use super::address::{Flaw, Judge};
 use super::code::Code;
 use super::dataflow::{LaneHistory, Paths, Ran, Turn};
@@ -9,8 +12,8 @@ use super::memory;
 use super::operand::{Operands, Used};
 use crate::address::Space;
 use crate::diagnose::address::{AddressMap, Base, Derivation, PAGE, Sketch, Suspect, WarpAccess};
-use crate::diagnose::dataflow::{Load, Node, Op, is_steady};
-use crate::diagnose::{Access, AccessKind, Caveat, Certainty, PartialAddress, Rule};
+use crate::diagnose::dataflow::is_steady;
+use crate::diagnose::{Access, AccessKind, Caveat, Certainty, PartialAddress};
 use crate::dump::nvidia::Lane;
 use crate::isa::sass::{self, MemoryAccess, Register};
 use crate::process::Process;
@@ -65,44 +68,6 @@ impl<'a> FaultingAccess<'a> {
 
     fn is_same_turn(&self) -> bool {
         !self.operands.paths.may_repeat()
-    }
-
-    /// What the load has left in the lane's registers, as far as they still hold it: whether it is all zeros.
-    fn got_zeros(&self, lane: Lane<'_>, history: LaneHistory) -> Option<bool> {
-        let first = self.access.result.filter(|_| exception::is_unmapped(self.exception) && self.is_same_turn())?;
-        let registers = (0..self.access.width.div_ceil(4) as u8).map(|word| first.plus(word));
-        let words = registers
-            .filter(|&register| !history.since.may_write(register))
-            .filter_map(|register| lane.register(register));
-        words.map(|word| word == 0).reduce(|all, next| all && next)
-    }
-
-    /// A load gives zeros to the lanes whose address is not mapped, and their data to the others.
-    pub fn served(&self, lanes: &Lanes<'_>) -> Vec<bool> {
-        let zeros: Vec<_> = lanes.iter().map(|&(lane, history)| self.got_zeros(lane, history)).collect();
-        let has_result = zeros.contains(&Some(true));
-        zeros.into_iter().map(|zeros| has_result && zeros == Some(false)).collect()
-    }
-
-    /// Those of the lanes that were served, and those of the loads that the first lane's address was made from.
-    fn addresses_read(&self, lanes: &Lanes<'a>) -> Vec<u64> {
-        let sure = lanes.iter().zip(self.served(lanes)).filter(|((_, history), _)| history.ran == Ran::Yes);
-        let mut read = Vec::new();
-        for (position, (&(lane, history), served)) in
-            sure.enumerate().filter(|&(position, (_, served))| served || position == 0)
-        {
-            let used = self.operands.used(&self.access.address, lane, history);
-            read.extend(used.address.whole().filter(|_| served && !used.is_recalled));
-            for node in used.values.slice(used.nodes[0]).into_iter().filter(|_| position == 0) {
-                if let Op::Loaded(Load { address, is_global: true, at, .. }) = used.values.graph.op(node)
-                    && self.operands.paths.slicer.at(at).enabled() == Node::ONE
-                    && used.values.get(node).is_some_and(|word| word != 0)
-                {
-                    read.extend(used.values.pair(address));
-                }
-            }
-        }
-        read
     }
 
     /// With its predicate gone, a load still shows by its result that it ran.
@@ -221,96 +186,6 @@ impl<'a> FaultingAccess<'a> {
     fn overflows_stack(&self) -> bool {
         let from_stack_pointer = self.access.address.registers().eq([STACK_POINTER]);
         self.exception == exception::OUT_OF_RANGE && self.access.space == sass::Space::Local && from_stack_pointer
-    }
-
-    /// The verdict where some lanes have bad addresses, and the address that it speaks of.
-    fn weigh<'p>(&self, cases: &[Case<'_, 'p>]) -> Option<(Blame<'p>, PartialAddress)> {
-        let bad = cases.iter().filter_map(|case| Some((case, case.flaw.as_ref()?)));
-        let (mut sure, unsure): (Vec<_>, Vec<_>) = bad.partition(|(case, _)| self.surely_ran(case));
-        // An address that is certainly bad explains the fault, so those that only look bad may be good.
-        let has_proof = sure.iter().any(|(_, flaw)| flaw.proven);
-        let doubtful = sure.extract_if(.., |(_, flaw)| has_proof && !flaw.proven).count();
-        let (chosen, certainty) = match &unsure[..] {
-            _ if !sure.is_empty() => {
-                (&sure, if has_proof && !sure[0].0.used.is_recalled { Certainty::Proven } else { Certainty::Inferred })
-            }
-            [] => return None,
-            [(_, flaw)] if self.leaves_no_other(cases, flaw) => (&unsure, Certainty::Inferred),
-            // A lane that did not run the instruction holds any value at all, so a bad one is no evidence.
-            _ => {
-                let suspects = cases.iter().map(|case| case.lane).collect();
-                return Some((
-                    Blame::new(suspects, Certainty::Unknown, Rule::UnknownWhichRan),
-                    PartialAddress::Nothing,
-                ));
-            }
-        };
-        let (Case { used, .. }, flaw) = chosen[0];
-        let rule = Rule::BadAddress { flaw: flaw.why.clone(), several: chosen.len() > 1 };
-        let mut blame = Blame::new(chosen.iter().map(|(case, _)| case.lane).collect(), certainty, rule);
-        let caveats = [
-            matches!(used.address, PartialAddress::HighHalf(_)).then_some(Caveat::LowHalfOverwritten),
-            matches!(used.address, PartialAddress::LowHalf(_)).then_some(Caveat::HighHalfOverwritten),
-            used.is_recalled.then_some(Caveat::Recalled),
-            (!self.is_same_turn() && !flaw.proven).then_some(Caveat::MayBeLaterTurn),
-            (doubtful > 0).then_some(Caveat::OthersMayBeBad(doubtful)),
-            (!sure.is_empty() && !unsure.is_empty()).then_some(Caveat::OthersMayNotHaveRun(unsure.len())),
-        ];
-        blame.evidence.caveats.extend(caveats.into_iter().flatten());
-        blame.address = used.address.whole();
-        Some((blame, used.address))
-    }
-
-    /// Whether the one lane with this flaw must have run the instruction, since no other can have faulted.
-    fn leaves_no_other(&self, cases: &[Case<'_, '_>], flaw: &Flaw) -> bool {
-        let mut others = cases.iter().filter(|case| case.flaw.is_none()).map(|case| case.used.address);
-        match exception::describe(self.exception).0 {
-            _ if exception::is_unmapped(self.exception) => flaw.why.is_by_elimination() || cases.len() == 1,
-            Class::Misaligned => others.all(|used| used.low_half().is_some()),
-            _ => others.all(|used| used.range().is_some()),
-        }
-    }
-
-    fn without_flaw<'p>(&self, cases: &[Case<'_, 'p>], all_present: bool) -> (Blame<'p>, PartialAddress) {
-        let all: Vec<_> = cases.iter().map(|case| case.lane).collect();
-        let sure: Vec<_> = cases.iter().filter(|case| self.surely_ran(case)).map(|case| case.lane).collect();
-        let (first, every) = (cases[0].used.address, |holds: &dyn Fn(PartialAddress) -> bool| {
-            cases.iter().all(|case| holds(case.used.address))
-        });
-        let same_in_all = match self.access.address.base {
-            None => Some(Certainty::Proven),
-            Some(_) => ((self.is_same_turn() || self.overflows_stack())
-                && first.whole().is_some()
-                && every(&|used| used == first))
-            .then_some(Certainty::Inferred),
-        };
-        let found = Blame::of_only_lane(&all).or_else(|| {
-            let certainty = same_in_all.filter(|_| !sure.is_empty())?;
-            Some(Blame::new(sure, certainty, Rule::SameAddressInAll))
-        });
-        if let Some(mut blame) = found.filter(|_| all_present || self.access.address.base.is_none()) {
-            // After another turn of a loop, the registers hold another address.
-            let used = if self.is_same_turn() { first } else { PartialAddress::Nothing };
-            blame.address = used.whole();
-            return (blame, used);
-        }
-        let own_writes = self.operands.paths.instruction().writes;
-        let is_overwritten =
-            |&register: &Register| cases.iter().any(|case| case.history.since.union(own_writes).may_write(register));
-        let overwritten: Vec<_> =
-            self.access.address.registers().filter(is_overwritten).map(|register| register.to_string()).collect();
-        let why = if every(&|used| used.whole().is_some()) {
-            Rule::NoAddressStandsOut
-        } else if overwritten.is_empty() {
-            Rule::AddressRegistersMissing
-        } else if every(&|used| used == PartialAddress::Nothing) {
-            Rule::AddressOverwritten(overwritten)
-        } else {
-            Rule::AddressPartlyOverwritten
-        };
-        let is_shared =
-            self.is_same_turn() && matches!(first, PartialAddress::HighHalf(_)) && every(&|used| used == first);
-        (Blame::new(all, Certainty::Unknown, why), if is_shared { first } else { PartialAddress::Nothing })
     }
 
     /// The access of one lane, with a generic address resolved to the space that it stands for.
