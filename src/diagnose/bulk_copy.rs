@@ -17,6 +17,8 @@ pub struct BulkCopy {
     pub missing_descriptor: Option<u64>,
     /// The warp has gone on in a loop, so this is its last or its next copy, and an earlier one may have faulted.
     pub may_be_later: bool,
+    /// The exception is not of its global memory.
+    pub faulted_in_shared: bool,
 }
 
 /// What a descriptor says. The lists start with the innermost dimension.

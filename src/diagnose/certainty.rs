@@ -16,3 +16,9 @@ pub enum Certainty {
     #[default]
     Unknown,
 }
+
+impl Certainty {
+    pub(crate) fn at_most_inferred(self) -> Self {
+        if self == Self::Proven { Self::Inferred } else { self }
+    }
+}

@@ -1,6 +1,6 @@
 //! The comparisons that make up a condition, with the values that one thread gave them.
 
-use super::address::{Derivation, Origin, Source};
+use super::address::{Derivation, Expression, Origin, Source};
 use super::dataflow::{Node, Op, Relation, Values};
 use super::why::Compared;
 
@@ -29,6 +29,13 @@ pub fn comparisons(values: &Values<'_>, condition: Node) -> Vec<[Compared; 2]> {
     let mut pairs: Vec<_> =
         found.iter().map(|found| found.sides.map(|side| compared(values, side, found.signed))).collect();
     let says_something = |side: &Compared| side.value.is_some() || side.origin != Origin::Computed;
+    // What the compiler makes of `x % 2 == 0` is a bare 1 beside a constant 1.
+    let is_bare = |side: &Compared| {
+        side.origin == Origin::Literal
+            || side.origin == Origin::Computed
+                && side.formula.as_ref().is_none_or(|formula| matches!(formula, Expression::Number(..)))
+    };
+    pairs.retain(|pair| !pair.iter().all(is_bare));
     let is_vague = |side: &Compared| side.value.is_none() && side.origin == Origin::Loaded(Source::Elsewhere);
     pairs.retain(|pair| pair.iter().all(says_something) && !pair.iter().any(is_vague));
     // That a value was tested for its sign is little news beside its bound.
@@ -77,6 +84,12 @@ fn collect(values: &Values<'_>, node: Node, found: &mut Vec<Comparison>, budget:
             });
         }
         Op::Compare([flags, Node::ZERO], _) if is_logic(flags) => collect(values, flags, found, budget),
+        // It is how the compiler writes `x >= 0`.
+        Op::Compare([side, bound], Relation { signed: true, less, equal, greater })
+            if values.graph.as_constant(bound) == Some(u32::MAX) && less == equal && less != greater =>
+        {
+            found.push(Comparison { node, sides: [(side, None), (Node::ZERO, None)], signed: true })
+        }
         Op::Compare(sides, relation) => found.push(Comparison {
             node,
             sides: sides.map(|side| (side, None)),
@@ -101,5 +114,6 @@ fn compared(values: &Values<'_>, (low, high): (Node, Option<Node>), signed: bool
     let formula = Derivation::of_narrow(values, low)
         .map(|found| found.offset)
         .filter(|formula| formula.value() == value.map(i128::from));
-    Compared { value, origin: Origin::of(values, source.unwrap_or(low)), formula }
+    let is_derived = source.is_some_and(|source| source != low);
+    Compared { value, origin: Origin::of(values, source.unwrap_or(low)), is_derived, formula }
 }

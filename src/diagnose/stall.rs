@@ -75,8 +75,11 @@ impl Stall {
             self.waits.iter().position(|wait| wait.state.is_some_and(|state| holds(wait, state)))
         };
         let lacks_bytes = barrier(&|_, state| state.missing_arrivals == 0 && state.missing_bytes != 0);
-        let abandoned =
-            barrier(&|wait, state| wait.signallers == 0 || state.is_exact && wait.signallers < state.missing_arrivals);
+        // One thread can bring an mbarrier any number of arrivals.
+        let abandoned = barrier(&|wait, state| {
+            let are_too_few = state.is_exact && wait.signallers < state.missing_arrivals;
+            wait.signallers == 0 || matches!(wait.on, Awaited::Named(_)) && are_too_few
+        });
         // Those that have arrived at it have gone on to their next wait. The rest could come only if they were among those.
         let begun = barrier(&|wait, state| {
             let are_elsewhere = self.exited.is_empty() && wait.signallers == state.missing_arrivals;

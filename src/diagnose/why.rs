@@ -30,6 +30,8 @@ pub struct Compared {
     pub value: Option<i64>,
     /// Where the value is not known, that of the loaded number which it rests on.
     pub origin: Origin,
+    /// It is not that number itself.
+    pub is_derived: bool,
     /// How a computed value was made.
     pub formula: Option<Expression>,
 }

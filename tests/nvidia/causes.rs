@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::dump_file::{DumpFile, PARAMETERS, REGISTERS, put, written};
+use crate::dump_file::{DumpFile, LANES, PARAMETERS, REGISTERS, number, put, written};
 use crate::support::{self, assert_contains, blamed, frames, list};
 use crate::{blame, is_true_to, ranges, sample, show};
 
@@ -181,6 +181,33 @@ fn a_kernel_that_is_only_slow_has_no_cause() {
         (&crash["summary"], &crash["why"]),
         (&json!("no fault: 64 GPU threads running, and 192 waiting"), &Value::Null)
     );
+}
+
+#[test]
+fn a_warp_that_a_barrier_has_just_let_go_is_no_hang() {
+    // nvdisasm has the kernel's `BAR.SYNC` at 0x100. The first warp is put back to just after it.
+    let mut dump = DumpFile::read("wait-busy-lineinfo-shared");
+    let lanes = dump.rows(LANES).filter(|lane| number(lane, 8, 8) < 0x1560);
+    let moved = lanes.map(|lane| {
+        put(lane, 0, 8, number(lane, 0, 8) - number(lane, 8, 8) + 0x110);
+        put(lane, 8, 8, 0x110);
+    });
+    assert_eq!(moved.count(), 64);
+    assert_eq!(dump.show()["crash"]["why"], Value::Null);
+}
+
+#[test]
+fn no_text_blames_what_is_innocent() {
+    for (name, innocent) in [
+        ("local-G", "freed"),
+        ("negative-bin-lineinfo-light", "overflow"),
+        ("assert-callee-rdc-light", "1 with 1"),
+        ("inlined-second-lineinfo-light", "with -1"),
+        ("wait-quit-lineinfo-shared", "63 threads"),
+    ] {
+        let text = words(&show(name)["crash"]["why"]);
+        assert!(!text.contains(innocent), "{name}: {text}");
+    }
 }
 
 #[test]

@@ -17,20 +17,33 @@ fn gpu_dumps_group_by_bug_whatever_the_build() {
             "assert-G assert-lineinfo-light",
             "assert-callee-G-light assert-callee-lineinfo-light assert-callee-rdc-light",
             "assert-col-lineinfo-light assert-col-lineinfo",
+            "assert-id-lineinfo-light assert-id-lineinfo",
+            "below-lineinfo-light below-zeros-lineinfo-light index-lineinfo-light",
+            // Two programs have a kernel named `strided`.
+            "bulk-overflow-lineinfo-light most-lineinfo-light",
+            "bulk-store-lineinfo-light tensor-add-lineinfo-light tensor-store-lineinfo-light",
             // Two bad addresses in one function.
             "cluster-range-lineinfo-light cluster-rank-lineinfo-light",
+            "freed-lineinfo-light host-heap-lineinfo-light core.zst gpu",
             "hang-G hang-lineinfo",
             // Two programs have a kernel named `lookup`.
             "high-half-lineinfo-light table-before-G-light table-beyond-lineinfo-light",
             "illegal-G illegal-lineinfo",
+            "long-lineinfo-light negative-lineinfo-light overflow-signed-G-light overflow-signed-lineinfo-light overflow-unsigned-lineinfo-light",
             "negative-bin-G negative-bin-lineinfo-light",
-            "null-G-light null-lineinfo-light",
+            // And two have one named `scatter`.
+            "null-G-light null-lineinfo-light scatter-lineinfo-light",
             // Three exceptions, and a copy of the function that is named `_Z3recPKfPKli$9`.
             "recursive-G-light recursive-lineinfo-light recursive-rdc-light",
             "returned-G returned-lineinfo-light",
             "stack-G stack-lineinfo-light",
             "table-farthest-G-light table-half-lineinfo-light",
+            "tensor-first-lineinfo-light tensor-second-lineinfo-light",
+            "tensor-memory-lineinfo-light tensor-memory-lineinfo tensor-rows-G-light tensor-rows-lineinfo-light",
+            "tensor-ring-last-lineinfo-light tensor-ring-lineinfo-light",
             "types-G-light types-G",
+            "wait-bytes-G-shared wait-bytes-lineinfo-light wait-bytes-lineinfo-shared wait-phase-lineinfo-shared wait-quit-lineinfo-shared",
+            "wait-joined-lineinfo-light wait-named-lineinfo-light",
         ]
     );
 }

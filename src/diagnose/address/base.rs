@@ -143,13 +143,30 @@ impl Trace<'_> {
 
     /// A 64-bit offset in bytes is added like a pointer, and only the values tell them apart.
     fn among_terms(&mut self, terms: &[Node]) -> Option<Pointers> {
-        let mut found: Vec<_> = terms.iter().filter_map(|&term| self.pointers(term)).collect();
-        if found.len() > 1 {
+        let traced: Vec<_> = terms.iter().map(|&term| (term, self.pointers(term))).collect();
+        let has_rival = traced.iter().any(|(term, found)| found.is_none() && self.may_hide_pointer(*term));
+        let mut found: Vec<_> = traced.into_iter().filter_map(|(_, found)| found).collect();
+        if found.len() > 1 || has_rival {
             let is_pointer = |&nodes: &[Node; 2]| {
                 self.values.pair(nodes).is_some_and(|value| (SURELY_A_POINTER..LIMIT).contains(&value))
             };
             found.retain(|pointers| pointers.iter().all(is_pointer));
         }
         found.pop().filter(|_| found.is_empty())
+    }
+
+    /// Whether a high half that cannot be traced, such as a shuffle's result, may be a pointer's.
+    fn may_hide_pointer(&self, high: Node) -> bool {
+        let is_untraced = |node| {
+            matches!(
+                self.values.graph.op(node),
+                Op::Opaque { .. } | Op::Merge { .. } | Op::Select(_) | Op::Loaded(_) | Op::Add(_)
+            )
+        };
+        let may_be_one = match self.values.graph.op(high) {
+            Op::Add(terms) => terms.into_iter().any(is_untraced),
+            _ => is_untraced(high),
+        };
+        may_be_one && !matches!(self.values.get(high), Some(0 | u32::MAX))
     }
 }

@@ -39,6 +39,8 @@ pub struct Ssa<M: Machine> {
     /// For each register, the blocks that start with a merge of it.
     joins: RefCell<HashMap<M::Register, Rc<HashSet<usize>>>>,
     results: RefCell<HashMap<(usize, M::Register), Node>>,
+    /// By block, and the instruction before which the register is read.
+    held: RefCell<HashMap<(usize, usize, M::Register), Node>>,
     merged: RefCell<HashMap<Node, M::Register>>,
     depth: Cell<usize>,
 }
@@ -48,13 +50,13 @@ impl<M: Machine> Ssa<M> {
     pub fn new(machine: M) -> Self {
         let blocks = Blocks::new(machine.len(), |index| machine.edges_into(index));
         let block_writes = (0..blocks.len()).map(|block| machine.writes(blocks.range(block))).collect();
-        let (joins, results, merged, depth) = Default::default();
-        Self { machine, graph: Graph::new(), blocks, block_writes, joins, results, merged, depth }
+        let (joins, results, held, merged, depth) = Default::default();
+        Self { machine, graph: Graph::new(), blocks, block_writes, joins, results, held, merged, depth }
     }
 
     /// What `register` holds just before the instruction runs.
     pub fn before(&self, index: usize, register: M::Register) -> Node {
-        self.up_from(self.blocks.of(index), index, register)
+        self.held(self.blocks.of(index), index, register)
     }
 
     /// The values that a merge can take. Within a loop, they are those of the turn before.
@@ -66,7 +68,7 @@ impl<M: Machine> Ssa<M> {
 
     /// What `register` holds for a thread that takes this edge.
     pub fn along(&self, edge: Edge, register: M::Register) -> Node {
-        self.up_from(self.blocks.of(edge.from), edge.from + usize::from(!edge.jumps), register)
+        self.held(self.blocks.of(edge.from), edge.from + usize::from(!edge.jumps), register)
     }
 
     /// The first instruction of each block that every way to `index` goes through, from the nearest back.
@@ -80,6 +82,15 @@ impl<M: Machine> Ssa<M> {
         let start = self.blocks.range(self.blocks.of(index)).start;
         (start != self.blocks.range(self.blocks.of(later)).start || index <= later)
             && self.dominators(later).any(|it| it == start)
+    }
+
+    fn held(&self, block: usize, end: usize, register: M::Register) -> Node {
+        let known = self.held.borrow().get(&(block, end, register)).copied();
+        known.unwrap_or_else(|| {
+            let node = self.up_from(block, end, register);
+            self.held.borrow_mut().insert((block, end, register), node);
+            node
+        })
     }
 
     /// Looks at the block's instructions before `end`, and then at its dominators.

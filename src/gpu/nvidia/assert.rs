@@ -125,16 +125,15 @@ impl<'p> Site<'p> {
     /// The values in the branch that leads to the call. Loaded ones come from a full dump's memory.
     fn compared(&self, values: &mut Values<'_>) -> Option<Why> {
         let (function, mut index) = (self.slicer.function(), self.index);
+        let decides = |index: usize| {
+            let instruction = &function.code[index];
+            function.diverts(index) && instruction.is_conditional() || matches!(instruction.flow, Flow::Call(_))
+        };
         let mut edges = Vec::new();
         for _ in 0..LONGEST_PREPARATION {
             edges = function.edges_into(index).collect();
             match edges[..] {
-                [only]
-                    if !(function.diverts(only.from) && function.code[only.from].is_conditional())
-                        && !matches!(function.code[only.from].flow, Flow::Call(_)) =>
-                {
-                    index = only.from
-                }
+                [only] if !decides(only.from) => index = only.from,
                 _ => break,
             }
         }

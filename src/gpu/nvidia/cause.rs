@@ -7,7 +7,7 @@ use super::dataflow::{LaneHistory, Ran};
 use super::exception::{self, Class};
 use super::guilt::Blame;
 use super::operand::Used;
-use crate::address::Space;
+use crate::address::{Address, Pointer, Space};
 use crate::diagnose::address::{
     BadAddress, Base, Circumstances, Derivation, Expression, Mistake, NULL_PAGE, Origin, PAGE,
 };
@@ -53,26 +53,24 @@ pub fn explain<'a, 'p: 'a>(
     let proven =
         |mistake, derivation| Some(Why::from((BadAddress { mistake, address, derivation }, Certainty::Proven)));
     let flaw = if let Rule::BadAddress { flaw, .. } = &blame.evidence.rule { Some(flaw) } else { None };
+    let base = derivation.base.as_ref().map(|base| lane.warp.grid().resolve(Address(base.0)));
+    let base_in_window = base.filter(|base| base.space != Space::Generic);
     match (exception::describe(access.exception).0, made.space) {
         (Class::Misaligned, _) => proven(Mistake::Misaligned { width: made.width }, derivation),
+        // The address has left the window that its pointer lies in.
+        (_, Space::Generic) if let Some(Pointer { space, address: start }) = base_in_window => {
+            let offset = address.wrapping_sub(derivation.base.as_ref()?.0).wrapping_add(start.0);
+            let mistake = Mistake::Outside { space, end: None, is_before: (offset as i64) < 0 };
+            Some((BadAddress { mistake, address: offset, derivation }, Certainty::Inferred).into())
+        }
         (_, Space::Generic) => {
             let others =
                 derivation.base.as_ref().map(|base| circumstances(access, blame, base, &derivation, &mut used_by));
             let (found, certainty) = BadAddress::unmapped(address, derivation, &access.map, others.unwrap_or_default());
-            Some(
-                (
-                    found,
-                    if used.is_recalled && certainty == Certainty::Proven { Certainty::Inferred } else { certainty },
-                )
-                    .into(),
-            )
+            Some((found, if used.is_recalled { certainty.at_most_inferred() } else { certainty }).into())
         }
         // A global address can stray into the window that stands for shared memory.
-        (_, _)
-            if derivation.base.as_ref().is_some_and(|base| {
-                lane.warp.grid().resolve(crate::address::Address(base.0)).space == Space::Generic
-            }) =>
-        {
+        _ if base.is_some() && base_in_window.is_none() => {
             Some(BadAddress::unmapped(used.address.whole()?, derivation, &access.map, Circumstances::default()).into())
         }
         (_, space) => {

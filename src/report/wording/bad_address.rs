@@ -99,7 +99,7 @@ fn bytes(count: u64) -> String {
 fn culprit(derivation: &Derivation) -> String {
     match suspect_number(&derivation.offset) {
         Some((value, Origin::Overwritten)) => {
-            format!("the 32-bit index {value}, which may have overflowed, puts the address")
+            format!("the 32-bit value {value}, which may have overflowed, puts the address")
         }
         Some((value, origin)) => format!("the index {value}, {}, puts the address", described(origin)),
         None => "the address is".to_owned(),
@@ -111,17 +111,24 @@ fn suspect_number(expression: &Expression) -> Option<(i128, &Origin)> {
     let size = |part: &Expression| part.value().map_or(0, i128::unsigned_abs);
     match expression {
         Expression::Number(value, origin) => {
-            let has_top_bit = *origin == Origin::Overwritten && (*value as i32) < 0;
-            (has_top_bit || matches!(origin, Origin::Loaded(_))).then_some((*value, origin))
+            let may_have_wrapped = *origin == Origin::Overwritten && (*value as i32) < -(1 << 20);
+            (may_have_wrapped || matches!(origin, Origin::Loaded(_))).then_some((*value, origin))
         }
         Expression::Sum(terms) => suspect_number(
             terms.iter().max_by_key(|term| size(term)).filter(|term| size(term) >= size(expression) / 2)?,
         ),
-        Expression::Product(factors) => {
-            factors.iter().filter_map(suspect_number).max_by_key(|(value, _)| value.unsigned_abs())
-        }
+        // Of two factors that both vary, either may be the stride.
+        Expression::Product(factors) => match factors.each_ref().map(is_fixed) {
+            [true, _] => suspect_number(&factors[1]),
+            [_, true] => suspect_number(&factors[0]),
+            _ => None,
+        },
         Expression::Narrowed { inner, .. } => suspect_number(inner),
     }
+}
+
+fn is_fixed(expression: &Expression) -> bool {
+    expression.numbers().iter().all(|(_, origin)| matches!(origin, Origin::Literal | Origin::Argument(_)))
 }
 
 fn overflow(Wrap { signed, part, .. }: &Wrap) -> String {
@@ -140,7 +147,7 @@ fn overflow(Wrap { signed, part, .. }: &Wrap) -> String {
 
 pub fn lost_index(base: &Origin, index: &Origin) -> String {
     format!(
-        "the address is {} plus an index {}, whose value has been overwritten; a full dump has it",
+        "the address is {} plus an index {}, and either may be wrong. The index is overwritten; a full dump has it",
         pointer(base),
         described(index)
     )

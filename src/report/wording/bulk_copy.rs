@@ -24,13 +24,16 @@ pub fn details(copy: &BulkCopy) -> Vec<String> {
 
 pub fn without_address(copy: &BulkCopy) -> String {
     match copy.missing_descriptor {
+        _ if copy.faulted_in_shared => "the fault is of the copy's shared memory, or of its mbarrier".to_owned(),
         Some(address) => {
             format!("the copy's descriptor is at {address:#x}, in global memory, which only a full dump has")
         }
         None if copy.range.is_some() && copy.may_be_later => {
             "the warp has gone on to later copies, so the one that faulted is not known".to_owned()
         }
-        None if copy.range.is_some() => "the fault is of the copy's shared memory, or of its mbarrier".to_owned(),
+        None if copy.range.is_some() => {
+            "the dump does not show that this copy's global address was the bad one".to_owned()
+        }
         None => "what is left of the copy's operands does not give its addresses".to_owned(),
     }
 }

@@ -21,14 +21,13 @@ pub fn cause(stall: &Stall) -> Option<Statement> {
             format!("{barrier} still expects {} bytes that no copy is bringing; {waiters} on it", state.missing_bytes),
         ),
         (StallKind::MissingArrivals, Some(state)) => {
-            let gone: u32 = stall.exited.iter().map(|range| range.count).sum();
-            let reason = match (gone, first.signallers) {
-                (1.., _) => format!(
-                    "{} exited",
-                    if gone == 1 { "1 thread has".to_owned() } else { format!("{gone} threads have") }
-                ),
-                (0, 0) => "no other thread has an arrival ahead of it".to_owned(),
-                (0, _) => "the other threads have gone on to other waits".to_owned(),
+            let reason = match (first.signallers, stall.exited.is_empty()) {
+                _ if matches!(first.on, Awaited::Mbarrier(_)) && state.missing_arrivals == state.arrivals => {
+                    "either none is coming or the wait names the wrong phase"
+                }
+                (0, _) => "no other thread has an arrival ahead of it",
+                (_, true) => "the other threads have gone on to other waits",
+                (_, false) => "the other threads have exited or gone on to other waits",
             };
             ("missing_arrivals", format!("{barrier} {}, and {reason}; {waiters} on it", lack(state)))
         }

@@ -24,12 +24,13 @@ pub fn why(side: &GpuSide) -> Option<Why> {
 }
 
 fn comparisons(pairs: &[[Compared; 2]]) -> String {
-    let side = |Compared { value, origin, formula }: &Compared| match (value, origin) {
+    let side = |Compared { value, origin, is_derived, formula }: &Compared| match (value, origin) {
         (Some(value), Origin::Computed) if let Some(names) = formula.as_ref().and_then(bad_address::by_names) => {
             format!("{value} ({names})")
         }
         (Some(value), Origin::Literal | Origin::Computed) => value.to_string(),
         (Some(value), _) => format!("{value} ({})", bad_address::described(origin)),
+        (None, _) if *is_derived => format!("a value made from one {}", bad_address::described(origin)),
         (None, _) => format!("a value {}", bad_address::described(origin)),
     };
     let all = Vec::from_iter(pairs.iter().map(|[first, second]| format!("{} with {}", side(first), side(second))));

@@ -25,7 +25,7 @@ pub fn blame<'a, 'p: 'a>(
 ) -> Blame<'p> {
     let mut blame = issuer::find(operands, ran);
     let &(lane, history) = ran.iter().find(|found| found.0.number() == blame.lanes[0].number()).unwrap_or(&ran[0]);
-    let Reading { copy, footprint, derivation, is_steady } = reading::read(operands, copy, lane, history);
+    let Reading { mut copy, footprint, derivation, is_steady } = reading::read(operands, copy, lane, history);
     let map = memory::address_map(operands.process, lane.warp);
     let origin = copy
         .tensor
@@ -34,11 +34,11 @@ pub fn blame<'a, 'p: 'a>(
         .or_else(|| derivation.as_ref()?.base.clone());
     let base = origin.as_ref().map(|origin| origin.0);
     let is_misaligned = exception::describe(exception).0 == Class::Misaligned;
+    let is_global = exception::is_unmapped(exception) || exception == exception::WRONG_SPACE;
+    copy.faulted_in_shared = !is_global && !is_misaligned;
     let address = footprint.and_then(|footprint| match *footprint.range.start() {
         first if is_misaligned => Some(first).filter(|first| !first.is_multiple_of(UNIT.into())),
-        // The other exceptions are of its shared memory.
-        first => Some(footprint.surest_address(base.is_some_and(|base| first < base)))
-            .filter(|_| exception::is_unmapped(exception) || exception == exception::WRONG_SPACE),
+        first => Some(footprint.surest_address(base.is_some_and(|base| first < base))).filter(|_| is_global),
     });
     let is_bad = |&address: &u64| is_steady || base.is_some_and(|base| map.is_out_of_reach(base, address));
     blame.address = address.filter(|address| blame.certainty != Certainty::Unknown && is_bad(address));

@@ -111,9 +111,9 @@ fn assume_elected(paths: &Paths, values: &mut Values<'_>, nodes: &[Node]) {
 fn innermost_loop(paths: &Paths) -> Option<RangeInclusive<usize>> {
     let function = paths.function();
     let comes_round = |span: &RangeInclusive<usize>| {
-        let onward = function.reach(paths.fault, |edge| span.contains(&edge.from), |_| false);
-        let back = function.reach(*span.start(), |edge| span.contains(&edge.from), |_| false);
-        onward.contains(span.end()) && back.contains(&paths.fault)
+        let onward = function.reach(paths.fault, |edge| span.contains(&edge.from), None);
+        let back = function.reach(*span.start(), |edge| span.contains(&edge.from), None);
+        onward.contains(*span.end()) && back.contains(paths.fault)
     };
     let mut loops = Vec::from_iter(function.loops_around(paths.fault).filter(|span| !issuer::is_election(paths, span)));
     loops.sort_by_key(|span| (span.clone().count(), *span.start()));

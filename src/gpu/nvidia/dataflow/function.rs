@@ -18,11 +18,24 @@ pub struct Function {
     pub last_calls: HashSet<usize>,
     /// The jumps and direct calls to each index.
     jumps_to: HashMap<usize, Vec<usize>>,
+    /// The instructions that do more than fall through to the next, in order.
+    forks: Vec<usize>,
+}
+
+/// Some of a function's instructions.
+pub struct Region(Vec<bool>);
+
+impl Region {
+    pub fn contains(&self, index: usize) -> bool {
+        self.0.get(index) == Some(&true)
+    }
 }
 
 impl Function {
     pub fn new(code: Vec<Instruction>, tables: JumpTables, relocated: HashSet<usize>) -> Self {
-        let mut function = Self { code, tables, relocated, last_calls: HashSet::new(), jumps_to: HashMap::new() };
+        let forks = (0..code.len()).filter(|&index| code[index].flow != Flow::FallsThrough).collect();
+        let mut function =
+            Self { code, tables, relocated, forks, last_calls: HashSet::new(), jumps_to: HashMap::new() };
         let jumps: Vec<_> =
             (0..function.code.len()).flat_map(|from| function.targets(from).map(move |to| (from, to))).collect();
         let mut callees = HashMap::new();
@@ -72,24 +85,29 @@ impl Function {
             && (start + 1..=end).all(|index| self.edges_into(index).all(|edge| edge.from + 1 == index))
     }
 
-    /// The instructions that a lane at `start` can come to, by the edges that it may take. It goes no further than an `end`.
-    pub fn reach(
-        &self,
-        start: usize,
-        may_take: impl Fn(Edge) -> bool,
-        is_end: impl Fn(usize) -> bool,
-    ) -> HashSet<usize> {
-        let (mut seen, mut pending) = (HashSet::from([start]), vec![start]);
-        while let Some(from) = pending.pop() {
-            let next = Some(from + 1).filter(|&next| next < self.code.len() && self.can_fall_through(from));
-            let edges = next.map(|to| (to, false)).into_iter().chain(self.targets(from).map(|to| (to, true)));
-            let open =
-                edges.filter(|&(to, jumps)| !is_end(from) && !seen.contains(&to) && may_take(Edge { from, jumps }));
-            for to in Vec::from_iter(open.map(|(to, _)| to)) {
-                pending.extend(seen.insert(to).then_some(to));
+    /// The instructions that a lane at `start` can come to, by the edges that it may take. It goes no further than `end`.
+    /// This is asked for each lane, so straight code is passed over in one step.
+    pub fn reach(&self, start: usize, may_take: impl Fn(Edge) -> bool, end: Option<usize>) -> Region {
+        let (mut seen, mut pending) = (vec![false; self.code.len()], vec![start]);
+        while let Some(first) = pending.pop() {
+            if seen.get(first) != Some(&false) {
+                continue;
+            }
+            let fork = self.forks.get(self.forks.partition_point(|&fork| fork < first)).copied();
+            let from = fork.into_iter().chain(end.filter(|&end| end >= first)).min().unwrap_or(seen.len() - 1);
+            let is_new = !seen[from];
+            seen[first..=from].fill(true);
+            if is_new && Some(from) != end {
+                let next = Some((from + 1, false)).filter(|_| self.can_fall_through(from));
+                let edges = next.into_iter().chain(self.targets(from).map(|to| (to, true)));
+                pending.extend(edges.filter(|&(_, jumps)| may_take(Edge { from, jumps })).map(|(to, _)| to));
             }
         }
-        seen
+        Region(seen)
+    }
+
+    pub fn forks(&self) -> impl Iterator<Item = usize> {
+        self.forks.iter().copied()
     }
 
     /// The spans of the backward jumps around an instruction. Any loop that it is in has one.

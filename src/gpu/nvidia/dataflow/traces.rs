@@ -20,14 +20,15 @@ pub fn ran(process: &Process, paths: &Paths, lane: Lane<'_>, history: LaneHistor
         return Ran::No;
     }
     let may_take = |edge| may_take(&paths.slicer, &values, edge);
-    let from_entry = paths.function().reach(0, may_take, |index| index == paths.fault);
+    let from_entry = paths.function().reach(0, may_take, Some(paths.fault));
     // A jump to unknown targets, or a call through a pointer, can lead anywhere.
     let is_closed = || {
-        let everywhere = paths.function().reach(0, |_| true, |_| false);
-        everywhere.contains(&paths.fault) && !everywhere.iter().any(|&index| paths.function().jumps_anywhere(index))
+        let everywhere = paths.function().reach(0, |_| true, None);
+        let is_open = |fork| everywhere.contains(fork) && paths.function().jumps_anywhere(fork);
+        everywhere.contains(paths.fault) && !paths.function().forks().any(is_open)
     };
-    let has_way_around = stop.is_none_or(|stop| from_entry.contains(&stop));
-    if !from_entry.contains(&paths.fault) && is_closed() {
+    let has_way_around = stop.is_none_or(|stop| from_entry.contains(stop));
+    if !from_entry.contains(paths.fault) && is_closed() {
         return Ran::No;
     }
     let witness = made_address(process, paths, lane, moment);
@@ -114,15 +115,13 @@ pub fn may_take(slicer: &Slicer, values: &Values<'_>, edge: Edge) -> bool {
 pub fn written_apart(process: &Process, paths: &Paths, lane: Lane<'_>, stop: usize) -> Writes {
     let (slicer, function) = (&paths.slicer, paths.function());
     let values = slicer.values(process, lane, Moment { spoiled: Writes::Unknown, ..Moment::at(stop) });
-    let open = function.reach(0, |edge| may_take(slicer, &values, edge), |_| false);
+    let open = function.reach(0, |edge| may_take(slicer, &values, edge), None);
     let is_shared_start =
         |index| index != paths.fault && slicer.ssa.dominates(index, paths.fault) && !paths.may_follow(index);
     let (mut writes, mut seen, mut pending) = (Writes::NOTHING, HashSet::new(), vec![stop]);
     while let Some(index) = pending.pop() {
-        let sources = function
-            .edges_into(index)
-            .map(|edge| edge.from)
-            .filter(|&from| open.contains(&from) && from != paths.fault);
+        let sources =
+            function.edges_into(index).map(|edge| edge.from).filter(|&from| open.contains(from) && from != paths.fault);
         for from in Vec::from_iter(sources.filter(|&from| !is_shared_start(from) && seen.insert(from))) {
             writes = writes.union(function.code[from].changes());
             pending.push(from);

@@ -12,13 +12,13 @@ use super::groups::ranges_of;
 use super::stop::{Stop, Stops};
 use crate::address::Address;
 use crate::bytes::Fields;
-use crate::diagnose::stall::{Awaited, BarrierState, Stall, Wait};
+use crate::diagnose::stall::{Awaited, BarrierState, Stall, StallKind, Wait};
 use crate::diagnose::{Certainty, ThreadRange};
 use crate::dump::nvidia::{Lane, NvidiaDump, Warp};
 use crate::isa::sass::{Barrier, INSTRUCTION_SIZE};
 use crate::process::Process;
 use loops::Site;
-use waiter::{Operands, Position, Waiters};
+use waiter::{Operands, Passed, Position, Waiters};
 
 const WARP: u32 = 32;
 /// Stuck blocks whose waits are traced through the code. The others are only counted.
@@ -51,10 +51,41 @@ pub fn find<'p>(process: &'p Process, dump: &'p NvidiaDump, stops: &mut Stops<'p
     stuck.retain(|block| !block.waits.is_empty() && !live_clusters.contains(&cluster_of(block.warp)));
     // A block that polls may well be waiting for one of the others.
     stuck.sort_by_key(|block| block.waits.iter().any(|wait| matches!(wait.0, Awaited::Memory { .. })));
-    let explained = stuck.iter().take(EXPLAINED_BLOCKS).map(|block| explain(process, block, &mut waiters, stops));
+    let explained = stuck.iter().take(EXPLAINED_BLOCKS).filter_map(|block| {
+        let released = is_released(process, block, &mut waiters, stops);
+        let mut hang = explain(process, block, &mut waiters, stops);
+        if released == Passed::Maybe {
+            hang.certainty = hang.certainty.at_most_inferred();
+        }
+        let awaits_others = hang.stall.kind == Some(StallKind::Spin)
+            && matches!(hang.stall.waits[0].on, Awaited::Memory { is_shared: false, .. });
+        // Among many blocks at work, a few are always caught just after a barrier.
+        let is_chance = released == Passed::Maybe && live_clusters.len() > stuck.len();
+        let may_end = released == Passed::Yes || is_chance || awaits_others && !live_clusters.is_empty();
+        (!may_end).then_some(hang)
+    });
     let mut hang = explained.min_by_key(|hang| (hang.stall.kind.is_none(), hang.stall.kind))?;
     hang.stall.more_blocks = stuck.len() - 1;
     Some(hang)
+}
+
+/// A warp that a named barrier has just let go stands where one that waits does. Only the other warps' places tell them apart.
+fn is_released<'p>(
+    process: &'p Process,
+    block: &Waiting<'p>,
+    waiters: &mut Waiters<'p>,
+    stops: &mut Stops<'p>,
+) -> Passed {
+    let mut released = Passed::No;
+    for (on, _, lanes) in block.waits.iter().filter(|wait| matches!(wait.0, Awaited::Named(_))) {
+        let Some(own) = waiters.position(stops, lanes[0]) else { continue };
+        let others = block.waits.iter().filter(|wait| wait.0 != *on).flat_map(|wait| &wait.2);
+        let places: BTreeMap<_, _> = others.map(|&lane| (lane.pc(), lane)).collect();
+        for other in places.into_values().filter_map(|lane| waiters.position(stops, lane)) {
+            released = released.max(own.is_passed_by(process, lanes[0], &other));
+        }
+    }
+    released
 }
 
 fn cluster_of(warp: Warp<'_>) -> (usize, [u32; 3]) {

@@ -9,9 +9,9 @@ use crate::diagnose::dataflow::{Node, Values};
 use crate::diagnose::stall::Awaited;
 use crate::dump::nvidia::{Lane, WINDOW};
 use crate::gpu::nvidia::code::Code;
-use crate::gpu::nvidia::dataflow::{Moment, Slicer, traces};
+use crate::gpu::nvidia::dataflow::{Function, Moment, Slicer, traces};
 use crate::gpu::nvidia::stop::Stops;
-use crate::isa::sass::{self, Flow, Mbarrier, MbarrierAction, NamedBarrier, Operation, Writes};
+use crate::isa::sass::{self, Flow, Instruction, Mbarrier, MbarrierAction, NamedBarrier, Operation, Writes};
 use crate::process::Process;
 
 /// A lane's place in the function that has its wait.
@@ -21,6 +21,8 @@ pub struct Position<'p> {
     slicer: Rc<Slicer>,
     moment: Moment,
     pub site: Option<Site>,
+    /// The function's instructions that act on a barrier, or whose effect is not seen.
+    signals: Rc<[usize]>,
 }
 
 /// What a wait is for.
@@ -29,6 +31,13 @@ pub struct Operands {
     pub on: Awaited,
     /// Of a named barrier: the threads that it counts, or zero for all. Of an mbarrier: the parity of the phase that must end.
     pub detail: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Passed {
+    No,
+    Maybe,
+    Yes,
 }
 
 pub struct Waiters<'p> {
@@ -49,7 +58,8 @@ impl<'p> Waiters<'p> {
             let (code, slicer, index) = stops.locate(lane, address)?;
             let moment = Moment { lost, ..Moment::at(index) };
             let site = loops::site(&slicer, &slicer.values(process, lane, moment), index);
-            Some(Position { code, slicer, moment, site })
+            let signals = signals(slicer.function());
+            Some(Position { code, slicer, moment, site, signals })
         };
         let found = self.positions.entry((lane.pc(), caller)).or_insert_with(|| {
             let own = at(lane.pc(), Writes::NOTHING)?;
@@ -61,6 +71,16 @@ impl<'p> Waiters<'p> {
         });
         found.clone()
     }
+}
+
+fn signals(function: &Function) -> Rc<[usize]> {
+    let may_signal = |&index: &usize| {
+        let Instruction { operation, flow, mnemonic, .. } = function.code[index];
+        matches!(operation, Operation::NamedBarrier(_) | Operation::Mbarrier(_))
+            || matches!(flow, Flow::Call(_) | Flow::Return | Flow::Unknown | Flow::Branch { offset: None })
+            || mnemonic.is_none()
+    };
+    (0..function.code.len()).filter(may_signal).collect()
 }
 
 impl<'p> Position<'p> {
@@ -108,7 +128,7 @@ impl<'p> Position<'p> {
     /// Whether the lane has code ahead of it that may arrive at this barrier.
     pub fn may_signal(&self, process: &Process, lane: Lane<'_>, barriers: &[Awaited]) -> Vec<bool> {
         let (function, values) = (self.slicer.function(), self.values(process, lane));
-        let ahead = function.reach(self.moment.before, |edge| traces::may_take(&self.slicer, &values, edge), |_| false);
+        let ahead = function.reach(self.moment.before, |edge| traces::may_take(&self.slicer, &values, edge), None);
         let signals = |&index: &usize, barrier: Awaited| {
             let at = self.slicer.at(index);
             let may_be = |node: Node, modulus: u32, wanted: u32| {
@@ -135,14 +155,43 @@ impl<'p> Position<'p> {
                 }
             }
         };
-        barriers.iter().map(|&barrier| ahead.iter().any(|index| signals(index, barrier))).collect()
+        let ahead = || self.signals.iter().filter(|&&index| ahead.contains(index));
+        barriers.iter().map(|&barrier| ahead().any(|index| signals(index, barrier))).collect()
+    }
+
+    /// Whether another lane, which is at `other`, has been through the named barrier at which this one stands.
+    pub fn is_passed_by(&self, process: &Process, lane: Lane<'_>, other: &Self) -> Passed {
+        let (Some(Site::Named(own)), function) = (self.site, self.slicer.function()) else { return Passed::No };
+        let Some(Operands { on: Awaited::Named(id), detail }) = self.operands(process, lane) else { return Passed::No };
+        if !Rc::ptr_eq(&self.slicer, &other.slicer) {
+            return Passed::Maybe;
+        }
+        let (there, is_for_all) = (other.moment.before, detail == 0);
+        let leads_to = |from: usize, to| function.reach(from + 1, |_| true, None).contains(to);
+        let values = self.values(process, lane);
+        let is_same = |&index: &usize| match function.code[index].operation {
+            Operation::NamedBarrier(_) if is_for_all => index == own,
+            Operation::NamedBarrier(named) => {
+                values.invariant(self.slicer.at(index).source(named.id, 0)).is_none_or(|value| value % 16 == id)
+            }
+            _ => false,
+        };
+        let happens_once = || lane.callers().is_empty() && function.code[own].guard.is_none() && !leads_to(own, own);
+        if is_for_all && self.slicer.ssa.dominates(own, there) && happens_once() {
+            Passed::Yes
+        } else if self.signals.iter().copied().filter(is_same).any(|index| leads_to(index, there)) {
+            Passed::Maybe
+        } else {
+            Passed::No
+        }
     }
 
     /// Whether the function can arrive at a named barrier without waiting there.
     pub fn has_bare_arrival(&self, process: &Process, lane: Lane<'_>, id: u32) -> bool {
         let values = self.values(process, lane);
-        self.slicer.function().code.iter().enumerate().any(|(index, instruction)| match instruction.operation {
-            Operation::NamedBarrier(named) if instruction.flow == Flow::FallsThrough => {
+        let code = &self.slicer.function().code;
+        self.signals.iter().any(|&index| match code[index].operation {
+            Operation::NamedBarrier(named) if code[index].flow == Flow::FallsThrough => {
                 values.invariant(self.slicer.at(index).source(named.id, 0)).is_none_or(|value| value % 16 == id)
             }
             _ => false,
