@@ -132,7 +132,6 @@ pool-lineinfo-light                 causes-lineinfo   pool,1
 scatter-lineinfo-light              causes-lineinfo   scatter,1
 host-heap-lineinfo-light            causes-lineinfo   heap
 stride-lost-lineinfo-light          strides-lineinfo  lost
-stride-kept-lineinfo-light          strides-lineinfo  kept
 offset-lineinfo-light               strides-lineinfo  shuffled
 host-pointer-light                  causes-lineinfo   heap
 freed-lineinfo-light                causes-lineinfo   freed,1

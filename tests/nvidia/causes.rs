@@ -20,6 +20,8 @@ const CAUSES: &[(&str, &str, &str, &[&str])] = &[
     ("below-zeros-lineinfo-light", "? 0/9", "", &[]),
     ("pool-lineinfo-light", "0/9", "bad_pointer", &["the pointer loaded from param0[9]"]),
     ("scatter-lineinfo-light", "? 0/9", "", &[]),
+    ("stride-lost-lineinfo-light", "? 0/30-31", "", &[]),
+    ("offset-lineinfo-light", "0/0-31", "unmapped bad_pointer", &[]),
     ("host-heap-lineinfo-light", "0/0-31", "host_pointer", &["param0"]),
     ("freed-lineinfo-light", "0/0-31", "bad_pointer", &["param0", "freed"]),
     ("null-lineinfo-light", "0/35-36 0/50", "null", &["is null"]),
@@ -93,6 +95,8 @@ fn a_hunch_only_orders_the_suspects() {
     assert_eq!(blame(&report), "unknown 0/3-4 0/0-2 0/5-31");
     assert_eq!(blamed(&report)["id"], "gpu:0,0,0/3,0,0");
     assert_eq!(report["crash"]["why"], Value::Null);
+    // Only the high halves are left, and the table lies across a multiple of 4 GiB.
+    assert_eq!(blame(&show("stride-lost-lineinfo-light")), "unknown 0/0-31");
 }
 
 #[test]

@@ -77,15 +77,16 @@ impl WarpAccess<'_> {
     /// The lanes that are not cleared, and how many of them at the front have the oddest addresses.
     pub fn suspects(&self) -> (Vec<usize>, usize) {
         let mut open = if self.same_turn { self.open() } else { self.lanes.iter().enumerate().collect() };
-        let mut starts: Vec<_> = self.lanes.iter().map(|lane| lane.start() / PAGE).collect();
-        starts.sort_unstable();
-        let middle = starts.get(starts.len() / 2).copied().unwrap_or(0);
-        // An index is seldom meant to be negative.
+        let mut pages: Vec<_> = self.lanes.iter().map(|lane| lane.pages().into_inner()).collect();
+        pages.sort_unstable();
+        let (first, last) = pages.get(pages.len() / 2).copied().unwrap_or_default();
         let oddness = |lane: &Suspect| {
-            (
-                lane.base.is_some_and(|base| *lane.addresses.end() < base / PAGE * PAGE),
-                (lane.start() / PAGE).abs_diff(middle),
-            )
+            // An index is seldom meant to be negative.
+            let is_before = lane.base.is_some_and(|base| *lane.addresses.end() < base / PAGE * PAGE);
+            let (start, end) = lane.pages().into_inner();
+            let gap = start.saturating_sub(last).max(first.saturating_sub(end));
+            // Two addresses of which only the high halves are left can be neighbours, though those differ.
+            (is_before, if start == end { gap } else { gap.saturating_sub(1) })
         };
         let most = open.iter().map(|(_, lane)| oddness(lane)).max();
         open.sort_by_key(|(_, lane)| Some(oddness(lane)) != most);

@@ -267,3 +267,19 @@ fn argument(argument: &Argument) -> String {
 fn axis(number: u8) -> char {
     char::from(b'x' + number)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_loaded_factor_is_the_index_only_beside_a_fixed_one() {
+        let times = |origin| {
+            let factors =
+                [Expression::Number(3527, origin), Expression::Number(133_664, Origin::Loaded(Source::Elsewhere))];
+            suspect_number(&Expression::Product(Box::new(factors))).map(|(value, _)| value)
+        };
+        assert_eq!(times(Origin::Literal), Some(133_664));
+        assert_eq!(times(Origin::Index(Index::Thread(0))), None);
+    }
+}

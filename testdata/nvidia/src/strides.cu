@@ -10,11 +10,10 @@ __global__ void enqueue(const Arguments* arguments) {
   out[INDEX] = atomicAdd(&table[INDEX * arguments->stride], 1.f) * 2;
 }
 
-// The same, with the stride still in a register.
+// Most threads overrun, with the stride still in a register.
 __global__ void columns(float* table, const int* stride) {
   int kept = *stride;
-  table[long(threadIdx.x) * kept] = __int_as_float(kept);
-  __nanosleep(1000000);
+  table[threadIdx.x] = table[long(threadIdx.x) * kept] + kept;
 }
 
 // A freed pointer comes out of a shuffle, and the parameter is an offset in bytes.
