@@ -21,6 +21,7 @@ const CAUSES: &[(&str, &str, &str, &[&str])] = &[
     ("pool-lineinfo-light", "0/9", "bad_pointer", &["the pointer loaded from param0[9]"]),
     ("scatter-lineinfo-light", "? 0/9", "", &[]),
     ("stride-lost-lineinfo-light", "? 0/30-31", "", &[]),
+    ("generated-stride-lineinfo-light", "? 8/121-122", "", &[]),
     ("offset-lineinfo-light", "0/0-31", "unmapped bad_pointer", &[]),
     ("host-heap-lineinfo-light", "0/0-31", "host_pointer", &["param0"]),
     ("freed-lineinfo-light", "0/0-31", "bad_pointer", &["param0", "freed"]),

@@ -33,6 +33,8 @@ fn gpu_dumps_group_by_bug_whatever_the_build() {
             "negative-bin-G negative-bin-lineinfo-light",
             // And two have one named `scatter`.
             "null-G-light null-lineinfo-light scatter-lineinfo-light",
+            // And `shuffled`.
+            "offset-lineinfo-light shuffle-G",
             // Three exceptions, and a copy of the function that is named `_Z3recPKfPKli$9`.
             "recursive-G-light recursive-lineinfo-light recursive-rdc-light",
             "returned-G returned-lineinfo-light",
