@@ -31,6 +31,9 @@ pub trait Machine: Sized {
     fn result(ssa: &Ssa<Self>, index: usize, register: Self::Register) -> Option<Node>;
 }
 
+/// A block, and the instruction in it before which a register is read.
+type Place = (usize, usize);
+
 pub struct Ssa<M: Machine> {
     pub machine: M,
     pub graph: Graph,
@@ -39,8 +42,7 @@ pub struct Ssa<M: Machine> {
     /// For each register, the blocks that start with a merge of it.
     joins: RefCell<HashMap<M::Register, Rc<HashSet<usize>>>>,
     results: RefCell<HashMap<(usize, M::Register), Node>>,
-    /// By block, and the instruction before which the register is read.
-    held: RefCell<HashMap<(usize, usize, M::Register), Node>>,
+    held: RefCell<HashMap<(Place, M::Register), Node>>,
     merged: RefCell<HashMap<Node, M::Register>>,
     depth: Cell<usize>,
 }
@@ -85,10 +87,10 @@ impl<M: Machine> Ssa<M> {
     }
 
     fn held(&self, block: usize, end: usize, register: M::Register) -> Node {
-        let known = self.held.borrow().get(&(block, end, register)).copied();
+        let known = self.held.borrow().get(&((block, end), register)).copied();
         known.unwrap_or_else(|| {
             let node = self.up_from(block, end, register);
-            self.held.borrow_mut().insert((block, end, register), node);
+            self.held.borrow_mut().insert(((block, end), register), node);
             node
         })
     }
