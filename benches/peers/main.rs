@@ -80,7 +80,8 @@ fn large(growth: bool) {
 
 fn gpu(growth: bool) {
     let cuda_gdb = env::var("CUDACORE_TOOLS").unwrap() + "/cuda/bin/cuda-gdb";
-    let time = |folder: &Path| show(folder, "dump", &[("crowd.cu:12", 1), ("block 7, threads 0-31", 1)]);
+    let time =
+        |folder: &Path| show(folder, "dump", &[("in crowd at crowd.cu:12", 1), ("guilty: block 7, thread 5 ", 1)]);
     let peer = |folder: &Path| {
         measure(folder, &[&cuda_gdb, "-batch", "-nx", "-ex", "target cudacore dump", "-ex", "bt"], &[("crowd.cu:", 1)])
     };
