@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::plural::counted;
-use crate::report::ThreadRange;
+use crate::report::{ThreadRange, position};
 
 const LISTED_RANGES: usize = 4;
 /// Blocks with different threads that are still easier to read than their count.
@@ -45,11 +45,6 @@ fn listed(mut items: Vec<String>, separator: &str) -> String {
         items.splice(LISTED_RANGES.., ["…".to_owned()]);
     }
     items.join(separator)
-}
-
-/// `5`, or `(5,1,0)` where more than x counts.
-fn position([x, y, z]: [u32; 3]) -> String {
-    if y == 0 && z == 0 { x.to_string() } else { format!("({x},{y},{z})") }
 }
 
 /// Each run of blocks that have the same threads.

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ThreadRange;
+use crate::address::Address;
 use crate::diagnose::stall::{self, Awaited};
 use crate::diagnose::{self, GpuSide, Reason};
 
@@ -112,5 +113,5 @@ fn wait(wait: &stall::Wait) -> GpuWait {
 }
 
 fn hex(address: u64) -> String {
-    format!("{address:#x}")
+    Address(address).to_string()
 }

@@ -30,6 +30,7 @@ pub(crate) use secrets::Secrets;
 pub use waits::{Resource, WaitsFor};
 pub(crate) use warning::Code;
 pub use warning::Warning;
+pub(crate) use wording::position::position;
 
 pub use crate::diagnose::PythonLink;
 pub use crate::diagnose::{

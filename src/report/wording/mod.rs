@@ -11,6 +11,7 @@ mod frames;
 mod gaps;
 mod gpu;
 mod note;
+pub mod position;
 mod query;
 mod stall;
 mod waits;

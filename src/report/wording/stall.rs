@@ -1,5 +1,6 @@
 //! Who waits for what in a stuck block.
 
+use super::position::position;
 use super::{Statement, say};
 use crate::diagnose::ThreadRange;
 use crate::diagnose::stall::{Awaited, BarrierState, Stall, StallKind, Wait};
@@ -82,13 +83,6 @@ fn lack(BarrierState { arrivals, missing_arrivals, is_exact, missing_bytes }: Ba
         (missing_arrivals > 0).then(|| format!("{bound}{missing_arrivals} of {}", counted(arrivals.into(), "arrival")));
     let of_bytes = (missing_bytes > 0).then(|| format!("{missing_bytes} bytes"));
     format!("lacks {}", Vec::from_iter(of_arrivals.into_iter().chain(of_bytes)).join(" and "))
-}
-
-fn position(position: [u32; 3]) -> String {
-    match position {
-        [x, 0, 0] => x.to_string(),
-        [x, y, z] => format!("({x},{y},{z})"),
-    }
 }
 
 fn ranges(ranges: &[ThreadRange]) -> String {

@@ -72,6 +72,8 @@ struct Search {
 pub struct Paths {
     pub slicer: Rc<Slicer>,
     pub fault: usize,
+    /// The known ways from the entry lead to the fault, and none has a jump to unknown targets, which can lead anywhere.
+    pub is_closed: bool,
     /// A warp is stopped before it uses the result of a load that faulted.
     until_result: Reach,
     unbounded: Reach,
@@ -85,7 +87,11 @@ impl Paths {
         let scoreboard = instruction.scoreboards.result.filter(|_| instruction.memory_access().is_some());
         let [until_result, unbounded] =
             [scoreboard, None].map(|scoreboard| Reach::of(slicer.function(), fault, scoreboard));
-        Some(Self { slicer, fault, until_result, unbounded, steps: Cell::new(0) })
+        let function = slicer.function();
+        let everywhere = function.reach(0, |_| true, None);
+        let is_open = |fork| everywhere.contains(fork) && function.jumps_anywhere(fork);
+        let is_closed = everywhere.contains(fault) && !function.forks().any(is_open);
+        Some(Self { slicer, fault, is_closed, until_result, unbounded, steps: Cell::new(0) })
     }
 
     pub fn function(&self) -> &Function {

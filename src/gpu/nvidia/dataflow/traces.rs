@@ -21,20 +21,14 @@ pub fn ran(process: &Process, paths: &Paths, lane: Lane<'_>, history: LaneHistor
     }
     let may_take = |edge| may_take(&paths.slicer, &values, edge);
     let from_entry = paths.function().reach(0, may_take, Some(paths.fault));
-    // A jump to unknown targets, or a call through a pointer, can lead anywhere.
-    let is_closed = || {
-        let everywhere = paths.function().reach(0, |_| true, None);
-        let is_open = |fork| everywhere.contains(fork) && paths.function().jumps_anywhere(fork);
-        everywhere.contains(paths.fault) && !paths.function().forks().any(is_open)
-    };
     let has_way_around = stop.is_none_or(|stop| from_entry.contains(stop));
-    if !from_entry.contains(paths.fault) && is_closed() {
+    if !from_entry.contains(paths.fault) && paths.is_closed {
         return Ran::No;
     }
     let witness = made_address(process, paths, lane, moment);
     let came_by = history.ran == Ran::IfEnabled
         || witness.is_some()
-        || !has_way_around && is_closed()
+        || !has_way_around && paths.is_closed
         || stop.is_some_and(|stop| {
             let at_stop = slicer.values(process, lane, Moment { spoiled: Writes::Unknown, ..Moment::at(stop) });
             join_from_fault(paths, lane, &at_stop, stop).is_some()
