@@ -33,6 +33,7 @@ mod panics;
 mod programs;
 mod python;
 mod recipes;
+mod record;
 mod regions;
 mod registers;
 mod run;

@@ -1,0 +1,5 @@
+#include "job.h"
+
+MODE launch_from_plugin(CUfunction add) {
+  LAUNCH(0, X);  // in launch_from_plugin
+}
