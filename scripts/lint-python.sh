@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints and type-checks the Python jobs that the live suite crashes, and the fault generator.
+# Lints and type-checks the Python jobs that the live suite crashes, and the GPU benchmarks.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
@@ -9,3 +9,5 @@ mapfile -t jobs < <(ls tests/live/programs/*.py | grep -v gdb_stacks)
 PYTHONPATH="$CUDACORE_TOOLS/linters" python3 -m mypy --cache-dir /dev/null --disallow-untyped-defs --ignore-missing-imports "${jobs[@]}"
 "$CUDACORE_TOOLS/linters/bin/ruff" check --quiet --no-cache --line-length 120 --extend-select E501 --config 'src=["benches/faults"]' benches/faults
 PYTHONPATH="$CUDACORE_TOOLS/linters" python3 -m mypy --cache-dir /dev/null --strict benches/faults
+"$CUDACORE_TOOLS/linters/bin/ruff" check --quiet --no-cache --line-length 120 --extend-select E501 --config 'src=["benches/record","benches/record/jobs"]' benches/record testdata/record
+PYTHONPATH="$CUDACORE_TOOLS/linters" python3 -m mypy --cache-dir /dev/null --strict --ignore-missing-imports benches/record

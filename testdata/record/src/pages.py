@@ -1,0 +1,29 @@
+"""A Triton kernel that follows a stale entry of a page table."""
+
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def sum_pages(cache, table, out, page_stride, PAGES: tl.constexpr, WIDTH: tl.constexpr):
+    request = tl.program_id(0)
+    columns = tl.arange(0, WIDTH)
+    total = tl.zeros((WIDTH,), tl.float32)
+    for slot in range(PAGES):
+        page = tl.load(table + request * PAGES + slot).to(tl.int64)
+        total += tl.load(cache + page * page_stride + columns)
+    tl.store(out + request * WIDTH + columns, total)
+
+
+def pages():
+    cache = torch.ones(1024, 16384, device="cuda")  # allocated
+    table = torch.arange(32, device="cuda", dtype=torch.int32).reshape(4, 8)
+    table[2, 5] = 1_000_000
+    out = torch.empty(4, 128, device="cuda")
+    sum_pages[(4,)](cache, table, out, cache.stride(0), PAGES=8, WIDTH=128)  # launch
+    torch.cuda.synchronize()
+
+
+if __name__ == "__main__":
+    pages()
