@@ -54,14 +54,24 @@ impl Folder {
     /// This run's GPU dumps, each with the PID in its name.
     pub fn gpu_dumps(&self) -> impl Iterator<Item = (PathBuf, Option<u32>)> {
         let dumps = self.files().filter(|path| self.is_gpu_dump(path));
-        dumps.map(|path| {
-            let pid = path.file_name().and_then(|name| name.to_str()?.split('.').nth(1)?.parse().ok());
-            (path, pid)
-        })
+        dumps.map(|path| (path.clone(), pid_in(&path)))
+    }
+
+    /// This run's records, likewise.
+    pub fn records(&self) -> impl Iterator<Item = (PathBuf, u32)> {
+        let records = self.files().filter(|path| self.has_tag(path) == Some(true) && is_record(path));
+        records.filter_map(|path| Some((path.clone(), pid_in(&path)?)))
+    }
+
+    /// That of the first process with this PID.
+    pub fn record_name(&self, pid: u32) -> PathBuf {
+        self.stem.with_added_extension(format!("{pid}.record"))
     }
 
     pub fn is_gpu_dump(&self, path: &Path) -> bool {
-        self.has_tag(path) == Some(true) && path.extension().is_some_and(|extension| extension != "core")
+        self.has_tag(path) == Some(true)
+            && path.extension().is_some_and(|extension| extension != "core")
+            && !is_record(path)
     }
 
     /// Whether it is a file that was written since the run began.
@@ -77,6 +87,14 @@ impl Folder {
         });
         names.into_iter().find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
     }
+}
+
+pub fn pid_in(path: &Path) -> Option<u32> {
+    path.file_name()?.to_str()?.split('.').nth(1)?.parse().ok()
+}
+
+fn is_record(path: &Path) -> bool {
+    [".record", ".record.zst"].iter().any(|end| path.as_os_str().as_encoded_bytes().ends_with(end.as_bytes()))
 }
 
 /// A core holds secrets, so it is as private as the kernel makes it.

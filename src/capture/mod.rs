@@ -10,12 +10,14 @@ mod kernel_cores;
 mod out_of_memory;
 mod pattern;
 mod procfs;
+mod recorder;
 mod signals;
 mod snapshot;
 mod store;
 mod supervisor;
 mod trace;
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::symlink;
 use std::path::{self, Path, PathBuf};
@@ -29,7 +31,8 @@ pub use signals::HeldSignals;
 
 use crate::error::{Error, Result};
 use crate::postmortem::{Inspector, View};
-use crate::triage::{Group, Unreadable, gpu_dumps_of};
+use crate::symbols::paths::file_name;
+use crate::triage::{Content, Group, Unreadable, content_of, gpu_dumps_of};
 use crate::{parallel, process};
 use command::Child;
 use deaths::Deaths;
@@ -38,6 +41,7 @@ use folder::Folder;
 use gpu_dumps::GpuDumps;
 use kernel_cores::KernelCores;
 use procfs::Task;
+use recorder::Recorder;
 use signals::Inbox;
 use store::Store;
 use supervisor::{State, Supervisor};
@@ -51,6 +55,7 @@ pub struct Options<'a> {
     /// Keep all memory, the GPU's too.
     pub full: bool,
     pub may_trace: bool,
+    pub record: bool,
 }
 
 /// A place for one job's dumps, and the settings that send them there.
@@ -58,6 +63,8 @@ pub struct Capture<'a> {
     options: Options<'a>,
     folder: Folder,
     variables: Variables,
+    /// It is `None` unless it was asked for. The error says why there is none.
+    recorder: Option<std::result::Result<Recorder, String>>,
     /// The job needs these only while it runs.
     _temporary_folders: [Option<TempDir>; 2],
 }
@@ -81,8 +88,11 @@ impl<'a> Capture<'a> {
         // The dump folder may be on a file system that has no pipes.
         let pipes = options.timeout.map(|_| temporary_folder()).transpose()?;
         let (path, alias) = without_fields(options.dump_dir)?;
-        let variables = Variables::new(&path.join(folder.tag()), options.full, pipes.as_ref().map(TempDir::path));
-        Ok(Self { options, folder, variables, _temporary_folders: [pipes, alias] })
+        let stem = path.join(folder.tag());
+        let mut variables = Variables::new(&stem, options.full, pipes.as_ref().map(TempDir::path));
+        let recorder = options.record.then(|| Recorder::install(&stem));
+        variables.0.extend(recorder.iter().flatten().flat_map(Recorder::variables));
+        Ok(Self { options, folder, variables, recorder, _temporary_folders: [pipes, alias] })
     }
 
     /// What the names of this run's dumps start with.
@@ -116,6 +126,9 @@ impl<'a> Capture<'a> {
         say: Say<'_>,
     ) -> io::Result<Outcome> {
         let Self { options, folder, variables, .. } = self;
+        if let Some(Err(why)) = &self.recorder {
+            say(format!("the job is not recorded: {why}"));
+        }
         let mut command = Command::new(&command_line[0]);
         let mut child = Child::fork(command.args(&command_line[1..]).envs(variables.0.iter().cloned()), signals)?;
         let command = child.process;
@@ -130,6 +143,7 @@ impl<'a> Capture<'a> {
             tracer,
             kernel_cores,
             keeps_everything: options.full,
+            records: self.recorder.is_some().then_some(folder),
             say,
             state: State::default(),
         };
@@ -165,7 +179,7 @@ impl<'a> Capture<'a> {
     }
 
     fn outcome(&self, supervisor: Supervisor<'_>, status: Option<ExitStatus>) -> Outcome {
-        let Supervisor { command, tracer, mut store, mut deaths, gpu_dumps, mut kernel_cores, .. } = supervisor;
+        let Supervisor { command, tracer, say, mut store, mut deaths, gpu_dumps, mut kernel_cores, .. } = supervisor;
         kernel_cores.iter_mut().for_each(|cores| cores.take(&[], &[command]));
         let share_a_name = kernel_cores.as_ref().is_some_and(KernelCores::share_a_name);
         let (cores, pids): (Vec<_>, Vec<_>) = kernel_cores.into_iter().flat_map(|cores| cores.taken).unzip();
@@ -186,7 +200,25 @@ impl<'a> Capture<'a> {
         let paired = gpu_dumps_of(&dumps, untagged, unpack);
         dumps.extend(paired.into_iter().chain(gpu_dumps.files()));
         dumpless.extend(deaths.finish(&pids));
+        if let Some(Ok(_)) = self.recorder {
+            self.put_records_away(&dumps, say);
+        }
         Outcome { status, dumps, dumpless, unseen }
+    }
+
+    /// A record is of use only beside a GPU dump. One that the user has named may be any process's.
+    fn put_records_away(&self, dumps: &[PathBuf], say: &dyn Fn(String)) {
+        let is_foreign = |path: &&PathBuf| self.folder.has_tag(path) != Some(true);
+        let has_foreign = dumps.iter().filter(is_foreign).any(|path| content_of(path) == Content::GpuDump);
+        let of_nvidia = self.folder.gpu_dumps().filter(|(path, _)| file_name(path).contains(".nvcudmp"));
+        let failed: BTreeSet<_> = of_nvidia.filter_map(|(_, pid)| pid).collect();
+        let recorded = recorder::put_away(&self.folder, |pid| has_foreign || failed.contains(&pid));
+        if let Some(pid) = failed.iter().find(|pid| !recorded.contains(pid)) {
+            say(format!(
+                "process {pid} was not recorded; check that the job keeps LD_PRELOAD, and that {} has 30 MB free for each process",
+                self.folder.path().display()
+            ));
+        }
     }
 }
 

@@ -35,6 +35,9 @@ pub struct RunArgs {
     /// After T, such as 90s or 30m, take dumps of the command and its children, and end them
     #[arg(long, value_name = "T", value_parser = duration)]
     timeout: Option<Duration>,
+    /// Record CUDA allocations and launches, so that a GPU fault has its launching line and its allocation
+    #[arg(long)]
+    record: bool,
     /// Keep all memory in the dumps, which can then be as large as the process and the GPU
     #[arg(long)]
     full: bool,
@@ -67,6 +70,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
         timeout: args.timeout,
         full: args.full,
         may_trace: !args.no_trace,
+        record: args.record,
     };
     // The outputs may go into the dump folder, so that is made first.
     let capture = Capture::prepare(options);

@@ -120,6 +120,9 @@ pub enum AddressFlaw {
         size: u64,
     },
     NotInProcess,
+    InFreedMemory,
+    /// It lies in no allocation, though its pointer does.
+    OutsideAllocation,
     /// All else that the wave has used since its launch is known to be good.
     OnlyPageInDoubt,
     InHostMemory,

@@ -3,6 +3,7 @@
 use std::panic::UnwindSafe;
 use std::sync::Arc;
 
+use super::history::History;
 use super::{BulkCopy, Certainty, Evidence, Finding, GpuFault, ThreadRange, Why};
 use crate::address::PciAddress;
 use crate::process::Process;
@@ -41,6 +42,7 @@ pub struct GpuSide {
     pub evidence: Option<Evidence>,
     pub why: Option<Why>,
     pub copy: Option<BulkCopy>,
+    pub history: History,
 }
 
 #[derive(Clone, Debug)]

@@ -119,4 +119,11 @@ pub enum Gap {
     NoSharedMemory,
     AmbiguousAssertText,
     GpuStacksLeftOut(usize),
+    /// There is no record, and one would have told the cause or the launch.
+    RecordWouldTell,
+    /// One was asked for.
+    NotRecorded,
+    LaunchNotRecorded {
+        is_driver_old: bool,
+    },
 }

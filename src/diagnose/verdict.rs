@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use super::address::Origin;
 use super::host::{self, AssertRecord, HostFinding};
+use super::launch::{self, Launch};
 use super::library_kernel::{self, LibraryKernel};
 use super::locks::{self, Blocked};
 use super::python_place::{self, Facts, PythonPlace};
 use super::{Cause, Finding, Gap, Gpu, GpuFinding, GpuGroup, GpuSide, Kind, Note, Snapshot, ThreadRule};
+use super::{Missed, Why, miss};
 use crate::dump::linux::Occasion;
+use crate::python::NamedTensor;
 use crate::stack::{Frame, Role, Stack, Stacks, roles};
 
 pub struct Verdict<'p> {
@@ -22,6 +26,10 @@ pub struct Verdict<'p> {
     pub gpu_callers: Vec<Arc<Stack<'p>>>,
     pub library_kernel: Option<LibraryKernel<'p>>,
     pub python: Option<PythonPlace<'p>>,
+    pub launch: Option<Launch<'p>>,
+    pub missed: Option<Missed<'p>>,
+    /// Each after the parameter that points to it.
+    pub passed_tensors: Vec<(Origin, NamedTensor)>,
     /// In a process that was stopped from outside, threads that wait for each other.
     pub deadlock: Vec<Blocked>,
 }
@@ -88,6 +96,7 @@ impl<'p> Verdict<'p> {
         }
         verdict.library_kernel =
             verdict.blamed.as_ref().and_then(|it| library_kernel::find(&it.stack, &verdict.gpu_callers));
+        verdict.look_back(stacks);
         let (cause, blamed) = (&verdict.finding.cause, verdict.blamed.as_ref().map(|it| (&it.stack, it.first_frame)));
         let facts = Facts { cause, is_on_gpu: verdict.gpu.is_some(), blamed, gpu_callers: &verdict.gpu_callers };
         verdict.python = python_place::find(stacks, &facts);
@@ -97,6 +106,25 @@ impl<'p> Verdict<'p> {
             verdict.finding.notes.push(Note::OnlyPackages);
         }
         verdict
+    }
+
+    /// Adds what a record and the host's tensors tell of a GPU's crash.
+    fn look_back(&mut self, stacks: &Stacks<'p>) {
+        let Some(side) = &mut self.gpu else { return };
+        let failed = self.blamed.as_ref().map(|blamed| &*blamed.stack);
+        let tensors = stacks.gpu_tensors();
+        self.passed_tensors = failed.map_or(Vec::new(), |stack| launch::passed_tensors(stack, &tensors));
+        self.missed = miss::settle(side, &tensors).map(|miss| Missed::new(stacks, miss));
+        self.launch = launch::find(stacks, side, failed);
+        if self.launch.is_some() {
+            self.library_kernel.iter_mut().for_each(|kernel| kernel.call = None);
+            return;
+        }
+        let has_call = self.library_kernel.as_ref().is_some_and(|kernel| kernel.call.is_some());
+        let lacks_cause = side.bad_address && side.why.as_ref().is_none_or(Why::is_vague);
+        let lacks_launch = !has_call && launch::is_library_kernel(side, failed);
+        let is_wanted = self.finding.cause.kind() != Kind::Snapshot && (lacks_cause || lacks_launch);
+        self.finding.gaps.extend(launch::gap(stacks.process, side, is_wanted));
     }
 
     /// The stack that has the crash's place: the blamed one, unless a host thread shows the call behind a library's kernel.
@@ -117,7 +145,21 @@ impl<'p> Verdict<'p> {
     pub fn bare(finding: Finding) -> Self {
         let (blamed, asserting_function, gpu, gpu_groups, gpu_callers, library_kernel, python, deadlock) =
             Default::default();
-        Self { finding, blamed, asserting_function, gpu, gpu_groups, gpu_callers, library_kernel, python, deadlock }
+        let (launch, missed, passed_tensors) = Default::default();
+        Self {
+            finding,
+            blamed,
+            asserting_function,
+            gpu,
+            gpu_groups,
+            gpu_callers,
+            library_kernel,
+            python,
+            launch,
+            missed,
+            passed_tensors,
+            deadlock,
+        }
     }
 
     fn of_host(HostFinding { finding, stack, first_frame, rule }: HostFinding<'p>) -> Self {

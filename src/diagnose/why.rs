@@ -13,10 +13,11 @@ pub struct Why {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
     BadAddress(BadAddress),
-    /// The address is lost, but the code shows that a loaded index was added to a pointer.
-    LostIndex {
+    /// The code shows the pointer that it was made from, and perhaps that a loaded index was added.
+    LostAddress {
+        base: Option<u64>,
         pointer: Origin,
-        index: Origin,
+        index: Option<Origin>,
     },
     Stall(Stall),
     /// The pairs of values that a failed assert compared.
@@ -43,6 +44,14 @@ impl From<(BadAddress, Certainty)> for Why {
 }
 
 impl Why {
+    /// Whether it leaves open if memory was freed, overrun, or never the GPU's.
+    pub fn is_vague(&self) -> bool {
+        match &self.reason {
+            Reason::BadAddress(bad) => matches!(bad.mistake, Mistake::Unmapped | Mistake::BadPointer { .. }),
+            reason => matches!(reason, Reason::LostAddress { .. }),
+        }
+    }
+
     /// Another warp's fault can show that a pointer is itself bad, where this one's does not tell.
     pub fn learn_from(&mut self, other: Self) {
         let (Reason::BadAddress(own), Reason::BadAddress(theirs)) = (&mut self.reason, other.reason) else { return };

@@ -51,4 +51,14 @@ pub enum Damage {
     UnrelatedThreads,
     /// The GPU dump points to memory that the host core lacks.
     UnrelatedMemory,
+    /// `cause` names the file.
+    UnreadableRecord {
+        cause: String,
+    },
+}
+
+impl Damage {
+    pub fn is_of_record(&self) -> bool {
+        matches!(self, Self::UnreadableRecord { .. })
+    }
 }

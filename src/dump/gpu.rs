@@ -7,6 +7,7 @@ use super::amdgpu::Snapshot;
 use super::linux::{FileMapping, LinuxCore};
 use super::memory::Region;
 use super::nvidia::NvidiaDump;
+use super::record;
 use crate::address::Address;
 
 pub enum GpuDump {
@@ -37,6 +38,14 @@ impl HostOutline {
 }
 
 impl GpuDump {
+    /// It is `None` for a GPU whose launches are not recorded.
+    pub fn recordable_grids(&self) -> Option<Vec<record::Grid<'_>>> {
+        match self {
+            Self::Nvidia(dump) => Some(dump.grids.iter().map(|grid| grid.as_launched(None)).collect()),
+            Self::Amd(_) => None,
+        }
+    }
+
     /// Whether it can be of that host core's process. `is_named_after` says whether its file's name has a PID.
     pub fn fits(&self, host: &HostOutline, is_named_after: impl Fn(u32) -> bool) -> bool {
         match self {

@@ -7,6 +7,7 @@ mod gpu;
 pub mod linux;
 pub mod memory;
 pub mod nvidia;
+pub mod record;
 pub mod unpack;
 
 use std::path::{Path, PathBuf};

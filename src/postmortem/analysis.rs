@@ -6,7 +6,7 @@ use super::View;
 use crate::diagnose::{Blocked, Gpu, Verdict, blocked};
 use crate::error::{Error, Result};
 use crate::process::{Process, Thread, ThreadState};
-use crate::python::Python;
+use crate::python::{NamedTensor, Python};
 use crate::stack::{GpuStacks, Stack, Stacks};
 
 pub struct Analysis<'p> {
@@ -45,6 +45,10 @@ impl<'p> Analysis<'p> {
 
     pub fn blocked(&self, stack: &Stack<'p>) -> Option<Blocked> {
         blocked(&self.stacks, stack)
+    }
+
+    pub fn gpu_tensors(&self) -> Vec<NamedTensor> {
+        self.stacks.gpu_tensors()
     }
 
     pub fn python(&self) -> Option<&Python<'p>> {

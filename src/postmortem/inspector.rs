@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Postmortem;
-use crate::dump::Dump;
+use super::records::Records;
 use crate::dump::elf::ET_CORE;
 use crate::dump::unpack::{self, UnpackOptions};
+use crate::dump::{Damage, Dump};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::process::Process;
+use crate::process::{Process, Recorded};
 use crate::symbols::paths::{Sysroot, open_elf};
 use crate::symbols::{Finder, Refusal, SearchPaths, bundle};
 
@@ -47,6 +48,7 @@ impl Default for Files {
 /// Opens any number of dumps, from any thread, and parses each program and library once.
 pub struct Inspector {
     finder: Arc<Finder>,
+    records: Records,
     pub(crate) unpack: UnpackOptions,
 }
 
@@ -74,23 +76,34 @@ impl Inspector {
         };
         Ok(Self {
             finder: Arc::new(Finder::new(paths)),
+            records: Records::default(),
             unpack: UnpackOptions { max_size: files.max_unpacked, progress: false },
         })
     }
 
     /// One with the same settings that has read no file yet. A running job may still rebuild its programs.
     pub(crate) fn afresh(&self) -> Self {
-        Self { finder: Arc::new(Finder::new(self.finder.paths.clone())), unpack: self.unpack }
+        Self {
+            finder: Arc::new(Finder::new(self.finder.paths.clone())),
+            records: Records::default(),
+            unpack: self.unpack,
+        }
     }
 
-    /// Opens one dump, or the host core and the GPU dump of one process in either order.
+    /// Opens one dump, or the host core and the GPU dump of one process in either order. A record is found beside them.
     pub fn open(&self, dumps: &[impl AsRef<Path>]) -> Result<Postmortem> {
         self.join(dumps.iter().map(|path| Dump::open(path.as_ref(), self.unpack)).collect::<Result<_>>()?)
     }
 
     pub(crate) fn join(&self, dumps: Vec<Dump>) -> Result<Postmortem> {
         let files = dumps.iter().map(|dump| (dump.path.clone(), dump.bytes.clone())).collect();
-        let (process, gpu) = Process::new(dumps, self.finder.clone())?;
+        let record = self.records.find(&dumps, self.unpack);
+        let (mut process, gpu) = Process::new(dumps, self.finder.clone())?;
+        match record {
+            Some(Ok(record)) => process.record = Some(Recorded::new(record).into()),
+            Some(Err(error)) => process.damage.push(Damage::UnreadableRecord { cause: error.to_string() }),
+            None => {}
+        }
         Ok(Postmortem::new(files, process, gpu))
     }
 }

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod inspector;
+mod records;
 mod view;
 
 use std::path::PathBuf;

@@ -15,6 +15,7 @@ pub mod link_map;
 mod listed_images;
 mod loaded_tables;
 mod pointers;
+mod recorded;
 mod runtime;
 mod startup;
 mod thread;
@@ -29,6 +30,7 @@ pub use binding::Bound;
 pub use comparison::Difference;
 pub use gpu::{DwarfDialect, GpuThreads, LaneId};
 pub use image::{Image, ImageKind};
+pub use recorded::Recorded;
 pub use runtime::Runtime;
 pub use startup::command_line;
 pub use thread::{Thread, ThreadState};
@@ -51,6 +53,7 @@ pub struct Process {
     pub dump_paths: Vec<PathBuf>,
     pub host: Option<LinuxCore>,
     pub gpu: Option<Arc<dyn GpuThreads>>,
+    pub record: Option<Box<Recorded>>,
     pub memory: MemoryMap,
     /// Kept apart because the host reserves the same addresses, in larger regions.
     device_memory: MemoryMap,
@@ -68,14 +71,12 @@ pub struct Process {
 }
 
 impl Process {
-    /// The host's side and all memory, and the GPU's part that is still to be attached.
-    pub fn new(mut dumps: Vec<Dump>, finder: Arc<Finder>) -> Result<(Self, Option<GpuDump>)> {
-        dumps.sort_by_key(|dump| dump.host.is_none());
-        check_pair(&dumps)?;
-        let mut process = Self {
-            dump_paths: dumps.iter().map(|dump| dump.path.clone()).collect(),
+    fn empty(dump_paths: Vec<PathBuf>, finder: Arc<Finder>) -> Self {
+        Self {
+            dump_paths,
             host: None,
             gpu: None,
+            record: None,
             memory: MemoryMap::default(),
             device_memory: MemoryMap::default(),
             images: Vec::new(),
@@ -86,7 +87,14 @@ impl Process {
             refuted_files: Vec::new(),
             finder,
             damage: Vec::new(),
-        };
+        }
+    }
+
+    /// The host's side and all memory, and the GPU's part that is still to be attached.
+    pub fn new(mut dumps: Vec<Dump>, finder: Arc<Finder>) -> Result<(Self, Option<GpuDump>)> {
+        dumps.sort_by_key(|dump| dump.host.is_none());
+        check_pair(&dumps)?;
+        let mut process = Self::empty(dumps.iter().map(|dump| dump.path.clone()).collect(), finder);
         let mut gpu = None;
         for dump in dumps {
             let memory = if dump.host.is_some() { &mut process.memory } else { &mut process.device_memory };

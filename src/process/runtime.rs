@@ -24,6 +24,7 @@ const LIBRARIES: [(Runtime, &[&str]); 8] = [
         Runtime::Gpu,
         &[
             "libcuda",
+            "libcudacore",
             "libcudart",
             "libcudadebugger",
             "libnvidia",

@@ -11,6 +11,8 @@ pub struct Array {
     pub device: String,
     /// A tensor may have no storage.
     pub data: Option<Address>,
+    /// The bytes from a tensor's first element to past its last.
+    pub extent: Option<u64>,
 }
 
 /// `c10::ScalarType`, with each one's size. Later ones are only ever added.
@@ -61,7 +63,7 @@ impl Python<'_> {
         let shape = self.sizes(Address(self.field(array, 16)?), dimensions)?;
         let element = self.name_of_type(self.child(self.child(array, 40)?, 0)?)?;
         let element = element.rsplit('.').next()?.trim_end_matches('_').to_owned();
-        Some(Array { shape, element, device: "cpu".to_owned(), data: self.field(array, 0).map(Address) })
+        Some(Array { shape, element, device: "cpu".to_owned(), data: self.field(array, 0).map(Address), extent: None })
     }
 
     /// The object points to a `TensorImpl`, and that points back just before its sizes.
@@ -99,6 +101,12 @@ impl Python<'_> {
             _ => return None,
         };
         let device = if index.cast_signed() < 0 { name.to_owned() } else { format!("{name}:{index}") };
-        Some(Array { shape, element: element.to_owned(), device, data })
+        let strides = self.sizes(start.plus(8 * dimensions.max(INLINE_DIMENSIONS)), dimensions);
+        let last = strides.and_then(|strides| {
+            let mut axes = shape.iter().zip(strides);
+            axes.try_fold(0_u64, |last, (size, stride)| last.checked_add(size.checked_sub(1)?.checked_mul(stride)?))
+        });
+        let extent = last.and_then(|last| last.checked_add(1)?.checked_mul(element_size));
+        Some(Array { shape, element: element.to_owned(), device, data, extent })
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::lines::{self, LineRange};
 use super::{Object, Python, Version};
 use crate::address::Address;
+use crate::dump::record::PythonFrame;
 use crate::limits;
 
 const LINE_TABLE_BYTES: usize = 16 << 20;
@@ -39,8 +40,18 @@ pub struct Local {
 }
 
 impl Code {
+    pub fn recorded(version: Version, frame: &PythonFrame<'_>) -> Self {
+        Self {
+            name: frame.name.clone(),
+            qualified_name: frame.qualified_name.clone(),
+            file: frame.file.clone(),
+            first_line: frame.first_line,
+            lines: lines::ranges(version, frame.first_line, frame.line_table),
+        }
+    }
+
     /// A frame that has not started is before its first instruction.
-    pub(super) fn line_at(&self, offset: i64) -> Option<u32> {
+    pub fn line_at(&self, offset: i64) -> Option<u32> {
         let Ok(offset) = u64::try_from(offset) else { return (offset >= -2).then_some(self.first_line) };
         self.lines.get(self.lines.partition_point(|range| range.end <= offset))?.line
     }
@@ -53,7 +64,7 @@ impl Code {
     }
 
     /// From 3.13 the interpreter puts a frame of its own under an `__init__` that it calls directly.
-    pub(super) fn is_shim(&self) -> bool {
+    pub fn is_shim(&self) -> bool {
         self.file == "__init__" && self.lines.iter().all(|range| range.line.is_none())
     }
 }

@@ -74,12 +74,19 @@ impl Python<'_> {
     }
 }
 
+/// A `torch.nn.Module` keeps its parameters and its layers in these dictionaries.
+const MODULE_PARTS: [&str; 3] = ["_parameters", "_buffers", "_modules"];
+
 impl Python<'_> {
-    /// A `torch.nn.Module` keeps its parameters and its layers in dictionaries of their own.
+    pub(super) fn parts_of_module(&self, attributes: &[(String, Object)]) -> Vec<(String, Object)> {
+        let dicts = attributes.iter().filter(|(name, _)| MODULE_PARTS.contains(&name.as_str()));
+        dicts.filter_map(|&(_, dict)| self.named_entries(dict)).flatten().collect()
+    }
+
     pub fn attribute(&self, object: Object, name: &str) -> Option<Object> {
         let attributes = self.attributes(object)?;
         let named = |name: &str| attributes.iter().find(|(own, _)| own == name).map(|&(_, value)| value);
-        let mut dicts = ["_parameters", "_buffers", "_modules"].into_iter().filter_map(named);
+        let mut dicts = MODULE_PARTS.into_iter().filter_map(named);
         named(name).or_else(|| dicts.find_map(|dict| self.entry_named(dict, name)))
     }
 }

@@ -1,8 +1,6 @@
-//! Where the fields of CPython's structures lie, on 64-bit Linux.
+//! Where the fields of CPython's structures lie, on 64-bit Linux. The recorder is compiled from this file too, so it uses only `core`.
 
-use std::fmt;
-
-use crate::bytes::Fields;
+use core::fmt;
 
 /// Python 3's minor version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +22,18 @@ impl fmt::Display for Version {
 pub const COOKIE: &[u8] = b"xdebugpy";
 /// More than any version's table has.
 pub const DEBUG_OFFSETS_BYTES: usize = 1024;
+
+/// A frame with this owner or a higher one only marks where C entered the interpreter.
+pub const OWNED_BY_C: u8 = 3;
+/// From 3.14 a frame tags its references in these bits.
+pub const REFERENCE_TAGS: u64 = 3;
+
+/// Where a string's characters are, counted from the end of its head.
+pub enum TextAt {
+    Inside(u64),
+    /// A pointer to them lies there.
+    Behind(u64),
+}
 
 #[derive(Clone, Copy)]
 pub struct Layout {
@@ -94,6 +104,25 @@ pub struct Code {
 }
 
 impl Layout {
+    /// In the versions whose thread does not have its innermost frame.
+    pub fn frame_in_c_frame(&self) -> u64 {
+        if self.version == Version(11) { 8 } else { 0 }
+    }
+
+    /// The bytes of each character of a string with this state, and where they are.
+    pub fn text(&self, state: u64) -> (usize, TextAt) {
+        // A free-threaded build gives the bits that say whether it is interned a byte of their own.
+        let state = state >> if self.is_free_threaded && self.version >= Version(14) { 8 } else { 2 };
+        let (after_ascii, after_other) = if self.version < Version(12) { (32, 56) } else { (24, 40) };
+        let (is_compact, is_ascii) = (state & 8 != 0, state & 16 != 0);
+        let at = match (is_compact, is_ascii) {
+            (true, true) => TextAt::Inside(after_ascii),
+            (true, false) => TextAt::Inside(after_other),
+            (false, _) => TextAt::Behind(after_other),
+        };
+        ((state & 7) as usize, at)
+    }
+
     /// For the versions that have no debug offsets.
     pub fn built_in(version: Version) -> Option<Self> {
         let code = Code {
@@ -148,7 +177,7 @@ impl Layout {
     /// The version that a table of debug offsets names, and whether it is past its betas, in which the table changes.
     pub fn version_in(table: &[u8]) -> Option<(Version, bool)> {
         const RELEASE_CANDIDATE: u8 = 0xc;
-        let [level, _, minor, 3, 0, 0, 0, 0] = table.array_at(COOKIE.len())? else { return None };
+        let [level, _, minor, 3, 0, 0, 0, 0] = *table.get(COOKIE.len()..)?.first_chunk()? else { return None };
         Some((Version(minor), level >> 4 >= RELEASE_CANDIDATE))
     }
 
@@ -161,17 +190,17 @@ impl Layout {
             15 => (104, 208, 240, 312, 376, 464),
             _ => return None,
         };
-        let at = |group: usize, index: usize| table.u64_at(group + 8 * index);
-        let is_free_threaded = table.u64_at(16)? != 0;
+        let at = |group: usize, index: usize| Some(u64::from_le_bytes(*table.get(group + 8 * index..)?.first_chunk()?));
+        let is_free_threaded = at(16, 0)? != 0;
         let has_copies = is_free_threaded && version >= Version(14);
         Some(Self {
             version,
             is_free_threaded,
             head: at(object, 0)?,
-            first_interpreter: table.u64_at(40)?,
+            first_interpreter: at(40, 0)?,
             interpreter: Interpreter {
-                next: table.u64_at(64)?,
-                first_thread: table.u64_at(72)?,
+                next: at(64, 0)?,
+                first_thread: at(72, 0)?,
                 sys: at(sys, 0)?,
                 gil: GilAt::BehindPointer(at(sys, 2)?),
             },

@@ -10,6 +10,7 @@ mod objects;
 mod ownership;
 mod script;
 mod search;
+mod tensors;
 mod threads;
 
 use std::collections::HashMap;
@@ -19,14 +20,16 @@ pub use arrays::Array;
 pub use code::{Activation, Code, Local};
 pub use layout::Version;
 pub use objects::{Sequence, Shape};
-pub use ownership::{Owner, Ownership, is_framework};
+pub use ownership::{Owner, Ownership, is_framework, is_generated_or_installed};
+pub use script::Script;
 pub use search::{Declined, find};
+pub use tensors::NamedTensor;
 pub use threads::{Run, ThreadState};
 
 use crate::address::Address;
 use crate::memo::Memo;
 use crate::process::Process;
-use layout::Layout;
+use layout::{Layout, REFERENCE_TAGS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Object(pub Address);
@@ -63,10 +66,8 @@ impl Python<'_> {
         self.word(base, offset).filter(|&word| word != 0).map(Address)
     }
 
-    /// From 3.14 a frame tags its references in their two low bits.
     fn reference(&self, base: Address, offset: u64) -> Option<Address> {
-        const TAGS: u64 = 3;
-        let word = self.word(base, offset).filter(|word| word & TAGS != TAGS)?;
-        Some(Address(word & !TAGS)).filter(|address| address.0 != 0)
+        let word = self.word(base, offset).filter(|word| word & REFERENCE_TAGS != REFERENCE_TAGS)?;
+        Some(Address(word & !REFERENCE_TAGS)).filter(|address| address.0 != 0)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::iter::successors;
 
+use super::layout::TextAt;
 use super::{Array, Object, Python, Version};
 use crate::address::Address;
 use crate::bytes::{Fields, text};
@@ -208,15 +209,10 @@ impl Python<'_> {
 
     fn text(&self, object: Object, most: usize) -> Option<(Vec<u32>, bool)> {
         let (count, is_cut) = self.count(self.field(object, 0).filter(|_| self.is(object, flag::TEXT)), most)?;
-        // A free-threaded build gives the bits that say whether it is interned a byte of their own.
-        let has_own_byte = self.layout.is_free_threaded && self.layout.version >= Version(14);
-        let state = self.field(object, 16)? >> if has_own_byte { 8 } else { 2 };
-        let (width, is_compact, is_ascii) = ((state & 7) as usize, state & 8 != 0, state & 16 != 0);
-        let (after_ascii, after_other) = if self.layout.version < Version(12) { (32, 56) } else { (24, 40) };
-        let start = match (is_compact, is_ascii) {
-            (true, true) => object.0.plus(self.layout.head + after_ascii),
-            (true, false) => object.0.plus(self.layout.head + after_other),
-            (false, _) => self.child(object, after_other)?.0,
+        let (width, at) = self.layout.text(self.field(object, 16)?);
+        let start = match at {
+            TextAt::Inside(offset) => object.0.plus(self.layout.head + offset),
+            TextAt::Behind(offset) => self.child(object, offset)?.0,
         };
         let bytes = self.process.read_vec(start, count * Some(width).filter(|width| [1, 2, 4].contains(width))?)?;
         Some((bytes.chunks(width).map(|unit| crate::bytes::little_endian(unit) as u32).collect(), is_cut))

@@ -51,6 +51,10 @@ fn stem(name: &str) -> &str {
     name.split(['.', '-']).next().unwrap_or_default()
 }
 
+pub fn is_generated_or_installed(path: &str) -> bool {
+    INSTALLED.iter().any(|part| path.contains(part))
+}
+
 pub fn is_framework(library: &str) -> bool {
     FRAMEWORKS.contains(&stem(library))
 }
@@ -75,12 +79,16 @@ pub(super) fn version_in_name(name: &str) -> Option<Version> {
 
 impl Ownership {
     pub fn of(process: &Process, python: Option<&Python<'_>>) -> Self {
-        let runs_python = python.is_some();
         // A program that embeds Python gives it no command line.
         let is_renamed = python.is_some_and(|python| {
             let holder = process.image_at(python.runtime).filter(|image| image.kind == ImageKind::Program);
             holder.is_some() && python.sys("orig_argv").is_some_and(|words| python.item(words, 0).is_some())
         });
+        Self::new(process, python.is_some(), is_renamed)
+    }
+
+    /// `is_renamed` says that the program is the interpreter, whatever its name.
+    pub fn new(process: &Process, runs_python: bool, is_renamed: bool) -> Self {
         let given = &process.finder.paths.own;
         let own = given.iter().cloned().chain(given.iter().filter_map(|path| path::absolute(path).ok())).collect();
         let images = process.images.iter().filter(|_| runs_python);
@@ -107,8 +115,8 @@ impl Ownership {
     }
 
     fn is_installed(&self, file: &Path) -> bool {
-        let text = file.to_string_lossy();
-        INSTALLED.iter().any(|part| text.contains(part)) || self.packages.iter().any(|folder| file.starts_with(folder))
+        is_generated_or_installed(&file.to_string_lossy())
+            || self.packages.iter().any(|folder| file.starts_with(folder))
     }
 
     pub fn of_image(&self, image: &Image) -> Owner {

@@ -21,6 +21,13 @@ impl Python<'_> {
     }
 }
 
+impl Code {
+    /// Without the functions that are defined in it.
+    pub fn script(&self) -> Script<'_> {
+        Script { code: self, inner: Vec::new() }
+    }
+}
+
 impl Script<'_> {
     pub fn file(&self) -> &str {
         &self.code.file

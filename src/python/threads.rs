@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::iter::successors;
 use std::ops::Range;
 
-use super::layout::{self, GilAt, Version};
+use super::layout::{self, GilAt, OWNED_BY_C, Version};
 use super::{Activation, Code, Python};
 use crate::address::Address;
 use crate::dump::linux::HostThread;
@@ -12,8 +12,6 @@ use crate::limits;
 
 const INTERPRETERS: usize = 1 << 10;
 const THREADS: usize = 1 << 16;
-/// A frame with this owner or a higher one only marks where C entered the interpreter.
-const OWNED_BY_C: u8 = 3;
 const STATE_BYTES: u64 = 360;
 /// A thread's record lies at its thread pointer on x86-64, and just below it on AArch64.
 const PTHREAD_BYTES: u64 = 4096;
@@ -98,7 +96,7 @@ impl Python<'_> {
         let c_frames = self.c_frames(thread);
         let innermost = match self.layout.thread.frame {
             Some(offset) => self.word(thread.address, offset),
-            None => c_frames.first().and_then(|&first| self.word(first, if version == Version(11) { 8 } else { 0 })),
+            None => c_frames.first().and_then(|&first| self.word(first, self.layout.frame_in_c_frame())),
         };
         let (mut runs, mut frames, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         let mut next = innermost.map(Address);

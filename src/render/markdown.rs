@@ -100,7 +100,8 @@ fn report_body(report: &Report, detail: Detail) -> String {
     let source = Layout { parts: vec![text::source(&report.crash)], ..Layout::default() };
     let threads = Layout { parts: stacks::parts(report, &listed, &others, detail), omissions, ..Layout::default() };
     let file = report.crash.location.as_ref().and_then(|place| place.file.as_deref());
-    let file = file.or(report.crash.python.as_ref().map(|call| call.file.as_str())).unwrap_or_default();
+    let launch = report.crash.telling_launch().and_then(|launch| launch.kernel_call().file.as_deref());
+    let file = launch.or(file).or(report.crash.python.as_ref().map(|call| call.file.as_str())).unwrap_or_default();
     let language = match file.rsplit('.').next() {
         Some("py") => "python",
         Some("rs") => "rust",

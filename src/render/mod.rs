@@ -6,6 +6,7 @@ mod folding;
 pub mod html;
 pub mod json;
 pub mod junit;
+mod launch;
 pub mod markdown;
 pub mod page;
 mod ranks;

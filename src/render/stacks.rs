@@ -3,6 +3,7 @@
 use super::detail::Detail;
 use super::fitting::{Item, Line, Need, Omission, Part, THREADS_FLAG, WIDTH, sentence, wrapped};
 use super::folding::{self, Row};
+use super::launch;
 use super::page::{DIM, HEADING, PLAIN, table};
 use super::words::{self, clipped, frame_number, visible};
 use crate::plural::counted;
@@ -69,10 +70,23 @@ pub fn parts(report: &Report, listed: &[&Thread], others: &[&Thread], detail: De
         } else {
             Part::fixed(vec![Line::new(HEADING, heading)])
         };
-        let stack = Stack { report, thread, detail, is_chosen: index == 0, said_kernel: kernel };
+        let stack = Stack {
+            report,
+            thread,
+            detail,
+            place: place_in(report, thread),
+            is_chosen: index == 0,
+            said_kernel: kernel,
+        };
         parts.extend([Part::gap(), heading, stack.frames()]);
         parts.extend(values(report, thread, detail));
         kernel = kernel.or(thread.frames.last().filter(|_| thread.is_gpu()));
+    }
+    if let Some(launch) = &report.crash.launch {
+        let thread = &launch.call.as_thread();
+        let stack = Stack { report, thread, detail, place: launch.call.frame, is_chosen: false, said_kernel: None };
+        let heading = Part::fixed(vec![Line::new(HEADING, launch::heading(launch))]);
+        parts.extend([Part::gap(), heading, stack.frames()].into_iter().filter(|_| !thread.frames.is_empty()));
     }
     parts.extend([Part::gap(), other_places(report, others)]);
     parts
@@ -82,6 +96,8 @@ struct Stack<'a> {
     report: &'a Report,
     thread: &'a Thread,
     detail: Detail,
+    /// The frame that the verdict speaks of.
+    place: Option<usize>,
     /// Whether `--frame` is about this thread.
     is_chosen: bool,
     /// The kernel's frame in a stack that is printed above.
@@ -105,7 +121,7 @@ impl Stack<'_> {
         } else {
             self.rows_with_nameless_runs()
         };
-        let place = place_in(self.report, self.thread).or_else(|| frames.iter().position(|frame| frame.own));
+        let place = self.place.or_else(|| frames.iter().position(|frame| frame.own));
         let center = rows.iter().position(|row| matches!(row, Row::Frame(index) if Some(*index) == place)).unwrap_or(0);
         let is_long = !self.detail.all_threads && rows.len() > INNER_FRAMES + OUTER_FRAMES + 1;
         let middle = if is_long { INNER_FRAMES..rows.len() - OUTER_FRAMES } else { 0..0 };

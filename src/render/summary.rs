@@ -65,6 +65,9 @@ pub fn place(group: &Group) -> String {
     if let Some(process) = group.example.process.as_ref().filter(|_| group.example.is_bare_death()) {
         return clipped(&process.command, words::COMMAND_WIDTH);
     }
+    if let Some(launch) = group.example.crash.telling_launch() {
+        return super::launch::place(launch.kernel_call());
+    }
     let call = group.example.crash.python.as_ref();
     let has_own_place =
         group.example.crash.location.is_some() && call.is_some_and(|call| call.link != PythonLink::MainThread);

@@ -1,8 +1,8 @@
 //! What stands under the verdict, in plain text that each format must still escape.
 
 use super::fitting::Omission;
-use super::thread_ranges;
 use super::words::{COMMAND_WIDTH, clipped, crash_place, file_and_line, short_name};
+use super::{launch, thread_ranges};
 use crate::report::{Certainty, Crash, Excerpt, Gpu, Kind, PythonCall, PythonLink, Report, Why};
 
 pub struct Fact {
@@ -43,12 +43,14 @@ pub fn facts(report: &Report, is_short: bool) -> Vec<Fact> {
         facts.push(Topic::Why.fact(why_line(why)));
         facts.extend(why.details.iter().map(|detail| Topic::Ground.fact(detail.clone())));
     }
+    facts.extend(crash.launch.as_ref().map(|it| Topic::Main.fact(launch::line(it))));
     if let Some(gpu) = &crash.gpu {
         let lines = [launch_line(crash, gpu, place.is_some()), blame_line(crash, gpu)];
         facts.extend(lines.into_iter().flatten().map(|line| Topic::Main.fact(line)));
         let evidence = gpu.evidence.as_ref().filter(|_| omission(report, is_short).is_none());
         facts.extend(evidence.map(|evidence| Topic::Note.fact(format!("evidence: {evidence}"))));
     }
+    facts.extend(launch::tensors(crash).map(|line| Topic::Note.fact(line)));
     facts.extend(python.map(|line| Topic::Main.fact(line)));
     let test = report.process.as_ref().and_then(|process| process.test.as_ref());
     facts.extend(test.map(|test| Topic::Note.fact(format!("in the test {}", clipped(test, COMMAND_WIDTH)))));
@@ -102,7 +104,8 @@ pub fn python_place(call: &PythonCall) -> String {
 
 /// It is `None` where the verdict's own place is that line.
 fn python_line(crash: &Crash) -> Option<String> {
-    let call = crash.python.as_ref()?;
+    let call =
+        crash.python.as_ref().filter(|call| crash.launch.is_none() || call.link != PythonLink::HostAfterLaunch)?;
     let is_said =
         crash.thread.as_ref() == Some(&call.thread) && crash.location.as_ref().is_some_and(|it| it.frame == call.frame);
     let place = Some(python_place(call)).filter(|_| !is_said)?;
@@ -118,6 +121,11 @@ fn python_line(crash: &Crash) -> Option<String> {
 /// not the one to change.
 pub fn quoted(crash: &Crash) -> Option<(&Excerpt, Option<u32>)> {
     let own = crash.source.as_ref().zip(crash.location.as_ref()).map(|(excerpt, place)| (excerpt, place.line));
+    if let Some(launch) = &crash.launch {
+        let of_launch = launch.source.as_ref().filter(|_| launch.others.is_empty());
+        let of_launch = of_launch.map(|excerpt| (excerpt, launch.kernel_call().line));
+        return if launch.of_library_kernel { of_launch.or(own) } else { own.or(of_launch) };
+    }
     let call = crash.python.as_ref();
     let python = call.and_then(|call| Some((call.source.as_ref()?, call.line)));
     match call.map(|call| call.link) {

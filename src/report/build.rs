@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::identity::Identity;
 use super::secrets::Secrets;
-use super::signature::{may_hide_other_bugs, signature, was_interrupted};
+use super::signature::{may_hide_other_bugs, signature, unrecorded_signature, was_interrupted};
 use super::warnings::{Warnings, mark_minor};
 use super::{Crash, HostProcess, Module, Report, SCHEMA, Symbols, Thread, explain, source, threads, values, verdict};
-use super::{PythonLink, python_place};
+use super::{PythonLink, python_place, recorded};
 use crate::bytes::hex;
 use crate::diagnose::Verdict;
 use crate::postmortem::{Analysis, Chosen, View};
@@ -55,6 +55,7 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
         warnings.add_stack(&blamed.stack);
         warnings.add_missing_debug_info(&blamed.stack, blamed.first_frame);
     }
+    warnings.add_recorded_calls(analysis.verdict());
     quote(analysis.verdict(), &mut report.crash, &mut warnings, &mut source_attempts);
     report.warnings = warnings.finish();
     (report.values, report.values_left_out) = values::of_shown_threads(chosen, &shown, secrets.as_ref());
@@ -66,7 +67,14 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
 }
 
 fn quote(verdict: &Verdict<'_>, crash: &mut Crash, warnings: &mut Warnings, attempts: &mut Vec<Attempt>) {
-    crash.source = verdict.placed().and_then(|placed| source::excerpt(&placed, warnings, attempts));
+    crash.source = verdict.placed().and_then(|it| source::excerpt(&it.stack, it.frame()?, warnings, attempts));
+    if let Some((found, launch)) = verdict.launch.as_ref().zip(crash.launch.as_mut()) {
+        // Beside the program's own kernel it is not printed, so its lack needs no warning.
+        let (mut unsaid, mut tried) = (Warnings::default(), Vec::new());
+        let is_printed = launch.of_library_kernel || crash.source.is_none();
+        launch.source = recorded::excerpt(found, if is_printed { &mut *warnings } else { &mut unsaid }, &mut tried);
+        attempts.extend(tried.into_iter().filter(|_| is_printed));
+    }
     let Some((place, call)) = verdict.python.as_ref().zip(crash.python.as_mut()) else { return };
     let is_location = crash.thread.as_ref() == Some(&call.thread);
     let is_location = is_location && crash.location.as_ref().is_some_and(|location| location.frame == place.frame);
@@ -98,6 +106,7 @@ fn signed(analysis: &Analysis<'_>, crash: Crash, threads: Vec<Thread>) -> Report
         ..Report::default()
     };
     report.crash.signature = signature(&report);
+    report.crash.unrecorded_signature = unrecorded_signature(&report);
     report
 }
 

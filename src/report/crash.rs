@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::gpu_causes::{BulkCopy, GpuWait};
+use super::launch::{Allocation, Launch, PassedTensor};
 use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, PythonLink, ThreadRange, Trap};
 
 /// What failed, and where.
@@ -44,6 +45,10 @@ pub struct Crash {
     pub python: Option<PythonCall>,
     /// The cause behind the stop, where the dump shows one.
     pub why: Option<Why>,
+    /// The program's own call that launched the kernel. It is null without a record.
+    pub launch: Option<Launch>,
+    /// The allocation that the bad address missed. It is null without a record.
+    pub allocation: Option<Allocation>,
     /// Whether a library for communication gave up, as it does when another rank has died or hangs.
     pub may_follow_peer: bool,
     /// For an AMD `s_trap`: whether the saved PC was past the trap and had to be moved back.
@@ -63,9 +68,17 @@ pub struct Crash {
     pub note_codes: Vec<String>,
     /// The same for the same bug across runs and rebuilds.
     pub signature: String,
+    /// What `signature` would be without a record. It is null where that is the same.
+    pub unrecorded_signature: Option<String>,
 }
 
 impl Crash {
+    /// The launch of a library's kernel, if it is known to be from one line of the program's own.
+    pub(crate) fn telling_launch(&self) -> Option<&Launch> {
+        let launch = self.launch.as_ref().filter(|launch| launch.of_library_kernel && self.kind != Kind::Snapshot)?;
+        (launch.others.is_empty() && launch.kernel_call().function.is_some()).then_some(launch)
+    }
+
     /// An assert or a panic says where it is, even in a stripped program.
     pub(crate) fn stated_place(&self) -> Option<(&str, Option<u32>)> {
         let of_assert = self.assert.as_ref().map(|assert| (&assert.file, assert.line));
@@ -230,4 +243,6 @@ pub struct Gpu {
     pub waits: Vec<GpuWait>,
     /// In a hang, the threads of `block` that have exited.
     pub exited: Vec<ThreadRange>,
+    /// The PyTorch tensors that the kernel's parameters point to, if the host core has them.
+    pub tensors: Vec<PassedTensor>,
 }

@@ -7,11 +7,13 @@ mod dumpless;
 mod explain;
 mod gpu_causes;
 mod identity;
+mod launch;
 pub(crate) mod migration;
 mod model;
 mod python_place;
 mod python_text;
 mod python_values;
+mod recorded;
 mod secrets;
 pub(crate) mod signature;
 mod source;
@@ -25,12 +27,14 @@ mod wording;
 
 pub use crash::{Crash, Excerpt, Gpu, HostCall, LibraryKernel, Place, PythonCall, Why};
 pub use gpu_causes::{BulkCopy, GpuWait, Tensor};
+pub use launch::{Allocation, Launch, PassedTensor, RecordedCall};
 pub use model::*;
 pub(crate) use secrets::Secrets;
 pub use waits::{Resource, WaitsFor};
 pub(crate) use warning::Code;
 pub use warning::Warning;
 pub(crate) use wording::position::position;
+pub(crate) use wording::tensor_type;
 
 pub use crate::diagnose::PythonLink;
 pub use crate::diagnose::{

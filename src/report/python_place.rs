@@ -4,6 +4,8 @@ use super::source::{excerpt_of, warn_if_changed_since, warn_of_refusal};
 use super::warnings::Warnings;
 use super::{Excerpt, PythonCall};
 use crate::diagnose::PythonPlace;
+use crate::python::Script;
+use crate::stack::Stack;
 use crate::symbols::{Attempt, source};
 
 /// The caller fills in `source`.
@@ -25,9 +27,18 @@ pub fn call(PythonPlace { stack, frame: index, link }: &PythonPlace<'_>) -> Pyth
 
 /// The places that were tried for the file are added to `attempts`.
 pub fn excerpt(place: &PythonPlace<'_>, warnings: &mut Warnings, attempts: &mut Vec<Attempt>) -> Option<Excerpt> {
-    let (stack, process) = (&place.stack, place.stack.thread.process);
-    let activation = stack.frames[place.frame].python?;
-    let (script, line) = (stack.python()?.script(activation.code)?, activation.line?);
+    let (stack, activation) = (&place.stack, place.stack.frames[place.frame].python?);
+    quote(stack, &stack.python()?.script(activation.code)?, activation.line?, warnings, attempts)
+}
+
+pub fn quote(
+    stack: &Stack<'_>,
+    script: &Script<'_>,
+    line: u32,
+    warnings: &mut Warnings,
+    attempts: &mut Vec<Attempt>,
+) -> Option<Excerpt> {
+    let process = stack.thread.process;
     // `<string>` and its kin name no file.
     let file = Some(script.file()).filter(|file| !file.starts_with('<'))?;
     let (paths, tried) = (&process.finder.paths, attempts.len());

@@ -131,7 +131,7 @@ impl Writer<'_, '_> {
         self.open.pop();
     }
 
-    fn array(&mut self, Array { shape, element, device, data }: &Array) {
+    fn array(&mut self, Array { shape, element, device, data, .. }: &Array) {
         let sizes: Vec<_> = shape.iter().map(u64::to_string).collect();
         let comma = if sizes.len() == 1 { "," } else { "" };
         self.push(format_args!("shape=({}{comma}), dtype={element}, device={device}", sizes.join(", ")));

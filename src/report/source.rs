@@ -4,21 +4,26 @@ use std::path::Path;
 
 use super::warnings::Warnings;
 use super::{Excerpt, wording};
-use crate::diagnose::Blamed;
+use crate::stack::Stack;
 use crate::symbols::source::{self, Place};
 use crate::symbols::{Attempt, Refusal};
 
 const LINES_BEFORE: u32 = 1;
 
 /// The places that were tried for the file are added to `attempts`.
-pub fn excerpt(blamed: &Blamed<'_>, warnings: &mut Warnings, attempts: &mut Vec<Attempt>) -> Option<Excerpt> {
-    let (frame, process) = (&blamed.stack.frames[blamed.frame()?], blamed.stack.thread.process);
+pub fn excerpt(
+    stack: &Stack<'_>,
+    frame: usize,
+    warnings: &mut Warnings,
+    attempts: &mut Vec<Attempt>,
+) -> Option<Excerpt> {
+    let (frame, process) = (&stack.frames[frame], stack.thread.process);
     let (source, image) = (frame.source.as_ref()?, frame.image?);
     let place = Place {
         file: &source.file,
         line: source.line?,
         module: image.module()?,
-        address: image.linked(blamed.stack.call_of(frame).pc.for_lookup()),
+        address: image.linked(stack.call_of(frame).pc.for_lookup()),
         function: frame.function.as_deref(),
         scope: frame.scope.as_ref(),
         inlined: frame.inlined,

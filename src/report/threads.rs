@@ -34,7 +34,10 @@ pub fn described<'a, 'p>(
         let is_gpu_caller = verdict.gpu_callers.iter().any(|caller| caller.thread.id() == id);
         let runs_python = verdict.python.as_ref().is_some_and(|place| place.stack.thread.id() == id);
         let is_deadlocked = verdict.deadlock.iter().any(|blocked| blocked.thread == id);
-        let shown = id == chosen_id || view.thread.is_none() && (is_gpu_caller || runs_python || is_deadlocked);
+        // After a fault, the launch's stack takes the place of the host's later one.
+        let has_run_on = verdict.launch.is_some() && !is_snapshot;
+        let is_telling = (is_gpu_caller || runs_python) && !has_run_on || is_deadlocked;
+        let shown = id == chosen_id || view.thread.is_none() && is_telling;
         let has_variables = shown || view.all_threads || view.all_variables || is_snapshot && stack.thread.is_gpu();
         let view = View { frame: view.frame.filter(|_| id == chosen_id), ..view.clone() };
         let mut warnings = Warnings::default();
@@ -91,6 +94,11 @@ struct Reading<'a> {
 fn bare(stack: &Stack<'_>, reading: Option<Reading<'_>>) -> Thread {
     let frames = stack.frames.iter().enumerate().map(|(index, each)| frame(stack, index, each, reading));
     Thread { id: stack.thread.id().to_string(), count: 1, frames: frames.collect(), ..Thread::default() }
+}
+
+/// With no variables.
+pub fn frames(stack: &Stack<'_>) -> Vec<Frame> {
+    bare(stack, None).frames
 }
 
 fn frame(stack: &Stack<'_>, index: usize, frame: &stack::Frame<'_>, reading: Option<Reading<'_>>) -> Frame {

@@ -1,7 +1,7 @@
 //! The typed verdict as a report's `crash`.
 
 use super::wording::{self, Statement};
-use super::{Crash, Gpu, GpuFault, HostCall, LibraryKernel, Place, gpu_causes, python_place};
+use super::{Crash, Gpu, GpuFault, HostCall, LibraryKernel, Place, gpu_causes, python_place, recorded};
 use crate::diagnose::{self, Assert, Blamed, Cause, Caveat, GpuSide, Verdict};
 use crate::symbols::plain_name;
 
@@ -29,16 +29,23 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
         location: blamed.map_or_else(|| asserted_place(verdict), |blamed| location(verdict, blamed)),
         source: None,
         python: verdict.python.as_ref().map(python_place::call),
-        why: verdict.gpu.as_ref().and_then(wording::why).or_else(|| wording::deadlock(&verdict.deadlock)),
+        why: verdict
+            .gpu
+            .as_ref()
+            .and_then(|side| wording::why(side, verdict.missed.as_ref()))
+            .or_else(|| wording::deadlock(&verdict.deadlock)),
+        launch: verdict.launch.as_ref().and_then(recorded::launch),
+        allocation: recorded::allocation(verdict),
         may_follow_peer: verdict.may_follow_peer(),
         pc_rewound: verdict.gpu.as_ref().and_then(|side| side.pc_rewound),
         thread: blamed.map(|blamed| blamed.stack.thread.id().to_string()),
         thread_rule: blamed.map(|blamed| wording::thread_rule(blamed.rule).code.to_owned()),
-        gpu: verdict.gpu.as_ref().map(|side| gpu(side, cause)),
+        gpu: verdict.gpu.as_ref().map(|side| Gpu { tensors: recorded::tensors(verdict), ..gpu(side, cause) }),
         host_threads: verdict.gpu_callers.iter().map(|stack| stack.thread.id().to_string()).collect(),
         notes,
         note_codes,
         signature: String::new(),
+        unrecorded_signature: None,
     }
 }
 
@@ -112,6 +119,7 @@ fn gpu(side: &GpuSide, cause: &Cause) -> Gpu {
         copy: side.copy.as_ref().map(gpu_causes::copy),
         waits,
         exited,
+        tensors: Vec::new(),
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Form, Report, Warning, wording};
 use crate::diagnose::{Gap, Verdict, debug_info_gap};
+use crate::dump::record::RECORDER;
 use crate::postmortem::Analysis;
 use crate::process::Image;
 use crate::stack::{CallKind, Concern, Stack, roles};
@@ -46,8 +47,17 @@ impl Warnings {
         self.warnings.extend(debug_info_gap(stack, first_frame).as_ref().map(wording::gap));
     }
 
+    /// Says why the program's own frame of a launch has no line.
+    pub fn add_recorded_calls(&mut self, verdict: &Verdict<'_>) {
+        let own = verdict.launch.as_ref().and_then(|launch| launch.calls.first()?.call.own_frame());
+        let Some((stack, frame)) = own.filter(|&(stack, frame)| stack.frames[frame].source.is_none()) else { return };
+        stack.frames[frame].image.into_iter().for_each(|image| self.add_image(image));
+        self.warnings.extend(debug_info_gap(stack, frame).as_ref().map(wording::gap));
+    }
+
     pub fn add_image(&mut self, image: &Image) {
         match &image.found.problem {
+            _ if image.path.ends_with(RECORDER) => {}
             Some(FileProblem::Missing { .. }) if image.is_gpu_runtime() => {
                 self.absent_gpu_runtime.insert(image.start().0, image.name());
             }
@@ -75,6 +85,7 @@ pub fn mark_minor(report: &mut Report, verdict: &Verdict<'_>, shown: &[&Stack<'_
         let printed = stack.frames.iter().filter(|frame| frame.own || stack.thread.is_gpu());
         printed.filter_map(|frame| frame.image).for_each(|image| telling.add_image(image));
     }
+    telling.add_recorded_calls(verdict);
     if gpu.kernel.as_deref().is_some_and(roles::is_prebuilt_kernel) {
         minor.add(wording::gap(&Gap::NoGpuLineInfo));
     }

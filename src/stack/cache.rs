@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{GpuStacks, Setting, Stack, Walk};
 use crate::memo::Memo;
 use crate::process::{LaneId, Process, Thread, ThreadId, ThreadState};
-use crate::python::Python;
+use crate::python::{NamedTensor, Python};
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
@@ -44,6 +44,17 @@ impl<'p> Stacks<'p> {
 
     pub fn python(&self) -> Option<&Python<'p>> {
         self.setting.python.as_ref()
+    }
+
+    pub(super) fn setting(&self) -> Arc<Setting<'p>> {
+        self.setting.clone()
+    }
+
+    /// Those that the program's own Python frames can reach.
+    pub fn gpu_tensors(&self) -> Vec<NamedTensor> {
+        let Some(python) = self.python() else { return Vec::new() };
+        let own = self.of_host().flat_map(|stack| &stack.frames).filter(|frame| frame.own);
+        python.gpu_tensors(own.filter_map(|frame| frame.python))
     }
 
     pub fn main_thread(&self) -> Option<&Arc<Stack<'p>>> {

@@ -1,5 +1,7 @@
 //! One function on a stack.
 
+use std::sync::Arc;
+
 use gimli::constants as dw;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,7 @@ use super::code::trap_message;
 use super::roles::{Role, Routine, Wait};
 use crate::address::CodeAddress;
 use crate::process::Image;
-use crate::python::Activation;
+use crate::python::{Activation, Code};
 use crate::symbols::dwarf::{FunctionScope, SourceLine};
 
 /// What runs a frame's code.
@@ -52,6 +54,8 @@ pub struct Frame<'p> {
     pub routine: Option<Routine>,
     pub wait: Option<Wait>,
     pub python: Option<Activation>,
+    /// That of a Python frame in a record.
+    pub recorded_code: Option<Arc<Code>>,
     /// The name under which Python knows the function that this frame dispatches to.
     pub binding: Option<String>,
     /// The PyTorch operator that it starts.

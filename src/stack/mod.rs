@@ -15,6 +15,7 @@ mod host;
 mod merged;
 mod passes;
 mod python;
+mod recorded;
 mod recursion;
 mod refutation;
 pub mod roles;

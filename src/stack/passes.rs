@@ -42,6 +42,11 @@ impl<'p> Stack<'p> {
         Self::build(Thread { process, state: ThreadState::Gpu(gpu, lane) }, Processor::Gpu(gpu, lane), None, walk)
     }
 
+    /// `process` has only its files.
+    pub(super) fn of_record(process: &'p Process, cpu: &'static Cpu, setting: Arc<Setting<'p>>, walk: Walk) -> Self {
+        Self::build(Thread { process, state: ThreadState::Absent }, Processor::Host(cpu), Some(setting), walk)
+    }
+
     /// What is known of a thread that is not in the dump.
     pub fn without_thread(process: &'p Process, walk: Walk) -> Self {
         Self::build(Thread { process, state: ThreadState::Absent }, Processor::Gone, None, walk)

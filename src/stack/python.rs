@@ -5,7 +5,7 @@ use crate::address::Address;
 use crate::dump::linux::HostThread;
 use crate::limits;
 use crate::process::Process;
-use crate::python::{self, Activation, Code, Declined, Owner, Ownership, Python, Run, ThreadState};
+use crate::python::{self, Code, Declined, Owner, Ownership, Python, Run, ThreadState};
 use crate::symbols::dwarf::SourceLine;
 
 /// What the stacks of one process share: its Python, if it has one, and whose its files are.
@@ -30,7 +30,8 @@ impl<'p> Stack<'p> {
     }
 
     pub fn python_code(&self, frame: usize) -> Option<&Code> {
-        self.python()?.code(self.frames[frame].python?.code)
+        let frame = &self.frames[frame];
+        frame.recorded_code.as_deref().or_else(|| self.python()?.code(frame.python?.code))
     }
 
     /// The innermost Python frame, from `start` outward, that is the user's own.
@@ -67,7 +68,10 @@ impl<'p> Stack<'p> {
             placed.drain(limits::REPORTED_FRAMES / 2..limits::REPORTED_FRAMES / 2 + excess);
             self.concerns.push(Concern::CallsLeftOut(excess));
         }
-        let frames = placed.into_iter().filter_map(|(call, activation)| python_frame(&setting, call, activation));
+        let frames = placed.into_iter().filter_map(|(call, activation)| {
+            let frame = python_frame(&setting, call, python.code(activation.code)?, activation.line);
+            Some(Frame { python: Some(activation), ..frame })
+        });
         // The sort is stable, so a call's Python frames stay inside its native ones.
         self.frames.splice(0..0, frames);
         self.frames.sort_by_key(|frame| frame.call);
@@ -92,17 +96,15 @@ impl<'p> Stack<'p> {
     }
 }
 
-fn python_frame<'p>(setting: &Setting<'p>, call: usize, activation: Activation) -> Option<Frame<'p>> {
-    let code = setting.python.as_ref()?.code(activation.code)?;
+pub(super) fn python_frame<'p>(setting: &Setting<'p>, call: usize, code: &Code, line: Option<u32>) -> Frame<'p> {
     let own = setting.ownership.of_source(&code.file) == Owner::User;
-    Some(Frame {
+    Frame {
         call,
         kind: FrameKind::Python,
         function: Some(code.name.clone()),
-        source: Some(SourceLine { file: code.file.clone(), line: activation.line }),
+        source: Some(SourceLine { file: code.file.clone(), line }),
         own,
         role: if own { Role::Own } else { Role::Library },
-        python: Some(activation),
         ..Frame::default()
-    })
+    }
 }

@@ -1,6 +1,6 @@
 //! Tells known crashes from new ones.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::{Group, Novelty, Site, Status, saved};
@@ -15,6 +15,8 @@ use crate::report::{Crash, Frame, Report, Role};
 pub struct Baseline {
     pub paths: Vec<PathBuf>,
     by_signature: BTreeMap<String, Vec<Group>>,
+    /// What those that rest on a recorded launch would be without it.
+    unrecorded: BTreeSet<String>,
 }
 
 impl Baseline {
@@ -37,7 +39,9 @@ impl Baseline {
                 by_signature.entry(group.signature.clone()).or_default().push(group);
             }
         }
-        Ok(Self { paths: paths.to_owned(), by_signature })
+        let examples = by_signature.values().flatten().map(|group: &Group| &group.example);
+        let unrecorded = examples.filter_map(|example| example.crash.unrecorded_signature.clone()).collect();
+        Ok(Self { paths: paths.to_owned(), by_signature, unrecorded })
     }
 
     /// Lines move, so only their texts can tell two bugs of one function apart.
@@ -49,7 +53,21 @@ impl Baseline {
         if can_tell && !places().any(is_same) { Status::New } else { Status::Known }
     }
 
+    /// Whether it is a known bug of which only one side has a record. Their lines cannot be compared then.
+    fn knows_apart_from_record(&self, group: &Group) -> bool {
+        !self.by_signature.contains_key(&group.signature)
+            && match &group.example.crash.unrecorded_signature {
+                Some(unrecorded) => self.by_signature.contains_key(unrecorded),
+                None => self.unrecorded.contains(&group.signature),
+            }
+    }
+
     pub(super) fn judge(&self, group: &mut Group) {
+        if self.knows_apart_from_record(group) {
+            group.places.iter_mut().for_each(|site| site.status = Status::Known);
+            (group.status, group.new_because) = (Status::Known, None);
+            return;
+        }
         group.places.iter_mut().for_each(|site| site.status = self.status_of(&group.signature, site));
         (group.status, group.new_because) = if !self.by_signature.contains_key(&group.signature) {
             let known = self.by_signature.values().flatten();

@@ -20,7 +20,7 @@ use indicatif::ProgressBar;
 
 pub use baseline::Baseline;
 pub use groups::Groups;
-pub use inputs::{is_named_like_dump, is_saved_report_in};
+pub use inputs::{Content, content_of, is_named_like_dump, is_saved_report_in};
 pub use model::{Batch, FileFlags, Group, Job, Novelty, Site, Status, Unreadable};
 
 use crate::dump::Dump;
@@ -29,7 +29,6 @@ use crate::error::{Error, Result};
 use crate::parallel;
 use crate::postmortem::{Inspector, View};
 use crate::report::{SCHEMA, Secrets};
-use inputs::Content;
 use merge::Merger;
 use pairing::Candidate;
 use reader::Reader;

@@ -192,6 +192,9 @@ impl Site {
     pub fn of(report: &Report) -> Option<Self> {
         let crash = Some(&report.crash).filter(|crash| may_hide_other_bugs(crash))?;
         let (file, line, source) = match (&crash.location, &crash.python) {
+            _ if let Some(launch) = crash.telling_launch() => {
+                (launch.kernel_call().file.clone(), launch.kernel_call().line, &launch.source)
+            }
             // A line that is inferred, and that only a host core gives, must not make a known bug new.
             (Some(place), _) if place.host_call().is_some() => (place.file.clone(), place.line, &None),
             (Some(place), _) => (place.file.clone(), place.line, &crash.source),

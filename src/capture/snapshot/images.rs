@@ -10,6 +10,7 @@ use super::mappings::{Content, Mapping, keeps_private_memory};
 use super::memory::{Area, Memory};
 use crate::capture::procfs::Task;
 use crate::dump::elf::{self, Elf, PT_LOAD, PT_NOTE, Segment, bias_for};
+use crate::dump::record::RECORDER;
 
 /// The code and constants of one file that has no build ID, and of all such files.
 const UNIDENTIFIED_FILE: u64 = 1 << 20;
@@ -85,7 +86,9 @@ pub fn keep_more(memory: &mut Memory, images: &[Image]) {
     let is_left_out = |mapping: &Mapping| mapping.content == Content::Unchanged && mapping.flags != 0;
     for image in images {
         let size: u64 = image.mappings(memory).filter(|mapping| is_left_out(mapping)).map(Mapping::size).sum();
-        let is_deleted = may_keep_code && image.mappings(memory).any(Mapping::is_deleted);
+        // The recorder's file goes when the job has ended, and stacks pass through it.
+        let is_lost = |mapping: &Mapping| mapping.is_deleted() || mapping.is_library(RECORDER);
+        let is_deleted = may_keep_code && image.mappings(memory).any(is_lost);
         // Only its bytes tell such a file from a later build.
         let is_compared =
             may_keep_code && image.build_id.is_none() && !is_deleted && size <= UNIDENTIFIED_FILE.min(room);

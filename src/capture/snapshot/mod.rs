@@ -95,6 +95,7 @@ impl Snapshot {
         let read = || {
             let postmortem = self.open(inspector)?;
             postmortem.ask(|analysis| selection::read_loader_lists(analysis.process));
+            postmortem.ask(|analysis| self.uses_gpu().then(|| analysis.gpu_tensors()));
             postmortem.report(&View { all_threads: true, locals: true, show_secrets: false, ..view.clone() }).ok()
         };
         // A fault of ours in the report must not cost the snapshot.

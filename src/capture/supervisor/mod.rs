@@ -7,13 +7,15 @@ mod time_out;
 use std::collections::HashMap;
 use std::mem;
 use std::process::ExitStatus;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use super::deaths::{Deaths, killed};
 use super::environment::Variables;
+use super::folder::Folder;
 use super::gpu_dumps::{GpuDumps, Progress};
 use super::kernel_cores::KernelCores;
 use super::procfs::{Task, descendants};
+use super::recorder;
 use super::signals::Inbox;
 use super::snapshot::{Reason, Snapshot, Threads, Wish};
 use super::store::{GpuDump, Store};
@@ -43,6 +45,8 @@ pub struct Supervisor<'a> {
     pub gpu_dumps: GpuDumps<'a>,
     pub kernel_cores: Option<KernelCores<'a>>,
     pub keeps_everything: bool,
+    /// Where the job's records go, if it has any.
+    pub records: Option<&'a Folder>,
     pub say: &'a dyn Fn(String),
     pub state: State,
 }
@@ -154,6 +158,7 @@ impl Supervisor<'_> {
                 Event::DriverStartsThread(thread) => self.state.driver_threads.push(thread),
                 Event::Ended(ended) => {
                     self.settle_spare(ended.process);
+                    self.discard_record(ended.process);
                     if !self.state.is_ending {
                         self.deaths.on_end(&ended);
                     }
@@ -167,6 +172,15 @@ impl Supervisor<'_> {
                     "cannot read the program of `{command}`; if it needs privileges, such as set-user-ID, pass --no-trace"
                 )),
             }
+        }
+    }
+
+    /// A long job may start many processes, and each record takes its whole size.
+    fn discard_record(&self, Task(pid): Task) {
+        let Some(folder) = self.records else { return };
+        let made = folder.record_name(pid).metadata().and_then(|file| file.created().or(Ok(UNIX_EPOCH)));
+        if made.is_ok_and(|made| !self.gpu_dumps.may_have_one_of(pid, made)) {
+            recorder::discard(folder, pid);
         }
     }
 

@@ -57,13 +57,13 @@ impl Derivation {
         Some(Self { base: None, offset, wrap: None })
     }
 
-    /// Whether the code adds a loaded number to a pointer, and which. It needs neither value.
-    pub fn loaded_index(values: &Values<'_>, nodes: [Node; 2]) -> Option<(Origin, Origin)> {
+    /// The loaded number that the code adds to its pointer, if that number is lost.
+    pub fn loaded_index(values: &Values<'_>, nodes: [Node; 2]) -> Option<Origin> {
         let pointer = Base::of(values, nodes[1])?.nodes[0];
         let offset = Slice::new(values, nodes).tree.without(pointer)?;
         let is_lost = |&leaf: &Node| matches!(values.graph.op(leaf), Op::Loaded(_)) && values.get(leaf).is_none();
         let index = offset.leaves().into_iter().find(is_lost)?;
-        Some((Origin::of(values, pointer), Origin::of(values, index)))
+        Some(Origin::of(values, index))
     }
 }
 

@@ -1,9 +1,11 @@
-//! What is known of the GPU's address space. A dump has no list of allocations, so most of it is unknown.
+//! What is known of the GPU's address space. Only a record lists allocations, so without one most of it is unknown.
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use crate::address::Address;
+use crate::diagnose::history::{Allocation, History, Past, Standing};
 use crate::process::Process;
 
 /// Nothing is ever mapped below this.
@@ -40,6 +42,7 @@ pub enum HostMemory {
     Anonymous,
 }
 
+#[derive(Clone)]
 pub struct AddressMap<'p> {
     process: &'p Process,
     /// The kernel's code.
@@ -50,12 +53,42 @@ pub struct AddressMap<'p> {
     read_pages: BTreeSet<u64>,
     /// Addresses that are the driver's. No allocation spans one.
     fences: Vec<u64>,
+    past: Option<Arc<Past>>,
 }
 
 impl<'p> AddressMap<'p> {
     pub fn new(process: &'p Process, code: Address, mut saved: Vec<Range<u64>>, fences: Vec<u64>) -> Self {
         saved.sort_by_key(|range| range.start);
-        Self { process, code: code.0, saved, read_pages: BTreeSet::new(), fences }
+        Self { process, code: code.0, saved, read_pages: BTreeSet::new(), fences, past: None }
+    }
+
+    pub fn with_history(self, history: &History) -> Self {
+        Self { past: history.past().cloned(), ..self }
+    }
+
+    fn allocation_at(&self, address: u64) -> Option<&Allocation> {
+        self.past.as_ref()?.allocations.at_address(address)
+    }
+
+    /// Whether one allocation had all of these addresses for as long as the kernel ran.
+    pub fn is_allocated(&self, addresses: &RangeInclusive<u64>) -> bool {
+        let allocation = self.allocation_at(*addresses.start());
+        allocation.is_some_and(|it| it.standing == Standing::Live && it.range.contains(addresses.end()))
+    }
+
+    pub fn is_freed(&self, addresses: &RangeInclusive<u64>) -> bool {
+        let allocation = self.allocation_at(*addresses.start());
+        allocation.is_some_and(|it| it.standing == Standing::Freed && it.range.contains(addresses.end()))
+            && !self.may_be_allocated(addresses)
+    }
+
+    fn may_be_allocated(&self, addresses: &RangeInclusive<u64>) -> bool {
+        self.past.as_ref().is_none_or(|past| past.allocations.may_hold_any(addresses))
+    }
+
+    /// Whether `base` lies in an allocation, and these addresses in none.
+    pub fn leaves_allocation(&self, base: u64, addresses: &RangeInclusive<u64>) -> bool {
+        self.is_allocated(&(base..=base)) && !self.may_be_allocated(addresses)
     }
 
     pub fn note_read(&mut self, address: u64) {
@@ -134,7 +167,13 @@ impl<'p> AddressMap<'p> {
     /// Whether no allocation at `base` can hold the address.
     pub fn is_out_of_reach(&self, base: u64, address: u64) -> bool {
         let here = address..=address;
-        address.abs_diff(base) >= FAR || self.has_fence(base, &here) || self.has_gap(base, &here)
+        let is_outside =
+            self.allocation_at(base).is_some_and(|it| it.standing == Standing::Freed || !it.range.contains(&address));
+        is_outside || address.abs_diff(base) >= FAR || self.has_fence(base, &here) || self.has_gap(base, &here)
+    }
+
+    pub fn has_record(&self) -> bool {
+        self.past.is_some()
     }
 
     pub fn has_host_core(&self) -> bool {

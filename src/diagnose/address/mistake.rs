@@ -27,6 +27,9 @@ pub enum Mistake {
     BadPointer {
         may_be_host: bool,
     },
+    Freed,
+    /// The memory is allocated, and not for this GPU or this kind of access.
+    NoAccess,
     BeforeStart,
     PastEnd,
     /// Of shared, local or constant memory, which ends there.

@@ -48,7 +48,8 @@ pub struct Accusation {
 type Open<'a> = [(usize, &'a Suspect)];
 type Rule = fn(&WarpAccess<'_>, &Open<'_>) -> Option<Accusation>;
 
-const RULES: [Rule; 10] = [
+const RULES: [Rule; 11] = [
+    outside_allocations,
     only_page_left,
     same_lost_operands,
     unmapped,
@@ -102,7 +103,11 @@ impl WarpAccess<'_> {
     fn open(&self) -> Vec<(usize, &Suspect)> {
         let is_open =
             |(_, lane): &(usize, &Suspect)| !lane.cleared && self.map.zone(lane.addresses.clone()) != Zone::Mapped;
-        self.lanes.iter().enumerate().filter(is_open).collect()
+        let open: Vec<_> = self.lanes.iter().enumerate().filter(is_open).collect();
+        let outside: Vec<_> =
+            open.iter().copied().filter(|(_, lane)| !self.map.is_allocated(&lane.addresses)).collect();
+        // Memory can be allocated, and still not be this GPU's to use.
+        if outside.is_empty() && self.is_complete() { open } else { outside }
     }
 
     /// A program can also reach one allocation from another by their distance, and a pool is far from all else.
@@ -135,6 +140,15 @@ impl Suspect {
 fn each(open: &Open<'_>, proven: bool, flaw: impl Fn(&Suspect) -> Option<AddressFlaw>) -> Option<Accusation> {
     let lanes: Vec<_> = open.iter().filter_map(|&(index, lane)| Some((index, flaw(lane)?))).collect();
     (!lanes.is_empty()).then_some(Accusation { lanes, proven })
+}
+
+/// Granted: the record has every allocation that the program's pointers lead into. The driver's own memory is not in it.
+fn outside_allocations(warp: &WarpAccess<'_>, open: &Open<'_>) -> Option<Accusation> {
+    each(open, true, |lane| match lane.base {
+        _ if warp.map.is_freed(&lane.addresses) => Some(AddressFlaw::InFreedMemory),
+        Some(base) if warp.map.leaves_allocation(base, &lane.addresses) => Some(AddressFlaw::OutsideAllocation),
+        _ => None,
+    })
 }
 
 /// Granted: a page is mapped whole or not at all.

@@ -14,6 +14,7 @@ pub use lane::{Lane, Warp};
 use super::elf::Elf;
 use super::linux::LinuxCore;
 use super::memory::Region;
+use super::record;
 use crate::address::{Address, PciAddress, Pointer, Space};
 use crate::bytes::{Bytes, Fields};
 use sections::{Kind, Row, Sections};
@@ -157,6 +158,10 @@ impl NvidiaDump {
 }
 
 impl Grid {
+    pub fn as_launched<'a>(&'a self, symbol: Option<&'a str>) -> record::Grid<'a> {
+        record::Grid { symbol, size: self.size, block_size: self.block_size, parameters: &self.parameters }
+    }
+
     /// The shared or local address that a generic one stands for, or else itself.
     pub fn resolve(&self, address: Address) -> Pointer {
         let windows = [(Space::Local, &self.local_window), (Space::Shared, &self.shared_window)];

@@ -6,14 +6,21 @@ use super::exception::{self, Class};
 use super::guilt::Blame;
 use super::operand::Operands;
 use super::stop::Stops;
-use super::{bulk, cause};
+use super::{bulk, cause, memory};
+use crate::diagnose::history::History;
 use crate::diagnose::{Caveat, Certainty, Rule};
 use crate::dump::nvidia::{Lane, Warp};
 use crate::isa::sass::Operation;
 use crate::process::Process;
 
 /// Judges warps that raised the same exception at the same instruction. There is at least one.
-pub fn blame<'p>(process: &'p Process, warps: &[Warp<'p>], exception: u32, stops: &mut Stops<'p>) -> Option<Blame<'p>> {
+pub fn blame<'p>(
+    process: &'p Process,
+    warps: &[Warp<'p>],
+    exception: u32,
+    history: &History,
+    stops: &mut Stops<'p>,
+) -> Option<Blame<'p>> {
     let first = warps.first()?;
     let found = stops.paths(first.lanes().next()?);
     let paths = found.as_ref().map(|found| &*found.1);
@@ -23,15 +30,14 @@ pub fn blame<'p>(process: &'p Process, warps: &[Warp<'p>], exception: u32, stops
         )
     };
     let ran: Vec<_> = warps.iter().map(ran_in).collect();
-    let access = found.as_ref().and_then(|(code, paths)| FaultingAccess::new(process, *code, paths, exception, &ran));
+    let operands = || found.as_ref().map(|(code, paths)| Operands::new(process, *code, paths));
+    let map = memory::address_map(process, *first, history);
+    let access = operands().and_then(|operands| FaultingAccess::new(operands, map.clone(), exception, &ran));
     let judge = |(warp, ran): (&Warp<'p>, &Vec<_>)| match &access {
         _ if ran.is_empty() => Blame::new(warp.lanes().collect(), Certainty::Unknown, Rule::NoRemainingLaneRan),
         Some(access) => access.blame(ran),
-        None => match found
-            .as_ref()
-            .map(|(code, paths)| (Operands::new(process, *code, paths), paths.instruction().operation))
-        {
-            Some((operands, Operation::BulkCopy(copy))) => bulk::blame(&operands, copy, exception, ran),
+        None => match operands().zip(paths.map(|paths| paths.instruction().operation)) {
+            Some((operands, Operation::BulkCopy(copy))) => bulk::blame(&operands, &map, copy, exception, ran),
             _ => blame_instruction(ran, exception, paths.is_some()),
         },
     };

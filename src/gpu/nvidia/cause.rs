@@ -30,17 +30,10 @@ pub fn explain<'a, 'p: 'a>(
     };
     let mut used = used_by(lane)?;
     let Some(address) = made.address.whole().filter(|_| blame.certainty != Certainty::Unknown) else {
-        if let Some(why) = of_pointer(access, blame, &used) {
-            return Some(why);
-        }
-        let (pointer, index) = Derivation::loaded_index(&used.values, used.nodes).filter(|_| {
-            made.space == Space::Generic
-                && exception::describe(access.exception).0 != Class::Misaligned
-                && used.address.whole().is_none()
-        })?;
-        // Each suspect has an element of its own.
-        let index = if blame.certainty == Certainty::Unknown { index.without_element() } else { index };
-        return Some(Why { reason: Reason::LostIndex { pointer, index }, certainty: Certainty::Unknown });
+        let is_lost = made.space == Space::Generic
+            && exception::describe(access.exception).0 != Class::Misaligned
+            && used.address.whole().is_none();
+        return of_pointer(access, blame, &used).or_else(|| of_lost_address(blame, &used).filter(|_| is_lost));
     };
     let mut derivation = derive(&mut used, operand.wide)?;
     if !derivation.offset.numbers().iter().any(|(_, origin)| matches!(origin, Origin::Loaded(_))) {
@@ -105,6 +98,16 @@ fn of_pointer(access: &FaultingAccess<'_>, blame: &Blame<'_>, used: &Used<'_>) -
         wrap: None,
     };
     Some((BadAddress { mistake, address, derivation }, Certainty::Inferred).into())
+}
+
+fn of_lost_address(blame: &Blame<'_>, used: &Used<'_>) -> Option<Why> {
+    let (base, is_named) = (Base::of(&used.values, used.nodes[1])?, blame.certainty != Certainty::Unknown);
+    let (pointer, index) =
+        (Origin::of(&used.values, base.nodes[0]), Derivation::loaded_index(&used.values, used.nodes));
+    // Each suspect has an element of its own, and may have its own pointer.
+    let index = if is_named { index } else { index.map(Origin::without_element) };
+    let base = base.value.filter(|_| is_named || matches!(pointer, Origin::Argument(_)));
+    Some(Why { reason: Reason::LostAddress { base, pointer, index }, certainty: Certainty::Unknown })
 }
 
 fn derive(used: &mut Used<'_>, wide: bool) -> Option<Derivation> {

@@ -12,6 +12,7 @@ use super::hang::Hang;
 use super::stop::{Stop, Stops};
 use super::{assert, blame, groups, hang, unwind};
 use crate::address::{Address, Linked};
+use crate::diagnose::history::History;
 use crate::diagnose::{self, Activity, BareTrap, Cause, Certainty, Finding, Gap, GpuFault, Note, Rule, Snapshot, Trap};
 use crate::diagnose::{GpuFinding, GpuGroup, GpuSide, Reason, Why};
 use crate::dump::nvidia::{Device, Grid, Lane, NvidiaDump, UNKNOWN_EXCEPTION, Warp};
@@ -111,6 +112,7 @@ fn of_incident<'p>(
     stops: &mut Stops<'p>,
 ) -> Option<GpuFinding<'p>> {
     let warp = *warps.first()?;
+    let mut side = launch(process, warp.device(), Some(warp.grid()));
     let mut stopped = |rule: Rule| {
         let lanes = warps.iter().flat_map(|warp| warp.lanes()).map(|lane| (lane, stops.of_accused(lane)));
         let lanes = lanes.filter(|(lane, stop)| match stop {
@@ -125,7 +127,7 @@ fn of_incident<'p>(
     let blame = match failure {
         Failure::Assert => stopped(Rule::InAssertHandler),
         Failure::Trap => stopped(Rule::AtTrap),
-        Failure::Exception(code) => blame::blame(process, warps, code, stops)?,
+        Failure::Exception(code) => blame::blame(process, warps, code, &side.history, stops)?,
     };
     let mut groups = groups::group(process, warp.dump, stops, &blame.lanes, &[]);
     if blame.certainty == Certainty::Unknown && blame.lanes.iter().any(|&lane| stops.of(lane) != stops.of_accused(lane))
@@ -134,7 +136,6 @@ fn of_incident<'p>(
         suspected.for_each(|group| group.activity = Some(Activity::MayNotHaveRun));
     }
     let (stack, device) = (&groups.first()?.stack, warp.device());
-    let mut side = launch(process, device, Some(warp.grid()));
     let mut finding = match failure {
         Failure::Assert => of_assert(&mut side, stack, warp.dump),
         Failure::Trap => of_trap(&mut side, stack),
@@ -174,10 +175,12 @@ fn undecoded(device: &Device) -> Option<Gap> {
 
 fn launch(process: &Process, device: &Device, grid: Option<&Grid>) -> GpuSide {
     let kernel = |grid: &Grid| process.image_at(grid.entry)?.module()?.function_symbol(Linked(grid.entry.0));
+    let symbol = grid.and_then(kernel);
     let known = |size: [u32; 3]| (size != [0; 3]).then_some(size);
     GpuSide {
         device: Some(described(device)),
-        kernel: grid.and_then(kernel).map(|symbol| demangle::function(&symbol)),
+        kernel: symbol.as_deref().map(demangle::function),
+        history: grid.map_or(History::Inapplicable, |grid| History::of(process, &grid.as_launched(symbol.as_deref()))),
         grid: grid.and_then(|grid| known(grid.size)),
         block_size: grid.and_then(|grid| known(grid.block_size)),
         ..GpuSide::default()

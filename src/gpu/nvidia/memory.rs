@@ -5,6 +5,7 @@ use gimli::constants as dw;
 use crate::address::{Address, Pointer, Space};
 use crate::diagnose::address::AddressMap;
 use crate::diagnose::dataflow::{Load, Node, Op, Values};
+use crate::diagnose::history::History;
 use crate::dump::nvidia::{Lane, WINDOW, Warp};
 use crate::process::Process;
 use crate::symbols::dwarf::Die;
@@ -57,12 +58,12 @@ pub fn read(process: &Process, lane: Lane<'_>, pointer: Pointer, buffer: &mut [u
 }
 
 /// What the dumps show of the global memory around a warp's launch.
-pub fn address_map<'p>(process: &'p Process, warp: Warp<'_>) -> AddressMap<'p> {
+pub fn address_map<'p>(process: &'p Process, warp: Warp<'_>, history: &History) -> AddressMap<'p> {
     let (dump, grid) = (warp.dump, warp.grid());
     let saved = dump.global_memory().iter().map(|region| region.start.0..region.range().end.0).collect();
     let banks = (0..CONSTANT_BANKS).filter_map(|bank| Some(dump.constant_bank(grid, bank)?.0.0));
     let fences = banks.chain([grid.entry.0, grid.shared_window.start, grid.local_window.start]);
-    AddressMap::new(process, grid.entry, saved, fences.filter(|&fence| fence != 0).collect())
+    AddressMap::new(process, grid.entry, saved, fences.filter(|&fence| fence != 0).collect()).with_history(history)
 }
 
 /// Reads again, from a full dump, what was loaded on the way to `node` and has been overwritten. Says whether there was any.

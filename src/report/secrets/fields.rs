@@ -72,7 +72,12 @@ impl Secrets {
     }
 
     pub fn mask_source(&self, crash: &mut Crash) {
-        for excerpt in crash.source.iter_mut().chain(crash.python.iter_mut().flat_map(|call| &mut call.source)) {
+        let of_calls = crash
+            .python
+            .iter_mut()
+            .map(|call| &mut call.source)
+            .chain(crash.launch.iter_mut().map(|it| &mut it.source));
+        for excerpt in crash.source.iter_mut().chain(of_calls.flatten()) {
             // A literal may stand on the line after its name.
             let mut code = excerpt.lines.join("\n");
             self.mask_code(&mut code);

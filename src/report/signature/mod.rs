@@ -23,8 +23,20 @@ const FOREIGN_FRAMES: usize = 12;
 const UNTOLD_FRAMES: usize = 16;
 
 pub fn signature(report: &Report) -> String {
+    let launch = report.crash.telling_launch().and_then(|launch| launch.kernel_call().own_frame());
+    let caller =
+        launch.map(|frame| format!("launched by {}", python::frame_label(frame).unwrap_or_else(|| label(frame))));
+    hashed(ingredients(report).into_iter().chain(caller))
+}
+
+/// It is `None` where the record adds nothing to the signature.
+pub fn unrecorded_signature(report: &Report) -> Option<String> {
+    report.crash.telling_launch().map(|_| hashed(ingredients(report).into_iter()))
+}
+
+fn hashed(parts: impl Iterator<Item = String>) -> String {
     let mut hash = Sha256::new();
-    for part in ingredients(report) {
+    for part in parts {
         hash.update((part.len() as u64).to_le_bytes());
         hash.update(part);
     }
@@ -51,7 +63,8 @@ pub fn may_hide_other_bugs(crash: &Crash) -> bool {
         Some(PythonLink::WorksFor) => true,
         _ => crash.location.is_some(),
     };
-    has_place && crash.kind != Kind::Assert && crash.trap.is_none() && !is_at_chance_place
+    crash.telling_launch().is_some()
+        || has_place && crash.kind != Kind::Assert && crash.trap.is_none() && !is_at_chance_place
 }
 
 fn ingredients(report: &Report) -> Vec<String> {

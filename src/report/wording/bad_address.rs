@@ -2,17 +2,20 @@
 
 use indicatif::BinaryBytes;
 
-use super::{Statement, say};
+use super::{Statement, miss, say};
 use crate::address::Space;
+use crate::diagnose::Miss;
 use crate::diagnose::address::{BadAddress, Derivation, Expression, HostMemory, Mistake, Origin, Source, Wrap};
 use crate::diagnose::dataflow::{Argument, Index};
 
-pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress) -> Statement {
+pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress, miss: Option<&Miss>) -> Statement {
     let (base, origin) = derivation.base.clone().unwrap_or((*address, Origin::Computed));
     let pointer = if derivation.base.is_some() { pointer(&origin) } else { "the pointer".to_owned() };
     let offset = address.wrapping_sub(base) as i64;
     let place =
         format!("{} {} {pointer}", BinaryBytes(offset.unsigned_abs()), if offset < 0 { "before" } else { "past" });
+    let missed = miss.and_then(|miss| miss::distance(*address, miss));
+    let place = missed.clone().unwrap_or(place);
     let lies = format!("{} {place}", culprit(derivation));
     match mistake {
         Mistake::Null if base == 0 || derivation.base.is_none() => say("null", format!("{pointer} is null")),
@@ -54,6 +57,21 @@ pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress) -> Stat
                 "it was freed, or was never valid"
             };
             say("bad_pointer", format!("{pointer} ({base:#x}) points to no device memory: {choices}"))
+        }
+        Mistake::Freed => {
+            let pointer = derivation.base.is_some().then_some(pointer.as_str());
+            say("freed", miss.map(|miss| miss::freed(*address, pointer, miss)).unwrap_or_default())
+        }
+        Mistake::NoAccess => say(
+            "no_access",
+            format!(
+                "the address is {place}, which this GPU may not use: it is another GPU's, is read-only, or lacks cuMemSetAccess"
+            ),
+        ),
+        Mistake::BeforeStart if missed.is_some() => say("before_start", lies),
+        Mistake::PastEnd if missed.is_some() && origin != Origin::Descriptor => say("past_end", lies),
+        Mistake::PastEnd if missed.is_some() => {
+            say("past_end", format!("the copy reaches {place}: the descriptor's dimensions or strides are too large"))
         }
         Mistake::BeforeStart => say("before_start", format!("{lies}, before the start of its array")),
         Mistake::PastEnd if origin == Origin::Descriptor => say(

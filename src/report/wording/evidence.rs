@@ -87,9 +87,7 @@ fn rule(rule: &Rule) -> Statement {
         Rule::UnknownWhichRan => {
             say("unknown_which_ran", "the dump does not show which of these threads ran the instruction")
         }
-        Rule::NoAddressStandsOut => {
-            say("no_address_stands_out", "no thread's address stands out, and the dump has no list of allocations")
-        }
+        Rule::NoAddressStandsOut => say("no_address_stands_out", "no thread's address stands out"),
         Rule::AddressRegistersMissing => {
             say("address_registers_missing", "the dump lacks the registers of the address")
         }
@@ -183,6 +181,8 @@ fn address_flaw(flaw: &AddressFlaw) -> Statement {
         AddressFlaw::OnlyPageInDoubt => {
             say("only_page_in_doubt", "lies in the only page that the wave has used outside the device's memory")
         }
+        AddressFlaw::InFreedMemory => say("in_freed_memory", "lies in memory that was freed before the launch"),
+        AddressFlaw::OutsideAllocation => say("outside_allocation", "lies in no allocation, unlike its pointer"),
         AddressFlaw::NotInDump => {
             say("not_in_dump", "lies in none of the memory that the dump holds, unlike its pointer")
         }

@@ -53,6 +53,7 @@ pub fn damage(damage: &Damage) -> Warning {
         }
         Damage::UnrelatedThreads => Code::UnrelatedDumps
             .warning("the GPU dump names no thread of the host core, so they may be of different processes"),
+        Damage::UnreadableRecord { cause } => Code::DamagedDump.warning(format!("the record is not used: {cause}")),
         Damage::UnrelatedMemory => Code::UnrelatedDumps.warning(
             "the host core lacks the memory that the GPU dump points to, so they may be of different processes",
         ),
@@ -106,6 +107,17 @@ pub fn gap(gap: &Gap) -> Warning {
         Gap::AmbiguousAssertText => Code::LightDump.warning(
             "the assert's text is one of several of the same length; \
              a dump with global memory, or a -lineinfo build, tells which",
+        ),
+        Gap::RecordWouldTell => Code::RecordSuggested.warning(
+            "a dump has no launches or allocations: `cudacore run --record` adds the launching line, and tells freed memory from an overrun",
+        ),
+        Gap::NotRecorded => Code::NotRecorded.warning(
+            "--record was on, but no record lies beside the dumps: copy it too, or check that the job keeps LD_PRELOAD and that the dump folder has 30 MB free",
+        ),
+        Gap::LaunchNotRecorded { is_driver_old: true } => Code::LaunchNotRecorded
+            .warning("the launch is not known, since the driver did not name its kernels; that needs release 550 or later"),
+        Gap::LaunchNotRecorded { is_driver_old: false } => Code::LaunchNotRecorded.warning(
+            "no launch in the record fits this kernel: the GPU or the driver launched it, or it is older than the last 65,536",
         ),
         Gap::GpuStacksLeftOut(count) => {
             Code::LimitReached.warning(format!("{count} further stacks of GPU waves are left out"))

@@ -1,17 +1,27 @@
 //! The cause behind a GPU's fault or hang.
 
-use super::{Statement, bad_address, bulk_copy, say, stall};
+use super::{Statement, bad_address, bulk_copy, miss, say, stall};
 use crate::diagnose::address::Origin;
-use crate::diagnose::{Certainty, Compared, GpuSide, Reason};
+use crate::diagnose::{Certainty, Compared, GpuSide, Missed, Reason};
 use crate::report::Why;
 
-pub fn why(side: &GpuSide) -> Option<Why> {
+pub fn why(side: &GpuSide, missed: Option<&Missed<'_>>) -> Option<Why> {
     let of_copy = side.copy.as_ref().map(bulk_copy::details).unwrap_or_default();
-    let (Statement { code, text }, details) = match side.why.as_ref().map(|why| &why.reason) {
-        Some(Reason::BadAddress(address)) => (bad_address::mistake(address), bad_address::formula(&address.derivation)),
-        Some(Reason::LostIndex { pointer, index }) => {
-            (say("unmapped", bad_address::lost_index(pointer, index)), Vec::new())
+    let (reason, miss) = (side.why.as_ref().map(|why| &why.reason), missed.map(|missed| &missed.miss));
+    let origin = match reason {
+        Some(Reason::BadAddress(address)) => address.derivation.base.as_ref().map(|base| &base.1),
+        Some(Reason::LostAddress { pointer, .. }) => Some(pointer),
+        _ => None,
+    };
+    let of_miss = missed.map(|missed| miss::details(missed, origin.map(bad_address::pointer).as_deref()));
+    let (Statement { code, text }, details) = match reason {
+        Some(Reason::BadAddress(address)) => {
+            (bad_address::mistake(address, miss), bad_address::formula(&address.derivation))
         }
+        Some(Reason::LostAddress { pointer, index, .. }) => match miss {
+            Some(miss) => (miss::of_pointer(pointer, index.as_ref(), miss), Vec::new()),
+            None => (say("unmapped", bad_address::lost_index(pointer, index.as_ref()?)), Vec::new()),
+        },
         Some(Reason::Stall(found)) => (stall::cause(found)?, stall::details(found)),
         Some(Reason::Comparisons(pairs)) => (say("assertion", comparisons(pairs)), Vec::new()),
         Some(Reason::Message(message)) => (say("assertion", message.clone()), Vec::new()),
@@ -20,7 +30,12 @@ pub fn why(side: &GpuSide) -> Option<Why> {
         }
     };
     let certainty = side.why.as_ref().map_or(Certainty::Unknown, |why| why.certainty);
-    Some(Why { code: code.to_owned(), text, certainty, details: [of_copy, details].concat() })
+    Some(Why {
+        code: code.to_owned(),
+        text,
+        certainty,
+        details: [of_miss.unwrap_or_default(), of_copy, details].concat(),
+    })
 }
 
 fn comparisons(pairs: &[[Compared; 2]]) -> String {

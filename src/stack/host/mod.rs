@@ -7,9 +7,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::evidence::{Callee, CodeReader};
-use super::{BreakOff, Call, Concern, Routine, UnwindDamage, Walk, locate};
+use super::{BreakOff, Call, Concern, Routine, Trust, UnwindDamage, Walk, locate};
 use crate::address::{Address, CodeAddress};
 use crate::dump::linux::{HostThread, Signal};
+use crate::dump::record::RECORDER;
 use crate::expr::FrameRules;
 use crate::isa::Cpu;
 use crate::limits;
@@ -40,7 +41,18 @@ pub fn walk(thread: Thread<'_>, host: &HostThread, cpu: &'static Cpu, signal: Op
     let is_on_stack = |pc: Address| calls.iter().any(|call| call.pc.address() == pc);
     let damage = walker.damage.into_iter().filter(|&(pc, _)| is_on_stack(pc));
     let concerns = damage.map(|(pc, cause)| Concern::BadUnwindInfo { pc, cause }).collect();
-    Walk { calls, broke_off: walker.broke_off, concerns }
+    Walk { calls: without_recorder(thread.process, calls), broke_off: walker.broke_off, concerns }
+}
+
+/// A stack is the same with and without `run --record`. A thread that was stopped in the recorder keeps that frame.
+fn without_recorder(process: &Process, mut calls: Vec<Call>) -> Vec<Call> {
+    let is_recorder = |call: &Call| {
+        process
+            .image_at(call.pc.for_lookup())
+            .is_some_and(|image| image.is_gpu_runtime() && image.path.ends_with(RECORDER))
+    };
+    calls.retain(|call| call.trust == Trust::Context || !is_recorder(call));
+    calls
 }
 
 struct Walker<'p> {

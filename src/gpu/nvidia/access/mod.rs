@@ -4,11 +4,9 @@ mod results;
 mod weighing;
 
 use super::address::{Flaw, Judge};
-use super::code::Code;
-use super::dataflow::{LaneHistory, Paths, Ran, Turn};
+use super::dataflow::{LaneHistory, Ran, Turn};
 use super::exception::{self, Class};
 use super::guilt::Blame;
-use super::memory;
 use super::operand::{Operands, Used};
 use crate::address::Space;
 use crate::diagnose::address::{AddressMap, Base, Derivation, PAGE, Sketch, Suspect, WarpAccess};
@@ -16,7 +14,6 @@ use crate::diagnose::dataflow::is_steady;
 use crate::diagnose::{Access, AccessKind, Caveat, Certainty, PartialAddress};
 use crate::dump::nvidia::Lane;
 use crate::isa::sass::{self, MemoryAccess, Register};
-use crate::process::Process;
 
 const STACK_POINTER: Register = Register::General(1);
 
@@ -42,22 +39,22 @@ struct Case<'a, 'p> {
 
 impl<'a> FaultingAccess<'a> {
     pub fn new(
-        process: &'a Process,
-        code: Code<'a>,
-        paths: &'a Paths,
+        operands: Operands<'a>,
+        map: AddressMap<'a>,
         exception: u32,
         warps: &[Vec<(Lane<'a>, LaneHistory)>],
     ) -> Option<Self> {
+        let paths = operands.paths;
         let access = paths.instruction().memory_access().filter(|&access| {
             exception::describe(exception).0 == Class::Misaligned
                 || exception::is_of_bad_address(exception, Some(access))
         })?;
         let warp = warps.iter().flatten().next()?.0.warp;
         let mut faulting = Self {
-            operands: Operands::new(process, code, paths),
+            operands,
             access,
             judge: Judge::new(warp.grid(), access, exception),
-            map: memory::address_map(process, warp),
+            map,
             exception,
             may_exit_alone: paths.may_exit_alone(),
         };
@@ -147,6 +144,7 @@ impl<'a> FaultingAccess<'a> {
         // Pointers and formulas cost time, and are not needed then.
         let is_one_page = all_present
             && self.is_same_turn()
+            && !self.map.has_record()
             && cases.iter().all(|case| page(case).is_some() && page(case) == page(&cases[0]));
         let suspect = |(case, &served): (&mut Case<'_, '_>, &bool)| {
             let Used { values, nodes, address, .. } = &mut case.used;

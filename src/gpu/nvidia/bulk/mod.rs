@@ -7,10 +7,9 @@ use super::cause::earlier_block_finished;
 use super::dataflow::LaneHistory;
 use super::exception::{self, Class};
 use super::guilt::Blame;
-use super::memory;
 use super::operand::Operands;
 use crate::address::Space;
-use crate::diagnose::address::{BadAddress, Circumstances, Derivation, Expression, Mistake, Origin};
+use crate::diagnose::address::{AddressMap, BadAddress, Circumstances, Derivation, Expression, Mistake, Origin};
 use crate::diagnose::{Access, AccessKind, Caveat, Certainty, PartialAddress};
 use crate::dump::nvidia::Lane;
 use crate::isa::sass;
@@ -19,6 +18,7 @@ use reading::{Reading, UNIT};
 /// `ran` has the lanes that came to the instruction, or may have. There is at least one.
 pub fn blame<'a, 'p: 'a>(
     operands: &Operands<'a>,
+    map: &AddressMap<'_>,
     copy: sass::BulkCopy,
     exception: u32,
     ran: &[(Lane<'p>, LaneHistory)],
@@ -26,7 +26,6 @@ pub fn blame<'a, 'p: 'a>(
     let mut blame = issuer::find(operands, ran);
     let &(lane, history) = ran.iter().find(|found| found.0.number() == blame.lanes[0].number()).unwrap_or(&ran[0]);
     let Reading { mut copy, footprint, derivation, is_steady } = reading::read(operands, copy, lane, history);
-    let map = memory::address_map(operands.process, lane.warp);
     let origin = copy
         .tensor
         .as_ref()
@@ -63,7 +62,7 @@ pub fn blame<'a, 'p: 'a>(
         let is_overstated =
             copy.tensor.as_ref().is_some_and(|tensor| map.is_out_of_reach(tensor.base, tensor.last_byte()));
         let is_too_short = is_overstated || is_for_all_blocks && earlier_block_finished(lane.warp);
-        BadAddress::unmapped(address, derivation, &map, Circumstances { base_faulted: false, is_too_short }).into()
+        BadAddress::unmapped(address, derivation, map, Circumstances { base_faulted: false, is_too_short }).into()
     });
     blame.copy = Some(copy);
     blame

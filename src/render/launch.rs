@@ -1,0 +1,53 @@
+//! The lines about a recorded launch, and the tensors that it passed.
+
+use super::words::{frame_place, whereabouts};
+use crate::report::{Certainty, Crash, Launch, RecordedCall, tensor_type};
+
+const LISTED_LAUNCHES: usize = 3;
+const LISTED_TENSORS: usize = 6;
+
+/// `graph at jobs.py:47`
+pub fn place(call: &RecordedCall) -> String {
+    match call.own_frame() {
+        Some(frame) => frame_place(frame),
+        None if call.frames.is_empty() => format!("thread {}, whose stack the record no longer has", call.thread),
+        None => format!("thread {}, in no code of the program's own", call.thread),
+    }
+}
+
+fn origin(launch: &Launch) -> String {
+    let function = |call: &RecordedCall| (call.function.clone(), call.file.clone());
+    let captured = launch.captured.as_ref().map(|captured| match captured.own_frame() {
+        Some(frame) if function(captured) == function(&launch.call) => {
+            format!(", in a graph captured{}", whereabouts(frame))
+        }
+        _ => format!(", in a graph captured by {}", place(captured)),
+    });
+    let pass = if launch.for_backward { "the backward pass of " } else { "" };
+    format!("{pass}{}{}", place(&launch.call), captured.unwrap_or_default())
+}
+
+/// `launched by graph at jobs.py:47, in a graph captured at jobs.py:44`
+pub fn line(launch: &Launch) -> String {
+    let all = [launch].into_iter().chain(&launch.others);
+    let origins = Vec::from_iter(all.take(LISTED_LAUNCHES).map(origin)).join("; or by ");
+    match launch.others.len() + 1 {
+        1 if launch.certainty == Certainty::Proven => format!("launched by {origins}"),
+        1 => format!("launched by {origins} (inferred)"),
+        count => format!("launched from one of {count} lines that pass the same arguments: by {origins}"),
+    }
+}
+
+pub fn heading(launch: &Launch) -> String {
+    let verb = if launch.others.is_empty() { "Launched" } else { "The oldest of those launches," };
+    let note = if launch.for_backward { " (the Python frames are those of the thread that waits for it)" } else { "" };
+    format!("{verb} from thread {}{note}", launch.call.thread)
+}
+
+pub fn tensors(crash: &Crash) -> Option<String> {
+    let tensors = &crash.gpu.as_ref()?.tensors;
+    let each = tensors.iter().take(LISTED_TENSORS);
+    let each = each.map(|it| format!("{} at {} ({})", it.name, it.parameter, tensor_type(&it.shape, &it.element)));
+    let more = if tensors.len() > LISTED_TENSORS { ", …" } else { "" };
+    (!tensors.is_empty()).then(|| format!("tensors, by their addresses now: {}{more}", Vec::from_iter(each).join(", ")))
+}
