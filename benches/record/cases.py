@@ -66,7 +66,7 @@ CUDA_FAULTS = {
     "reset": FREED,
     "graph": FREED,
     "graph_node": PAST_END,
-    "graph_pool": Fault("past_end", "stream_ordered"),
+    "graph_pool": Fault("past_end", "graph"),
     "cooperative": PAST_END,
     "ex": PAST_END,
     "buffer": PAST_END,
@@ -78,7 +78,7 @@ CUDA_FAULTS = {
 
 # Python comes first: it takes longest, and runs while the CUDA programs compile.
 CASES = [
-    Case("triton-pages", SOURCES / "pages.py", "pages", PAST_END),
+    Case("triton-pages", SOURCES / "pages.py", "pages", Fault("bad_index", "device")),
     _python(TORCH, "expandable", Fault("freed", "mapped"), PYTORCH_CUDA_ALLOC_CONF="expandable_segments:True"),
     _python(TORCH, "malloc_async", Fault("freed", "stream_ordered"), PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync"),
     _python(TORCH, "backward", Fault(None, None)),

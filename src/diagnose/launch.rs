@@ -18,6 +18,7 @@ const STACKS: usize = 64;
 const PARAMETER_BYTES: u64 = 32 << 10;
 const AUTOGRAD_THREAD: &str = "torch::autograd::Engine::thread_";
 const AUTOGRAD_CALLER: &str = "torch/autograd/__init__.py";
+const DYNAMO: &str = "torch/_dynamo/eval_frame.py";
 
 pub struct Launch<'p> {
     /// The oldest that fits comes first. No two are at the same line.
@@ -48,6 +49,16 @@ impl<'p> RecordedCall<'p> {
 
     pub fn own_frame(&self) -> Option<(&Stack<'p>, usize)> {
         self.stack.as_ref().and_then(|stack| Some((stack, stack.calling_frame()?)))
+    }
+
+    /// Whether its own frame runs what `torch.compile` has made of a function. All of that has the first line.
+    pub fn is_compiled(&self) -> bool {
+        self.own_frame().is_some_and(|(stack, index)| {
+            let callee = index.checked_sub(1).and_then(|callee| stack.python_code(callee));
+            let line = stack.frames[index].source.as_ref().and_then(|source| source.line);
+            callee.is_some_and(|callee| callee.file.ends_with(DYNAMO))
+                && stack.python_code(index).is_some_and(|code| Some(code.first_line) == line && code.name != "<module>")
+        })
     }
 
     /// What tells one place from another. Without a line, only the address does.

@@ -1,4 +1,4 @@
-//! NumPy's arrays and PyTorch's tensors. Their layouts are no promise, so each is believed only if it adds up.
+//! NumPy's and CuPy's arrays, and PyTorch's tensors. Their layouts are no promise, so each is believed only if it adds up.
 
 use super::{Object, Python};
 use crate::address::Address;
@@ -58,11 +58,40 @@ impl Python<'_> {
         (0..Some(count).filter(|&count| count <= MOST_DIMENSIONS)?).map(size).collect()
     }
 
+    fn element_of(&self, dtype: Object) -> Option<String> {
+        let scalar = self.name_of_type(self.child(dtype, 0)?)?;
+        Some(scalar.rsplit('.').next()?.trim_end_matches('_').to_owned())
+    }
+
+    /// Its count of elements precedes two `std::vector`s, of sizes and of strides. Its type and its memory follow some flags.
+    pub(super) fn cupy_array(&self, array: Object) -> Option<Array> {
+        let vector = |at: u64| {
+            let (start, end) = (self.field(array, at)?, self.field(array, at + 8)?);
+            self.sizes(Address(start), end.checked_sub(start)? / 8)
+        };
+        let (at, shape) = [8, 16, 24].into_iter().find_map(|at| {
+            let shape = vector(at + 8)?;
+            (shape.iter().try_fold(1_u64, |product, &size| product.checked_mul(size)) == self.field(array, at))
+                .then_some((at, shape))
+        })?;
+        let is_memory = |&at: &u64| {
+            self.child(array, at).and_then(|it| self.type_name(it)).is_some_and(|name| name.ends_with(".MemoryPointer"))
+        };
+        let memory_at = (at + 64..at + 104).step_by(8).find(is_memory)?;
+        let (memory, element) = (self.child(array, memory_at)?, self.element_of(self.child(array, memory_at - 8)?)?);
+        let bits = element.trim_start_matches(char::is_alphabetic).parse().ok().or((element == "bool").then_some(8));
+        let extent =
+            span(&shape, vector(at + 32)).zip(bits).and_then(|(span, bits): (u64, u64)| span.checked_add(bits / 8));
+        // The pointer and the device follow the table of methods.
+        let device =
+            format!("cuda:{}", self.int(memory.0, self.layout.head + 16).filter(|index| (0..256).contains(index))?);
+        Some(Array { shape, element, device, data: self.field(memory, 8).map(Address), extent })
+    }
+
     pub(super) fn ndarray(&self, array: Object) -> Option<Array> {
         let dimensions = u64::try_from(self.int(array.0, self.layout.head + 8)?).ok()?;
         let shape = self.sizes(Address(self.field(array, 16)?), dimensions)?;
-        let element = self.name_of_type(self.child(self.child(array, 40)?, 0)?)?;
-        let element = element.rsplit('.').next()?.trim_end_matches('_').to_owned();
+        let element = self.element_of(self.child(array, 40)?)?;
         Some(Array { shape, element, device: "cpu".to_owned(), data: self.field(array, 0).map(Address), extent: None })
     }
 
@@ -102,11 +131,13 @@ impl Python<'_> {
         };
         let device = if index.cast_signed() < 0 { name.to_owned() } else { format!("{name}:{index}") };
         let strides = self.sizes(start.plus(8 * dimensions.max(INLINE_DIMENSIONS)), dimensions);
-        let last = strides.and_then(|strides| {
-            let mut axes = shape.iter().zip(strides);
-            axes.try_fold(0_u64, |last, (size, stride)| last.checked_add(size.checked_sub(1)?.checked_mul(stride)?))
-        });
-        let extent = last.and_then(|last| last.checked_add(1)?.checked_mul(element_size));
+        let extent = span(&shape, strides).and_then(|last| last.checked_add(1)?.checked_mul(element_size));
         Some(Array { shape, element: element.to_owned(), device, data, extent })
     }
+}
+
+/// From the first element to the last, in the unit of the strides.
+fn span(shape: &[u64], strides: Option<Vec<u64>>) -> Option<u64> {
+    let mut axes = shape.iter().zip(strides.filter(|strides| strides.len() == shape.len())?);
+    axes.try_fold(0_u64, |last, (size, stride)| last.checked_add(size.checked_sub(1)?.checked_mul(stride)?))
 }

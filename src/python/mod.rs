@@ -21,7 +21,7 @@ pub use code::{Activation, Code, Local};
 pub use layout::Version;
 pub use objects::{Sequence, Shape};
 pub use ownership::{Owner, Ownership, is_framework, is_generated_or_installed};
-pub use script::Script;
+pub use script::{Script, only_statement};
 pub use search::{Declined, find};
 pub use tensors::NamedTensor;
 pub use threads::{Run, ThreadState};

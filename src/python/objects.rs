@@ -157,6 +157,9 @@ impl Python<'_> {
                 "function" => named("function", self.child(object, 24)),
                 "module" => named("module", self.entry_named(self.child(object, 0)?, "__name__")),
                 "numpy.ndarray" => Some(self.ndarray(object).map_or(Shape::Opaque, Shape::Array)),
+                "cupy._core.core._ndarray_base" | "cupy._core.core.ndarray" => {
+                    Some(self.cupy_array(object).map_or(Shape::Opaque, Shape::Array))
+                }
                 "torch._C.TensorBase" | "torch._C._TensorBase" => {
                     Some(self.tensor(object).map_or(Shape::Opaque, Shape::Array))
                 }

@@ -61,8 +61,10 @@ impl Script<'_> {
 /// `lines` start at the code's first line, which is that of its first decorator.
 fn is_defined_at(code: &Code, lines: &[&str]) -> bool {
     let first = lines.first().copied().unwrap_or_default();
-    // Modules, comprehensions and annotations have no name in the source.
-    if code.name.starts_with('<') || code.name.starts_with("__annotate") {
+    // Modules, comprehensions, annotations and what `torch.compile` splits off a function have no name in the source.
+    if code.name.starts_with('<')
+        || ["__annotate", "torch_dynamo_resume_in_"].iter().any(|it| code.name.starts_with(it))
+    {
         return code.name != "<lambda>" || first.contains("lambda");
     }
     fn defined(line: &str) -> Option<&str> {
@@ -82,4 +84,26 @@ fn spans_words(line: &str, start: usize, end: usize) -> bool {
     let is_text = |at: usize| bytes.get(at).is_some_and(|byte| !byte.is_ascii_whitespace());
     // The instruction that starts a function has no extent.
     end <= start.max(1) || is_text(start) && is_text(end - 1) && !splits_word(start) && !splits_word(end)
+}
+
+/// The line of a function's one statement, if it has no more. `first_line` is that of its first decorator.
+pub fn only_statement(text: &str, first_line: u32) -> Option<u32> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let lines = (1..).zip(text.lines()).skip((first_line as usize).checked_sub(1)?);
+    let mut code = lines.filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
+    let (_, head) = code.find(|(_, line)| !line.trim_start().starts_with('@'))?;
+    let mut body = code.take_while(|(_, line)| indent(line) > indent(head)).map(|(number, _)| number);
+    body.next()
+        .filter(|_| head.trim_start().starts_with("def ") && head.trim_end().ends_with(':') && body.next().is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_function_of_one_statement_has_a_line() {
+        let text = "@compile\ndef one(x):\n    # why\n    return x\n\ndef two(x):\n    y = x\n    return y\ndef wide(\n    x,\n):\n    pass\n";
+        assert_eq!([1, 6, 7, 9].map(|line| only_statement(text, line)), [Some(4), None, None, None]);
+    }
 }

@@ -9,6 +9,13 @@ const LISTED_TENSORS: usize = 6;
 /// `graph at jobs.py:47`
 pub fn place(call: &RecordedCall) -> String {
     match call.own_frame() {
+        Some(frame) if call.compiled_from.is_some() => {
+            let callers = call.frames.iter().skip(call.frame.unwrap_or(0) + 1);
+            let called =
+                callers.filter(|frame| frame.own).map(|caller| format!(", called{}", whereabouts(caller))).next();
+            let extent = if call.line == call.compiled_from { " or later" } else { "" };
+            format!("{}{extent} (fused by torch.compile){}", frame_place(frame), called.unwrap_or_default())
+        }
         Some(frame) => frame_place(frame),
         None if call.frames.is_empty() => format!("thread {}, whose stack the record no longer has", call.thread),
         None => format!("thread {}, in no code of the program's own", call.thread),

@@ -72,7 +72,7 @@ fn quote(verdict: &Verdict<'_>, crash: &mut Crash, warnings: &mut Warnings, atte
         // Beside the program's own kernel it is not printed, so its lack needs no warning.
         let (mut unsaid, mut tried) = (Warnings::default(), Vec::new());
         let is_printed = launch.of_library_kernel || crash.source.is_none();
-        launch.source = recorded::excerpt(found, if is_printed { &mut *warnings } else { &mut unsaid }, &mut tried);
+        recorded::quote(found, launch, if is_printed { &mut *warnings } else { &mut unsaid }, &mut tried);
         attempts.extend(tried.into_iter().filter(|_| is_printed));
     }
     let Some((place, call)) = verdict.python.as_ref().zip(crash.python.as_mut()) else { return };

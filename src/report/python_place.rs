@@ -28,16 +28,18 @@ pub fn call(PythonPlace { stack, frame: index, link }: &PythonPlace<'_>) -> Pyth
 /// The places that were tried for the file are added to `attempts`.
 pub fn excerpt(place: &PythonPlace<'_>, warnings: &mut Warnings, attempts: &mut Vec<Attempt>) -> Option<Excerpt> {
     let (stack, activation) = (&place.stack, place.stack.frames[place.frame].python?);
-    quote(stack, &stack.python()?.script(activation.code)?, activation.line?, warnings, attempts)
+    let line = activation.line?;
+    excerpt_of(&text(stack, &stack.python()?.script(activation.code)?, line, warnings, attempts)?, line)
 }
 
-pub fn quote(
+/// The script's file, if it still has that line's code.
+pub fn text(
     stack: &Stack<'_>,
     script: &Script<'_>,
     line: u32,
     warnings: &mut Warnings,
     attempts: &mut Vec<Attempt>,
-) -> Option<Excerpt> {
+) -> Option<String> {
     let process = stack.thread.process;
     // `<string>` and its kin name no file.
     let file = Some(script.file()).filter(|file| !file.starts_with('<'))?;
@@ -48,5 +50,5 @@ pub fn quote(
     } else {
         warn_if_changed_since(process.dump_paths.first()?, file, attempts, warnings);
     }
-    excerpt_of(&text?, line)
+    text
 }

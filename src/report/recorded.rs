@@ -2,10 +2,11 @@
 
 use super::launch::{Allocation, Launch, PassedTensor, RecordedCall};
 use super::warnings::Warnings;
-use super::{Excerpt, python_place, source, threads, wording};
+use super::{python_place, source, threads, wording};
 use crate::address::Address;
 use crate::diagnose::{self, Verdict};
 use crate::dump::record::format::Memory;
+use crate::python::only_statement;
 use crate::symbols::Attempt;
 
 /// The caller fills in `source`.
@@ -36,21 +37,32 @@ fn call(call: &diagnose::RecordedCall<'_>) -> RecordedCall {
         function: own.and_then(|frame| frame.function.clone()),
         file: own.and_then(|frame| frame.file.clone()),
         line: own.and_then(|frame| frame.line),
+        compiled_from: own.and_then(|frame| frame.line).filter(|_| call.is_compiled()),
         frame,
         thread: call.thread.to_string(),
         frames,
     }
 }
 
-pub fn excerpt(launch: &diagnose::Launch<'_>, warnings: &mut Warnings, attempts: &mut Vec<Attempt>) -> Option<Excerpt> {
-    let first = launch.calls.first()?;
-    let (stack, frame) = first.captured.as_ref().and_then(|it| it.own_frame()).or_else(|| first.call.own_frame())?;
-    match stack.python_code(frame) {
-        Some(code) => {
-            python_place::quote(stack, &code.script(), stack.frames[frame].source.as_ref()?.line?, warnings, attempts)
-        }
-        None => source::excerpt(stack, frame, warnings, attempts),
-    }
+/// Fills in `source`, and the line of a compiled function that has only one.
+pub fn quote(
+    found: &diagnose::Launch<'_>,
+    launch: &mut Launch,
+    warnings: &mut Warnings,
+    attempts: &mut Vec<Attempt>,
+) -> Option<()> {
+    let first = found.calls.first()?;
+    let captured = first.captured.as_ref().and_then(|it| it.own_frame()).zip(launch.captured.as_mut());
+    let ((stack, frame), call) = captured.or(first.call.own_frame().zip(Some(&mut launch.call)))?;
+    let Some(code) = stack.python_code(frame) else {
+        launch.source = source::excerpt(stack, frame, warnings, attempts);
+        return Some(());
+    };
+    let text = python_place::text(stack, &code.script(), call.line?, warnings, attempts)?;
+    call.line = call.compiled_from.and_then(|first| only_statement(&text, first)).or(call.line);
+    call.frames[frame].line = call.line;
+    launch.source = source::excerpt_of(&text, call.line?);
+    Some(())
 }
 
 pub fn allocation(verdict: &Verdict<'_>) -> Option<Allocation> {

@@ -57,12 +57,13 @@ impl Derivation {
         Some(Self { base: None, offset, wrap: None })
     }
 
-    /// The loaded number that the code adds to its pointer, if that number is lost.
-    pub fn loaded_index(values: &Values<'_>, nodes: [Node; 2]) -> Option<Origin> {
+    /// The loaded number that the code adds to its pointer. With `only_lost`, one whose value is known does not count.
+    pub fn loaded_index(values: &Values<'_>, nodes: [Node; 2], only_lost: bool) -> Option<Origin> {
         let pointer = Base::of(values, nodes[1])?.nodes[0];
         let offset = Slice::new(values, nodes).tree.without(pointer)?;
-        let is_lost = |&leaf: &Node| matches!(values.graph.op(leaf), Op::Loaded(_)) && values.get(leaf).is_none();
-        let index = offset.leaves().into_iter().find(is_lost)?;
+        let counts =
+            |&leaf: &Node| matches!(values.graph.op(leaf), Op::Loaded(_)) && (!only_lost || values.get(leaf).is_none());
+        let index = offset.leaves().into_iter().find(counts)?;
         Some(Origin::of(values, index))
     }
 }

@@ -13,6 +13,8 @@ pub struct Allocation {
     pub standing: Standing,
     pub allocated: Site,
     pub freed: Option<Site>,
+    /// The sequence number of that.
+    pub freed_at: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,5 +124,12 @@ fn allocation(made: Entry, end: Option<Entry>, when: Option<&RangeInclusive<u64>
         None => Standing::Live,
     };
     let range = Some(start..start.checked_add(size)?).filter(|range| !range.is_empty())?;
-    Some(Allocation { range, memory, standing, allocated: made.site, freed: end.map(|end| end.site) })
+    Some(Allocation {
+        range,
+        memory,
+        standing,
+        allocated: made.site,
+        freed: end.map(|end| end.site),
+        freed_at: end.map(|end| end.sequence),
+    })
 }

@@ -39,7 +39,18 @@ impl History {
 
 impl Past {
     pub fn of(record: &Record, grid: &Grid<'_>) -> Self {
-        let launches = launches::candidates(record, grid);
+        let past = Self::at(record, launches::candidates(record, grid));
+        // A launch that was given memory after it was freed is a bug, whatever the same launch did before that.
+        let pointers = grid.parameters.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+        let passed = pointers.filter_map(|pointer| past.allocations.at_address(pointer));
+        let last = past.launches.last().map_or(0, |launch| launch.entry.sequence);
+        let frees = passed.filter(|it| it.standing == Standing::FreedLater).filter_map(|it| it.freed_at);
+        let Some(freed) = frees.filter(|&freed| freed < last).min() else { return past };
+        let later = past.launches.into_iter().filter(|launch| launch.entry.sequence > freed);
+        Self::at(record, later.map(|launch| Candidate { is_sure: false, ..launch }).collect())
+    }
+
+    fn at(record: &Record, launches: Vec<Candidate>) -> Self {
         let when =
             launches.first().zip(launches.last()).map(|(first, last)| first.entry.sequence..=last.entry.sequence);
         Self { launches, allocations: Allocations::at(record, when) }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::access::FaultingAccess;
-use super::dataflow::{LaneHistory, Ran};
+use super::dataflow::{LaneHistory, Ran, Turn};
 use super::exception::{self, Class};
 use super::guilt::Blame;
 use super::operand::Used;
@@ -11,11 +11,13 @@ use crate::address::{Address, Pointer, Space};
 use crate::diagnose::address::{
     BadAddress, Base, Circumstances, Derivation, Expression, Mistake, NULL_PAGE, Origin, PAGE,
 };
+use crate::diagnose::dataflow::is_steady;
 use crate::diagnose::{AccessKind, AddressFlaw, Certainty, Reason, Rule, Why};
 use crate::dump::nvidia::{Lane, WINDOW, Warp};
 
 /// An offset stands out if it is so many times as large as those of most of its warp.
 const OUTLIER: u64 = 64;
+const COMPARED_LANES: usize = 8192;
 
 pub fn explain<'a, 'p: 'a>(
     access: &FaultingAccess<'a>,
@@ -30,10 +32,9 @@ pub fn explain<'a, 'p: 'a>(
     };
     let mut used = used_by(lane)?;
     let Some(address) = made.address.whole().filter(|_| blame.certainty != Certainty::Unknown) else {
-        let is_lost = made.space == Space::Generic
-            && exception::describe(access.exception).0 != Class::Misaligned
-            && used.address.whole().is_none();
-        return of_pointer(access, blame, &used).or_else(|| of_lost_address(blame, &used).filter(|_| is_lost));
+        let is_global = made.space == Space::Generic && exception::describe(access.exception).0 != Class::Misaligned;
+        return of_pointer(access, blame, &used)
+            .or_else(|| is_global.then(|| of_lost_address(access, blame, &used, &mut used_by))?);
     };
     let mut derivation = derive(&mut used, operand.wide)?;
     if !derivation.offset.numbers().iter().any(|(_, origin)| matches!(origin, Origin::Loaded(_))) {
@@ -100,13 +101,39 @@ fn of_pointer(access: &FaultingAccess<'_>, blame: &Blame<'_>, used: &Used<'_>) -
     Some((BadAddress { mistake, address, derivation }, Certainty::Inferred).into())
 }
 
-fn of_lost_address(blame: &Blame<'_>, used: &Used<'_>) -> Option<Why> {
-    let (base, is_named) = (Base::of(&used.values, used.nodes[1])?, blame.certainty != Certainty::Unknown);
-    let (pointer, index) =
-        (Origin::of(&used.values, base.nodes[0]), Derivation::loaded_index(&used.values, used.nodes));
-    // Each suspect has an element of its own, and may have its own pointer.
-    let index = if is_named { index } else { index.map(Origin::without_element) };
-    let base = base.value.filter(|_| is_named || matches!(pointer, Origin::Argument(_)));
+/// The address is overwritten, or is that of a later turn of a loop.
+fn of_lost_address<'a, 'p>(
+    access: &FaultingAccess<'a>,
+    blame: &Blame<'p>,
+    used: &Used<'_>,
+    used_by: &mut impl FnMut(Lane<'p>) -> Option<Used<'a>>,
+) -> Option<Why> {
+    let (paths, base) = (access.operands.paths, Base::of(&used.values, used.nodes[1])?);
+    let (pointer, is_overwritten) = (Origin::of(&used.values, base.nodes[0]), used.address.whole().is_none());
+    // Only a record can tell that the pointer was good, which leaves the index.
+    if !is_overwritten && !(paths.may_repeat() && access.map.has_record()) {
+        return None;
+    }
+    let index = Derivation::loaded_index(&used.values, used.nodes, is_overwritten);
+    // Each suspect has an element of its own, and so has each turn.
+    let is_exact = blame.certainty != Certainty::Unknown && is_overwritten;
+    let index = if is_exact { index } else { index.map(Origin::without_element) };
+    let mut base_of = |lane| {
+        let mut used = used_by(lane)?;
+        // That solves for a pointer which the address has overwritten.
+        Derivation::of(&mut used.values, used.nodes);
+        Base::of(&used.values, used.nodes[1])?.value
+    };
+    let stays = || {
+        !paths.may_repeat() || is_steady(&used.values, base.nodes[0], &Turn::new(paths.function(), paths.followers()))
+    };
+    let base = match pointer {
+        Origin::Argument(_) => base.value,
+        _ if access.map.has_record() && blame.lanes.len() <= COMPARED_LANES && stays() => {
+            base_of(blame.lanes[0]).filter(|&first| blame.lanes.iter().all(|&lane| base_of(lane) == Some(first)))
+        }
+        _ => None,
+    };
     Some(Why { reason: Reason::LostAddress { base, pointer, index }, certainty: Certainty::Unknown })
 }
 

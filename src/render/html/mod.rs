@@ -1,12 +1,14 @@
 //! One HTML page that needs no other file, and reads well without its script.
 
+use std::borrow::Cow;
+
 use askama::Template;
 
 use super::detail::Detail;
 use super::folding::{self, Row};
 use super::verdict;
 use super::words::{self, clipped, frame_number};
-use super::{ranks, summary};
+use super::{launch, ranks, summary};
 use crate::plural::counted;
 use crate::report::{FoundValue, Frame, Report, Thread, Warning};
 use crate::triage::{Batch, Group, Status};
@@ -24,7 +26,7 @@ struct Page<'a> {
 /// A stack, for one thread or several.
 struct Stack<'a> {
     heading: String,
-    thread: &'a Thread,
+    thread: Cow<'a, Thread>,
 }
 
 pub fn batch(batch: &Batch, detail: Detail) -> String {
@@ -66,8 +68,12 @@ fn stacks(group: &Group, open: bool) -> Vec<Stack<'_>> {
     let mut threads: Vec<_> = group.example.threads.iter().filter(|thread| is_open(thread) == open).collect();
     threads.sort_by_key(|thread| Some(&thread.id) != group.thread.as_ref());
     let alike = words::by_stack(threads.into_iter()).into_iter();
-    alike
-        .map(|alike| Stack { heading: words::thread_heading(&group.example.crash, &alike, false), thread: alike[0] })
+    let crash = &group.example.crash;
+    let stacks = alike
+        .map(|alike| Stack { heading: words::thread_heading(crash, &alike, false), thread: Cow::Borrowed(alike[0]) });
+    let launch = crash.launch.as_ref().filter(|launch| open && !launch.call.frames.is_empty());
+    stacks
+        .chain(launch.map(|it| Stack { heading: launch::heading(it), thread: Cow::Owned(it.call.as_thread()) }))
         .collect()
 }
 

@@ -32,7 +32,7 @@ fn size(range: &Range<u64>) -> String {
 /// `8×128 int64`
 pub fn tensor_type(shape: &[u64], element: &str) -> String {
     let lengths = Vec::from_iter(shape.iter().map(u64::to_string)).join("×");
-    format!("{} {element}", if shape.is_empty() { "one" } else { &lengths })
+    format!("{} {element}", if shape.is_empty() { "scalar" } else { &lengths })
 }
 
 fn tensor(tensor: &NamedTensor) -> String {
@@ -96,7 +96,7 @@ pub fn of_pointer(origin: &Origin, index: Option<&Origin>, miss: &Miss) -> State
         Some(index) => say(
             "bad_index",
             format!(
-                "an index {} leads outside {target}. The index is overwritten; a full dump has it",
+                "an index {} leads outside {target}. Its value is overwritten; a full dump has the array",
                 described(index)
             ),
         ),

@@ -167,8 +167,9 @@ impl Namer {
         self.bounded(|| match parent.tag() {
             dw::DW_TAG_namespace => match parent.name() {
                 Some(name) if is_abi_namespace(&name) => self.prefix(parent),
-                Some(name) => format!("{}{name}::", self.prefix(parent)),
-                None => format!("{}{ANONYMOUS_NAMESPACE}::", self.prefix(parent)),
+                // nvcc gives an anonymous namespace a name.
+                Some(name) if !name.starts_with("_GLOBAL__N") => format!("{}{name}::", self.prefix(parent)),
+                _ => format!("{}{ANONYMOUS_NAMESPACE}::", self.prefix(parent)),
             },
             // What the compiler took out of a procedure is named by its symbol.
             _ if is_code && die.name_bytes().is_some_and(|name| name.contains(&b'.')) && is_in_fortran() => {

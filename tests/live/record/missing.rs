@@ -18,7 +18,7 @@ fn a_crash_that_could_not_be_recorded_says_so() {
     lab.write("small.sh", "mkdir -p dumps; mount -t tmpfs -o size=8m none dumps; exec \"$@\"");
     // Both limits leave room for the dumps, but not for a record.
     for (launcher, script) in [
-        ("", "env -u LD_AUDIT ./memory device"),
+        ("", "env -u LD_PRELOAD ./memory device"),
         ("", "ulimit -f 8192; ./memory device"),
         ("unshare -Urm sh -e small.sh", "./memory device"),
     ] {
