@@ -16,14 +16,17 @@ const PER_THREAD: u64 = 2;
 /// While there is none, a launch need not ask about its stream.
 static CAPTURES: AtomicUsize = AtomicUsize::new(0);
 
+/// A call's arguments as words, and some more. No wrapped function takes a float.
+pub type Arguments = [usize; 14];
+
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
-    arguments: &'a [usize],
+    arguments: &'a Arguments,
     default_stream: u64,
 }
 
 impl<'a> Request<'a> {
-    pub fn new(arguments: &'a [usize], is_per_thread: bool) -> Self {
+    pub fn new(arguments: &'a Arguments, is_per_thread: bool) -> Self {
         Self { arguments, default_stream: if is_per_thread { PER_THREAD } else { LEGACY } }
     }
 
@@ -82,23 +85,28 @@ unsafe fn before(call: Call, request: Request<'_>) -> bool {
     unsafe {
         match call {
             Call::Launch | Call::LaunchCooperative => {
-                let [function, dimensions @ .., _, stream, parameters, extra] =
-                    *arguments.first_chunk::<11>().unwrap_or(&[0; 11]);
-                let extra = if call == Call::Launch { extra } else { 0 };
-                let dimensions = dimensions.map(|length| length as u32);
-                launch(&Launch { function, dimensions, parameters, extra }, request.stream(stream as u64));
+                let [function, dimensions @ .., _, stream, parameters, extra, _, _, _] = *arguments;
+                let (dimensions, is_cooperative) = (dimensions.map(|length| length as u32), call != Call::Launch);
+                let extra = if is_cooperative { 0 } else { extra };
+                launch(
+                    &Launch { function, dimensions, parameters, extra, is_cooperative },
+                    request.stream(stream as u64),
+                );
             }
             Call::LaunchConfigured if arguments[0] != 0 => {
-                let [config, function, parameters, extra] = *arguments.first_chunk().unwrap_or(&[0; 4]);
-                launch(
-                    &Launch { function, dimensions: read(config), parameters, extra },
-                    request.stream(read(config + 32)),
-                );
+                const COOPERATIVE: u32 = 2;
+                let [config, function, parameters, extra, ..] = *arguments;
+                let (first, count) = (read::<usize>(config + 40), read::<u32>(config + 48) as usize);
+                let mut attributes =
+                    (0..if first == 0 { 0 } else { count }).map(|index| read::<[u32; 3]>(first + 72 * index));
+                let is_cooperative = attributes.any(|[id, _, value]| id == COOPERATIVE && value != 0);
+                let configured = Launch { function, dimensions: read(config), parameters, extra, is_cooperative };
+                launch(&configured, request.stream(read(config + 32)));
             }
             Call::LaunchOnDevices if arguments[0] != 0 => {
                 for at in (0..arguments[1] as u32 as usize).map(|index| arguments[0] + 56 * index) {
                     let (function, dimensions, parameters) = (read(at), read(at + 8), read(at + 48));
-                    launch(&Launch { function, dimensions, parameters, extra: 0 }, read(at + 40));
+                    launch(&Launch { function, dimensions, parameters, extra: 0, is_cooperative: true }, read(at + 40));
                 }
             }
             Call::Replay => {
@@ -194,7 +202,8 @@ unsafe fn kernel_node(graph: u64, at: usize) {
     // SAFETY: as above. Only the longer form can lack a function, and it then has a library's kernel.
     unsafe {
         let function = Some(read(at)).filter(|&function| function != 0).unwrap_or_else(|| read(at + 56));
-        let launch = Launch { function, dimensions: read(at + 8), parameters: read(at + 40), extra: read(at + 48) };
+        let (dimensions, parameters, extra) = (read(at + 8), read(at + 40), read(at + 48));
+        let launch = Launch { function, dimensions, parameters, extra, is_cooperative: false };
         functions::with_kernel(&launch, |recorder, kernel| recorder.add_here(Event::Node { kernel, graph }, 0));
     }
 }

@@ -3,6 +3,7 @@
 use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 use crate::format::{self, ENTRY_BYTES, ENTRY_WORDS, Entry, Event, FREED, GRAPHS, Site, Table, WORK};
+use crate::machine;
 use crate::system::{self, Errno, File, Path, read, string};
 
 static STEM: [u8; format::STEM_BYTES] = {
@@ -24,7 +25,9 @@ pub struct RecordFile {
 }
 
 impl RecordFile {
-    pub fn create(path: &mut Path) -> Option<Self> {
+    /// # Safety
+    /// It is mapped over the memory at `start`, which must be of no other use.
+    pub unsafe fn create(path: &mut Path, start: usize) -> Option<Self> {
         // SAFETY: it ends in a zero.
         let stem = unsafe { string(core::hint::black_box(STEM.as_ptr()) as usize) };
         if !stem.starts_with(b"/") || system::file_size_limit() < format::SIZE {
@@ -40,14 +43,15 @@ impl RecordFile {
         });
         let file = attempts.find(|file| !matches!(file, Err(Errno::EXISTS)))?.ok()?;
         file.lock();
-        let Some(start) = file.reserve(format::SIZE).and_then(|()| system::map(format::SIZE, Some(&file))) else {
+        // SAFETY: as above.
+        if file.reserve(format::SIZE).and_then(|()| unsafe { file.map_at(start, format::SIZE) }).is_none() {
             path.remove();
             return None;
-        };
+        }
         let mut record = Self { start, sequence: 0, work: 0, graphs: 0, freed: 0 };
         record.write(format::VERSION_AT, format::VERSION);
         record.write(format::PID_AT, pid);
-        record.write(format::MACHINE_AT, crate::machine::ELF_MACHINE);
+        record.write(format::MACHINE_AT, machine::ELF_MACHINE);
         record.write(0, u64::from_le_bytes(format::MAGIC));
         Some(record)
     }
@@ -107,6 +111,7 @@ impl RecordFile {
         } else {
             self.put(WORK, self.work, entry);
             self.work += 1;
+            machine::prefetch_for_writing(self.start + Self::offset(WORK, self.work));
         }
     }
 

@@ -23,6 +23,7 @@ pub struct Launch {
     pub parameters: usize,
     /// A list of keys and values, which may have them in one buffer instead.
     pub extra: usize,
+    pub is_cooperative: bool,
 }
 
 /// # Safety
@@ -33,7 +34,8 @@ pub unsafe fn with_kernel(launch: &Launch, add: impl Fn(&mut Recorder, Kernel)) 
     let add_as = |recorder: &mut Recorder, function: Item| {
         // SAFETY: as above.
         let digest = unsafe { launch.digest(recorder.store.read(&recorder.file, function)) };
-        add(recorder, Kernel { function, digest: digest.unwrap_or_default().0 });
+        let ([x, y, z, ..], is_cooperative) = (launch.dimensions, launch.is_cooperative);
+        add(recorder, Kernel { function, digest: digest.unwrap_or_default().0, grid: [x, y, z], is_cooperative });
     };
     let mut is_known = true;
     recorder::with(|recorder| match recorder.store.find(key) {
@@ -77,8 +79,8 @@ impl Launch {
     unsafe fn digest(&self, function: &[u8]) -> Option<Digest> {
         let (count, rest) = function.split_first_chunk()?;
         let layout = rest.as_chunks::<4>().0.get(..u32::from_le_bytes(*count) as usize)?;
-        let [x, y, z, block @ ..] = self.dimensions;
-        let mut digest = Digest::of_dimensions([x, y, z], block);
+        let [_, _, _, block @ ..] = self.dimensions;
+        let mut digest = Digest::of_block(block);
         // SAFETY: the driver would read the same.
         unsafe {
             let buffer = if self.parameters == 0 { self.buffer() } else { None };

@@ -5,7 +5,7 @@ use core::mem::transmute;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::calls::{self, Request};
+use crate::calls::{self, Arguments, Request};
 use crate::driver::{SUCCESS, Status};
 use crate::entry_points::Call::{self, *};
 use crate::entry_points::entry_points;
@@ -21,8 +21,6 @@ const NEXT: usize = usize::MAX;
 const PER_THREAD: usize = 2;
 const PER_THREAD_SINCE: usize = 7000;
 
-/// A call's arguments as words, and some more. No wrapped function takes a float.
-pub type Arguments = [usize; 14];
 type Narrow = extern "C" fn(usize, usize, usize, usize, usize, usize) -> Status;
 #[rustfmt::skip]
 type Wide = extern "C" fn(usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize) -> Status;

@@ -78,6 +78,12 @@ mod processor {
         address
     }
 
+    #[inline(always)]
+    pub fn prefetch_for_writing(address: usize) {
+        // SAFETY: it cannot fault.
+        unsafe { asm!("prefetchw [{}]", in(reg) address, options(nostack, preserves_flags)) };
+    }
+
     pub fn trap() -> ! {
         // SAFETY: it ends the process.
         unsafe { asm!("ud2", options(noreturn)) }
@@ -166,6 +172,12 @@ mod processor {
         pointer + offset
     }
 
+    #[inline(always)]
+    pub fn prefetch_for_writing(address: usize) {
+        // SAFETY: it cannot fault.
+        unsafe { asm!("prfm pstl1keep, [{}]", in(reg) address, options(nostack, preserves_flags)) };
+    }
+
     pub fn trap() -> ! {
         // SAFETY: it ends the process.
         unsafe { asm!("brk 1", options(noreturn)) }
@@ -194,7 +206,9 @@ mod processor {
     pub(crate) use {jump, jump_to_chosen, load_address};
 }
 
-pub use processor::{CODE_MASK, ELF_MACHINE, FP, SP, Syscall, registers, syscall, this_thread, trap};
+pub use processor::{
+    CODE_MASK, ELF_MACHINE, FP, SP, Syscall, prefetch_for_writing, registers, syscall, this_thread, trap,
+};
 pub(crate) use processor::{jump, jump_to_chosen, load_address};
 
 /// The address of a symbol of the process, which need not have it.

@@ -13,13 +13,16 @@ use crate::format::{self, Event, Site};
 use crate::machine::{self, weak};
 use crate::python::Python;
 use crate::store::Store;
-use crate::system::{self, Path};
+use crate::system::{self, Advice, Path};
 use crate::unwind::Unwinder;
 
 const UNOPENED: usize = 0;
 const UNAVAILABLE: usize = 1;
 /// After so many tries, the thread that has the lock is probably not running.
 const SPINS: usize = 1 << 10;
+
+const HUGE_PAGE: usize = 2 << 20;
+const MAPPED: usize = format::SIZE + HUGE_PAGE;
 
 static RECORDER: AtomicUsize = AtomicUsize::new(UNOPENED);
 static IS_LOCKED: AtomicBool = AtomicBool::new(false);
@@ -105,22 +108,32 @@ fn watch_forks() {
 extern "C" fn in_child() {
     let (address, thread) = (RECORDER.swap(UNOPENED, Relaxed), this_thread());
     if address > UNAVAILABLE && !thread.is_recording.load(Relaxed) {
-        // SAFETY: the child has no other thread, and this one is not using them.
-        unsafe {
-            system::unmap((*(address as *const Recorder)).file.start, format::SIZE);
-            system::unmap(address, size_of::<Recorder>());
-        }
+        // SAFETY: the child has no other thread, and this one is not using it.
+        unsafe { system::unmap(address - format::SIZE, MAPPED) };
     }
     IS_LOCKED.store(false, Release);
     thread.id.set(0);
 }
 
+/// The record is followed by the recorder, in one huge page. A launch touches it all over, and each miss of the TLB shows.
 #[cold]
 fn open() -> Option<usize> {
-    let address = system::map(size_of::<Recorder>(), None)?;
-    // SAFETY: zeros are a valid recorder.
-    let recorder = unsafe { &mut *(address as *mut Recorder) };
-    recorder.file = RecordFile::create(&mut recorder.path)?;
+    const { assert!(size_of::<Recorder>() <= HUGE_PAGE) };
+    let (first, reserved) = (system::map(MAPPED + HUGE_PAGE)?, MAPPED + HUGE_PAGE);
+    let address = (first + format::SIZE).next_multiple_of(HUGE_PAGE);
+    let (start, end) = (address - format::SIZE, address + HUGE_PAGE);
+    system::advise(address, HUGE_PAGE, Advice::HugePages);
+    // SAFETY: the memory is ours, and zeros are a valid recorder.
+    unsafe {
+        system::unmap(first, start - first);
+        system::unmap(end, first + reserved - end);
+        let recorder = &mut *(address as *mut Recorder);
+        let Some(file) = RecordFile::create(&mut recorder.path, start) else {
+            system::unmap(start, MAPPED);
+            return None;
+        };
+        recorder.file = file;
+    }
     Some(address)
 }
 

@@ -6,6 +6,7 @@ use core::{ptr, slice};
 use crate::machine::{self, Syscall};
 
 pub const PATH_BYTES: usize = 4096;
+const READ_WRITE: usize = 3;
 const WORKING_FOLDER: usize = -100_isize as usize;
 const CLOSE_ON_EXEC: usize = 0o2_000_000;
 
@@ -86,17 +87,23 @@ pub fn file_size_limit() -> usize {
     limits[0]
 }
 
-/// Zeros, or a file's shared pages. Neither goes into a core.
-pub fn map(size: usize, file: Option<&File>) -> Option<usize> {
-    const READ_WRITE: usize = 3;
-    const DO_NOT_DUMP: usize = 16;
-    let (flags, descriptor) = file.map_or((0x22, usize::MAX), |file| (1, file.0));
+/// Zeros, which go into no core.
+pub fn map(size: usize) -> Option<usize> {
+    const PRIVATE_ZEROS: usize = 0x22;
     // SAFETY: the kernel chooses an address that is free.
-    unsafe {
-        let start = call(Syscall::Mmap, [0, size, READ_WRITE, flags, descriptor, 0]).ok()?;
-        let _ = call(Syscall::Madvise, [start, size, DO_NOT_DUMP]);
-        Some(start)
-    }
+    let start = unsafe { call(Syscall::Mmap, [0, size, READ_WRITE, PRIVATE_ZEROS, usize::MAX, 0]) }.ok()?;
+    advise(start, size, Advice::DoNotDump);
+    Some(start)
+}
+
+pub enum Advice {
+    HugePages = 14,
+    DoNotDump = 16,
+}
+
+pub fn advise(start: usize, size: usize, advice: Advice) {
+    // SAFETY: neither changes what the memory holds.
+    let _ = unsafe { call(Syscall::Madvise, [start, size, advice as usize]) };
 }
 
 /// # Safety
@@ -183,6 +190,16 @@ impl File {
         let _ = unsafe { call(Syscall::Flock, [self.0, EXCLUSIVE_AT_ONCE]) };
     }
 
+    /// # Safety
+    /// The memory that is there must be of no other use.
+    pub unsafe fn map_at(&self, start: usize, size: usize) -> Option<()> {
+        const SHARED_AND_FIXED: usize = 0x11;
+        // SAFETY: as above.
+        unsafe { call(Syscall::Mmap, [start, size, READ_WRITE, SHARED_AND_FIXED, self.0, 0]) }.ok()?;
+        advise(start, size, Advice::DoNotDump);
+        Some(())
+    }
+
     /// Takes its space now, since writing to a mapping of a full disk would kill the process.
     pub fn reserve(&self, size: usize) -> Option<()> {
         const SET_FLAGS: usize = 0x4008_6602;
@@ -200,7 +217,7 @@ impl File {
         if reserved != Err(Errno::UNSUPPORTED) {
             return reserved.ok().map(drop);
         }
-        let zeros = map(size, None)?;
+        let zeros = map(size)?;
         // SAFETY: it reads the mapping, which is then of no more use.
         unsafe {
             let written = call(Syscall::Pwrite, [self.0, zeros, size, 0]);
@@ -236,6 +253,13 @@ provide!("memset", fill);
 provide!("memcmp", compare);
 provide!("bcmp", compare);
 provide!("rust_eh_personality", machine::trap);
+provide!("getauxval", no_features);
+provide!("__getauxval", no_features);
+
+/// On AArch64, atomic operations ask whether they may use newer instructions.
+extern "C" fn no_features() -> usize {
+    0
+}
 
 // The accesses are volatile, or these loops would become calls of themselves.
 

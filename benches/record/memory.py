@@ -14,14 +14,14 @@ class Memory:
 
 def recorder_memory(smaps: str) -> Memory:
     total = {"Rss:": 0, "Size:": 0}
-    counts, library_end = False, None
+    counts, named_end = False, None
     for line in smaps.splitlines():
         if mapping := MAPPING.fullmatch(line):
             start, end, name = mapping.groups()
-            is_library = "cudacore-recorder" in name
-            # The library's zeroed data has no name. The kernel may merge a neighbour into it, so this is a bound.
-            counts = is_library or ".record" in name or (not name and start == library_end)
-            library_end = end if is_library else None
+            is_named = "cudacore-recorder" in name or ".record" in name
+            # What follows the library and the record has no name. The kernel may merge a neighbour into it, so this is a bound.
+            counts = is_named or (not name and start == named_end)
+            named_end = end if is_named else None
         elif counts and (words := line.split())[0] in total:
             total[words[0]] += int(words[1]) * 1024
     return Memory(total["Rss:"], total["Size:"])

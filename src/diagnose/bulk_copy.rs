@@ -13,6 +13,8 @@ pub struct BulkCopy {
     /// For a copy of a tensor's box: where it starts, from the innermost dimension on.
     pub coordinates: Option<Vec<i32>>,
     pub tensor: Option<Tensor>,
+    /// Where its own is lost: what may be descriptors among the kernel's parameters.
+    pub passed: Vec<Tensor>,
     /// Where a descriptor lies that the dump does not hold.
     pub missing_descriptor: Option<u64>,
     /// The warp has gone on in a loop, so this is its last or its next copy, and an earlier one may have faulted.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::address::{BadAddress, HostMemory, Mistake, Origin, PAGE};
 use super::history::{Allocation, Allocations, Standing};
-use super::{Caveat, Certainty, GpuSide, Reason, Why};
+use super::{BulkCopy, Caveat, Certainty, GpuSide, Reason, Tensor, Why};
 use crate::dump::record::format::Memory;
 use crate::python::NamedTensor;
 
@@ -29,9 +29,11 @@ impl Miss {
 /// Sharpens the cause, and says what it then rests on.
 pub fn settle(side: &mut GpuSide, tensors: &[NamedTensor]) -> Option<Miss> {
     let (past, none) = (side.history.past().cloned(), Allocations::default());
+    let allocations = past.as_ref().map_or(&none, |past| &past.allocations);
+    side.copy.iter_mut().filter(|copy| !copy.faulted_in_shared).for_each(|copy| choose_descriptor(copy, allocations));
     let described = side.copy.as_ref().and_then(|copy| copy.tensor.as_ref()).filter(|_| side.bad_address);
     let claimed = described.map(|tensor| tensor.base..tensor.last_byte().saturating_add(1));
-    let memory = Surroundings { allocations: past.as_ref().map_or(&none, |past| &past.allocations), tensors, claimed };
+    let memory = Surroundings { allocations, tensors, claimed };
     let is_recalled = side.evidence.iter().any(|evidence| evidence.caveats.contains(&Caveat::Recalled));
     if let (None, Some(claimed)) = (&side.why, &memory.claimed) {
         let reason = Reason::LostAddress { base: Some(claimed.start), pointer: Origin::Descriptor, index: None };
@@ -51,6 +53,18 @@ pub fn settle(side: &mut GpuSide, tensors: &[NamedTensor]) -> Option<Miss> {
     };
     why.certainty = if is_recalled { certainty.at_most_inferred() } else { certainty };
     Some(miss)
+}
+
+/// Where a copy's own descriptor is lost, it is taken to be the only one passed whose tensor is not all allocated.
+fn choose_descriptor(copy: &mut BulkCopy, allocations: &Allocations) {
+    let is_bad = |tensor: &&Tensor| {
+        let home = allocations.at_address(tensor.base);
+        home.is_some_and(|it| it.standing == Standing::Freed || !it.range.contains(&tensor.last_byte()))
+    };
+    let mut bad = copy.passed.iter().filter(is_bad);
+    if let Some(first) = bad.next().filter(|first| bad.all(|other| other.base == first.base)) {
+        copy.tensor = Some(first.clone());
+    }
 }
 
 struct Surroundings<'a> {

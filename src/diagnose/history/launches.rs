@@ -24,7 +24,7 @@ pub struct Candidate {
 struct Matcher<'a> {
     record: &'a Record,
     grid: &'a Grid<'a>,
-    expected: HashMap<Item, Option<Kernel>>,
+    expected: HashMap<Item, Option<u64>>,
 }
 
 impl<'a> Matcher<'a> {
@@ -33,8 +33,11 @@ impl<'a> Matcher<'a> {
     }
 
     fn fits(&mut self, kernel: Kernel) -> bool {
-        let expected = || self.record.kernel(kernel.function, self.grid);
-        *self.expected.entry(kernel.function).or_insert_with(expected) == Some(kernel)
+        // A dump gives a cooperative grid the size 1, which its blocks may have shown to be wrong.
+        let has_size =
+            kernel.grid == self.grid.size || kernel.is_cooperative && self.grid.size.iter().all(|&it| it <= 1);
+        let expected = || self.record.digest(kernel.function, self.grid);
+        has_size && *self.expected.entry(kernel.function).or_insert_with(expected) == Some(kernel.digest)
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 pub use allocations::{Allocation, Allocations, Standing};
 pub use launches::{Candidate, has_launch_of};
 
+use crate::dump::record::format::Event;
 use crate::dump::record::{Grid, Record};
 use crate::process::Process;
 
@@ -48,6 +49,15 @@ impl Past {
         let Some(freed) = frees.filter(|&freed| freed < last).min() else { return past };
         let later = past.launches.into_iter().filter(|launch| launch.entry.sequence > freed);
         Self::at(record, later.map(|launch| Candidate { is_sure: false, ..launch }).collect())
+    }
+
+    /// A dump does not have that of a cooperative launch.
+    pub fn grid_size(&self) -> Option<[u32; 3]> {
+        let size = |launch: &Candidate| match launch.entry.event {
+            Event::Launch { kernel, .. } => Some(kernel.grid),
+            _ => None,
+        };
+        size(self.launches.first()?).filter(|&first| self.launches.iter().all(|other| size(other) == Some(first)))
     }
 
     fn at(record: &Record, launches: Vec<Candidate>) -> Self {

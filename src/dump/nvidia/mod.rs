@@ -101,6 +101,13 @@ impl NvidiaDump {
         if grids.iter().map(|grid| grid.id).collect::<HashSet<_>>().len() < grids.len() {
             grids.iter_mut().zip(1..).for_each(|(grid, id)| grid.id = id);
         }
+        // The driver gives a cooperative launch the size 1.
+        for block in &blocks {
+            let size = &mut grids[block.grid].size;
+            if *size == [1; 3] && block.index != [0; 3] {
+                *size = [0; 3];
+            }
+        }
         warps.sort_by_cached_key(|warp| {
             let block = &blocks[warp.block];
             let thread = sections.table(warp.row, Kind::Lanes).next().map(|(_, entry)| lane::thread_of(entry));

@@ -11,7 +11,8 @@ pub const STORE_END_AT: usize = 16;
 pub const PYTHON_AT: usize = 20;
 pub const FLAGS_AT: usize = 24;
 pub const MACHINE_AT: usize = 28;
-const HEADER_BYTES: usize = 4096;
+/// It keeps the whole a multiple of any page's size.
+const HEADER_BYTES: usize = 64 << 10;
 
 /// An allocation found no room in the table, or its size was not known.
 pub const LOST_ALLOCATIONS: u32 = 1;
@@ -109,7 +110,26 @@ impl Memory {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kernel {
     pub function: Item,
+    /// Of its block's size and its parameters.
     pub digest: u64,
+    pub grid: [u32; 3],
+    pub is_cooperative: bool,
+}
+
+impl Kernel {
+    fn to_words(self, target: u64) -> [u64; 4] {
+        let [x, y, z] = self.grid;
+        [target, pair(self.function.0, self.is_cooperative.into()), self.digest, pair(x, y & 0xffff | z << 16)]
+    }
+
+    fn from_words([_, function, digest, grid]: [u64; 4]) -> Self {
+        let grid = [grid as u32, (grid >> 32) as u32 & 0xffff, (grid >> 48) as u32];
+        Self { function: Item(function as u32), digest, grid, is_cooperative: function >> 32 != 0 }
+    }
+}
+
+fn pair(low: u32, high: u32) -> u64 {
+    u64::from(low) | u64::from(high) << 32
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -170,25 +190,24 @@ pub struct Entry {
 
 impl Entry {
     pub fn to_words(self) -> [u64; ENTRY_WORDS] {
-        let (tag, [first, second, third]) = match self.event {
-            Event::Launch { kernel, context } => (1, [context, kernel.function.0.into(), kernel.digest]),
-            Event::Replay { graph, context } => (2, [context, graph, 0]),
-            Event::StreamWait { context } => (3, [context, 0, 0]),
-            Event::ContextWait { context } => (4, [context, 0, 0]),
-            Event::Node { kernel, graph } => (5, [graph, kernel.function.0.into(), kernel.digest]),
-            Event::NewGraph { graph } => (6, [graph, 0, 0]),
-            Event::CopyGraph { to, from } => (7, [to, from, 0]),
-            Event::Allocate { memory, start, size } => (8, [start, size, memory as u64]),
-            Event::Free => (9, [0; 3]),
+        let (tag, [first, second, third, fourth]) = match self.event {
+            Event::Launch { kernel, context } => (1, kernel.to_words(context)),
+            Event::Replay { graph, context } => (2, [context, graph, 0, 0]),
+            Event::StreamWait { context } => (3, [context, 0, 0, 0]),
+            Event::ContextWait { context } => (4, [context, 0, 0, 0]),
+            Event::Node { kernel, graph } => (5, kernel.to_words(graph)),
+            Event::NewGraph { graph } => (6, [graph, 0, 0, 0]),
+            Event::CopyGraph { to, from } => (7, [to, from, 0, 0]),
+            Event::Allocate { memory, start, size } => (8, [start, size, memory as u64, 0]),
+            Event::Free => (9, [0; 4]),
         };
-        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
         let Site { thread, native, python } = self.site;
-        [self.sequence, pair(tag, thread), pair(native.0, python.0), self.stream, first, second, third, 0]
+        [self.sequence, pair(tag, thread), pair(native.0, python.0), self.stream, first, second, third, fourth]
     }
 
     pub fn from_words(words: [u64; ENTRY_WORDS]) -> Option<Self> {
-        let [sequence, head, stacks, stream, first, second, third, _] = words;
-        let kernel = Kernel { function: Item(second as u32), digest: third };
+        let [sequence, head, stacks, stream, first, second, third, fourth] = words;
+        let kernel = Kernel::from_words([first, second, third, fourth]);
         let event = match head as u32 {
             _ if sequence == 0 => return None,
             1 => Event::Launch { kernel, context: first },
@@ -239,8 +258,7 @@ impl Digest {
     }
 
     /// The parameters' bytes follow, one parameter at a time.
-    pub fn of_dimensions(grid: [u32; 3], block: [u32; 3]) -> Self {
-        let axis = |axis: usize| u64::from(grid[axis]) << 32 | u64::from(block[axis]);
-        Self::default().with_pair(axis(0), axis(1)).with_pair(axis(2), 0)
+    pub fn of_block([x, y, z]: [u32; 3]) -> Self {
+        Self::default().with_pair(pair(x, y), z.into())
     }
 }

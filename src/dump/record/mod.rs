@@ -11,7 +11,7 @@ pub use stacks::{PythonFrame, RecordedModule};
 use super::unpack::Unpacked;
 use crate::bytes::{Bytes, Fields};
 use crate::error::{Error, Result};
-use format::{Digest, ENTRY_BYTES, Entry, Item, Kernel, Table};
+use format::{Digest, ENTRY_BYTES, Entry, Item, Table};
 
 /// The recorder's file, which is in every process of a recorded job.
 pub const RECORDER: &str = "libcudacore-recorder.so";
@@ -88,18 +88,18 @@ impl Record {
         rest.get(..Some(u32::from_le_bytes(*length) as usize).filter(|&length| length <= format::LARGEST_ITEM)?)
     }
 
-    /// What the recorder would have written for that grid, had it been a launch of this function.
-    pub fn kernel(&self, function: Item, grid: &Grid<'_>) -> Option<Kernel> {
+    /// The digest that the recorder would have written for that grid, had it been a launch of this function.
+    pub fn digest(&self, function: Item, grid: &Grid<'_>) -> Option<u64> {
         let (count, rest) = self.item(function)?.split_first_chunk()?;
         let count = Some(u32::from_le_bytes(*count) as usize).filter(|&count| count <= format::PARAMETERS)?;
         let (layout, name) = rest.split_at_checked(4 * count)?;
         if name.is_empty() || grid.symbol.is_some_and(|symbol| symbol.as_bytes() != name) {
             return None;
         }
-        let digest = layout.chunks(4).try_fold(Digest::of_dimensions(grid.size, grid.block_size), |digest, place| {
+        let digest = layout.chunks(4).try_fold(Digest::of_block(grid.block_size), |digest, place| {
             let (offset, size) = (usize::from(place.u16_at(0)?), usize::from(place.u16_at(2)?));
             Some(digest.with_bytes(grid.parameters.get(offset..offset + size)?))
         });
-        Some(Kernel { function, digest: digest?.0 })
+        Some(digest?.0)
     }
 }

@@ -111,7 +111,8 @@ fn of_lost_address<'a, 'p>(
     let (paths, base) = (access.operands.paths, Base::of(&used.values, used.nodes[1])?);
     let (pointer, is_overwritten) = (Origin::of(&used.values, base.nodes[0]), used.address.whole().is_none());
     // Only a record can tell that the pointer was good, which leaves the index.
-    if !is_overwritten && !(paths.may_repeat() && access.map.has_record()) {
+    let is_later_turn = paths.may_repeat() && access.map.has_record();
+    if !is_overwritten && !is_later_turn {
         return None;
     }
     let index = Derivation::loaded_index(&used.values, used.nodes, is_overwritten);

@@ -176,12 +176,13 @@ fn undecoded(device: &Device) -> Option<Gap> {
 fn launch(process: &Process, device: &Device, grid: Option<&Grid>) -> GpuSide {
     let kernel = |grid: &Grid| process.image_at(grid.entry)?.module()?.function_symbol(Linked(grid.entry.0));
     let symbol = grid.and_then(kernel);
+    let history = grid.map_or(History::Inapplicable, |grid| History::of(process, &grid.as_launched(symbol.as_deref())));
     let known = |size: [u32; 3]| (size != [0; 3]).then_some(size);
     GpuSide {
         device: Some(described(device)),
         kernel: symbol.as_deref().map(demangle::function),
-        history: grid.map_or(History::Inapplicable, |grid| History::of(process, &grid.as_launched(symbol.as_deref()))),
-        grid: grid.and_then(|grid| known(grid.size)),
+        grid: history.past().and_then(|past| past.grid_size()).or(grid.and_then(|grid| known(grid.size))),
+        history,
         block_size: grid.and_then(|grid| known(grid.block_size)),
         ..GpuSide::default()
     }

@@ -7,8 +7,8 @@ use crate::address::Address;
 use crate::diagnose::address::Derivation;
 use crate::diagnose::dataflow::{Node, Op, Values, is_fixed, is_steady};
 use crate::diagnose::{BulkCopy, Footprint, Tensor};
-use crate::dump::nvidia::Lane;
 use crate::dump::nvidia::tensor_map::{self, TensorMap};
+use crate::dump::nvidia::{Grid, Lane};
 use crate::gpu::nvidia::dataflow::{LaneHistory, Paths, Turn};
 use crate::gpu::nvidia::memory;
 use crate::gpu::nvidia::operand::Operands;
@@ -89,10 +89,33 @@ pub fn read<'a>(operands: &Operands<'a>, copy: sass::BulkCopy, lane: Lane<'a>, h
                     .and_then(|start| tensor.footprint(start, &steps));
                 (reading.copy.bytes, reading.copy.range) =
                     reading.footprint.as_ref().map(|found| (found.bytes, found.range.clone())).unzip();
+            } else if address.is_none() {
+                reading.copy.passed = passed_tensors(lane.warp.grid());
             }
         }
     }
     reading
+}
+
+/// Those bytes of the parameters that read as descriptors. Only a record can tell which of them are.
+fn passed_tensors(grid: &Grid) -> Vec<Tensor> {
+    let first = grid.parameters_at.wrapping_neg() as usize % tensor_map::SIZE;
+    let maps = grid.parameters.get(first..).unwrap_or_default().as_chunks().0.iter().filter_map(TensorMap::parse);
+    let tensor = |TensorMap { base, element, dimensions, strides, box_size, .. }| Tensor {
+        base,
+        element,
+        dimensions,
+        strides,
+        box_size,
+    };
+    // A box is made of whole units, and fits in shared memory.
+    let is_plausible = |map: &TensorMap| {
+        let bytes = map.box_size.as_ref().map(|size| size.iter().product::<u64>() * map.strides[0]);
+        map.dimensions.len() > 1
+            && map.base.is_multiple_of(UNIT.into())
+            && bytes.is_some_and(|it| it % u64::from(UNIT) == 0 && it <= 1 << 18)
+    };
+    maps.filter(is_plausible).map(tensor).collect()
 }
 
 /// The elected lane moves its own operands into the uniform registers.
