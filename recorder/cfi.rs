@@ -8,9 +8,11 @@ const INDEX_ENCODING: u8 = 0x3b;
 const REMEMBERED_ROWS: usize = 8;
 
 /// Saved registers lie at these offsets from the frame's address, which is the caller's stack pointer.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(2))]
 pub struct Rule {
     pub frame_offset: i32,
+    /// It is 0 where the stack ends.
     pub return_address: i16,
     /// It is 0 where the function has left the register alone.
     pub saved_fp: i16,

@@ -7,8 +7,10 @@
 #![deny(clippy::undocumented_unsafe_blocks)]
 
 mod allocations;
+mod call_tree;
 mod calls;
 mod cfi;
+mod code;
 mod driver;
 mod entry_points;
 mod file;

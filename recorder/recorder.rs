@@ -13,7 +13,7 @@ use crate::format::{self, Event, Site};
 use crate::machine::{self, weak};
 use crate::python::Python;
 use crate::store::Store;
-use crate::system::{self, Advice, Path};
+use crate::system::{self, Advice};
 use crate::unwind::Unwinder;
 
 const UNOPENED: usize = 0;
@@ -34,8 +34,6 @@ pub struct Recorder {
     pub allocations: Allocations,
     unwinder: Unwinder,
     python: Python,
-    /// Threads' stacks can be small.
-    path: Path,
 }
 
 struct Thread {
@@ -128,7 +126,7 @@ fn open() -> Option<usize> {
         system::unmap(first, start - first);
         system::unmap(end, first + reserved - end);
         let recorder = &mut *(address as *mut Recorder);
-        let Some(file) = RecordFile::create(&mut recorder.path, start) else {
+        let Some(file) = RecordFile::create(&mut recorder.unwinder.code.path, start) else {
             system::unmap(start, MAPPED);
             return None;
         };
@@ -153,10 +151,10 @@ impl Recorder {
         let mut readable = thread.stack.take();
         loop {
             let (python, interpreter) = self.python.stack(&mut self.file, &mut self.store);
-            self.unwinder.walk(registers, &mut readable, interpreter);
-            if !(self.unwinder.take_new_code() && self.python.look_for_interpreter(&mut self.file)) {
+            let node = self.unwinder.walk(registers, &mut readable, interpreter);
+            if !(self.unwinder.code.take_new_object() && self.python.look_for_interpreter(&mut self.file)) {
                 thread.stack.set(readable);
-                let native = self.unwinder.stack(&mut self.file, &mut self.store, &mut self.path);
+                let native = self.unwinder.stack(node, &mut self.file, &mut self.store);
                 return Site { thread: Self::thread_id(), native, python };
             }
         }

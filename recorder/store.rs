@@ -4,7 +4,7 @@ use crate::file::RecordFile;
 use crate::format::{Digest, Item, LARGEST_ITEM, STORE_END_AT, STORE_FIXED, STORE_RING, STORE_START};
 use crate::system::{bytes, read};
 
-const SETS: usize = 1 << 14;
+const SETS: usize = 1 << 13;
 const WAYS: usize = 4;
 /// An older item is written again. A stack leads to code and that to a name, and all must outlast a crash's later calls.
 const FRESH: usize = STORE_RING / 8;
@@ -19,7 +19,12 @@ impl Store {
     #[inline(always)]
     pub fn find(&self, key: Digest) -> Option<Item> {
         let (_, item) = self.known[key.0 as usize % SETS].iter().find(|(known, _)| *known == key)?;
-        item.is_within(FRESH, self.end).then_some(*item)
+        self.is_fresh(*item).then_some(*item)
+    }
+
+    #[inline(always)]
+    pub fn is_fresh(&self, item: Item) -> bool {
+        item.is_within(FRESH, self.end)
     }
 
     pub fn remember(&mut self, key: Digest, item: Item) {
