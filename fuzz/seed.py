@@ -40,6 +40,8 @@ for path in data.glob("nvidia/*-light.nvcudmp.zst"):
     for cubin in cubins:
         if len(cubin) < 100000:
             seed("line_programs", str(len(cubin)), cubin)
+for case in range(5):
+    seed("records", str(case), bytes([case]) + bytes(48))
 for name in ["plain", "compressed"]:
     for kind, contents in sections(unpacked(data / f"amd/host/{name}.zst")):
         if contents.startswith((b"CCOB", b"__CLANG_OFFLOAD_BUNDLE__")):

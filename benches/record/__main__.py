@@ -25,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
         subparser.add_argument("--seconds", type=float, default=seconds, help="the limit for the whole run")
         return subparser
 
-    measuring = command("cost", "Print times and memory as Markdown.", [each.name for each in WORKLOADS], 145)
+    measuring = command("cost", "Print times and memory as Markdown.", [each.name for each in WORKLOADS], 240)
     measuring.add_argument("--no-sanitizer", action="store_true", help="leave out compute-sanitizer")
     names = [each.name for each in CASES]
     checking = command("check", "Run healthy and crashing jobs. The status is 1 if any differs.", names, 95)

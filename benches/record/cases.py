@@ -79,6 +79,7 @@ CUDA_FAULTS = {
 # Python comes first: it takes longest, and runs while the CUDA programs compile.
 CASES = [
     Case("triton-pages", SOURCES / "pages.py", "pages", Fault("bad_index", "device")),
+    Case("torch-decode", SOURCES / "decode.py", "decode", FREED),
     _python(TORCH, "expandable", Fault("freed", "mapped"), PYTORCH_CUDA_ALLOC_CONF="expandable_segments:True"),
     _python(TORCH, "malloc_async", Fault("freed", "stream_ordered"), PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync"),
     _python(TORCH, "backward", Fault(None, None)),

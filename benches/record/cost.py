@@ -30,6 +30,8 @@ class Workload:
     title: str
     goal: str
     pairs: int
+    # The first lap of the record's ring faults each of its pages in, which a long job does not notice.
+    unmeasured_rounds: int
     rounds: int
     # Launches or steps in a round.
     units: int
@@ -38,9 +40,10 @@ class Workload:
 
 
 WORKLOADS = [
-    Workload("cuda", "CUDA C++, a tiny launch", "1.10", 5, 30, 10000, 500, 15),
-    Workload("torch", "PyTorch, a tiny launch", "1.10", 4, 30, 5000, 500, 30),
-    Workload("training", "PyTorch, a training step", "1.01", 3, 12, 3, 1, 70),
+    Workload("cuda", "CUDA C++, a tiny launch", "1.10", 5, 7, 30, 10000, 500, 15),
+    Workload("torch", "PyTorch, a tiny launch", "1.10", 3, 14, 30, 5000, 500, 30),
+    Workload("training", "PyTorch, a training step", "1.01", 3, 0, 8, 5, 1, 40),
+    Workload("starved", "The same, with the GPU waiting for the host", "1.10", 2, 15, 20, 5, 1, 30),
 ]
 
 
@@ -104,14 +107,14 @@ def _measure_pair(cudacore: Path, result: Result, folder: Path, deadline: float)
     with start("plain") as plain, start("recorded", "--record") as recorded:
         plain.read("ready")
         pid = recorded.read("ready")
-        for number in range(result.workload.rounds):
+        for number in range(result.workload.unmeasured_rounds + result.workload.rounds):
             for job in (plain, recorded) if number % 2 else (recorded, plain):
                 job.run_round()
         memory = recorder_memory(Path(f"/proc/{pid}/smaps").read_text())
     if not memory.mapped:
         raise JobError("the recorder is not in the job's memory")
-    result.plain.append(median(plain.rounds))
-    result.recorded.append(median(recorded.rounds))
+    result.plain.append(median(plain.rounds[-result.workload.rounds :]))
+    result.recorded.append(median(recorded.rounds[-result.workload.rounds :]))
     result.memory = max(result.memory, memory)
 
 

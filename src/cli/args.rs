@@ -124,11 +124,14 @@ pub struct Dumps {
     /// The other dump of the same process: its host core or its GPU dump
     #[arg(value_name = "DUMP2")]
     second: Option<PathBuf>,
+    /// What `run --record` wrote of that process [default: the one beside the dumps]
+    #[arg(value_name = "RECORD")]
+    third: Option<PathBuf>,
 }
 
 impl Dumps {
     pub fn paths(&self) -> Vec<PathBuf> {
-        [&self.first].into_iter().chain(&self.second).cloned().collect()
+        [&self.first].into_iter().chain(&self.second).chain(&self.third).cloned().collect()
     }
 }
 

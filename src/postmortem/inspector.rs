@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Postmortem;
 use super::records::Records;
 use crate::dump::elf::ET_CORE;
+use crate::dump::record::{Record, is_record};
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::dump::{Damage, Dump};
 use crate::error::{Error, Result};
@@ -90,14 +91,28 @@ impl Inspector {
         }
     }
 
-    /// Opens one dump, or the host core and the GPU dump of one process in either order. A record is found beside them.
+    /// Opens one dump, or the host core and the GPU dump of one process in either order.
+    /// Its record may be among them, and is otherwise looked for beside them.
     pub fn open(&self, dumps: &[impl AsRef<Path>]) -> Result<Postmortem> {
-        self.join(dumps.iter().map(|path| Dump::open(path.as_ref(), self.unpack)).collect::<Result<_>>()?)
+        let (records, dumps): (Vec<_>, Vec<_>) = dumps.iter().map(AsRef::as_ref).partition(|path| is_record(path));
+        match records[..] {
+            [first, ..] if dumps.is_empty() => Err(Error::in_file(first, "is a record; name the GPU dump beside it")),
+            [_, second, ..] => Err(Error::in_file(second, "is a second record; name one, or use `cudacore batch`")),
+            _ => {
+                let dumps: Vec<_> = dumps.iter().map(|path| Dump::open(path, self.unpack)).collect::<Result<_>>()?;
+                let record = self.records.find(&dumps, records.first().copied(), self.unpack);
+                self.assemble(dumps, record)
+            }
+        }
     }
 
     pub(crate) fn join(&self, dumps: Vec<Dump>) -> Result<Postmortem> {
+        let record = self.records.find(&dumps, None, self.unpack);
+        self.assemble(dumps, record)
+    }
+
+    pub(crate) fn assemble(&self, dumps: Vec<Dump>, record: Option<Result<Record>>) -> Result<Postmortem> {
         let files = dumps.iter().map(|dump| (dump.path.clone(), dump.bytes.clone())).collect();
-        let record = self.records.find(&dumps, self.unpack);
         let (mut process, gpu) = Process::new(dumps, self.finder.clone())?;
         match record {
             Some(Ok(record)) => process.record = Some(Recorded::new(record).into()),

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::diagnose::history::has_launch_of;
-use crate::dump::record::{Record, format};
+use crate::dump::record::{Record, is_record};
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::dump::{Dump, GpuDump};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memo::Memo;
 use crate::symbols::paths::file_name;
 
@@ -18,11 +18,19 @@ const TRIED: usize = 64;
 #[derive(Default)]
 pub struct Records(Memo<PathBuf, Vec<PathBuf>>);
 
-/// `cudacore-TAG.PID` for a file that `run` has named, and otherwise the name up to its first dot.
-fn owner(path: &Path) -> (String, bool) {
-    let name = file_name(path);
-    let is_of_run = name.starts_with("cudacore-");
-    (Vec::from_iter(name.split('.').take(if is_of_run { 2 } else { 1 })).join("."), is_of_run)
+#[derive(PartialEq)]
+struct Owner {
+    /// `cudacore-TAG.PID` for a file that `run` has named, and otherwise the name up to its first dot.
+    name: String,
+    is_of_run: bool,
+}
+
+impl Owner {
+    fn of(path: &Path) -> Self {
+        let name = file_name(path);
+        let is_of_run = name.starts_with("cudacore-");
+        Self { name: Vec::from_iter(name.split('.').take(if is_of_run { 2 } else { 1 })).join("."), is_of_run }
+    }
 }
 
 impl Records {
@@ -37,32 +45,41 @@ impl Records {
         })
     }
 
-    /// It is the one that is named after the dumps, or else the only one that has the launch of one of their grids.
-    pub fn find(&self, dumps: &[Dump], options: UnpackOptions) -> Option<Result<Record>> {
-        let grids = dumps.iter().find_map(|dump| dump.gpu.as_ref().and_then(GpuDump::recordable_grids))?;
-        let owners: Vec<_> = dumps.iter().map(|dump| owner(&dump.path)).collect();
+    /// It is the `given` one, or that which is named after the dumps, or else the only one with a launch of theirs.
+    pub fn find(&self, dumps: &[Dump], given: Option<&Path>, options: UnpackOptions) -> Option<Result<Record>> {
+        let Some(grids) = dumps.iter().find_map(|dump| dump.gpu.as_ref().and_then(GpuDump::recordable_grids)) else {
+            return given
+                .map(|path| Err(Error::in_file(path, "needs the NVIDIA GPU dump of its process; name that too")));
+        };
+        let owners: Vec<_> = dumps.iter().map(|dump| Owner::of(&dump.path)).collect();
+        let open = |path: &Path| Record::parse(path, unpack::open_input(path, options)?);
+        // A name that `run` has not given may have been used again, and another run's allocations would mislead.
+        let open_if_theirs = |path: &Path| {
+            let (record, owner) = (open(path)?, Owner::of(path));
+            if owner.is_of_run && owners.contains(&owner) || grids.iter().any(|grid| has_launch_of(&record, grid)) {
+                return Ok(record);
+            }
+            Err(Error::in_file(path, "has no launch of this dump, so it may be another process's; copy the right one"))
+        };
+        if let Some(given) = given {
+            return Some(open_if_theirs(given));
+        }
+
         let mut files: Vec<_> = dumps.iter().flat_map(|dump| self.beside(&dump.path)).collect();
         files.sort();
         files.dedup_by_key(|path| fs::canonicalize(path).ok());
-        let open = |path: &&PathBuf| Record::parse(path, unpack::open_input(path, options)?);
+        let (named, mut others): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|path| owners.contains(&Owner::of(path)));
+        if let [only] = &named[..] {
+            return Some(open_if_theirs(only));
+        }
+        others.retain(|path| !(Owner::of(path).is_of_run && owners.iter().any(|owner| owner.is_of_run)));
         // Only a pointer tells one run's launch from another's.
         let fits = |record: &Record| grids.iter().any(|grid| grid.parameters.len() >= 8 && has_launch_of(record, grid));
-
-        let (named, mut others): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| owners.contains(&owner(path)));
-        if let [only] = &named[..] {
-            return Some(open(only));
-        }
-        others.retain(|path| !(owner(path).1 && owners.iter().any(|owner| owner.1)));
         let rivals = if named.is_empty() { others } else { named };
         let mut fitting = rivals.iter().take(TRIED).filter_map(|path| open(path).ok()).filter(fits);
         // A record that is there twice, packed and unpacked, is no rival of itself.
         let first = fitting.next()?;
         fitting.all(|other| other.is_copy_of(&first)).then_some(Ok(first))
     }
-}
-
-/// One whose start is lost is taken too, so that the report says what is wrong with it.
-fn is_record(path: &Path) -> bool {
-    let has_extension = file_name(path).split('.').skip(1).any(|part| part == "record");
-    path.is_file() && (has_extension || unpack::peek(path, 8).is_ok_and(|head| head == format::MAGIC))
 }

@@ -18,6 +18,8 @@ pub enum Content {
     GpuDump,
     /// JSON that may be a saved report.
     Json,
+    /// It is read with its GPU dump.
+    Record,
     Other,
 }
 
@@ -111,6 +113,7 @@ pub fn content_of(path: &Path) -> Content {
     match () {
         () if dump::starts_like_gpu_dump(&head) => Content::GpuDump,
         () if dump::starts_like_dump(&head) => Content::Core,
+        () if head.starts_with(&dump::record::format::MAGIC) => Content::Record,
         () if saved::may_be_report(&head) => Content::Json,
         () if is_named_like_report(path) && saved::may_be_wreck(&head, head.len() < HEAD) => Content::Json,
         // A program may be called `core`.

@@ -1,4 +1,4 @@
-"""Times tiny launches or training steps: `timed.py torch|training UNITS [ROUNDS]`. cost.py describes the output."""
+"""Times tiny launches or training steps: `timed.py WORKLOAD UNITS [ROUNDS]`. cost.py describes the output."""
 
 import os
 import sys
@@ -9,7 +9,8 @@ import torch
 from torch import nn
 
 VOCABULARY, WIDTH, HEADS, LAYERS = 50304, 768, 12, 12
-BATCH, TOKENS = 8, 1024
+TOKENS = 1024
+BATCHES = {"training": 16, "starved": 4}
 
 
 def tiny_launches() -> Callable[[int], None]:
@@ -22,7 +23,7 @@ def tiny_launches() -> Callable[[int], None]:
     return work
 
 
-def training() -> Callable[[int], None]:
+def training(batch: int) -> Callable[[int], None]:
     """The shape of GPT-2 small."""
     with torch.device("cuda"):
         words, positions, norm = nn.Embedding(VOCABULARY, WIDTH), nn.Embedding(TOKENS, WIDTH), nn.LayerNorm(WIDTH)
@@ -31,7 +32,7 @@ def training() -> Callable[[int], None]:
             for _ in range(LAYERS)
         ]
         mask = torch.full((TOKENS, TOKENS), -torch.inf).triu(1)
-        text = torch.randint(VOCABULARY, (BATCH, TOKENS + 1))
+        text = torch.randint(VOCABULARY, (batch, TOKENS + 1))
     for table in (words, positions):
         nn.init.normal_(table.weight, std=0.02)
     optimizer = torch.optim.AdamW(nn.ModuleList([words, positions, norm, *layers]).parameters(), lr=1e-4)
@@ -53,7 +54,7 @@ def training() -> Callable[[int], None]:
 
 def main(name: str, units: int, rounds: int | None) -> None:
     torch.manual_seed(0)
-    work = {"torch": tiny_launches, "training": training}[name]()
+    work = tiny_launches() if name == "torch" else training(BATCHES[name])
     work(units)
     torch.cuda.synchronize()
     print("ready", os.getpid(), flush=True)

@@ -8,7 +8,7 @@ use std::path::Path;
 
 pub use stacks::{PythonFrame, RecordedModule};
 
-use super::unpack::Unpacked;
+use super::unpack::{self, Unpacked};
 use crate::bytes::{Bytes, Fields};
 use crate::error::{Error, Result};
 use format::{Digest, ENTRY_BYTES, Entry, Item, Table};
@@ -30,6 +30,14 @@ pub struct Grid<'a> {
     pub size: [u32; 3],
     pub block_size: [u32; 3],
     pub parameters: &'a [u8],
+}
+
+/// One whose start is lost is known by its name, so that the report can say what is wrong with it.
+pub fn is_record(path: &Path) -> bool {
+    let head = unpack::peek(path, format::MAGIC.len() as u64).unwrap_or_default();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let has_extension = name.split('.').skip(1).any(|part| part == "record");
+    head == format::MAGIC || has_extension && path.is_file() && !head.starts_with(super::elf::MAGIC)
 }
 
 impl Record {

@@ -104,40 +104,52 @@ pub fn of_pointer(origin: &Origin, index: Option<&Origin>, miss: &Miss) -> State
     }
 }
 
-fn frame_place(frame: &Frame<'_>) -> String {
-    let function = frame.function.as_deref().map_or("??".to_owned(), plain_name);
-    match (&frame.source, frame.image) {
-        (Some(source), _) => {
-            let line = source.line.map_or(String::new(), |line| format!(":{line}"));
-            format!("{function} at {}{line}", source.file.rsplit('/').next().unwrap_or_default())
-        }
-        (None, Some(image)) => format!("{function} of {}", image.name()),
-        (None, None) => function,
-    }
+/// A function, and where in it.
+struct Place {
+    function: String,
+    whereabouts: String,
 }
 
-/// A native program mostly allocates in a helper, so its caller is given too.
-fn place(call: &RecordedCall<'_>) -> Option<String> {
-    let (stack, index) = call.own_frame()?;
-    let caller = stack.own_frame(index + 1).filter(|_| stack.frames[index].kind == FrameKind::Native);
-    let caller = caller.map_or(String::new(), |caller| format!(" (from {})", frame_place(&stack.frames[caller])));
-    Some(frame_place(&stack.frames[index]) + &caller)
+impl Place {
+    fn of_frame(frame: &Frame<'_>) -> Self {
+        let whereabouts = match (&frame.source, frame.image) {
+            (Some(source), _) => {
+                let line = source.line.map_or(String::new(), |line| format!(":{line}"));
+                format!(" at {}{line}", source.file.rsplit('/').next().unwrap_or_default())
+            }
+            (None, Some(image)) => format!(" of {}", image.name()),
+            (None, None) => String::new(),
+        };
+        Self { function: frame.function.as_deref().map_or("??".to_owned(), plain_name), whereabouts }
+    }
+
+    /// A native program mostly allocates in a helper, so its caller is given too.
+    fn of_call(call: &RecordedCall<'_>) -> Option<Self> {
+        let (stack, index) = call.own_frame()?;
+        let mut place = Self::of_frame(&stack.frames[index]);
+        if let Some(caller) = stack.own_frame(index + 1).filter(|_| stack.frames[index].kind == FrameKind::Native) {
+            let Self { function, whereabouts } = Self::of_frame(&stack.frames[caller]);
+            place.whereabouts += &format!(" (from {function}{whereabouts})");
+        }
+        Some(place)
+    }
 }
 
 /// `allocated in graph at jobs.py:40, freed at jobs.py:46`
 fn life(Places { allocated, freed }: &Places<'_>) -> String {
-    let (made, ended) = (place(allocated), freed.as_ref().map(place));
-    let function =
-        made.as_ref().and_then(|made| made.split_once(" at ")).map(|(function, _)| format!("{function} at "));
-    let ended = ended.map(|ended| match ended {
-        Some(ended) => match function.and_then(|function| ended.strip_prefix(&function).map(str::to_owned)) {
-            Some(line) => format!(", freed at {line}"),
-            None => format!(", freed in {ended}"),
-        },
-        None => ", freed at no known line of the program".to_owned(),
+    let told = |place: Option<Place>, said: Option<&str>| match place {
+        Some(place) if said == Some(&place.function) => place.whereabouts,
+        Some(place) => format!(" in {}{}", place.function, place.whereabouts),
+        None => " at no known line of the program".to_owned(),
+    };
+    let has_line =
+        |call: &RecordedCall<'_>| call.own_frame().is_some_and(|(stack, it)| stack.frames[it].source.is_some());
+    let made = Place::of_call(allocated);
+    let ended = freed.as_ref().map(|freed| {
+        let said = made.as_ref().filter(|_| has_line(freed)).map(|made| made.function.as_str());
+        format!(", freed{}", told(Place::of_call(freed), said))
     });
-    let made = made.map_or("at no known line of the program".to_owned(), |made| format!("in {made}"));
-    format!("allocated {made}{}", ended.unwrap_or_default())
+    format!("allocated{}{}", told(made, None), ended.unwrap_or_default())
 }
 
 /// The lines under the cause. `pointer` is the one that the address was made from.

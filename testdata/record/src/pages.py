@@ -17,10 +17,11 @@ def sum_pages(cache, table, out, page_stride, PAGES: tl.constexpr, WIDTH: tl.con
 
 
 def pages():
-    cache = torch.ones(1024, 16384, device="cuda")  # allocated
-    table = torch.arange(32, device="cuda", dtype=torch.int32).reshape(4, 8)
+    # They are filled on the host, so that the dump holds no kernel of PyTorch's.
+    cache = torch.ones(1024, 16384).cuda()  # allocated
+    table = torch.arange(32, dtype=torch.int32).reshape(4, 8)
     table[2, 5] = 1_000_000
-    out = torch.empty(4, 128, device="cuda")
+    table, out = table.cuda(), torch.empty(4, 128, device="cuda")
     sum_pages[(4,)](cache, table, out, cache.stride(0), PAGES=8, WIDTH=128)  # launch
     torch.cuda.synchronize()
 
