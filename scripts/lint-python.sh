@@ -11,3 +11,4 @@ PYTHONPATH="$CUDACORE_TOOLS/linters" python3 -m mypy --cache-dir /dev/null --dis
 PYTHONPATH="$CUDACORE_TOOLS/linters" python3 -m mypy --cache-dir /dev/null --strict benches/faults
 "$CUDACORE_TOOLS/linters/bin/ruff" check --quiet --no-cache --line-length 120 --extend-select E501 --config 'src=["benches/record","benches/record/jobs"]' benches/record testdata/record
 PYTHONPATH="$CUDACORE_TOOLS/linters" python3 -m mypy --cache-dir /dev/null --strict --ignore-missing-imports benches/record
+PYTHONPATH="$CUDACORE_TOOLS/linters" python3 -m mypy --cache-dir /dev/null --disallow-untyped-defs --ignore-missing-imports testdata/record/src/{,site-packages/}*.py

@@ -9,6 +9,7 @@ from processes import JOBS
 
 SOURCES = JOBS.parents[2] / "testdata/record/src"
 LAUNCHES = SOURCES / "launches.cu"
+ENGINE = {"PYTHONPATH": str(SOURCES / "site-packages")}
 TORCH, JAX, CUPY = (JOBS / f"{library}_jobs.py" for library in ("torch", "jax", "cupy"))
 
 # The two reach the driver through different entry points.
@@ -22,6 +23,8 @@ class Fault:
     cause: str | None
     # None if no allocation is involved.
     kind: str | None
+    # The variables that the report must name among the kernel's parameters.
+    tensors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -78,14 +81,15 @@ CUDA_FAULTS = {
 
 # Python comes first: it takes longest, and runs while the CUDA programs compile.
 CASES = [
-    Case("triton-pages", SOURCES / "pages.py", "pages", Fault("bad_index", "device")),
-    Case("torch-decode", SOURCES / "decode.py", "decode", FREED),
+    Case("triton-pages", SOURCES / "pages.py", "pages", Fault("bad_index", "device", ("cache", "table", "out"))),
+    Case("triton-decode", SOURCES / "decode.py", "decode", Fault("freed", "device", ("state",)), ENGINE),
+    Case("triton-prefill", SOURCES / "prefill.py", "prefill", Fault("past_end", "device", ("positions",)), ENGINE),
     _python(TORCH, "expandable", Fault("freed", "mapped"), PYTORCH_CUDA_ALLOC_CONF="expandable_segments:True"),
     _python(TORCH, "malloc_async", Fault("freed", "stream_ordered"), PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync"),
     _python(TORCH, "backward", Fault(None, None)),
     _python(TORCH, "second_thread", FREED),
     _python(JAX, "borrowed", FREED, XLA_PYTHON_CLIENT_PREALLOCATE="false"),
-    _python(CUPY, "overrun", PAST_END),
+    _python(CUPY, "overrun", Fault("past_end", "device", ("x", "out"))),
     *(_python(TORCH, function) for function in ("fork_after", "fork_before", "threads", "profiler", "graphs")),
     _python(JAX, "jit", XLA_PYTHON_CLIENT_PREALLOCATE="false"),
     _python(CUPY, "arrays"),

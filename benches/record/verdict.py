@@ -35,6 +35,8 @@ def differences(case: Case, fault: Fault, crash: Json) -> list[str]:
         compare("cause", why.get("code"), fault.cause)
     elif why.get("code") == "freed":
         found.append("cause is freed, but nothing was")
+    named = {tensor["name"] for tensor in crash["gpu"]["tensors"]}
+    found += [f"tensor {name} is not named" for name in fault.tensors if name not in named]
     if len(marked["launch"]) > 1 and launch.get("certainty") == "proven":
         found.append("one of two equal launches is called proven")
     return found

@@ -10,19 +10,19 @@ out=$(realpath "$2")
 shift 2
 build_dir=${BUILD_DIR:-/src}
 mkdir -p "$build_dir"
-cp "$(dirname "$0")"/src/{launches.cu,*.py} "$build_dir"
+cp -r "$(dirname "$0")"/src/* "$build_dir"
 cd "$build_dir"
 
 nvcc -std=c++17 -arch=sm_90 -O1 -g -lineinfo -cudart shared -Xcompiler "-fdebug-prefix-map=$PWD=/src" -o launches launches.cu -lcuda
 cp launches "$out"
 cases=("$@")
-[ $# -gt 0 ] || mapfile -t cases < <(printf '%s\n' decode pages; ./launches)
+[ $# -gt 0 ] || mapfile -t cases < <(printf '%s\n' decode prefill pages; ./launches)
 
 record() {
   local name=$1 dumps=dumps/$1 command=(./launches "$1")
   [ ! -f "$name.py" ] || command=(python3 "$name.py")
   # Nothing else of this environment may end up in the files.
-  local vars=("PATH=$PATH" "HOME=$PWD" "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}")
+  local vars=("PATH=$PATH" "HOME=$PWD" "PYTHONPATH=$PWD/site-packages" "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}")
   [ -z "${TRITON_LIBCUDA_PATH:-}" ] || vars+=("TRITON_LIBCUDA_PATH=$TRITON_LIBCUDA_PATH")
   rm -rf "$dumps"
   rm -f "$out/$name".{nvcudmp,nvcudmp.zst,record.zst}

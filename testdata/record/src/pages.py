@@ -6,7 +6,9 @@ import triton.language as tl
 
 
 @triton.jit
-def sum_pages(cache, table, out, page_stride, PAGES: tl.constexpr, WIDTH: tl.constexpr):
+def sum_pages(
+    cache: tl.tensor, table: tl.tensor, out: tl.tensor, page_stride: tl.tensor, PAGES: tl.constexpr, WIDTH: tl.constexpr
+) -> None:
     request = tl.program_id(0)
     columns = tl.arange(0, WIDTH)
     total = tl.zeros((WIDTH,), tl.float32)
@@ -16,7 +18,7 @@ def sum_pages(cache, table, out, page_stride, PAGES: tl.constexpr, WIDTH: tl.con
     tl.store(out + request * WIDTH + columns, total)
 
 
-def pages():
+def pages() -> None:
     # They are filled on the host, so that the dump holds no kernel of PyTorch's.
     cache = torch.ones(1024, 16384).cuda()  # allocated
     table = torch.arange(32, dtype=torch.int32).reshape(4, 8)

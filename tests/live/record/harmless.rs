@@ -1,6 +1,6 @@
 //! A job does with `--record` what it does without.
 
-use super::{Run, built, compile, files, marked, place, record, run_under};
+use super::{LINKED, Run, built, compile, files, marked, place, record, run_under};
 use crate::lab::Lab;
 use crate::support::{assert_contains, frames, list};
 
@@ -50,6 +50,29 @@ fn a_users_own_audit_library_is_still_loaded() {
     let run = run_under(&lab, &launcher, "--record", "./launches plain");
     assert_contains(&run.stdout, "audited\n");
     run.assert_launch("launches.c", "plain");
+}
+
+#[test]
+fn a_users_own_preloaded_allocator_is_still_loaded() {
+    let lab = built();
+    for allocator in ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"] {
+        let launcher = format!("env LD_PRELOAD={allocator}");
+        let script = format!("./launches plain healthy; grep -q {allocator} /proc/self/maps");
+        assert_contains(&same_output(&lab, &launcher, &script), "plain: checksum");
+        run_under(&lab, &launcher, "--record", "./launches plain").assert_launch("launches.c", "plain");
+    }
+}
+
+#[test]
+fn programs_with_sanitizers_start_and_are_recorded() {
+    let lab = built();
+    for sanitizer in ["address", "leak", "thread", "undefined"] {
+        compile(&lab, &format!("launches.c -fsanitize={sanitizer} {LINKED} -o {sanitizer}"));
+        // The job frees nothing, and ThreadSanitizer cannot start with every layout of the address space.
+        let job = format!("LSAN_OPTIONS=detect_leaks=0 setarch -R ./{sanitizer} plain");
+        assert_contains(&same_output(&lab, "", &format!("{job} healthy")), "plain: checksum");
+        record(&lab, &job).assert_launch("launches.c", "plain");
+    }
 }
 
 #[test]

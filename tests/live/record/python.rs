@@ -1,7 +1,10 @@
 //! Calls from Python are placed at Python's lines.
 
+use serde_json::json;
+
 use super::{Run, built, marked, record};
 use crate::lab::{Lab, tool};
+use crate::support::assert_contains;
 
 /// conda-forge's builds. A `t` marks a free-threaded one.
 const VERSIONS: [&str; 8] = ["3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"];
@@ -31,4 +34,26 @@ fn the_lines_are_right_after_the_store_of_stacks_has_wrapped() {
     assert_places(&record_python(&lab, "3.12", 40_000));
     let size: u64 = lab.run("zstd -dc dumps/*.record.zst | wc -c").trim().parse().unwrap();
     assert!(size < 32_000_000, "{size}");
+}
+
+#[test]
+fn a_tensor_at_the_pointer_is_named_and_bounds_the_address() {
+    let lab = built();
+    let overrun = |rows: u32| record(&lab, &format!("'{}' tensors.py {rows}", tool("torch/bin/python").display()));
+    // The tensor has the first 4 MiB of its allocation, and the address is at the end of all 16.
+    let run = overrun(1024);
+    run.assert_launch("tensors.py", "main");
+    let (why, context) = (&run.crash()["why"], run.context());
+    assert_eq!(why["code"], "past_end", "{context}");
+    assert_contains(why["text"].as_str().unwrap(), "12 MiB past the end of layers[0].weight (1024×1024 float32)");
+    let passed = json!([
+        {"parameter": "param0", "name": "layers[0].weight", "shape": [1024, 1024], "element": "float32"},
+        {"parameter": "param1", "name": "result", "shape": [2, 64], "element": "float32"},
+    ]);
+    assert_eq!(run.crash()["gpu"]["tensors"], passed, "{context}");
+
+    // One that claims more than its allocation is no bound.
+    let why = overrun(8192).crash()["why"].to_string();
+    assert_contains(&why, "past the end of an allocation of 16 MiB");
+    assert_contains(&why, "layers[0].weight (8192×1024 float32) starts there too, and claims 32 MiB");
 }
