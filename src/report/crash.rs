@@ -243,6 +243,6 @@ pub struct Gpu {
     pub waits: Vec<GpuWait>,
     /// In a hang, the threads of `block` that have exited.
     pub exited: Vec<ThreadRange>,
-    /// The PyTorch tensors that the kernel's parameters point to, if the host core has them.
+    /// The Python tensors that the kernel's parameters point to, if the host core has them.
     pub tensors: Vec<PassedTensor>,
 }

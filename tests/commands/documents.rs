@@ -13,7 +13,7 @@ fn the_readmes_reports_are_real() {
     let readme = document("README.md");
     let samples: Vec<_> =
         readme.split("```console\n$ ").skip(1).map(|rest| rest.split("\n```").next().unwrap()).collect();
-    assert_eq!(samples.len(), 2);
+    assert_eq!(samples.len(), 3);
     for sample in samples {
         let (command, output) = sample.split_once('\n').unwrap();
         assert_eq!(stdout(&[&"show", &command.rsplit_once(" show ").unwrap().1]), output);
