@@ -36,7 +36,12 @@ pub fn settle(side: &mut GpuSide, tensors: &[NamedTensor]) -> Option<Miss> {
     let memory = Surroundings { allocations, tensors, claimed };
     let is_recalled = side.evidence.iter().any(|evidence| evidence.caveats.contains(&Caveat::Recalled));
     if let (None, Some(claimed)) = (&side.why, &memory.claimed) {
-        let reason = Reason::LostAddress { base: Some(claimed.start), pointer: Origin::Descriptor, index: None };
+        let reason = Reason::LostAddress {
+            base: Some(claimed.start),
+            pointer: Origin::Descriptor,
+            index: None,
+            is_light: false,
+        };
         side.why = Some(Why { reason, certainty: Certainty::Unknown });
     }
     let why = side.why.as_mut()?;

@@ -18,6 +18,8 @@ pub enum Reason {
         base: Option<u64>,
         pointer: Origin,
         index: Option<Origin>,
+        /// The dump has no global memory, where the index still is.
+        is_light: bool,
     },
     Stall(Stall),
     /// The pairs of values that a failed assert compared.

@@ -13,8 +13,10 @@ use crate::symbols::paths::file_name;
 
 /// The records that are opened for a dump whose name leads to none.
 const TRIED: usize = 64;
+/// In a larger folder, only files with `record` in their names are looked into.
+const SMALL_FOLDER: usize = 32;
 
-/// The files of each folder that are named like records, in the order of their names.
+/// The records of each folder, in the order of their names.
 #[derive(Default)]
 pub struct Records(Memo<PathBuf, Vec<PathBuf>>);
 
@@ -37,9 +39,9 @@ impl Records {
     fn beside(&self, dump: &Path) -> &[PathBuf] {
         let folder = dump.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         self.0.get_or_init(folder.to_owned(), || {
-            let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-            let mut files: Vec<_> =
-                files.filter(|path| file_name(path).contains("record") && is_record(path)).collect();
+            let mut files = Vec::from_iter(fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()));
+            let is_small = files.len() <= SMALL_FOLDER;
+            files.retain(|path| (is_small || file_name(path).contains("record")) && is_record(path));
             files.sort();
             files
         })

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::excerpt::Excerpt;
 use super::gpu_causes::{BulkCopy, GpuWait};
 use super::launch::{Allocation, Launch, PassedTensor};
 use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, PythonLink, ThreadRange, Trap};
@@ -180,16 +181,6 @@ pub struct Why {
     /// The facts that it rests on, a line each and the weightiest first: how an address was made, or who waits at a barrier.
     #[serde(default)]
     pub details: Vec<String>,
-}
-
-/// Consecutive lines of a source file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Excerpt {
-    /// The number of the first line.
-    pub first_line: u32,
-    /// The lines.
-    pub lines: Vec<String>,
 }
 
 /// A GPU's side of a crash. AMD's workgroups and work-items are called blocks and threads here.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::dump_file::{DumpFile, LANES, PARAMETERS, REGISTERS, number, put, written};
+use crate::dump_file::{DumpFile, GLOBAL_MEMORY, LANES, PARAMETERS, REGISTERS, number, put, written};
 use crate::support::{self, assert_contains, blamed, frames, list};
 use crate::{blame, is_true_to, ranges, sample, show};
 
@@ -98,6 +98,15 @@ fn a_hunch_only_orders_the_suspects() {
     assert_eq!(report["crash"]["why"], Value::Null);
     // Only the high halves are left, and the table lies across a multiple of 4 GiB.
     assert_eq!(blame(&show("stride-lost-lineinfo-light")), "unknown 0/0-31");
+}
+
+#[test]
+fn only_a_light_dump_is_told_that_a_full_one_has_the_index() {
+    let mut dump = DumpFile::read("overwritten-lineinfo-light");
+    assert_contains(&words(&dump.show()["crash"]["why"]), "is overwritten; a full dump");
+    dump.sections.push(DumpFile::read("illegal-lineinfo").all(GLOBAL_MEMORY).next().unwrap().clone());
+    let why = words(&dump.show()["crash"]["why"]);
+    assert!(why.ends_with("The index is overwritten"), "{why}");
 }
 
 #[test]

@@ -11,6 +11,7 @@ use tempfile::NamedTempFile;
 use crate::support;
 
 // Section types of `cudacoredump.h`, counted from `SHT_LOUSER`.
+pub const GLOBAL_MEMORY: u32 = 2;
 pub const REGISTERS: u32 = 5;
 pub const RELOCATED_IMAGE: u32 = 7;
 pub const DEVICES: u32 = 9;

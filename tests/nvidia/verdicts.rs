@@ -130,9 +130,15 @@ fn no_dump_is_left_out_of_the_table() {
     assert!(dumps.is_empty(), "{dumps:?}");
 }
 
+/// The codes of the warnings about the dump itself.
+fn lacks(report: &Value) -> Vec<&str> {
+    let codes = list(&report["warnings"]).iter().filter_map(|warning| warning["code"].as_str());
+    codes.filter(|&code| code != "record_suggested").collect()
+}
+
 #[test]
 fn a_whole_stack_gets_no_warning_of_lost_callers() {
-    assert_eq!(show("values-G")["warnings"], json!([]));
+    assert_eq!(lacks(&show("values-G")), [""; 0]);
 }
 
 #[test]
@@ -263,10 +269,10 @@ fn what_is_missing_is_said_once_with_its_cure() {
         ("stack-lineinfo-light", "callers_lost", "callers of descend"),
     ] {
         let report = show(name);
-        assert_eq!(list(&report["warnings"]).len(), 1, "{name}");
+        assert_eq!(lacks(&report), [code], "{name}");
         assert_contains(&warnings(&report, code)[0], part);
     }
     for name in ["illegal-G", "atom-lineinfo-light", "assert-callee-lineinfo-light"] {
-        assert_eq!(show(name)["warnings"], json!([]), "{name}");
+        assert_eq!(lacks(&show(name)), [""; 0], "{name}");
     }
 }

@@ -75,14 +75,20 @@ impl Origin {
 
 impl Source {
     fn of(values: &Values<'_>, load: Load) -> Self {
-        let Some(address) = values.pair(load.address).filter(|_| load.is_global) else { return Self::Elsewhere };
-        let element = || {
-            let base = Base::of(values, load.address[1])?;
-            let (offset, width) = (address.wrapping_sub(base.value?) as i64, i64::from(load.width));
-            (offset % width == 0 && width <= 8)
-                .then_some(Self::Element(values.argument(base.nodes[0])?, Some(offset / width)))
+        if !load.is_global {
+            return Self::Elsewhere;
+        }
+        let array = Base::of(values, load.address[1]).and_then(|it| Some((values.argument(it.nodes[0])?, it.value?)));
+        // A loop's counter is often overwritten, and the array is then still known.
+        let Some(address) = values.pair(load.address) else {
+            let array = array.filter(|(_, start)| (SURELY_A_POINTER..LIMIT).contains(start));
+            return array.map_or(Self::Elsewhere, |(array, _)| Self::Element(array, None));
         };
-        element().unwrap_or(Self::Global(address.wrapping_add(4 * u64::from(load.word))))
+        let element = array.and_then(|(array, start)| {
+            let (offset, width) = (address.wrapping_sub(start) as i64, i64::from(load.width));
+            (offset % width == 0 && width <= 8).then_some(Self::Element(array, Some(offset / width)))
+        });
+        element.unwrap_or(Self::Global(address.wrapping_add(4 * u64::from(load.word))))
     }
 }
 
@@ -168,5 +174,50 @@ impl Trace<'_> {
             _ => is_untraced(high),
         };
         may_be_one && !matches!(self.values.get(high), Some(0 | u32::MAX))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::dataflow::{Graph, Observer};
+
+    /// A thread with one parameter, and no registers left.
+    struct Overwritten(u64);
+
+    impl Observer for Overwritten {
+        fn surviving(&self, _: Node) -> Option<u32> {
+            None
+        }
+
+        fn index(&self, _: Index) -> Option<u32> {
+            None
+        }
+
+        fn launch_word(&self, _: u8, offset: u32) -> Option<u32> {
+            Some((self.0 >> (8 * offset)) as u32)
+        }
+
+        fn argument(&self, _: u8, _: u32) -> Option<Argument> {
+            Some(PARAMETER)
+        }
+
+        fn merged_values(&self, _: Node) -> Vec<Node> {
+            Vec::new()
+        }
+    }
+
+    const PARAMETER: Argument = Argument::Parameter { number: 0, member: None };
+
+    #[test]
+    fn a_load_at_a_lost_index_is_still_from_its_array() {
+        let graph = Graph::new();
+        let pointer = [0, 4].map(|offset| graph.node(Op::Launch { bank: 0, offset: graph.constant(offset) }));
+        let offset = graph.multiply_wide([graph.node(Op::Merge { at: 0, register: 2 }), graph.constant(8)], true);
+        let address = graph.add_pairs(&[pointer, offset], Node::ZERO);
+        let load = Load { at: 1, address, is_global: true, width: 8, word: 0 };
+        let source = |parameter| Source::of(&Values::new(&graph, Overwritten(parameter)), load);
+        assert_eq!(source(0x7f00_0000_0000), Source::Element(PARAMETER, None));
+        assert_eq!(source(4096), Source::Elsewhere);
     }
 }

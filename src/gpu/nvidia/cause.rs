@@ -135,7 +135,8 @@ fn of_lost_address<'a, 'p>(
         }
         _ => None,
     };
-    Some(Why { reason: Reason::LostAddress { base, pointer, index }, certainty: Certainty::Unknown })
+    let is_light = !blame.lanes[0].warp.dump.has_global_memory();
+    Some(Why { reason: Reason::LostAddress { base, pointer, index, is_light }, certainty: Certainty::Unknown })
 }
 
 fn derive(used: &mut Used<'_>, wide: bool) -> Option<Derivation> {

@@ -1,12 +1,15 @@
 //! How a bad address came about.
 
+use std::ops::Range;
+
 use indicatif::BinaryBytes;
 
+use super::origin::{argument, described, pointer};
 use super::{Statement, miss, say};
 use crate::address::Space;
 use crate::diagnose::Miss;
 use crate::diagnose::address::{BadAddress, Derivation, Expression, HostMemory, Mistake, Origin, Source, Wrap};
-use crate::diagnose::dataflow::{Argument, Index};
+use crate::diagnose::dataflow::Argument;
 
 pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress, miss: Option<&Miss>) -> Statement {
     let (base, origin) = derivation.base.clone().unwrap_or((*address, Origin::Computed));
@@ -16,7 +19,10 @@ pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress, miss: O
         format!("{} {} {pointer}", BinaryBytes(offset.unsigned_abs()), if offset < 0 { "before" } else { "past" });
     let missed = miss.and_then(|miss| miss::distance(*address, miss));
     let place = missed.clone().unwrap_or(place);
-    let lies = format!("{} {place}", culprit(derivation));
+    let lies = match miss.and_then(Miss::bounds) {
+        Some(bounds) if may_be_too_short(bounds, *address, derivation) => format!("the address is {place}"),
+        _ => format!("{} {place}", culprit(derivation)),
+    };
     match mistake {
         Mistake::Null if base == 0 || derivation.base.is_none() => say("null", format!("{pointer} is null")),
         Mistake::Null => say("null", format!("{pointer} is {base:#x}, a null pointer with an offset")),
@@ -109,6 +115,12 @@ pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress, miss: O
     }
 }
 
+/// A number from no known array is often a tile's, from a counter. Near the end, it is no likelier to be wrong than the size.
+fn may_be_too_short(bounds: &Range<u64>, address: u64, derivation: &Derivation) -> bool {
+    matches!(suspect_number(&derivation.offset), Some((_, Origin::Loaded(Source::Elsewhere))))
+        && address.checked_sub(bounds.end).is_some_and(|excess| excess < bounds.end - bounds.start)
+}
+
 fn bytes(count: u64) -> String {
     crate::plural::counted(count, "byte")
 }
@@ -163,11 +175,12 @@ fn overflow(Wrap { signed, part, .. }: &Wrap) -> String {
     format!("{start}. {} became {kept}", text(&Expression::Sum(terms)))
 }
 
-pub fn lost_index(base: &Origin, index: &Origin) -> String {
+pub fn lost_index(base: &Origin, index: &Origin, is_light: bool) -> String {
     format!(
-        "the address is {} plus an index {}, and either may be wrong. The index is overwritten; a full dump has it",
+        "the address is {} plus an index {}, and either may be wrong. The index is overwritten{}",
         pointer(base),
-        described(index)
+        described(index),
+        if is_light { "; a full dump has it" } else { "" }
     )
 }
 
@@ -237,58 +250,10 @@ fn written(expression: &Expression, number: &dyn Fn(i128, &Origin) -> String) ->
     }
 }
 
-pub fn pointer(origin: &Origin) -> String {
-    match origin {
-        Origin::Argument(name @ Argument::Parameter { member: None, .. }) => argument(name),
-        Origin::Argument(name) => format!("the pointer at {}", argument(name)),
-        Origin::Loaded(Source::Elsewhere) => "a loaded pointer".to_owned(),
-        Origin::Loaded(_) => format!("the pointer {}", described(origin)),
-        Origin::Descriptor => "the descriptor's base".to_owned(),
-        _ => "its pointer".to_owned(),
-    }
-}
-
-/// Completes "7 is …".
-pub fn described(origin: &Origin) -> String {
-    match origin {
-        Origin::Index(Index::Thread(number)) => format!("threadIdx.{}", axis(*number)),
-        Origin::Index(Index::Block(number)) => format!("blockIdx.{}", axis(*number)),
-        Origin::Index(Index::Lane) => "the lane".to_owned(),
-        Origin::Index(Index::Rank) => "the block's rank".to_owned(),
-        Origin::Argument(name) => argument(name),
-        Origin::Loaded(Source::Element(array @ Argument::Parameter { member: None, .. }, Some(index))) => {
-            format!("loaded from {}[{index}]", argument(array))
-        }
-        Origin::Loaded(Source::Element(array, Some(index))) => {
-            format!("loaded from element {index} of the array at {}", argument(array))
-        }
-        Origin::Loaded(Source::Element(array, None)) => format!("loaded from the array at {}", argument(array)),
-        Origin::Loaded(Source::Global(address)) => format!("loaded from {address:#x}"),
-        Origin::Loaded(Source::Elsewhere) => "loaded from memory".to_owned(),
-        Origin::Descriptor => pointer(origin),
-        Origin::Advance => "what the loop has added".to_owned(),
-        Origin::Literal => "a constant".to_owned(),
-        Origin::Overwritten => "made from operands that have been overwritten".to_owned(),
-        Origin::Computed => "computed".to_owned(),
-    }
-}
-
-fn argument(argument: &Argument) -> String {
-    match argument {
-        Argument::Parameter { number, member: None } => format!("param{number}"),
-        Argument::Parameter { number, member: Some(offset) } => format!("byte {offset} of param{number}"),
-        Argument::BlockSize(number) => format!("blockDim.{}", axis(*number)),
-        Argument::GridSize(number) => format!("gridDim.{}", axis(*number)),
-    }
-}
-
-fn axis(number: u8) -> char {
-    char::from(b'x' + number)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::diagnose::dataflow::Index;
 
     #[test]
     fn a_loaded_factor_is_the_index_only_beside_a_fixed_one() {
@@ -299,5 +264,17 @@ mod tests {
         };
         assert_eq!(times(Origin::Literal), Some(133_664));
         assert_eq!(times(Origin::Index(Index::Thread(0))), None);
+    }
+
+    #[test]
+    fn a_number_from_no_array_is_blamed_only_far_from_the_end() {
+        let blames = |source, address| {
+            let derivation =
+                Derivation { base: None, offset: Expression::Number(199, Origin::Loaded(source)), wrap: None };
+            !may_be_too_short(&(4096..8192), address, &derivation)
+        };
+        assert!(!blames(Source::Elsewhere, 9000));
+        assert!(blames(Source::Elsewhere, 1 << 20) && blames(Source::Elsewhere, 4000));
+        assert!(blames(Source::Global(0x1000), 9000));
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use indicatif::BinaryBytes;
 
-use super::bad_address::{described, pointer};
+use super::origin::{described, pointer};
 use super::{Statement, say};
 use crate::diagnose::address::Origin;
 use crate::diagnose::history::{Allocation, Standing};
@@ -84,7 +84,7 @@ pub fn freed(address: u64, pointer: Option<&str>, miss: &Miss) -> String {
 }
 
 /// The address is lost, but its pointer is known.
-pub fn of_pointer(origin: &Origin, index: Option<&Origin>, miss: &Miss) -> Statement {
+pub fn of_pointer(origin: &Origin, index: Option<&Origin>, is_light: bool, miss: &Miss) -> Statement {
     let (pointer, target) = (pointer(origin), target(miss));
     match index {
         _ if miss.allocation.as_ref().is_some_and(|it| it.standing == Standing::Freed) => {
@@ -96,8 +96,9 @@ pub fn of_pointer(origin: &Origin, index: Option<&Origin>, miss: &Miss) -> State
         Some(index) => say(
             "bad_index",
             format!(
-                "an index {} leads outside {target}. Its value is overwritten; a full dump has the array",
-                described(index)
+                "an index {} leads outside {target}. Its value is overwritten{}",
+                described(index),
+                if is_light { "; a full dump has the array" } else { "" }
             ),
         ),
         None => say("bad_index", format!("what was added to {pointer} leads outside {target}. It is overwritten")),

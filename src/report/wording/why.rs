@@ -1,5 +1,6 @@
 //! The cause behind a GPU's fault or hang.
 
+use super::origin::{self, described};
 use super::{Statement, bad_address, bulk_copy, miss, say, stall};
 use crate::diagnose::address::Origin;
 use crate::diagnose::{Certainty, Compared, GpuSide, Missed, Reason};
@@ -13,14 +14,14 @@ pub fn why(side: &GpuSide, missed: Option<&Missed<'_>>) -> Option<Why> {
         Some(Reason::LostAddress { pointer, .. }) => Some(pointer),
         _ => None,
     };
-    let of_miss = missed.map(|missed| miss::details(missed, origin.map(bad_address::pointer).as_deref()));
+    let of_miss = missed.map(|missed| miss::details(missed, origin.map(origin::pointer).as_deref()));
     let (Statement { code, text }, details) = match reason {
         Some(Reason::BadAddress(address)) => {
             (bad_address::mistake(address, miss), bad_address::formula(&address.derivation))
         }
-        Some(Reason::LostAddress { pointer, index, .. }) => match miss {
-            Some(miss) => (miss::of_pointer(pointer, index.as_ref(), miss), Vec::new()),
-            None => (say("unmapped", bad_address::lost_index(pointer, index.as_ref()?)), Vec::new()),
+        Some(Reason::LostAddress { pointer, index, is_light, .. }) => match miss {
+            Some(miss) => (miss::of_pointer(pointer, index.as_ref(), *is_light, miss), Vec::new()),
+            None => (say("unmapped", bad_address::lost_index(pointer, index.as_ref()?, *is_light)), Vec::new()),
         },
         Some(Reason::Stall(found)) => (stall::cause(found)?, stall::details(found)),
         Some(Reason::Comparisons(pairs)) => (say("assertion", comparisons(pairs)), Vec::new()),
@@ -44,9 +45,9 @@ fn comparisons(pairs: &[[Compared; 2]]) -> String {
             format!("{value} ({names})")
         }
         (Some(value), Origin::Literal | Origin::Computed) => value.to_string(),
-        (Some(value), _) => format!("{value} ({})", bad_address::described(origin)),
-        (None, _) if *is_derived => format!("a value made from one {}", bad_address::described(origin)),
-        (None, _) => format!("a value {}", bad_address::described(origin)),
+        (Some(value), _) => format!("{value} ({})", described(origin)),
+        (None, _) if *is_derived => format!("a value made from one {}", described(origin)),
+        (None, _) => format!("a value {}", described(origin)),
     };
     let all = Vec::from_iter(pairs.iter().map(|[first, second]| format!("{} with {}", side(first), side(second))));
     let is_lost = pairs.iter().flatten().any(|side| side.value.is_none());

@@ -1,0 +1,14 @@
+//! Quoted source, as plain data.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Consecutive lines of a source file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Excerpt {
+    /// The number of the first line.
+    pub first_line: u32,
+    /// The lines.
+    pub lines: Vec<String>,
+}
