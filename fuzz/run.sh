@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the named targets, or all, for SECONDS_EACH (600) each. It needs `cargo install cargo-fuzz`.
+# Fuzzes the named targets, or all, for SECONDS_EACH (600) each. It needs `cargo install --locked cargo-fuzz`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python3 fuzz/seed.py

@@ -4,6 +4,7 @@ use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 use crate::format::{self, ENTRY_BYTES, ENTRY_WORDS, Entry, Event, FREED, GRAPHS, Site, Table, WORK};
 use crate::machine;
+use crate::objects::Object;
 use crate::system::{self, Errno, File, Path, read, string};
 
 static STEM: [u8; format::STEM_BYTES] = {
@@ -33,6 +34,8 @@ impl RecordFile {
         if !stem.starts_with(b"/") || system::file_size_limit() < format::SIZE {
             return None;
         }
+        // The recorder's file goes when `run` ends, and nothing would then remove a record.
+        Object::find_map(|object| object.is_recorder().then(|| path.set(object.name()).find()))??;
         let pid = system::process_id();
         let mut attempts = (0..NAMES).map(|earlier| {
             path.set(stem).push(b".").push_number(pid as usize);

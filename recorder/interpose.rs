@@ -10,13 +10,12 @@ use crate::driver::{SUCCESS, Status};
 use crate::entry_points::Call::{self, *};
 use crate::entry_points::entry_points;
 use crate::format::Memory;
-use crate::machine::{self, jump_to_chosen};
-use crate::objects::{Import, UNLOADS, is_own_code, next_of_loader};
+use crate::machine::{self, jump, jump_to_chosen};
+use crate::objects::{DEFAULT, Import, NEXT, Object, UNLOADS, is_own_code, next_definition, next_of_loader};
+use crate::rebind::{self, Exports};
 use crate::system::{read, string};
 
 const NOT_FOUND: Status = 500;
-/// `RTLD_NEXT`
-const NEXT: usize = usize::MAX;
 /// A flag of `cuGetProcAddress`, and the version that brought such streams.
 const PER_THREAD: usize = 2;
 const PER_THREAD_SINCE: usize = 7000;
@@ -35,14 +34,12 @@ struct EntryPoint {
 
 /// Defines a function that hands its arguments to `$target`.
 macro_rules! wrapper {
-    (narrow $(#[$attribute:meta])* $name:ident $([$($generics:tt)*])? => $target:expr) => {
-        $(#[$attribute])*
+    (narrow $name:ident $([$($generics:tt)*])? => $target:expr) => {
         extern "C" fn $name$(<$($generics)*>)?(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> Status {
             $target(&[a, b, c, d, e, f, 0, 0, 0, 0, 0, 0, 0, 0])
         }
     };
-    (wide $(#[$attribute:meta])* $name:ident $([$($generics:tt)*])? => $target:expr) => {
-        $(#[$attribute])*
+    (wide $name:ident $([$($generics:tt)*])? => $target:expr) => {
         extern "C" fn $name$(<$($generics)*>)?(
             a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize,
             h: usize, i: usize, j: usize, k: usize, l: usize, m: usize, n: usize,
@@ -61,7 +58,13 @@ macro_rules! export {
             is_wide: matches!(stringify!($width).as_bytes(), b"wide"),
             is_per_thread: $is_per_thread,
         };
-        wrapper!($width #[unsafe(no_mangle)] $name => |arguments| ROW.call_next(arguments));
+        wrapper!($width forward => |arguments| ROW.call_next(arguments));
+        /// The loader complains if a program has a variable of this name, and this is larger.
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        extern "C" fn $name() {
+            naked_asm!(jump!(), sym forward)
+        }
         &ROW
     }};
     ($($width:ident $name:ident $($per_thread:ident)?, $since:literal, $call:expr;)*) => {
@@ -197,23 +200,43 @@ extern "C" fn dlsym(handle: usize, name: usize) -> usize {
 extern "C" fn choose_dlsym(handle: usize, name: usize) -> usize {
     // SAFETY: it is the argument of `dlsym`.
     let is_wrapped = handle != NEXT && name != 0 && EntryPoint::named(unsafe { string(name) }).is_some();
+    // A library that has been opened is next asked for a symbol. Sanitizers and allocators ask without a handle as they start.
+    if is_wrapped || handle != NEXT && handle != DEFAULT {
+        rebind_new_objects();
+    }
     if is_wrapped { wrapping_dlsym as *const () as usize } else { real_dlsym() }
 }
 
 extern "C" fn wrapping_dlsym(handle: usize, name: usize) -> usize {
     // SAFETY: these are the arguments and the type of `dlsym`.
-    let (dlsym, row) = unsafe {
-        (transmute::<usize, extern "C" fn(usize, usize) -> usize>(real_dlsym()), EntryPoint::named(string(name)))
-    };
-    match (dlsym(handle, name), row) {
-        // A program that asks whether the driver is loaded must not take us for it. This also sets `dlerror`.
-        (found, Some(row)) if is_own_code(found) && ENTRY_POINTS[row].import.address().is_none() => {
-            core::hint::black_box(dlsym(NEXT, name))
-        }
-        (found, Some(row)) => wrapped(row, found),
-        (found, None) => found,
+    let (dlsym, text) =
+        unsafe { (transmute::<usize, extern "C" fn(usize, usize) -> usize>(real_dlsym()), string(name)) };
+    let found = dlsym(handle, name);
+    if !is_own_code(found) {
+        return wrapped_by_name(text, found);
+    }
+    // A program that asks whether the driver is loaded must not take us for it. This also sets `dlerror`.
+    match core::hint::black_box(dlsym(NEXT, name)) {
+        // The caller's own dependencies count too, and we cannot ask in its place.
+        0 if handle == DEFAULT && next_definition(text).is_some() => dlsym(handle, name),
+        global => wrapped_by_name(text, global),
     }
 }
+
+/// A variable may have the name too.
+fn wrapped_by_name(name: &[u8], address: usize) -> usize {
+    let variable =
+        Object::find_map(|object| object.definition(name).filter(|it| it.is_variable && it.address == address));
+    EntryPoint::named(name).filter(|_| variable.is_none()).map_or(address, |row| wrapped(row, address))
+}
+
+extern "C" fn rebind_new_objects() {
+    rebind::new_objects(&Exports { has: |name| EntryPoint::named(name).is_some(), wrap: wrapped_by_name });
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_START: extern "C" fn() = rebind_new_objects;
 
 #[unsafe(no_mangle)]
 extern "C" fn dlclose(handle: usize) -> i32 {

@@ -32,11 +32,15 @@ mod processor {
     pub const SP: u64 = 7;
     pub const FP: u64 = 6;
     pub const CODE_MASK: usize = usize::MAX;
+    /// Types of relocation.
+    pub const COPY: u32 = 5;
+    pub const JUMP_SLOT: u32 = 7;
 
     #[derive(Clone, Copy)]
     pub enum Syscall {
         Close = 3,
         Mmap = 9,
+        Mprotect = 10,
         Munmap = 11,
         Sigprocmask = 14,
         Ioctl = 16,
@@ -121,6 +125,9 @@ mod processor {
     pub const FP: u64 = 29;
     /// It removes a pointer-authentication code.
     pub const CODE_MASK: usize = (1 << 48) - 1;
+    /// Types of relocation.
+    pub const COPY: u32 = 1024;
+    pub const JUMP_SLOT: u32 = 1026;
 
     #[derive(Clone, Copy)]
     pub enum Syscall {
@@ -138,6 +145,7 @@ mod processor {
         Gettid = 178,
         Munmap = 215,
         Mmap = 222,
+        Mprotect = 226,
         Madvise = 233,
         Prlimit = 261,
     }
@@ -207,7 +215,8 @@ mod processor {
 }
 
 pub use processor::{
-    CODE_MASK, ELF_MACHINE, FP, SP, Syscall, prefetch_for_writing, registers, syscall, this_thread, trap,
+    CODE_MASK, COPY, ELF_MACHINE, FP, JUMP_SLOT, SP, Syscall, prefetch_for_writing, registers, syscall, this_thread,
+    trap,
 };
 pub(crate) use processor::{jump, jump_to_chosen, load_address};
 

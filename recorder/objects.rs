@@ -7,13 +7,19 @@ use core::slice;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use crate::dynamic::{Definition, Dynamic};
 use crate::machine::weak;
-use crate::system::{bytes, read, string};
+use crate::system::{self, bytes, read, string};
 
 const LOAD: u32 = 1;
 const DYNAMIC: u32 = 2;
 const NOTE: u32 = 4;
 const UNWIND_INDEX: u32 = 0x6474_e550;
+const READ_ONLY_ONCE_BOUND: u32 = 0x6474_e552;
+
+/// `RTLD_DEFAULT` and `RTLD_NEXT`
+pub const DEFAULT: usize = 0;
+pub const NEXT: usize = usize::MAX;
 
 /// How often a library may have been unloaded. What is known of code holds until it changes.
 pub static UNLOADS: AtomicUsize = AtomicUsize::new(0);
@@ -38,6 +44,8 @@ pub struct Object {
     name: usize,
     segments: usize,
     count: u16,
+    /// Of all objects, with those that are gone.
+    pub loaded_so_far: usize,
 }
 
 impl Object {
@@ -57,6 +65,13 @@ impl Object {
         // SAFETY: that is the function's type.
         unsafe { transmute::<usize, extern "C" fn(Each, &mut Visit<'_>)>(iterate)(each, &mut visit) };
         found
+    }
+
+    pub fn for_each(mut visit: impl FnMut(&Self)) {
+        Self::find_map(|object| {
+            visit(object);
+            None::<()>
+        });
     }
 
     /// The program's is empty.
@@ -117,19 +132,51 @@ impl Object {
         })
     }
 
-    pub fn symbol(&self, name: &[u8]) -> Option<usize> {
+    pub fn dynamic(&self) -> Option<Dynamic> {
         // SAFETY: the object is loaded.
-        unsafe { lookup(self.bias, self.start_of(self.of_kind(DYNAMIC).next()?), name) }
+        self.of_kind(DYNAMIC).next().map(|segment| unsafe { Dynamic::new(self.bias, self.start_of(segment)) })
+    }
+
+    pub fn definition(&self, name: &[u8]) -> Option<Definition> {
+        self.dynamic()?.definition(name)
+    }
+
+    pub fn symbol(&self, name: &[u8]) -> Option<usize> {
+        Some(self.definition(name)?.address)
+    }
+
+    /// Changes a word that the loader has filled in, and may have made read-only since.
+    ///
+    /// # Safety
+    /// The loader must be done with the object, and the value must be right for that word.
+    pub unsafe fn write(&self, slot: usize, value: usize) -> Option<()> {
+        const WRITABLE: u32 = 2;
+        let holds = |segment: &Segment| slot.wrapping_sub(self.start_of(segment)) < segment.memory_size;
+        self.of_kind(LOAD).find(|load| holds(load) && load.flags & WRITABLE != 0 && slot.is_multiple_of(8))?;
+        // SAFETY: that is its type.
+        let page_size = unsafe { transmute::<usize, extern "C" fn() -> u32>(weak!("getpagesize")?) }() as usize;
+        let page = |address: usize| address & !(page_size - 1);
+        let is_protected = self
+            .of_kind(READ_ONLY_ONCE_BOUND)
+            .any(|part| (page(self.start_of(part))..page(self.start_of(part) + part.memory_size)).contains(&slot));
+        // SAFETY: as above.
+        unsafe {
+            if is_protected {
+                system::protect(page(slot), page_size, true)?;
+            }
+            (slot as *mut usize).write_volatile(value);
+            if is_protected { system::protect(page(slot), page_size, false) } else { Some(()) }
+        }
     }
 }
 
-/// The definition that ours hides. It may be in a library that was opened for one caller alone.
+/// The function that ours hides. It may be in a library that was opened for one caller alone.
 pub fn next_definition(name: &[u8]) -> Option<usize> {
     let mut is_later = false;
     Object::find_map(|object| {
-        let found = if is_later { object.symbol(name) } else { None };
+        let found = if is_later { object.definition(name) } else { None };
         is_later |= object.is_recorder();
-        found
+        found.filter(|it| !it.is_variable).map(|it| it.address)
     })
 }
 
@@ -140,7 +187,7 @@ pub fn next_of_loader(name: &[u8]) -> Option<usize> {
     unsafe {
         let first = read::<usize>(of_glibc.or_else(|| Some(read(of_musl?)))? + 8);
         let maps = successors(Some(first), |&map| Some(read(map + 24)).filter(|&next| next != 0));
-        let defined = maps.filter_map(|map| lookup(read(map), read(map + 16), name));
+        let defined = maps.filter_map(|map| Some(Dynamic::new(read(map), read(map + 16)).definition(name)?.address));
         defined.skip_while(|&address| !is_own_code(address)).nth(1)
     }
 }
@@ -151,37 +198,6 @@ pub fn is_own_code(address: usize) -> bool {
         static __ehdr_start: u8;
     }
     (&raw const __ehdr_start as usize..UNLOADS.as_ptr() as usize).contains(&address)
-}
-
-/// # Safety
-/// `dynamic` must be the dynamic section of an object that is loaded with that bias.
-unsafe fn lookup(bias: usize, dynamic: usize, name: &[u8]) -> Option<usize> {
-    const HASH: usize = 4;
-    const STRINGS: usize = 5;
-    const SYMBOLS: usize = 6;
-    const GNU_HASH: usize = 0x6fff_fef5;
-    // SAFETY: the loader has used the same tables.
-    unsafe {
-        let table = |wanted: usize| {
-            let entries = (0..).map(|index| read::<[usize; 2]>(dynamic + 16 * index));
-            let [_, value] = entries.take_while(|&[tag, _]| tag != 0).find(|&[tag, _]| tag == wanted)?;
-            // glibc has added the bias to most of them, and musl to none.
-            Some(if value < bias { bias.wrapping_add(value) } else { value })
-        };
-        let (strings, symbols) = (table(STRINGS)?, table(SYMBOLS)?);
-        let word = |start: usize, index: usize| read::<u32>(start + 4 * index) as usize;
-        let defined = |index: usize| {
-            let symbol = symbols + 24 * index;
-            let is_it = read::<u16>(symbol + 6) != 0 && string(strings + word(symbol, 0)) == name;
-            is_it.then(|| bias.wrapping_add(read(symbol + 8)))
-        };
-        let Some(hashes) = table(GNU_HASH) else { return (0..word(table(HASH)?, 1)).find_map(defined) };
-        let hash = name.iter().fold(5381_u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into())) as usize;
-        let (count, first, buckets) = (word(hashes, 0), word(hashes, 1), hashes + 16 + 8 * word(hashes, 2));
-        let start = Some(word(buckets, hash.checked_rem(count)?)).filter(|&start| start >= first.max(1));
-        let is_last = |index: usize| word(buckets, count + index - first) & 1 == 1;
-        successors(start, |&index| (!is_last(index)).then_some(index + 1)).find_map(defined)
-    }
 }
 
 /// A function that is looked for when it is first needed, and again after an unloading.

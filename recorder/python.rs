@@ -11,6 +11,8 @@ use crate::store::Store;
 use crate::system::{bytes, read, string};
 
 const LONGEST_TEXT: usize = 4096;
+/// What a `str` has for its hash until that is first needed.
+const NOT_HASHED: usize = usize::MAX;
 
 #[derive(Clone, Copy)]
 struct Interpreter {
@@ -159,17 +161,17 @@ unsafe fn offset_in_code(layout: &Layout, frame: usize, code: usize) -> i32 {
     }
 }
 
-/// Generated code is freed, and the next takes its address. So this also has the ends of its names and the start of its lines.
+/// Generated code is freed, and the next takes its address. So this also has its names, and the ends of its table of lines.
 #[inline(always)]
 unsafe fn identity(layout: &Layout, code: usize) -> Digest {
     // SAFETY: the code is alive, and at least a word of each object precedes the end of its content.
     unsafe {
-        let end_of = |offset| {
-            let (_, content) = text(layout, word(code, offset));
-            read::<u64>(content.as_ptr_range().end as usize - 8) ^ (content.len() as u64) << 56
+        let hash_of = |offset| match word(word(code, offset), layout.head + 8) {
+            NOT_HASHED => Digest::default().with_bytes(text(layout, word(code, offset)).1).0,
+            hash => hash as u64,
         };
         let (table, first_line) = (line_table(layout, code), read::<u32>(code + layout.code.first_line as usize));
-        let digest = Digest(code as u64).with_pair(end_of(layout.code.file), end_of(layout.code.name));
+        let digest = Digest(code as u64).with_pair(hash_of(layout.code.file), hash_of(layout.code.qualified_name));
         let ends = [table.as_ptr() as usize + table.len().min(8), table.as_ptr_range().end as usize];
         let [head, tail] = ends.map(|end| read::<u64>(end - 8));
         digest.with_pair(head ^ u64::from(first_line), tail ^ table.len() as u64)

@@ -113,6 +113,14 @@ pub unsafe fn unmap(start: usize, size: usize) {
     let _ = unsafe { call(Syscall::Munmap, [start, size]) };
 }
 
+/// # Safety
+/// Nothing may write to what is made read-only.
+pub unsafe fn protect(start: usize, size: usize, is_writable: bool) -> Option<()> {
+    const READ: usize = 1;
+    // SAFETY: as above.
+    unsafe { call(Syscall::Mprotect, [start, size, if is_writable { READ_WRITE } else { READ }]) }.ok().map(drop)
+}
+
 /// What does not fit is left off.
 pub struct Path<const N: usize = PATH_BYTES> {
     bytes: [u8; N],
@@ -120,7 +128,7 @@ pub struct Path<const N: usize = PATH_BYTES> {
 }
 
 impl<const N: usize> Path<N> {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { bytes: [0; N], length: 0 }
     }
 
@@ -147,16 +155,19 @@ impl<const N: usize> Path<N> {
         self.push(&[b'0' + (number % 10) as u8])
     }
 
-    fn address(&self) -> usize {
+    pub fn address(&self) -> usize {
         self.bytes.as_ptr() as usize
+    }
+
+    pub fn find(&self) -> Option<File> {
+        const PATH_ONLY: usize = 0o10_000_000;
+        // SAFETY: the path ends in a zero.
+        unsafe { call(Syscall::Openat, [WORKING_FOLDER, self.address(), PATH_ONLY | CLOSE_ON_EXEC]) }.ok().map(File)
     }
 
     /// Makes it absolute and free of links, as a core's paths are.
     pub fn resolve(&mut self) {
-        const PATH_ONLY: usize = 0o10_000_000;
-        // SAFETY: the path ends in a zero.
-        let opened = unsafe { call(Syscall::Openat, [WORKING_FOLDER, self.address(), PATH_ONLY | CLOSE_ON_EXEC]) };
-        let Ok(file) = opened.map(File) else { return };
+        let Some(file) = self.find() else { return };
         let mut link = Path::<32>::new();
         link.push(b"/proc/self/fd/").push_number(file.0);
         let arguments = [WORKING_FOLDER, link.address(), self.bytes.as_mut_ptr() as usize, N - 1];

@@ -1,8 +1,10 @@
 //! Puts the recorder where a job can load it, and clears up the records that it writes.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
 use std::{env, io};
 
 use memchr::memmem;
@@ -42,9 +44,10 @@ impl Recorder {
         room.ok_or("the dump folder's path is too long; pass another --dump-dir")?
             .copy_from_slice(&[stem, &[0]].concat());
         // A process of the job that becomes another user must still be able to start programs quietly.
-        let open_to_all = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-        fs::write(folder.path().join(RECORDER), library)
-            .and_then(|()| fs::set_permissions(&folder, open_to_all))
+        let (file, open_to_all) = (folder.path().join(RECORDER), || Permissions::from_mode(0o755));
+        fs::write(&file, library)
+            .and_then(|()| fs::set_permissions(&file, open_to_all()))
+            .and_then(|()| fs::set_permissions(&folder, open_to_all()))
             .map_err(cannot)?;
         Ok(Self { folder })
     }
@@ -57,10 +60,13 @@ impl Recorder {
     }
 }
 
-/// Removes the records of a process that has ended and left no dump. The recorder locks one while it has it mapped.
-pub fn discard(folder: &Folder, pid: u32) {
-    let path = folder.record_name(pid);
-    if File::open(&path).is_ok_and(|file| file.try_lock().is_ok()) {
+/// Removes a record whose process is done with it, unless `is_wanted` by the time at which it was made.
+pub fn discard(path: &Path, is_wanted: impl FnOnce(SystemTime) -> bool) {
+    let Ok((file, facts)) = File::open(path).and_then(|file| file.metadata().map(|facts| (file, facts))) else {
+        return;
+    };
+    // The recorder locks it before it gives it its size, and for as long as it has it mapped.
+    if facts.len() > 0 && file.try_lock().is_ok() && !is_wanted(facts.created().unwrap_or(UNIX_EPOCH)) {
         let _ = fs::remove_file(path);
     }
 }

@@ -11,7 +11,7 @@ use crate::dump::record::{MARK, Record};
 use crate::expr::Location;
 use crate::process::Process;
 use crate::python::{NamedTensor, is_generated_or_installed};
-use crate::stack::{Stack, Stacks, roles};
+use crate::stack::{Frame, Stack, Stacks, roles};
 
 /// Stacks that are compared, when several launches fit.
 const STACKS: usize = 64;
@@ -33,6 +33,8 @@ pub struct LaunchCall<'p> {
     pub captured: Option<RecordedCall<'p>>,
     /// Autograd's thread made it, and the Python frames are those of the thread that had called `backward`.
     pub is_for_backward: bool,
+    /// How many more lead to the same line, through other calls in the program.
+    pub other_stacks: usize,
 }
 
 /// A call of the driver.
@@ -61,13 +63,29 @@ impl<'p> RecordedCall<'p> {
         })
     }
 
-    /// What tells one place from another. Without a line, only the address does.
-    fn place(&self) -> Option<(Option<String>, Option<u32>, u64)> {
-        let (stack, index) = self.own_frame()?;
-        Some(match &stack.frames[index].source {
-            Some(source) => (Some(source.file.clone()), source.line, 0),
-            None => (None, None, stack.call_of(&stack.frames[index]).pc.address().0),
-        })
+    fn place(&self) -> Option<Place> {
+        self.own_frame().map(|(stack, index)| Place::of(stack, &stack.frames[index]))
+    }
+
+    fn own_places(&self) -> Vec<Place> {
+        let own = self.stack.iter().flat_map(|stack| stack.frames.iter().map(move |frame| (stack, frame)));
+        own.filter(|(_, frame)| frame.own).map(|(stack, frame)| Place::of(stack, frame)).collect()
+    }
+}
+
+/// What tells one place from another. Without a line, only the address does.
+#[derive(PartialEq, Eq, Hash)]
+enum Place {
+    Line(String, Option<u32>),
+    Address(u64),
+}
+
+impl Place {
+    fn of(stack: &Stack<'_>, frame: &Frame<'_>) -> Self {
+        match &frame.source {
+            Some(source) => Self::Line(source.file.clone(), source.line),
+            None => Self::Address(stack.call_of(frame).pc.address().0),
+        }
     }
 }
 
@@ -76,9 +94,9 @@ pub fn find<'p>(stacks: &Stacks<'p>, side: &GpuSide, failed: Option<&Stack<'p>>)
     let stacks_of = |site: Site| (site.native, site.python);
     let mut seen = HashSet::new();
     let distinct = past.launches.iter().filter(|it| seen.insert((stacks_of(it.entry.site), it.node.map(stacks_of))));
-    let mut calls: Vec<_> = distinct.take(STACKS).map(|it| call(stacks, record, it, side.kernel.as_deref())).collect();
-    let mut places = HashSet::new();
-    calls.retain(|it| places.insert((it.call.place(), it.captured.as_ref().map(RecordedCall::place))));
+    let distinct = Vec::from_iter(distinct.take(STACKS));
+    let first_hand = distinct.iter().filter(|inner| !distinct.iter().any(|outer| is_passed_on(record, inner, outer)));
+    let calls = by_line(first_hand.map(|it| call(stacks, record, it, side.kernel.as_deref())));
     let certainty = match &calls[..] {
         [] => return None,
         [only] if !only.is_for_backward && seen.len() < STACKS && past.launches.iter().all(|it| it.is_sure) => {
@@ -88,6 +106,34 @@ pub fn find<'p>(stacks: &Stacks<'p>, side: &GpuSide, failed: Option<&Stack<'p>>)
         _ => Certainty::Unknown,
     };
     Some(Launch { calls, certainty, is_of_library_kernel: is_library_kernel(side, failed) })
+}
+
+/// Whether it was made during the other. A library that stands in for the driver calls that, so a launch is recorded twice.
+fn is_passed_on(record: &Record, inner: &Candidate, outer: &Candidate) -> bool {
+    let calls = |site: Site| Vec::from_iter(record.native_stack(site.native).iter().map(|it| it.return_address));
+    let is_within = |inner: Site, outer: Site| {
+        inner == outer
+            || inner.python == outer.python && {
+                let (inner, outer) = (calls(inner), calls(outer));
+                !outer.is_empty() && inner.len() > outer.len() && inner.ends_with(&outer)
+            }
+    };
+    let sites = |it: &Candidate| [it.entry.site, it.node.unwrap_or_default()];
+    sites(inner) != sites(outer)
+        && sites(inner).into_iter().zip(sites(outer)).all(|(inner, outer)| is_within(inner, outer))
+}
+
+/// The first of each line stands for the rest.
+fn by_line<'p>(all: impl Iterator<Item = LaunchCall<'p>>) -> Vec<LaunchCall<'p>> {
+    let line = |it: &LaunchCall<'_>| (it.call.place(), it.captured.as_ref().map(RecordedCall::place));
+    let (mut calls, mut ways) = (Vec::<LaunchCall<'p>>::new(), HashSet::new());
+    for call in all.filter(|it| ways.insert((line(it), it.call.own_places()))) {
+        match calls.iter_mut().find(|first| line(first) == line(&call)) {
+            Some(first) => first.other_stacks += 1,
+            None => calls.push(call),
+        }
+    }
+    calls
 }
 
 fn call<'p>(stacks: &Stacks<'p>, record: &Record, candidate: &Candidate, kernel: Option<&str>) -> LaunchCall<'p> {
@@ -103,6 +149,7 @@ fn call<'p>(stacks: &Stacks<'p>, record: &Record, candidate: &Candidate, kernel:
         stream: entry.stream,
         captured: candidate.node.map(at),
         is_for_backward: caller.is_some(),
+        other_stacks: 0,
     }
 }
 

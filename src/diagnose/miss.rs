@@ -33,7 +33,8 @@ pub fn settle(side: &mut GpuSide, tensors: &[NamedTensor]) -> Option<Miss> {
     side.copy.iter_mut().filter(|copy| !copy.faulted_in_shared).for_each(|copy| choose_descriptor(copy, allocations));
     let described = side.copy.as_ref().and_then(|copy| copy.tensor.as_ref()).filter(|_| side.bad_address);
     let claimed = described.map(|tensor| tensor.base..tensor.last_byte().saturating_add(1));
-    let memory = Surroundings { allocations, tensors, claimed };
+    let may_lack_calls = past.as_ref().is_some_and(|past| past.launches.is_empty());
+    let memory = Surroundings { allocations, tensors, claimed, may_lack_calls };
     let is_recalled = side.evidence.iter().any(|evidence| evidence.caveats.contains(&Caveat::Recalled));
     if let (None, Some(claimed)) = (&side.why, &memory.claimed) {
         let reason = Reason::LostAddress {
@@ -56,7 +57,7 @@ pub fn settle(side: &mut GpuSide, tensors: &[NamedTensor]) -> Option<Miss> {
         },
         _ => return None,
     };
-    why.certainty = if is_recalled { certainty.at_most_inferred() } else { certainty };
+    why.certainty = if is_recalled || may_lack_calls { certainty.at_most_inferred() } else { certainty };
     Some(miss)
 }
 
@@ -77,6 +78,8 @@ struct Surroundings<'a> {
     tensors: &'a [NamedTensor],
     /// What a TMA descriptor says that its tensor spans.
     claimed: Option<Range<u64>>,
+    /// What has launched the kernel past the recorder may have freed memory that way too.
+    may_lack_calls: bool,
 }
 
 impl Surroundings<'_> {
@@ -107,6 +110,7 @@ impl Surroundings<'_> {
         let allocation = self.allocations.at_address(pointer)?;
         match allocation.standing {
             Standing::Freed => Some(bare(allocation)),
+            Standing::Live if self.may_lack_calls => None,
             Standing::Live => {
                 let miss = self.within(Some(allocation), pointer);
                 let may_overrun = self.claimed.as_ref().is_none_or(|claimed| claimed.end > allocation.range.end);
@@ -146,6 +150,7 @@ impl Surroundings<'_> {
             (Mistake::Overflow, Some(home)) if home.range.contains(&address) => return None,
             (_, Some(home)) if home.range.contains(&address) => match home.standing {
                 Standing::FreedLater => (Mistake::Freed, bare(home), Inferred),
+                _ if self.may_lack_calls => return None,
                 _ => (Mistake::NoAccess, bare(home), Inferred),
             },
             (_, Some(home)) => {

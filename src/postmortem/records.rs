@@ -70,14 +70,17 @@ impl Records {
         let mut files: Vec<_> = dumps.iter().flat_map(|dump| self.beside(&dump.path)).collect();
         files.sort();
         files.dedup_by_key(|path| fs::canonicalize(path).ok());
-        let (named, mut others): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|path| owners.contains(&Owner::of(path)));
+        // Under one `run` inside another, each has recorded the process, and has named one of its dumps.
+        let owner = owners.iter().find(|&owner| files.iter().any(|path| Owner::of(path) == *owner));
+        let (named, mut others): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| Some(&Owner::of(path)) == owner);
         if let [only] = &named[..] {
             return Some(open_if_theirs(only));
         }
         others.retain(|path| !(Owner::of(path).is_of_run && owners.iter().any(|owner| owner.is_of_run)));
         // Only a pointer tells one run's launch from another's.
         let fits = |record: &Record| grids.iter().any(|grid| grid.parameters.len() >= 8 && has_launch_of(record, grid));
+        let pid = dumps.iter().find_map(|dump| dump.host.as_ref()?.pid).filter(|_| named.is_empty());
+        let fits = |record: &Record| pid.is_none_or(|pid| pid == record.pid()) && fits(record);
         let rivals = if named.is_empty() { others } else { named };
         let mut fitting = rivals.iter().take(TRIED).filter_map(|path| open(path).ok()).filter(fits);
         // A record that is there twice, packed and unpacked, is no rival of itself.

@@ -46,7 +46,11 @@ pub fn line(launch: &Launch) -> String {
 }
 
 pub fn heading(launch: &Launch) -> String {
-    let verb = if launch.others.is_empty() { "Launched" } else { "The oldest of those launches," };
+    let verb = match launch.other_stacks {
+        _ if !launch.others.is_empty() => "The oldest of those launches,".to_owned(),
+        0 => "Launched".to_owned(),
+        count => format!("The oldest of {} stacks that fit and reach that line,", count + 1),
+    };
     let note = if launch.for_backward { " (the Python frames are those of the thread that waits for it)" } else { "" };
     format!("{verb} from thread {}{note}", launch.call.thread)
 }

@@ -55,6 +55,8 @@ pub struct Launch {
     pub for_backward: bool,
     /// The launches from other lines that fit as well. They have no `frames` but their own.
     pub others: Vec<Launch>,
+    /// How many more stacks fit, which reach this line from other callers. `frames` are then those of the oldest.
+    pub other_stacks: usize,
     /// Whether the kernel is a library's, so that this line is the one to change.
     pub of_library_kernel: bool,
     /// The source around the line, or around that of `captured`, if the file was at hand.

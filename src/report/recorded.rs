@@ -17,6 +17,7 @@ pub fn launch(launch: &diagnose::Launch<'_>) -> Option<Launch> {
         certainty: launch.certainty,
         captured: it.captured.as_ref().map(call),
         for_backward: it.is_for_backward,
+        other_stacks: it.other_stacks,
         of_library_kernel: launch.is_of_library_kernel,
         ..Launch::default()
     });

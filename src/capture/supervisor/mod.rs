@@ -6,8 +6,9 @@ mod time_out;
 
 use std::collections::HashMap;
 use std::mem;
+use std::path::Path;
 use std::process::ExitStatus;
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
 use super::deaths::{Deaths, killed};
 use super::environment::Variables;
@@ -84,6 +85,11 @@ impl Supervisor<'_> {
                 && now >= next_look
             {
                 self.deaths.out_of_memory.look();
+                // No event tells of an untraced process's end, or of a record that an `exec` has left.
+                self.records
+                    .into_iter()
+                    .flat_map(Folder::records)
+                    .for_each(|(path, pid)| self.discard_record(&path, pid));
                 let suspects = self.state.stalls.look();
                 next_look = now + LOOK.max(now.elapsed() * 100);
                 suspects.into_iter().for_each(|thread| self.end_if_driver_hangs(thread));
@@ -158,7 +164,8 @@ impl Supervisor<'_> {
                 Event::DriverStartsThread(thread) => self.state.driver_threads.push(thread),
                 Event::Ended(ended) => {
                     self.settle_spare(ended.process);
-                    self.discard_record(ended.process);
+                    let Task(pid) = ended.process;
+                    self.records.inspect(|folder| self.discard_record(&folder.record_name(pid), pid));
                     if !self.state.is_ending {
                         self.deaths.on_end(&ended);
                     }
@@ -176,12 +183,8 @@ impl Supervisor<'_> {
     }
 
     /// A long job may start many processes, and each record takes its whole size.
-    fn discard_record(&self, Task(pid): Task) {
-        let Some(folder) = self.records else { return };
-        let made = folder.record_name(pid).metadata().and_then(|file| file.created().or(Ok(UNIX_EPOCH)));
-        if made.is_ok_and(|made| !self.gpu_dumps.may_have_one_of(pid, made)) {
-            recorder::discard(folder, pid);
-        }
+    fn discard_record(&self, path: &Path, pid: u32) {
+        recorder::discard(path, |made| self.gpu_dumps.may_have_one_of(pid, made));
     }
 
     fn capture_dying(&mut self) {

@@ -62,6 +62,10 @@ impl Record {
         self.bytes.u32_at(offset).unwrap_or(0)
     }
 
+    pub fn pid(&self) -> u32 {
+        self.header(format::PID_AT)
+    }
+
     pub fn has_flag(&self, flag: u32) -> bool {
         self.header(format::FLAGS_AT) & flag != 0
     }

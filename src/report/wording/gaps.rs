@@ -112,12 +112,12 @@ pub fn gap(gap: &Gap) -> Warning {
             "a dump has no launches or allocations: `cudacore run --record` adds the launching line, and tells freed memory from an overrun",
         ),
         Gap::NotRecorded => Code::NotRecorded.warning(
-            "--record was on, but no record lies beside the dumps: copy it too, or check that the job keeps LD_PRELOAD and that the dump folder has 30 MB free",
+            "--record was on, but no record beside the dumps is known to be theirs: copy or name it, or check that the job keeps LD_PRELOAD and that the dump folder has 30 MB free",
         ),
         Gap::LaunchNotRecorded { is_driver_old: true } => Code::LaunchNotRecorded
             .warning("the launch is not known, since the driver did not name its kernels; that needs release 550 or later"),
         Gap::LaunchNotRecorded { is_driver_old: false } => Code::LaunchNotRecorded.warning(
-            "no launch in the record fits this kernel: the GPU or the driver launched it, or it is older than the last 65,536",
+            "no launch in the record fits this kernel: it came from the GPU, the driver or an RTLD_DEEPBIND library, or is older than the last 65,536",
         ),
         Gap::GpuStacksLeftOut(count) => {
             Code::LimitReached.warning(format!("{count} further stacks of GPU waves are left out"))

@@ -1,19 +1,8 @@
 //! A job does with `--record` what it does without.
 
-use super::{LINKED, Run, built, compile, files, marked, place, record, run_under};
+use super::{LINKED, Run, built, compile, marked, place, record, run_under, same_output};
 use crate::lab::Lab;
 use crate::support::{assert_contains, frames, list};
-
-/// Runs a healthy script both ways, and returns what it prints in both.
-#[track_caller]
-fn same_output(lab: &Lab, launcher: &str, script: &str) -> String {
-    let script = format!("exec 2>&1; set -e; {script}");
-    let [without, with] = ["", "--record"].map(|options| run_under(lab, launcher, options, &script));
-    assert_eq!(with.stdout, without.stdout, "`{script}`: {}", with.stderr);
-    assert_eq!((with.status, list(&with.batch["groups"]).len()), (Some(0), 0), "`{script}`: {}", with.stdout);
-    assert_eq!(files(lab, ""), Vec::<String>::new(), "`{script}`");
-    with.stdout
-}
 
 #[test]
 fn the_driver_gets_the_same_arguments_and_the_job_the_same_results() {

@@ -62,6 +62,13 @@ fn an_address_far_from_all_memory_has_no_allocation() {
 }
 
 #[test]
+fn memory_is_not_taken_to_be_live_where_the_launch_itself_was_missed() {
+    let run = record(&built(), "./memory unseen");
+    run.assert_no_launch_fits();
+    assert_eq!(run.crash()["why"]["code"], "bad_pointer", "{}", run.context());
+}
+
+#[test]
 fn calls_are_recorded_however_the_program_binds_them() {
     let lab = built();
     let per_thread = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM";

@@ -1,11 +1,13 @@
 //! `run --record`, beside a stand-in for the CUDA driver that replays real dumps.
 
 mod callers;
+mod files;
 mod graphs;
 mod harmless;
 mod launches;
 mod memory;
 mod missing;
+mod namesakes;
 mod python;
 
 use std::fs;
@@ -80,6 +82,17 @@ fn run_under(lab: &Lab, launcher: &str, options: &str, script: &str) -> Run {
 
 fn record(lab: &Lab, script: &str) -> Run {
     run_under(lab, "", "--record", script)
+}
+
+/// Runs a healthy script both ways, and returns what it prints in both.
+#[track_caller]
+fn same_output(lab: &Lab, launcher: &str, script: &str) -> String {
+    let script = format!("exec 2>&1; set -e; {script}");
+    let [without, with] = ["", "--record"].map(|options| run_under(lab, launcher, options, &script));
+    assert_eq!(with.stdout, without.stdout, "`{script}`: {}", with.stderr);
+    assert_eq!((with.status, list(&with.batch["groups"]).len()), (Some(0), 0), "`{script}`: {}", with.stdout);
+    assert_eq!(files(lab, ""), Vec::<String>::new(), "`{script}`");
+    with.stdout
 }
 
 /// A place as `function file:line`.

@@ -4,13 +4,13 @@ use serde_json::json;
 
 use super::{Run, built, marked, record};
 use crate::lab::{Lab, tool};
-use crate::support::assert_contains;
+use crate::support::{assert_contains, stdout};
 
 /// conda-forge's builds. A `t` marks a free-threaded one.
 const VERSIONS: [&str; 8] = ["3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"];
 
-fn record_python(lab: &Lab, version: &str, other_stacks: u32) -> Run {
-    record(lab, &format!("'{}' job.py {other_stacks}", tool(&format!("python{version}/bin/python")).display()))
+fn record_python(lab: &Lab, version: &str, other_stacks: u32, mode: &str) -> Run {
+    record(lab, &format!("'{}' job.py {other_stacks} {mode}", tool(&format!("python{version}/bin/python")).display()))
 }
 
 #[track_caller]
@@ -24,16 +24,37 @@ fn assert_places(run: &Run) {
 fn each_version_gives_its_functions_files_and_lines() {
     let lab = built();
     for version in VERSIONS {
-        assert_places(&record_python(&lab, version, 3));
+        assert_places(&record_python(&lab, version, 3, "step"));
     }
 }
 
 #[test]
 fn the_lines_are_right_after_the_store_of_stacks_has_wrapped() {
     let lab = built();
-    assert_places(&record_python(&lab, "3.12", 40_000));
+    assert_places(&record_python(&lab, "3.12", 40_000, "step"));
     let size: u64 = lab.run("zstd -dc dumps/*.record.zst | wc -c").trim().parse().unwrap();
     assert!(size < 32_000_000, "{size}");
+}
+
+#[test]
+fn a_function_is_told_from_the_freed_one_whose_address_it_has() {
+    let lab = built();
+    for version in VERSIONS {
+        let places = [marked("job.py", "launch"), "op30_forward kernel.py:1".to_owned()];
+        let run = record_python(&lab, version, 0, "namesakes");
+        run.assert_stack(&places);
+        assert_eq!(run.crash()["launch"]["frames"].to_string().matches("/ops/30/").count(), 1, "{version}");
+    }
+}
+
+#[test]
+fn a_line_that_several_stacks_reach_says_so() {
+    let lab = built();
+    let run = record_python(&lab, "3.12", 0, "two_callers");
+    run.assert_launch("job.py", "launch");
+    run.assert_stack(&["launch", "two_callers"].map(|function| marked("job.py", function)));
+    assert_eq!(run.crash()["launch"]["other_stacks"], 1);
+    assert_contains(&stdout(&[&"batch", &lab.path("dumps"), &"--format", &"html"]), "The oldest of 2 stacks");
 }
 
 #[test]

@@ -1,8 +1,9 @@
-"""Frees memory and then launches on it, through ctypes. The argument is how many other stacks launch first."""
+"""Frees memory and then launches on it, through ctypes. It takes how many other stacks launch first, and a mode."""
 
 import ctypes
 import sys
 from ctypes import byref, c_size_t, c_uint64, c_void_p
+from typing import Any
 
 # The launch in freed-lineinfo-light: add<<<1, 32>>>(X, OUT), which faults at X.
 X, OUT = 0x7F44E6000000, 0x7F4501E00000
@@ -39,6 +40,24 @@ def generate(count: int) -> None:
         scope.clear()
 
 
+def namesakes() -> None:
+    """Their names and files differ only in the middle, and each takes the address of the last. The 30th is guilty."""
+    release(allocate(X))
+    for number in range(11, 31):
+        name = f"op{number}_forward"
+        scope: dict[str, Any] = {"launch": launch}
+        exec(compile(f"def {name}(x): launch(x)", f"/ops/{number}/kernel.py", "exec"), scope)  # noqa: S102
+        scope[name](X if number == 30 else X + 4)
+        scope.clear()
+
+
+def two_callers() -> None:
+    release(allocate(X))
+    launch(X)  # in two_callers
+    for _ in range(100):
+        launch(X)
+
+
 def step() -> None:
     release(allocate(X))
     launch(X)  # in step
@@ -48,7 +67,7 @@ def main() -> None:
     assert driver.cuInit(0) == 0
     allocate(OUT)
     generate(int(sys.argv[1]))
-    step()  # in main
+    globals()[sys.argv[2]]()  # in main
     driver.stand_in_fault(b"add.dump")
     driver.cuCtxSynchronize()
 

@@ -75,6 +75,14 @@ MODE starts_later(void) {
   CU(cuMemAlloc, &x, SIZE);  // in starts_later: allocated
 }
 MODE never_allocated(void) {}
+// A library that binds past the recorder frees it and launches.
+MODE unseen(void) {
+  CU(cuMemAlloc, &x, SIZE);
+  void* plugin = dlopen("./plugin.so", RTLD_NOW | RTLD_DEEPBIND);
+  ((void (*)(CUfunction))dlsym(plugin, "free_and_launch_from_plugin"))(add);
+  TELL(stand_in_fault)("add.dump");
+  CU(cuCtxSynchronize);
+}
 
 // The launch in tail-lineinfo-light, which reads just past the 16 MiB of `in`.
 MODE overrun(void) {
