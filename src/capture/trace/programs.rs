@@ -87,7 +87,10 @@ fn traits_of(process: Task) -> Traits {
 
 /// LeakSanitizer stops its own threads by tracing them.
 fn checks_leaks(environment: &Environment, traits: Traits) -> bool {
-    let is_preloaded = environment.mentions("LD_PRELOAD", &["asan", "lsan"]);
+    // A folder's name says nothing, and that of the recorder has `libasan` in it.
+    let preloaded = environment.get("LD_PRELOAD").unwrap_or_default().to_string_lossy().into_owned();
+    let mut names = preloaded.split([':', ' ']).filter_map(|path| path.rsplit('/').next());
+    let is_preloaded = names.any(|name| name.contains("asan") || name.contains("lsan"));
     let is_off = || ["ASAN_OPTIONS", "LSAN_OPTIONS"].iter().any(|name| environment.mentions(name, &["detect_leaks=0"]));
     (traits.checks_leaks || is_preloaded) && !is_off()
 }

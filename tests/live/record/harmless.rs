@@ -31,6 +31,13 @@ fn programs_that_do_not_use_the_driver_run_as_usual() {
 }
 
 #[test]
+fn system_calls_do_not_stop_the_job() {
+    let script = "/usr/bin/time -f %w dd if=/dev/zero of=/dev/null bs=1 count=10000 status=none 2>&1";
+    let waits: u32 = record(&built(), script).stdout.trim().parse().unwrap();
+    assert!(waits < 1000, "{waits}");
+}
+
+#[test]
 fn a_users_own_audit_library_is_still_loaded() {
     let lab = built();
     compile(&lab, "audit.c -shared -fPIC -o audit.so");
