@@ -153,8 +153,9 @@ impl Object {
         const WRITABLE: u32 = 2;
         let holds = |segment: &Segment| slot.wrapping_sub(self.start_of(segment)) < segment.memory_size;
         self.of_kind(LOAD).find(|load| holds(load) && load.flags & WRITABLE != 0 && slot.is_multiple_of(8))?;
+        let get_page_size = weak!("getpagesize")?;
         // SAFETY: that is its type.
-        let page_size = unsafe { transmute::<usize, extern "C" fn() -> u32>(weak!("getpagesize")?) }() as usize;
+        let page_size = unsafe { transmute::<usize, extern "C" fn() -> u32>(get_page_size) }() as usize;
         let page = |address: usize| address & !(page_size - 1);
         let is_protected = self
             .of_kind(READ_ONLY_ONCE_BOUND)
