@@ -19,7 +19,7 @@ def recorder_memory(smaps: str) -> Memory:
         if mapping := MAPPING.fullmatch(line):
             start, end, name = mapping.groups()
             is_named = "cudacore-recorder" in name or ".record" in name
-            # What follows the library and the record has no name. The kernel may merge a neighbour into it, so this is a bound.
+            # What follows those two has no name. The kernel may merge a neighbour into it, so this is a bound.
             counts = is_named or (not name and start == named_end)
             named_end = end if is_named else None
         elif counts and (words := line.split())[0] in total:
