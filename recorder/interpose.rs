@@ -217,7 +217,7 @@ extern "C" fn wrapping_dlsym(handle: usize, name: usize) -> usize {
     }
     // A program that asks whether the driver is loaded must not take us for it. This also sets `dlerror`.
     match core::hint::black_box(dlsym(NEXT, name)) {
-        // The caller's own dependencies count too, and we cannot ask in its place.
+        // The caller's own dependencies count too, and we cannot ask in its place. Asking again clears `dlerror`.
         0 if handle == DEFAULT && next_definition(text).is_some() => dlsym(handle, name),
         global => wrapped_by_name(text, global),
     }

@@ -95,8 +95,12 @@ impl Object {
         start.unwrap_or(0)..self.of_kind(LOAD).map(|load| self.start_of(load) + load.memory_size).max().unwrap_or(0)
     }
 
+    fn segment_at(&self, address: usize) -> Option<&Segment> {
+        self.of_kind(LOAD).find(|load| address.wrapping_sub(self.start_of(load)) < load.memory_size)
+    }
+
     pub fn holds(&self, address: usize) -> bool {
-        self.of_kind(LOAD).any(|load| address.wrapping_sub(self.start_of(load)) < load.memory_size)
+        self.segment_at(address).is_some()
     }
 
     pub fn is_recorder(&self) -> bool {
@@ -151,8 +155,7 @@ impl Object {
     /// The loader must be done with the object, and the value must be right for that word.
     pub unsafe fn write(&self, slot: usize, value: usize) -> Option<()> {
         const WRITABLE: u32 = 2;
-        let holds = |segment: &Segment| slot.wrapping_sub(self.start_of(segment)) < segment.memory_size;
-        self.of_kind(LOAD).find(|load| holds(load) && load.flags & WRITABLE != 0 && slot.is_multiple_of(8))?;
+        self.segment_at(slot).filter(|load| load.flags & WRITABLE != 0 && slot.is_multiple_of(8))?;
         let get_page_size = weak!("getpagesize")?;
         // SAFETY: that is its type.
         let page_size = unsafe { transmute::<usize, extern "C" fn() -> u32>(get_page_size) }() as usize;

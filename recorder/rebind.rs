@@ -48,7 +48,7 @@ fn last_objects(count: usize, is_first_look: bool, exports: &Exports) {
         let Some(object) = found else { return };
         next = position;
         // Opening it waits until the loader is done with it, and keeps it loaded. Without `dlopen`, nothing comes or goes.
-        let handle = of_loader(b"dlopen", path.address(), IF_LOADED);
+        let handle = call_loader(b"dlopen", path.address(), IF_LOADED);
         if handle == Some(0) {
             continue;
         }
@@ -56,13 +56,13 @@ fn last_objects(count: usize, is_first_look: bool, exports: &Exports) {
         if handle.is_none_or(|handle| unsafe { read::<usize>(handle) } == object.bias) {
             misbound(&object, exports).for_each(|it| bind(&object, handle, &it, is_first_look, exports).unwrap_or(()));
         }
-        handle.and_then(|handle| of_loader(b"dlclose", handle, 0));
+        handle.and_then(|handle| call_loader(b"dlclose", handle, 0));
         // This clears what our questions have left in `dlerror`.
-        of_loader(b"dlerror", 0, 0);
+        call_loader(b"dlerror", 0, 0);
     }
 }
 
-fn of_loader(function: &[u8], first: usize, second: usize) -> Option<usize> {
+fn call_loader(function: &[u8], first: usize, second: usize) -> Option<usize> {
     // SAFETY: each takes at most two words.
     Some(unsafe { transmute::<usize, extern "C" fn(usize, usize) -> usize>(next_definition(function)?) }(first, second))
 }
@@ -90,7 +90,7 @@ fn misbound<'a>(object: &Object, exports: &'a Exports) -> impl Iterator<Item = R
 fn bind(object: &Object, handle: Option<usize>, it: &Reference, is_first_look: bool, exports: &Exports) -> Option<()> {
     // SAFETY: the object is loaded.
     let (name, bound) = unsafe { (string(it.name), read::<usize>(it.slot)) };
-    let look_in = |scope| of_loader(b"dlsym", scope, it.name).filter(|&found| found != 0 && !is_own_code(found));
+    let look_in = |scope| call_loader(b"dlsym", scope, it.name).filter(|&found| found != 0 && !is_own_code(found));
     let anywhere = || {
         let is_source = |other: &Object| !other.is_recorder() && (it.kind != COPY || other.bias != object.bias);
         Object::find_map(|other| other.symbol(name).filter(|_| is_source(other)))

@@ -25,7 +25,8 @@ fn inspector() -> Inspector {
 pub fn dump(bytes: &[u8]) {
     static SHARED: LazyLock<Inspector> = LazyLock::new(inspector);
     let input = Unpacked { bytes: bytes.to_vec().into(), broke_off: None };
-    let Ok(crash) = Dump::parse(&Path::new(HOST_DATA).join("core"), input).and_then(|dump| SHARED.join(vec![dump]))
+    let Ok(crash) =
+        Dump::parse(&Path::new(HOST_DATA).join("core"), input).and_then(|dump| SHARED.join(vec![dump], None))
     else {
         return;
     };

@@ -99,15 +99,14 @@ impl Inspector {
             [first, ..] if dumps.is_empty() => Err(Error::in_file(first, "is a record; name the GPU dump beside it")),
             [_, second, ..] => Err(Error::in_file(second, "is a second record; name one, or use `cudacore batch`")),
             _ => {
-                let dumps: Vec<_> = dumps.iter().map(|path| Dump::open(path, self.unpack)).collect::<Result<_>>()?;
-                let record = self.records.find(&dumps, records.first().copied(), self.unpack);
-                self.assemble(dumps, record)
+                let dumps = dumps.iter().map(|path| Dump::open(path, self.unpack)).collect::<Result<_>>()?;
+                self.join(dumps, records.first().copied())
             }
         }
     }
 
-    pub(crate) fn join(&self, dumps: Vec<Dump>) -> Result<Postmortem> {
-        let record = self.records.find(&dumps, None, self.unpack);
+    pub(crate) fn join(&self, dumps: Vec<Dump>, record: Option<&Path>) -> Result<Postmortem> {
+        let record = self.records.find(&dumps, record, self.unpack);
         self.assemble(dumps, record)
     }
 

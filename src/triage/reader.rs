@@ -123,7 +123,7 @@ impl<'r> Reader<'r> {
     /// Values are read only for a group's example.
     fn add(&self, groups: &Groups, dumps: Vec<Dump>) -> Result<String> {
         let parent = dumps.iter().find_map(|dump| dump.host.as_ref()?.parent_pid);
-        let postmortem = self.inspector.join(dumps)?;
+        let postmortem = self.inspector.join(dumps, None)?;
         let mut report = postmortem.outline(self.view)?;
         if groups.wants_example(&report) {
             report = postmortem.report(self.view)?;

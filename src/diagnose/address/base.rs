@@ -3,6 +3,7 @@
 //! Only the high half is followed: offsets reach it as carries and products, and a pointer as itself.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::map::LIMIT;
 use crate::diagnose::dataflow::{Argument, Index, Load, Node, Op, Values};
@@ -10,7 +11,7 @@ use crate::diagnose::dataflow::{Argument, Index, Load, Node, Op, Values};
 /// Nodes visited for one address.
 const STEPS: usize = 4096;
 /// No offset is so large, and no pointer outside a pool so small.
-const SURELY_A_POINTER: u64 = 1 << 40;
+const SURELY_POINTERS: Range<u64> = 1 << 40..LIMIT;
 
 /// Where a number comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,7 +82,7 @@ impl Source {
         let array = Base::of(values, load.address[1]).and_then(|it| Some((values.argument(it.nodes[0])?, it.value?)));
         // A loop's counter is often overwritten, and the array is then still known.
         let Some(address) = values.pair(load.address) else {
-            let array = array.filter(|(_, start)| (SURELY_A_POINTER..LIMIT).contains(start));
+            let array = array.filter(|(_, start)| SURELY_POINTERS.contains(start));
             return array.map_or(Self::Elsewhere, |(array, _)| Self::Element(array, None));
         };
         let element = array.and_then(|(array, start)| {
@@ -153,9 +154,8 @@ impl Trace<'_> {
         let has_rival = traced.iter().any(|(term, found)| found.is_none() && self.may_hide_pointer(*term));
         let mut found: Vec<_> = traced.into_iter().filter_map(|(_, found)| found).collect();
         if found.len() > 1 || has_rival {
-            let is_pointer = |&nodes: &[Node; 2]| {
-                self.values.pair(nodes).is_some_and(|value| (SURELY_A_POINTER..LIMIT).contains(&value))
-            };
+            let is_pointer =
+                |&nodes: &[Node; 2]| self.values.pair(nodes).is_some_and(|value| SURELY_POINTERS.contains(&value));
             found.retain(|pointers| pointers.iter().all(is_pointer));
         }
         found.pop().filter(|_| found.is_empty())

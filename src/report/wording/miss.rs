@@ -109,6 +109,7 @@ pub fn of_pointer(origin: &Origin, index: Option<&Origin>, is_light: bool, miss:
 struct Place {
     function: String,
     whereabouts: String,
+    has_source: bool,
 }
 
 impl Place {
@@ -121,7 +122,11 @@ impl Place {
             (None, Some(image)) => format!(" of {}", image.name()),
             (None, None) => String::new(),
         };
-        Self { function: frame.function.as_deref().map_or("??".to_owned(), plain_name), whereabouts }
+        Self {
+            function: frame.function.as_deref().map_or("??".to_owned(), plain_name),
+            whereabouts,
+            has_source: frame.source.is_some(),
+        }
     }
 
     /// A native program mostly allocates in a helper, so its caller is given too.
@@ -129,7 +134,7 @@ impl Place {
         let (stack, index) = call.own_frame()?;
         let mut place = Self::of_frame(&stack.frames[index]);
         if let Some(caller) = stack.own_frame(index + 1).filter(|_| stack.frames[index].kind == FrameKind::Native) {
-            let Self { function, whereabouts } = Self::of_frame(&stack.frames[caller]);
+            let Self { function, whereabouts, .. } = Self::of_frame(&stack.frames[caller]);
             place.whereabouts += &format!(" (from {function}{whereabouts})");
         }
         Some(place)
@@ -138,19 +143,16 @@ impl Place {
 
 /// `allocated in graph at jobs.py:40, freed at jobs.py:46`
 fn life(Places { allocated, freed }: &Places<'_>) -> String {
-    let told = |place: Option<Place>, said: Option<&str>| match place {
-        Some(place) if said == Some(&place.function) => place.whereabouts,
+    let told = |place: Option<&Place>, earlier: Option<&Place>| match place {
+        Some(place) if place.has_source && earlier.is_some_and(|it| it.function == place.function) => {
+            place.whereabouts.clone()
+        }
         Some(place) => format!(" in {}{}", place.function, place.whereabouts),
         None => " at no known line of the program".to_owned(),
     };
-    let has_line =
-        |call: &RecordedCall<'_>| call.own_frame().is_some_and(|(stack, it)| stack.frames[it].source.is_some());
     let made = Place::of_call(allocated);
-    let ended = freed.as_ref().map(|freed| {
-        let said = made.as_ref().filter(|_| has_line(freed)).map(|made| made.function.as_str());
-        format!(", freed{}", told(Place::of_call(freed), said))
-    });
-    format!("allocated{}{}", told(made, None), ended.unwrap_or_default())
+    let ended = freed.as_ref().map(|freed| format!(", freed{}", told(Place::of_call(freed).as_ref(), made.as_ref())));
+    format!("allocated{}{}", told(made.as_ref(), None), ended.unwrap_or_default())
 }
 
 /// The lines under the cause. `pointer` is the one that the address was made from.
