@@ -33,7 +33,7 @@ pub fn settle(side: &mut GpuSide, tensors: &[NamedTensor]) -> Option<Miss> {
     side.copy.iter_mut().filter(|copy| !copy.faulted_in_shared).for_each(|copy| choose_descriptor(copy, allocations));
     let described = side.copy.as_ref().and_then(|copy| copy.tensor.as_ref()).filter(|_| side.bad_address);
     let claimed = described.map(|tensor| tensor.base..tensor.last_byte().saturating_add(1));
-    let may_lack_calls = past.as_ref().is_some_and(|past| past.launches.is_empty());
+    let may_lack_calls = past.as_ref().is_some_and(|past| past.may_lack_calls());
     let memory = Surroundings { allocations, tensors, claimed, may_lack_calls };
     let is_recalled = side.evidence.iter().any(|evidence| evidence.caveats.contains(&Caveat::Recalled));
     if let (None, Some(claimed)) = (&side.why, &memory.claimed) {
@@ -78,7 +78,6 @@ struct Surroundings<'a> {
     tensors: &'a [NamedTensor],
     /// What a TMA descriptor says that its tensor spans.
     claimed: Option<Range<u64>>,
-    /// What has launched the kernel past the recorder may have freed memory that way too.
     may_lack_calls: bool,
 }
 

@@ -74,6 +74,23 @@ fn one_that_cannot_be_used_costs_only_itself() {
 }
 
 #[test]
+fn one_that_has_missed_the_launch_proves_nothing() {
+    // The ring of launches, as `docs/record-format.md` places it.
+    let (folder, mut record) = (tempfile::tempdir().unwrap(), unpacked("past_end"));
+    record[0x1_0000..0x41_0000].fill(0);
+    let gpu = copy(&dump("past_end"), folder.path(), "cudacore-tag.1.nvcudmp.zst");
+    let alone = show(&gpu);
+    fs::write(folder.path().join("cudacore-tag.1.record"), record).unwrap();
+    let report = show(&gpu);
+    assert_eq!(warnings(&report, "launch_not_recorded").len(), 1);
+    assert_eq!(show(&dump("past_end"))["crash"]["gpu"]["rule"], "outside_allocation");
+    for field in ["rule", "guilty", "certainty"] {
+        assert_eq!(report["crash"]["gpu"][field], alone["crash"]["gpu"][field]);
+    }
+    assert_eq!(report["crash"]["why"]["certainty"], "inferred");
+}
+
+#[test]
 fn a_batch_takes_records_among_its_files() {
     let folder = tempfile::tempdir().unwrap();
     let [gpu, named] = [(dump("decode"), "decode.nvcudmp.zst"), (record("decode"), "decode.record.zst")]

@@ -63,7 +63,7 @@ impl<'p> AddressMap<'p> {
     }
 
     pub fn with_history(self, history: &History) -> Self {
-        Self { past: history.past().cloned(), ..self }
+        Self { past: history.past().filter(|past| !past.may_lack_calls()).cloned(), ..self }
     }
 
     fn allocation_at(&self, address: u64) -> Option<&Allocation> {

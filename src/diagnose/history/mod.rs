@@ -51,6 +51,11 @@ impl Past {
         Self::at(record, later.map(|launch| Candidate { is_sure: false, ..launch }).collect())
     }
 
+    /// What has launched the kernel past the recorder may have allocated and freed that way too.
+    pub fn may_lack_calls(&self) -> bool {
+        self.launches.is_empty()
+    }
+
     /// A dump does not have that of a cooperative launch.
     pub fn grid_size(&self) -> Option<[u32; 3]> {
         let size = |launch: &Candidate| match launch.entry.event {
