@@ -41,6 +41,7 @@ mod query;
 mod range_map;
 mod render;
 pub mod report;
+mod shortening;
 mod stack;
 mod symbols;
 mod triage;

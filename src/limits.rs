@@ -29,10 +29,18 @@ pub const WAVE_FUNCTION: u64 = 256 << 10;
 /// The accesses before a wave's PC that are examined, and the waves in which they are.
 pub const WAVE_ACCESSES: usize = 64;
 pub const EXAMINED_WAVES: usize = 64;
+/// Bytes of a function that are decoded to find the instructions before one.
+pub const LISTED_FUNCTION: u64 = 1 << 20;
+/// The suspects whose addresses a report has.
+pub const SUSPECT_ADDRESSES: usize = 256;
 /// Of all AMD control stacks together. Eight of the largest GPUs fill less than half.
 pub const CONTROL_STACK_BYTES: usize = 2 << 20;
 /// Members and elements in one printed value, unless `--max-elements` asks for more.
 pub const PRINTED_NODES: usize = 50_000;
+/// With a larger `--max-elements`, so many for each. A `float4` takes five.
+pub const NODES_PER_ELEMENT: usize = 5;
+/// Words of a kernel's parameter of unknown layout, in a report. `print` gives them all.
+pub const OPAQUE_WORDS: u64 = 16;
 /// A container that claims more elements than this is taken for garbage.
 pub const PLAUSIBLE_ELEMENTS: u64 = 1 << 40;
 /// Pointers followed in a row when looking for CUDA values.
@@ -64,3 +72,9 @@ pub const SOURCE_BYTES: u64 = 64 << 20;
 pub const PYTHON_NODES: usize = 2000;
 /// Environment variables of a process.
 pub const VARIABLES: u64 = 1 << 16;
+
+/// Iterators that are followed inside one another.
+pub const ITERATOR_LAYERS: usize = 8;
+
+/// The bits of a bitset. A longer one prints as its words.
+pub const BITSET: u32 = 1 << 20;

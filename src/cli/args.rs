@@ -26,7 +26,7 @@ use crate::postmortem::View;
 Examples:
   cudacore show core.123                    The verdict, the stack and the CUDA values
   cudacore show core.123 gpu.nvcudmp        One crash from its host core and its GPU dump
-  cudacore print core.123 'job.inputs[2]'   One value
+  cudacore print core.123 'job.inputs[2]'   The value of an expression
   cudacore batch dumps/                     Many dumps, grouped by cause
   cudacore run -- pytest tests/             Run with dumps on, then report on them
 
@@ -66,16 +66,22 @@ Examples:
   cudacore show core.123
   cudacore show core.123.zst --exe build/solver --sysroot image/
   cudacore show gpu.nvcudmp --thread gpu:2,0,0/5,0,0 --locals
+  cudacore show gpu.nvcudmp --disassemble --save-code kernel.cubin
   cudacore show core.123 --output crash.json --output crash.md")]
     Show(Show),
-    /// Print one value, as GDB would
+    /// Print C++ expressions, as GDB would
     #[command(
-        override_usage = "cudacore print [OPTIONS] <DUMP> [DUMP2] <EXPR>",
+        override_usage = "cudacore print [OPTIONS] <DUMP> [DUMP2] <EXPR>...",
         after_help = "\
 Examples:
-  cudacore print core.123 weights
+  cudacore print core.123 weights 'n * sizeof(float)' '/x flags'
   cudacore print core.123 'job->inputs[2]' --thread 124 --frame 3
-  cudacore print core.123 gpu.nvcudmp 'out[1,2]'"
+  cudacore print core.123 'ptype/o Job'
+  cudacore print gpu.nvcudmp '*(__half *)param0@16' '$R4'
+  cudacore print gpu.nvcudmp 'param1[threadIdx.x] > 1000' --thread gpu:2/0-31
+
+With a range in --thread, or with --all-threads, each distinct value gets a row with its threads.
+An expression that starts with a minus goes after `--`."
     )]
     Print(Print),
     /// List every CUDA-typed value: all threads, globals, thread-locals and members
@@ -142,14 +148,20 @@ pub struct Show {
     /// Say which files were tried, how each frame was found, and which rule blamed the thread
     #[arg(long)]
     pub explain: bool,
+    /// Show the instructions around the fault, or around --frame, with their source lines and operands
+    #[arg(long)]
+    pub disassemble: bool,
+    /// Write the GPU code object of the fault to a new FILE, for nvdisasm or llvm-objdump
+    #[arg(long, value_name = "FILE")]
+    pub save_code: Option<PathBuf>,
     #[command(flatten)]
     pub common: Common,
 }
 
 #[derive(Args)]
 pub struct Print {
-    /// One or two dumps, then an expression of names, a::b, .member, ->member, [index], * and &
-    #[arg(value_name = "DUMP… EXPR", required = true, num_args = 1..)]
+    /// One or two dumps, then expressions, each perhaps after a format such as /x
+    #[arg(value_name = "DUMP… EXPR", required = true, num_args = 1.., allow_negative_numbers = true)]
     pub operands: Vec<PathBuf>,
     #[command(flatten)]
     pub common: Common,
@@ -179,7 +191,7 @@ pub struct Common {
 #[derive(Args)]
 #[command(next_help_heading = "Choosing")]
 pub struct ViewArgs {
-    /// A host TID, or a GPU thread's id as the report prints it [default: the blamed thread]
+    /// A host TID, or a GPU thread's id as the report prints it; for `print` also a range, as gpu:2/0-31 [default: the blamed thread]
     #[arg(long, value_name = "ID")]
     thread: Option<String>,
     /// A frame of that thread, by its number

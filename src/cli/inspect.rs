@@ -1,19 +1,20 @@
-//! The commands that look at one crash: `show`, `print` and `vars`.
+//! The commands that look at one crash: `show` and `vars`.
 
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
 use std::mem::ManuallyDrop;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::args::{Common, Print, Show, Vars};
+use super::args::{Common, Show, Vars};
 use super::output::Format;
 use crate::error::{Error, Result};
 use crate::postmortem::{Inspector, Postmortem, View};
 use crate::render::detail::Detail;
 use crate::render::json::json;
-use crate::render::page::Page;
 use crate::render::{markdown, text};
 
 /// The process is about to end, and freeing a large program's tables would only delay that.
-fn ask<T>(dumps: &[PathBuf], common: &Common, question: impl FnOnce(&Postmortem) -> Result<T>) -> Result<T> {
+pub fn ask<T>(dumps: &[PathBuf], common: &Common, question: impl FnOnce(&Postmortem) -> Result<T>) -> Result<T> {
     common.output.guard(dumps, || {
         let mut inspector = Inspector::new(common.files.files())?;
         inspector.unpack.progress = true;
@@ -23,9 +24,17 @@ fn ask<T>(dumps: &[PathBuf], common: &Common, question: impl FnOnce(&Postmortem)
 
 pub fn show(show: &Show) -> Result<()> {
     let output = &show.common.output;
-    let view = View { all_variables: output.has(Format::Json), explain: show.explain, ..show.common.view.view() };
+    let view = View {
+        all_variables: output.has(Format::Json),
+        explain: show.explain,
+        disassemble: show.disassemble,
+        ..show.common.view.view()
+    };
     let detail = Detail::of(&view);
-    let report = ask(&show.dumps.paths(), &show.common, |crash| crash.report(&view))?;
+    let report = ask(&show.dumps.paths(), &show.common, |crash| {
+        show.save_code.iter().try_for_each(|path| save(&crash.code_object(&view)?, path))?;
+        crash.report(&view)
+    })?;
     output.write(|format| match format {
         Format::Text => text::report(&report, detail),
         Format::Json => json(&report),
@@ -33,23 +42,20 @@ pub fn show(show: &Show) -> Result<()> {
     })
 }
 
-pub fn print(print: &Print) -> Result<()> {
-    let Some((expression, dumps @ [_, ..])) = print.operands.split_last() else {
-        return Err(Error::new("name a dump and then an expression, as in `cudacore print core.123 weights`"));
-    };
-    let view = print.common.view.view();
-    let printed = ask(dumps, &print.common, |crash| crash.print(&expression.to_string_lossy(), &view))?;
-    if print.common.output.has(Format::Text) {
-        // The text is only the value, so that scripts can use it.
-        let mut page = Page::default();
-        page.warnings(&printed.warnings);
-        print.common.output.write_to_standard_error(&page.finish());
+/// No other file is replaced, and a write that fails leaves none.
+fn save(code: &[u8], path: &Path) -> Result<()> {
+    if path.metadata().is_ok_and(|file| file.is_file() && file.len() == code.len() as u64)
+        && fs::read(path).is_ok_and(|old| old == code)
+    {
+        return Ok(());
     }
-    print.common.output.write(|format| match format {
-        Format::Text => text::printed(&printed.text),
-        Format::Json => json(&printed),
-        Format::Markdown => markdown::printed(&printed),
-    })
+    let mut file = File::create_new(path).map_err(|error| match error.kind() {
+        ErrorKind::AlreadyExists => {
+            Error::in_file(path, "exists and is never overwritten; give --save-code another name")
+        }
+        _ => Error::io(path, &error),
+    })?;
+    file.write_all(code).inspect_err(|_| drop(fs::remove_file(path))).map_err(|error| Error::io(path, &error))
 }
 
 pub fn vars(vars: &Vars) -> Result<()> {

@@ -4,6 +4,7 @@ mod args;
 mod batch;
 mod inspect;
 mod output;
+mod print;
 mod report_file;
 mod run;
 mod shared_args;
@@ -51,7 +52,7 @@ fn say(message: impl ToString) {
 fn execute(command: &Command) -> Result<ExitCode> {
     match command {
         Command::Show(show) => inspect::show(show)?,
-        Command::Print(print) => inspect::print(print)?,
+        Command::Print(print) => return print::print(print),
         Command::Vars(vars) => inspect::vars(vars)?,
         Command::Batch(batch) => return batch::batch(batch),
         Command::Run(run) => return run::run(run),

@@ -1,17 +1,25 @@
 //! The top of the interface to a GPU: what its state says of the crash.
 
+use std::collections::HashSet;
 use std::panic::UnwindSafe;
 use std::sync::Arc;
 
 use super::history::History;
-use super::{BulkCopy, Certainty, Evidence, Finding, GpuFault, ThreadRange, Why};
-use crate::address::PciAddress;
-use crate::process::Process;
-use crate::stack::{GpuStacks, Stack};
+use super::instruction::{Listed, OperandValue};
+use super::{BulkCopy, Certainty, Evidence, Finding, GpuFault, PartialAddress, ThreadRange, Why};
+use crate::address::{CodeAddress, PciAddress};
+use crate::process::{LaneId, Process};
+use crate::stack::{Call, GpuStacks, Stack};
 
 /// All that shared code knows of a GPU. Each vendor's folder in `gpu/` implements it.
 pub trait Gpu: GpuStacks + UnwindSafe {
     fn diagnose<'p>(&'p self, process: &'p Process) -> Option<GpuFinding<'p>>;
+
+    /// The instructions around a PC of that stack. Empty if the code is not at hand.
+    fn code_around(&self, stack: &Stack<'_>, pc: CodeAddress) -> Vec<Listed>;
+
+    /// What the lane gave the instruction at `pc` of that call.
+    fn operands(&self, stack: &Stack<'_>, lane: LaneId, call: &Call, pc: CodeAddress) -> Vec<OperandValue>;
 }
 
 pub struct GpuFinding<'p> {
@@ -38,6 +46,11 @@ pub struct GpuSide {
     pub thread: Option<[u32; 3]>,
     pub guilty: Vec<ThreadRange>,
     pub suspects: Vec<ThreadRange>,
+    /// Each after its block and thread, in the order of the suspects.
+    pub suspect_addresses: Vec<([u32; 3], [u32; 3], PartialAddress)>,
+    pub addresses_may_be_later: bool,
+    /// The lanes of `guilty` and `suspects`, where being among them moves a lane back to the fault.
+    pub accused: HashSet<LaneId>,
     pub certainty: Certainty,
     pub evidence: Option<Evidence>,
     pub why: Option<Why>,

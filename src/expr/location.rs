@@ -28,6 +28,11 @@ impl Held {
         Self { targets: vec![(0, target)], ..Self::new([Err(Missing::Synthetic); 8]) }
     }
 
+    /// A pointer that remembers its address space, which its bytes do not tell.
+    pub fn pointer_into(target: Pointer) -> Self {
+        Self { targets: vec![(0, Location::Memory(target))], ..Self::new(target.address.0.to_le_bytes().map(Ok)) }
+    }
+
     pub fn len(&self) -> usize {
         self.bytes.len()
     }

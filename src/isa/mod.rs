@@ -6,12 +6,27 @@ mod registers;
 pub mod sass;
 pub mod x86_64;
 
-pub use registers::{Register, RegisterId, Registers};
+pub use registers::{Content, Register, RegisterId, RegisterPart, Registers, numbered};
 
 use crate::address::Address;
 
 /// Reads process memory, and says whether all of it was there.
 pub type ReadMemory<'a> = &'a dyn Fn(Address, &mut [u8]) -> bool;
+
+/// Gives the low word of a register by its name.
+pub type ReadRegister<'a> = &'a dyn Fn(&str) -> Option<u64>;
+
+/// A host instruction as text.
+pub struct Spelled {
+    pub size: usize,
+    pub text: String,
+    /// The names of those that it reads.
+    pub registers: Vec<String>,
+    /// Those of the memory that it uses, as far as its registers are known.
+    pub addresses: Vec<Address>,
+    /// The code or data that it names by its address.
+    pub target: Option<Address>,
+}
 
 /// Those of a call's first four arguments that are known.
 pub type Constants = [Option<u64>; 4];
@@ -54,6 +69,9 @@ pub struct Cpu {
     /// Holds the return address on entry to a function. Without one it is on top of the stack.
     pub link_register: Option<RegisterId>,
     pub register_names: &'static [&'static str],
+    /// Any name that GDB gives a register or a part of it, except for the PC.
+    pub register_named: fn(&str) -> Option<RegisterPart>,
+    pub thread_pointer_name: &'static str,
     pub callee_saved: fn(RegisterId) -> bool,
     pub tls: TlsLayout,
     /// `long double` is x87 extended, not IEEE quadruple.
@@ -75,6 +93,9 @@ pub struct Cpu {
     /// The instructions of the code at the given address. After bytes that cannot be decoded, the boundaries
     /// are unknown, so every later byte is taken as a possible start.
     pub instructions: fn(&[u8], Address) -> Instructions<'_>,
+    /// The instruction that starts the code at the given address.
+    pub spell: fn(&[u8], Address, ReadRegister<'_>) -> Option<Spelled>,
+    pub instruction_alignment: usize,
     /// Whether the function with this code, at the given address, can leave only by a return or a call.
     pub only_returns: fn(&[u8], Address) -> bool,
     /// The call that ends the code, which stops at the given address.

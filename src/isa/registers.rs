@@ -8,6 +8,38 @@ use crate::bytes::little_endian;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RegisterId(pub u64);
 
+/// The bytes of a register that one of its names stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegisterPart {
+    pub id: RegisterId,
+    pub offset: u64,
+    pub size: u64,
+    pub content: Content,
+}
+
+/// What a debugger takes a register's bytes for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    Signed,
+    Unsigned,
+    DataAddress,
+    CodeAddress,
+    Float,
+    Vector,
+}
+
+impl RegisterPart {
+    pub fn low(id: u64, size: u64, content: Content) -> Self {
+        Self { id: RegisterId(id), offset: 0, size, content }
+    }
+}
+
+/// The 5 of `R5`, if the name has that prefix and the number is below `count`.
+pub fn numbered(name: &str, prefix: &str, count: u64) -> Option<u64> {
+    let digits = name.strip_prefix(prefix).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_digit()))?;
+    digits.parse().ok().filter(|&number| number < count)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Register {
     Word32(u32),

@@ -4,10 +4,8 @@ use super::first_of;
 use crate::address::Address;
 use crate::value::{Builtin, Printer, Type, Value, View};
 
-pub static ANY_RESOURCE: Printer = Printer::cuda(
-    &["cuda::mr::any_resource", "cuda::mr::any_synchronous_resource", "cuda::mr::basic_any_resource"],
-    any_resource,
-);
+pub static ANY_RESOURCE: Printer =
+    Printer::cuda(&["cuda::mr::any_resource", "cuda::mr::any_synchronous_resource"], any_resource);
 
 pub static SHARED_RESOURCE: Printer = Printer::cuda(&["cuda::mr::shared_resource"], shared_resource);
 

@@ -3,12 +3,14 @@
 mod access_property;
 mod array;
 mod atomic;
+mod bitset;
 mod buffer;
 mod complex;
 mod event;
 mod extents;
 mod handle;
 mod hierarchy;
+mod iterator;
 mod mdspan;
 mod memory_pool;
 mod memory_resource;
@@ -21,6 +23,7 @@ mod span;
 mod standard;
 mod stream;
 mod thrust;
+mod time;
 mod tuple;
 mod variant;
 mod vector_type;
@@ -34,6 +37,8 @@ static FAMILIES: &[&Printer] = &[
     &array::ARRAY,
     &array::INPLACE_VECTOR,
     &atomic::ATOMIC,
+    &bitset::CUDA,
+    &bitset::STANDARD,
     &buffer::BUFFER,
     &complex::COMPLEX,
     &event::EVENT,
@@ -41,6 +46,8 @@ static FAMILIES: &[&Printer] = &[
     &handle::RAW_STREAM,
     &hierarchy::HIERARCHY,
     &hierarchy::LEVEL,
+    &iterator::FANCY,
+    &iterator::NORMAL,
     &mdspan::MDSPAN,
     &memory_pool::MEMORY_POOL,
     &memory_resource::ANY_RESOURCE,
@@ -56,7 +63,13 @@ static FAMILIES: &[&Printer] = &[
     &span::SPAN,
     &stream::STREAM,
     &thrust::POINTER,
+    &thrust::REFERENCE,
     &thrust::VECTOR,
+    &time::DATE,
+    &time::DURATION,
+    &time::STANDARD_DURATION,
+    &time::STANDARD_TIME_POINT,
+    &time::TIME_POINT,
     &tuple::PAIR,
     &tuple::TUPLE,
     &variant::VARIANT,

@@ -2,7 +2,7 @@
 
 use super::first_of;
 use super::vector_type::COMPONENTS;
-use crate::value::{FloatFormat, Printer, Value, View, float_text};
+use crate::value::{Float, FloatFormat, Inner, Printer, Value, View};
 
 #[rustfmt::skip]
 pub static SMALL_FLOAT: Printer = Printer::cuda_number(
@@ -23,24 +23,33 @@ fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
     let stored = first_of(value, &["__x", "x", "data"])?;
     let (bits, width) = (stored.bits().ok()?, stored.ty.size()? * 8);
     let Some((packing, format)) = name.strip_prefix("__nv_fp").and_then(|rest| rest.split_once('_')) else {
-        let format = if name.contains("bfloat") { FloatFormat::BRAIN } else { FloatFormat::HALF };
-        return (width == 16).then(|| View::new(format.text(bits)));
+        let format = if name.contains("bfloat") { FloatFormat::Brain } else { FloatFormat::Half };
+        let number = format.with_bits(bits);
+        return (width == 16).then(|| View::new(number.to_string()).leading_to(Some(Inner::Number(number))));
     };
-    let Some((_, lanes)) = packing.split_once('x') else { return Some(View::new(tiny(format, bits as u8)?)) };
+    let Some((_, lanes)) = packing.split_once('x') else {
+        let number = tiny(format, bits as u8)?;
+        return Some(View::new(text(number)).leading_to((!number.is_nan()).then_some(Inner::Number(number.into()))));
+    };
     let lanes: usize = lanes.parse().ok()?;
     let mut components = COMPONENTS.iter().take(lanes).enumerate();
     components.try_fold(View::default().on_one_line(), |view, (lane, component)| {
-        Some(view.with(*component, tiny(format, (bits >> (lane * width as usize / lanes)) as u8)?))
+        Some(view.with(*component, text(tiny(format, (bits >> (lane * width as usize / lanes)) as u8)?)))
     })
 }
 
+/// These formats have no payload in a NaN.
+fn text(number: f32) -> String {
+    if number.is_nan() { "nan".to_owned() } else { Float::from(number).to_string() }
+}
+
 /// A number in one of the formats of the Open Compute Project. Bits above its width are ignored.
-fn tiny(format: &str, bits: u8) -> Option<String> {
+fn tiny(format: &str, bits: u8) -> Option<f32> {
     let (exponent_bits, mantissa_bits) = match (format, bits) {
-        ("e8m0", 0xff) | ("e4m3", 0x7f | 0xff) | ("e5m2", 0x7d..=0x7f | 0xfd..) => return Some("nan".to_owned()),
-        ("e5m2", 0x7c) => return Some("inf".to_owned()),
-        ("e5m2", 0xfc) => return Some("-inf".to_owned()),
-        ("e8m0", _) => return Some(float_text(2f64.powi(i32::from(bits) - 127) as f32)),
+        ("e8m0", 0xff) | ("e4m3", 0x7f | 0xff) | ("e5m2", 0x7d..=0x7f | 0xfd..) => return Some(f32::NAN),
+        ("e5m2", 0x7c) => return Some(f32::INFINITY),
+        ("e5m2", 0xfc) => return Some(f32::NEG_INFINITY),
+        ("e8m0", _) => return Some(2f64.powi(i32::from(bits) - 127) as f32),
         ("e5m2", _) => (5, 2),
         ("e4m3", _) => (4, 3),
         ("e3m2", _) => (3, 2),
@@ -53,5 +62,5 @@ fn tiny(format: &str, bits: u8) -> Option<String> {
     let significand = mantissa + (i32::from(exponent > 0) << mantissa_bits);
     let bias = (1 << (exponent_bits - 1)) - 1;
     let magnitude = significand as f32 * 2f32.powi(exponent.max(1) - bias - mantissa_bits);
-    Some(float_text(if field(mantissa_bits + exponent_bits, 1) == 1 { -magnitude } else { magnitude }))
+    Some(if field(mantissa_bits + exponent_bits, 1) == 1 { -magnitude } else { magnitude })
 }

@@ -17,10 +17,38 @@ pub struct LaneId {
     pub lane: u32,
 }
 
+/// A launch's sizes, as far as the dump has them.
+#[derive(Clone, Copy, Debug)]
+pub struct LaunchShape {
+    /// In blocks, as is `cluster_size`.
+    pub grid_size: Option<[u32; 3]>,
+    pub cluster_size: Option<[u32; 3]>,
+    pub block_size: Option<[u32; 3]>,
+    pub warp_size: u32,
+}
+
+/// One of a GPU thread's memories, as an expression names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Global,
+    Shared,
+    Local,
+    Constant,
+    Parameter,
+}
+
 pub trait GpuThreads: DwarfDialect + Send + Sync + RefUnwindSafe {
     fn thread_id(&self, lane: LaneId) -> ThreadId;
 
     fn find_lane(&self, id: ThreadId) -> Option<LaneId>;
+
+    /// All that have not exited.
+    fn lanes(&self) -> Vec<LaneId>;
+
+    fn launch_shape(&self, lane: LaneId) -> LaunchShape;
+
+    /// The place at an offset into one of the lane's memories.
+    fn place_in(&self, lane: LaneId, storage: Storage, offset: u32) -> Option<Pointer>;
 
     /// Reads memory as the lane saw it, and says whether all of it was there.
     fn read(&self, process: &Process, lane: LaneId, pointer: Pointer, buffer: &mut [u8]) -> bool;

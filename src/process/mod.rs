@@ -20,6 +20,7 @@ mod runtime;
 mod startup;
 mod thread;
 mod thread_id;
+mod thread_set;
 mod tls;
 
 use std::path::{Path, PathBuf};
@@ -28,13 +29,14 @@ use std::sync::{Arc, OnceLock};
 pub use assurance::Assurance;
 pub use binding::Bound;
 pub use comparison::Difference;
-pub use gpu::{DwarfDialect, GpuThreads, LaneId};
+pub use gpu::{DwarfDialect, GpuThreads, LaneId, LaunchShape, Storage};
 pub use image::{Image, ImageKind};
 pub use recorded::Recorded;
 pub use runtime::Runtime;
 pub use startup::command_line;
 pub use thread::{Thread, ThreadState};
 pub use thread_id::ThreadId;
+pub use thread_set::ThreadSet;
 
 use crate::address::Address;
 use crate::bytes::text;
@@ -186,6 +188,14 @@ impl Process {
     pub fn read_vec(&self, address: Address, size: usize) -> Option<Vec<u8>> {
         let mut bytes = vec![0; size];
         self.read(address, &mut bytes).then_some(bytes)
+    }
+
+    /// As many of `size` bytes as are there.
+    pub fn read_up_to(&self, address: Address, size: usize) -> Vec<u8> {
+        let mut bytes = vec![0; size];
+        let length = gather(address, &mut bytes, |address| self.bytes_from(address));
+        bytes.truncate(length);
+        bytes
     }
 
     pub fn read_u32(&self, address: Address) -> Option<u32> {

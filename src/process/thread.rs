@@ -49,6 +49,14 @@ impl<'p> Thread<'p> {
         }
     }
 
+    /// The address that the program's own pointers to this place hold.
+    pub fn generic_address(self, pointer: Pointer) -> Option<Address> {
+        match self.lane() {
+            _ if pointer.space == Space::Generic => Some(pointer.address),
+            lane => lane.and_then(|(gpu, lane)| gpu.generic_address(self.process, lane, pointer)),
+        }
+    }
+
     /// The place that a stack or frame pointer with this value names.
     pub fn stack_pointer(self, value: u64) -> Pointer {
         match self.state {

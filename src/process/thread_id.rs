@@ -27,6 +27,16 @@ pub enum ThreadId {
 }
 
 impl ThreadId {
+    /// A key that sorts as a launch counts its threads, with x fastest.
+    pub fn in_launch_order(self) -> Self {
+        match self {
+            Self::Gpu { grid, block: [bx, by, bz], thread: [x, y, z] } => {
+                Self::Gpu { grid, block: [bz, by, bx], thread: [z, y, x] }
+            }
+            other => other,
+        }
+    }
+
     /// Whether it names a GPU's thread, or stands in for one that has exited.
     pub fn is_gpu(self) -> bool {
         match self {

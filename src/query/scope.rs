@@ -1,18 +1,19 @@
 //! Finds what a name means, as seen from a thread's frames.
 
-use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use gimli::constants as dw;
 
+use super::lookups::Search;
 use super::static_names::names_with_files;
 use super::viewpoint::{Namesakes, Seen, Viewpoint};
+use super::{Doubt, Lookups};
+use crate::expr::Missing;
 use crate::process::Thread;
 use crate::stack::{Frame, Stack};
-use crate::symbols::dwarf::{Die, Language, Meaning, last_stem};
-use crate::value::{
-    Ambiguous, StaticVariable, Value, distinct, frame_variables, implicit_objects, kernel_parameters, pick_statics,
-};
+use crate::symbols::dwarf::{Die, Language, Meaning};
+use crate::symbols::spelling::last_stem;
+use crate::value::{Ambiguous, StaticVariable, Value, distinct, frame_variables, implicit_objects, pick_statics};
 
 type Result<T> = std::result::Result<T, Ambiguous>;
 
@@ -23,6 +24,7 @@ pub struct Scope<'s, 'p> {
     pub frame: Option<usize>,
     /// Where the search for the program's own frames starts otherwise.
     pub first_frame: usize,
+    pub lookups: &'s Lookups<'p>,
 }
 
 /// The first answer, or the first error.
@@ -31,17 +33,6 @@ fn first_found<T, R>(
     find: impl FnMut(T) -> Result<Option<R>>,
 ) -> Result<Option<R>> {
     items.into_iter().map(find).find_map(Result::transpose).transpose()
-}
-
-/// Why a name's value may not be the one that the user means.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Doubt {
-    /// It is a static variable that the frame's own unit does not define, while `caller` has a local of that name.
-    CallersLocal { name: String, caller: usize },
-    /// The debug info does not tell whether the frame sees it or `other`.
-    Namesake { name: String, other: String },
-    /// It is declared on a `line` below the frame's, so it may not be set yet.
-    DeclaredBelow { name: String, line: u64 },
 }
 
 pub(super) struct Named<'p> {
@@ -56,66 +47,112 @@ impl<'p> From<Value<'p>> for Named<'p> {
 }
 
 impl<'p> Scope<'_, 'p> {
-    /// What the debug info gives that name, or else the kernel's parameter that is called so by its position.
-    pub(super) fn lookup(&self, written: &str) -> Result<Option<Named<'p>>> {
-        // Fortran's names have no case, and its debug info has them in small letters.
-        let in_fortran = || {
-            let is_fortran = |frame: &Frame<'p>| {
-                frame.scope.as_ref().is_some_and(|scope| scope.function.declaration().language() == Language::Fortran)
-            };
-            let small = Some(written.to_lowercase())
-                .filter(|small| small != written && self.stack.frames.iter().any(is_fortran))?;
-            self.declared(&small).ok()?.filter(|found| found.value.ty.language() == Language::Fortran)
-        };
-        match self.declared(written).map(|found| found.or_else(in_fortran)) {
-            Ok(Some(found)) => Ok(Some(found)),
-            failure => self.kernel_parameter(written).map_or(failure, |value| Ok(Some(value.into()))),
+    pub(super) fn search(&self, name: &str) -> Search {
+        Search { name: name.to_owned(), from_gpu: self.stack.thread.is_gpu() }
+    }
+
+    /// The frames that are asked first, and those that are asked last.
+    pub(super) fn searched_frames(&self) -> (Vec<usize>, Vec<usize>) {
+        let frames = &self.stack.frames;
+        match self.frame {
+            Some(frame) => (vec![frame], Vec::new()),
+            None => (self.first_frame..frames.len()).chain(0..self.first_frame).partition(|&frame| frames[frame].own),
         }
     }
 
-    /// The kernel is the outermost frame, and its parameters are seen from all frames.
-    fn kernel_parameter(&self, name: &str) -> Option<Value<'p>> {
-        let parameters = kernel_parameters(self.stack, self.stack.frames.len().checked_sub(1)?);
-        Some(parameters.into_iter().find(|parameter| parameter.name == name)?.value)
+    fn language(frame: &Frame<'p>) -> Option<Language> {
+        Some(frame.scope.as_ref()?.function.declaration().language())
+    }
+
+    pub(super) fn is_in_c(&self) -> bool {
+        let first = self.searched_frames().0.into_iter().find_map(|frame| Self::language(&self.stack.frames[frame]));
+        first == Some(Language::C)
+    }
+
+    pub(super) fn is_in_fortran(&self) -> bool {
+        self.stack.frames.iter().any(|frame| Self::language(frame) == Some(Language::Fortran))
+    }
+
+    /// What a GPU thread has by that name, or else what the debug info gives it.
+    pub(super) fn lookup(&self, written: &str) -> Result<Option<Named<'p>>> {
+        let (own, others) = self.searched_frames();
+        let is_local = || own.iter().chain(&others).any(|&frame| !matches!(self.local(frame, written), Ok(None)));
+        let of_launch = || self.launch_variable(written).or_else(|| self.numbered_parameter(written)).map(Named::from);
+        if let Some(found) = of_launch().or_else(|| self.parameter_by_source(written)).filter(|_| !is_local()) {
+            return Ok(Some(found));
+        }
+        // Fortran's names have no case, and its debug info has them in small letters.
+        let in_fortran = || {
+            let small = Some(written.to_lowercase()).filter(|small| small != written && self.is_in_fortran())?;
+            self.declared(&small).ok()?.filter(|found| found.value.ty.language() == Language::Fortran)
+        };
+        self.declared(written).map(|found| found.or_else(in_fortran))
+    }
+
+    /// The nearest frame outside `frame` that has a live variable of that name.
+    pub fn caller_with(&self, name: &str, frame: usize) -> Option<usize> {
+        let is_alive = |found: Named<'p>| found.value.referent().loss().is_none();
+        let has_it = |&caller: &usize| self.local(caller, name).is_ok_and(|found| found.is_some_and(is_alive));
+        (frame + 1..self.stack.frames.len()).filter(|&caller| self.stack.frames[caller].own).find(has_it)
+    }
+
+    fn noting_caller(&self, (frame, found): (usize, Named<'p>), name: &str) -> Named<'p> {
+        let is_dead = matches!(found.value.loss(), Some(Missing::OptimizedOut | Missing::NotInDump));
+        let caller = is_dead.then(|| self.caller_with(name, frame)).flatten();
+        let doubt = caller.map(|caller| Doubt::AliveInCaller { name: name.to_owned(), frame, caller });
+        Named { doubt: doubt.or(found.doubt), ..found }
+    }
+
+    /// The static variables whose names end as `name` does.
+    fn statics_like(&self, of_runtime: bool, name: &str) -> &[StaticVariable<'p>] {
+        let stem = last_stem(name);
+        self.lookups.statics.get_or_init((self.search(name), of_runtime), || {
+            pick_statics(self.stack.thread, of_runtime, || |it: StaticVariable<'p>| it.die.has_stem(stem).then_some(it))
+        })
     }
 
     /// Tries all that each of the program's own frames sees, its other statics, the other frames' locals, and the runtime's statics.
     fn declared(&self, written: &str) -> Result<Option<Named<'p>>> {
-        let (frames, thread) = (&self.stack.frames, self.stack.thread);
-        let (own, others): (Vec<usize>, Vec<usize>) = match self.frame {
-            Some(frame) => (vec![frame], Vec::new()),
-            None => (self.first_frame..frames.len()).chain(0..self.first_frame).partition(|&frame| frames[frame].own),
-        };
-        let name = written.trim_start_matches("::");
-        let is_global = name != written;
-        let local = |frames: &[usize]| {
-            let in_frame = |&frame: &usize| Ok(self.local(frame, name)?.map(|found| (frame, found)));
-            first_found(frames.iter().filter(|_| !is_global), in_frame)
-        };
-        let (namesakes, mut seen) = (LazyCell::new(|| statics_like(thread, false, name)), HashSet::new());
+        let (thread, name) = (self.stack.thread, written.trim_start_matches("::"));
+        if let Some(found) = self.seen(written)? {
+            return Ok(Some(found));
+        }
+        if let Some(value) = anywhere(thread, self.statics_like(false, name), name)? {
+            return Ok(Some(value.into()));
+        }
+        match self.first_local(&self.searched_frames().1, written)? {
+            Some(found) => Ok(Some(self.noting_caller(found, name))),
+            None => Ok(anywhere(thread, self.statics_like(true, name), name)?.map(Named::from)),
+        }
+    }
+
+    /// What the program's own frames mean by the name.
+    pub(super) fn seen(&self, written: &str) -> Result<Option<Named<'p>>> {
+        let (frames, (own, _), name) = (&self.stack.frames, self.searched_frames(), written.trim_start_matches("::"));
+        let (namesakes, mut seen) = (|| self.statics_like(false, name), HashSet::new());
         for (position, &frame) in own.iter().enumerate() {
-            if let Some((_, found)) = local(&[frame])? {
-                return Ok(Some(found));
+            if let Some(found) = self.first_local(&[frame], written)? {
+                return Ok(Some(self.noting_caller(found, name)));
             }
             let is_new = frames[frame].scope.as_ref().is_some_and(|scope| seen.insert(scope.innermost().identity()));
-            let Some(mut found) = is_new.then(|| self.seen_from(frame, written, Some(&|| &namesakes))).flatten() else {
+            let Some(mut found) = is_new.then(|| self.seen_from(frame, written, Some(&namesakes))).flatten() else {
                 continue;
             };
             // Nothing tells whether the frame's source declares what another unit defines.
             if self.seen_from(frame, written, None).is_none()
-                && let Ok(Some((caller, _))) = local(&own[position + 1..])
+                && let Ok(Some((caller, _))) = self.first_local(&own[position + 1..], written)
             {
                 found.doubt = Some(Doubt::CallersLocal { name: name.to_owned(), caller });
             }
             return Ok(Some(found));
         }
-        if let Some(value) = anywhere(thread, &namesakes, name)? {
-            return Ok(Some(value.into()));
-        }
-        match local(&others)? {
-            Some((_, found)) => Ok(Some(found)),
-            None => Ok(anywhere(thread, &statics_like(thread, true, name), name)?.map(Named::from)),
-        }
+        Ok(None)
+    }
+
+    /// With its frame. `::name` is no local.
+    fn first_local(&self, frames: &[usize], written: &str) -> Result<Option<(usize, Named<'p>)>> {
+        let in_frame = |&frame: &usize| Ok(self.local(frame, written)?.map(|found| (frame, found)));
+        first_found(frames.iter().filter(|_| !written.starts_with("::")), in_frame)
     }
 
     fn local(&self, index: usize, name: &str) -> Result<Option<Named<'p>>> {
@@ -175,8 +212,7 @@ impl<'p> Scope<'_, 'p> {
             let found = match &candidate.meaning {
                 // Fortran's `use` can give a variable another name.
                 Meaning::Shared(name) if namesakes.is_some() && last_stem(name) != last_stem(written) => {
-                    let namesakes = statics_like(self.stack.thread, false, name);
-                    viewpoint.find(&candidate.meaning, Some(&|| &namesakes))
+                    viewpoint.find(&candidate.meaning, Some(&|| self.statics_like(false, name)))
                 }
                 meaning => viewpoint.find(meaning, namesakes),
             };
@@ -214,19 +250,13 @@ impl<'p> Scope<'_, 'p> {
     pub(super) fn lookup_in_file(&self, file: &str, written: &str) -> Option<Value<'p>> {
         let thread = self.stack.thread;
         let (name, number) = written.split_once('#').unwrap_or((written, "1"));
-        let mut found = statics_like(thread, false, name);
+        let mut found = self.statics_like(false, name).to_vec();
         found.retain(|variable| variable.die.is_called(name) && variable.is_in_file(file));
         let placed = distinct(found.iter().copied(), thread);
         let unplaced = found.iter().min_by_key(|variable| !variable.has_value()).filter(|_| placed.is_empty());
         let index = number.parse::<usize>().ok()?.checked_sub(1)?;
         Some(placed.iter().chain(unplaced).nth(index)?.value(thread))
     }
-}
-
-/// The static variables whose names end as `name` does.
-fn statics_like<'p>(thread: Thread<'p>, of_runtime: bool, name: &str) -> Vec<StaticVariable<'p>> {
-    let stem = last_stem(name);
-    pick_statics(thread, of_runtime, || |variable: StaticVariable<'p>| variable.die.has_stem(stem).then_some(variable))
 }
 
 /// A variable that no frame sees. It must be clear which one is meant.

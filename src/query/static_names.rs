@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::syntax::is_name_character;
 use crate::stack::Stack;
-use crate::symbols::dwarf::last_stem;
-use crate::symbols::spelling::split_outside_brackets;
+use crate::symbols::spelling::{last_stem, split_outside_brackets};
 use crate::value::{StaticVariable, Type, Value, distinct, frame_variables, implicit_objects, pick_statics};
 
 /// The static variables of the program's own images whose types are `wanted`, each once and with its name.

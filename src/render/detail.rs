@@ -9,12 +9,13 @@ pub struct Detail {
     pub frame: Option<usize>,
     registers: bool,
     explain: bool,
+    disassemble: bool,
 }
 
 impl Detail {
     pub fn of(view: &View) -> Self {
-        let View { all_threads, locals, frame, registers, explain, .. } = *view;
-        Self { all_threads, locals, frame, registers, explain }
+        let View { all_threads, locals, frame, registers, explain, disassemble, .. } = *view;
+        Self { all_threads, locals, frame, registers, explain, disassemble }
     }
 
     pub fn with_frame(self, frame: Option<usize>) -> Self {
@@ -28,6 +29,6 @@ impl Detail {
 
     /// Whether no flag asks for more than the default report.
     pub fn is_short(self) -> bool {
-        self.is_narrow() && !self.registers && !self.explain
+        self.is_narrow() && !self.registers && !self.explain && !self.disassemble
     }
 }

@@ -2,20 +2,12 @@
 
 use serde::Serialize;
 
-use super::words::acts;
+use super::words::{acts, with_escapes};
 
 /// JSON lets some characters through that a terminal acts on. Those are escaped too, which changes no value.
 pub fn json(value: &impl Serialize) -> String {
     let text = serde_json::to_string_pretty(value).expect("reports are plain data");
-    let mut output = String::with_capacity(text.len() + 1);
-    for character in text.chars() {
-        if character > '~' && acts(character) {
-            output += &format!("\\u{:04x}", u32::from(character));
-        } else {
-            output.push(character);
-        }
-    }
-    output + "\n"
+    with_escapes(text, |character| character > '~' && acts(character), |it| format!("\\u{:04x}", u32::from(it))) + "\n"
 }
 
 #[cfg(test)]
@@ -27,7 +19,7 @@ mod tests {
     use schemars::transform::RecursiveTransform;
     use schemars::{JsonSchema, Schema};
 
-    use crate::report::{PrintedValue, Report, ValueList};
+    use crate::report::{PrintedList, PrintedValue, Report, ValueList};
     use crate::triage::Batch;
 
     fn schema<T: JsonSchema>() -> String {
@@ -42,6 +34,7 @@ mod tests {
         for (command, schema) in [
             ("show", schema::<Report>()),
             ("print", schema::<PrintedValue>()),
+            ("print-list", schema::<PrintedList>()),
             ("vars", schema::<ValueList>()),
             ("batch", schema::<Batch>()),
         ] {

@@ -3,12 +3,13 @@
 use anstream::adapter::strip_str;
 
 use super::detail::Detail;
-use super::fitting::Layout;
+use super::fitting::{Layout, Part};
 use super::page::Page;
 use super::verdict::{self, Fact};
-use super::words::{self, clipped, visible};
-use super::{ranks, stacks, summary, text};
+use super::words::{self, visible};
+use super::{printed, ranks, stacks, summary, text};
 use crate::report::{PrintedValue, Report, ValueList, Warning};
+use crate::shortening::clipped;
 use crate::triage::{Batch, Group};
 
 /// GitHub drops a job summary of more than 1 MiB. Each of a batch's three lists gets this much.
@@ -98,7 +99,9 @@ fn report_body(report: &Report, detail: Detail) -> String {
     let (telling, mut omissions) = text::warnings(report, &listed, detail);
     omissions.extend(verdict::omission(report, detail.is_short()));
     let source = Layout { parts: vec![text::source(&report.crash)], ..Layout::default() };
-    let threads = Layout { parts: stacks::parts(report, &listed, &others, detail), omissions, ..Layout::default() };
+    let parts =
+        [vec![text::machine_code(report), Part::gap()], stacks::parts(report, &listed, &others, detail)].concat();
+    let threads = Layout { parts, omissions, ..Layout::default() };
     let file = report.crash.location.as_ref().and_then(|place| place.file.as_deref());
     let launch = report.crash.telling_launch().and_then(|launch| launch.kernel_call().file.as_deref());
     let file = launch.or(file).or(report.crash.python.as_ref().map(|call| call.file.as_str())).unwrap_or_default();
@@ -118,9 +121,17 @@ fn report_body(report: &Report, detail: Detail) -> String {
     )
 }
 
-pub fn printed(printed: &PrintedValue) -> String {
-    let (expression, value) = (code(&printed.expression), fenced("text", &text::printed(&printed.text)));
-    finish(format!("{expression} ({})\n\n{value}{}", code(&printed.type_name), warnings(&printed.warnings)))
+pub fn printed(values: &[PrintedValue], all_warnings: &[Warning]) -> String {
+    let entry = |value: &PrintedValue| match &value.error {
+        Some(error) => format!("{}: {}\n\n", code(&value.expression), escaped(error)),
+        None => format!(
+            "{} ({})\n\n{}",
+            code(&value.expression),
+            code(&value.type_name),
+            fenced("text", &printed::value(value))
+        ),
+    };
+    finish(values.iter().map(entry).collect::<String>() + &warnings(all_warnings))
 }
 
 pub fn value_list(list: &ValueList) -> String {

@@ -1,5 +1,6 @@
 //! One file per output format. All of them work from a report's plain data.
 
+mod code;
 pub mod detail;
 mod fitting;
 mod folding;
@@ -9,10 +10,12 @@ pub mod junit;
 mod launch;
 pub mod markdown;
 pub mod page;
+pub mod printed;
 mod ranks;
 pub mod recognition;
 mod stacks;
 pub mod summary;
+mod suspects;
 pub mod text;
 mod thread_ranges;
 mod verdict;

@@ -5,9 +5,10 @@ use super::fitting::{Item, Line, Need, Omission, Part, THREADS_FLAG, WIDTH, sent
 use super::folding::{self, Row};
 use super::launch;
 use super::page::{DIM, HEADING, PLAIN, table};
-use super::words::{self, clipped, frame_number, visible};
+use super::words::{self, frame_number, visible};
 use crate::plural::counted;
 use crate::report::{FoundValue, Frame, FrameKind, Kind, Report, Role, Thread};
+use crate::shortening::clipped;
 
 /// More stacks than this never fit a screen.
 pub const SCREENFUL: usize = 8;

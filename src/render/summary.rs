@@ -5,11 +5,12 @@ use anstyle::{AnsiColor, Style};
 use super::detail::Detail;
 use super::fitting::{Item, Line, Need, Omission, Part, shell_lines, wrapped};
 use super::page::{DIM, HEADING, PLAIN, Page, VERDICT, WARNING};
-use super::words::{self, clipped};
+use super::words;
 use super::{ranks, text, verdict};
 use crate::plural::counted;
 use crate::report::signature::{callee, waits_in, was_interrupted};
 use crate::report::{Kind, PythonCall, PythonLink};
+use crate::shortening::clipped;
 use crate::triage::{Batch, FileFlags, Group, Novelty, Site, Status};
 
 const VERDICT_WIDTH: usize = 300;

@@ -3,11 +3,12 @@
 use super::detail::Detail;
 use super::fitting::{Item, Layout, Line, Need, Omission, Part, WIDTH, sentence, wrapped};
 use super::page::{DIM, HEADING, PLAIN, Page, VERDICT, WARNING, table};
-use super::stacks;
 use super::verdict::{self, Fact, Topic};
-use super::words::{self, clipped, frame_number, visible};
+use super::words::{self, frame_number, visible};
+use super::{code, stacks};
 use crate::plural::counted;
 use crate::report::{Crash, FoundValue, Kind, Report, Thread, ValueList, Warning};
+use crate::shortening::clipped;
 
 /// Lines of a title that are worth more than frames.
 const TITLE_LINES: usize = 2;
@@ -24,7 +25,7 @@ pub fn report_between(title: &str, report: &Report, closing: &[Part], detail: De
     let style = if crash.kind == Kind::Snapshot { HEADING } else { VERDICT };
     let mut opening = vec![title, Part::gap(), sentence(style, "", "    ", &crash.summary)];
     opening.extend(facts(&verdict::facts(report, detail.is_short())));
-    opening.extend([Part::gap(), source(crash)]);
+    opening.extend([Part::gap(), source(crash), Part::gap(), machine_code(report)]);
 
     let with_stacks = |count: usize| {
         let (listed, others) = stacks::choose(report, detail, count);
@@ -110,6 +111,10 @@ pub fn explanation(page: &mut Page, report: &Report) {
     }
 }
 
+pub fn machine_code(report: &Report) -> Part {
+    report.disassembly.as_ref().map_or_else(|| code::fault(&report.crash), code::disassembly)
+}
+
 pub fn source(crash: &Crash) -> Part {
     let Some((excerpt, line)) = verdict::quoted(crash) else { return Part::gap() };
     let width = (u64::from(excerpt.first_line) + excerpt.lines.len().saturating_sub(1) as u64).to_string().len();
@@ -142,9 +147,4 @@ pub fn value_list(list: &ValueList) -> String {
     page.gap();
     page.warnings(&list.warnings);
     page.finish()
-}
-
-/// The lines of a value, each kept as text.
-pub fn printed(text: &str) -> String {
-    text.split('\n').map(|line| visible(line) + "\n").collect()
 }

@@ -1,9 +1,10 @@
 //! What stands under the verdict, in plain text that each format must still escape.
 
 use super::fitting::Omission;
-use super::words::{COMMAND_WIDTH, clipped, crash_place, file_and_line, short_name};
-use super::{launch, thread_ranges};
+use super::words::{COMMAND_WIDTH, crash_place, file_and_line, short_name};
+use super::{launch, suspects, thread_ranges};
 use crate::report::{Certainty, Crash, Excerpt, Gpu, Kind, PythonCall, PythonLink, Report, Why};
+use crate::shortening::clipped;
 
 pub struct Fact {
     pub topic: Topic,
@@ -47,6 +48,7 @@ pub fn facts(report: &Report, is_short: bool) -> Vec<Fact> {
     if let Some(gpu) = &crash.gpu {
         let lines = [launch_line(crash, gpu, place.is_some()), blame_line(crash, gpu)];
         facts.extend(lines.into_iter().flatten().map(|line| Topic::Main.fact(line)));
+        facts.extend(suspects::addresses(gpu, is_short).map(|line| Topic::Note.fact(line)));
         let evidence = gpu.evidence.as_ref().filter(|_| omission(report, is_short).is_none());
         facts.extend(evidence.map(|evidence| Topic::Note.fact(format!("evidence: {evidence}"))));
     }

@@ -4,6 +4,7 @@ use super::thread_ranges;
 use crate::plural::counted;
 use crate::report::{Crash, Form, FoundValue, Frame, FrameKind, Gpu, Kind, Place, PythonLink, Register, Report, Role};
 use crate::report::{Thread, Trust, Variable};
+use crate::shortening::clipped;
 use crate::symbols::spelling::{elide_templates, split_outside_brackets};
 
 /// Characters of a function's name.
@@ -21,19 +22,18 @@ pub fn acts(character: char) -> bool {
 
 /// Spells out the characters that act.
 pub fn visible(text: &str) -> String {
-    let mut output = String::with_capacity(text.len());
-    for character in text.chars() {
-        if acts(character) { output.extend(character.escape_default()) } else { output.push(character) }
-    }
-    output
+    with_escapes(text.to_owned(), acts, |character| character.escape_default().to_string())
 }
 
-/// Cuts text off with an ellipsis.
-pub fn clipped(text: &str, width: usize) -> String {
-    match text.char_indices().nth(width) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
+pub fn with_escapes(text: String, needs_escape: impl Fn(char) -> bool, escape: impl Fn(char) -> String) -> String {
+    if !text.contains(&needs_escape) {
+        return text;
     }
+    let mut output = String::with_capacity(text.len());
+    for character in text.chars() {
+        if needs_escape(character) { output += &escape(character) } else { output.push(character) }
+    }
+    output
 }
 
 /// Drops template arguments, innermost first, and then scopes, until a name is short but still recognisable.

@@ -7,7 +7,7 @@ use super::secrets::Secrets;
 use super::signature::{may_hide_other_bugs, signature, unrecorded_signature, was_interrupted};
 use super::warnings::{Warnings, mark_minor};
 use super::{Crash, HostProcess, Module, Report, SCHEMA, Symbols, Thread, explain, source, threads, values, verdict};
-use super::{PythonLink, python_place, recorded};
+use super::{PythonLink, disassembly, python_place, recorded};
 use crate::bytes::hex;
 use crate::diagnose::Verdict;
 use crate::postmortem::{Analysis, Chosen, View};
@@ -62,6 +62,8 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
     mark_minor(&mut report, analysis.verdict(), &shown, &listed);
     report.modules = process.images.iter().map(module).collect();
     report.explanation = view.explain.then(|| explain::explanation(analysis, &listed, &source_attempts));
+    report.crash.instruction = disassembly::unplaced_fault(analysis);
+    report.disassembly = view.disassemble.then(|| disassembly::disassembly(analysis, chosen)).flatten();
     secrets.inspect(|secrets| secrets.mask_report(&mut report));
     report
 }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::code::{Instruction, SuspectAddress};
 use super::excerpt::Excerpt;
 use super::gpu_causes::{BulkCopy, GpuWait};
 use super::launch::{Allocation, Launch, PassedTensor};
@@ -42,6 +43,8 @@ pub struct Crash {
     pub location: Option<Place>,
     /// The source around `location`, if the file was at hand.
     pub source: Option<Excerpt>,
+    /// The instruction that faulted or trapped, where neither it nor `location` has a line.
+    pub instruction: Option<Instruction>,
     /// The innermost Python frame that is the user's own, in the blamed thread or the one that it works for.
     pub python: Option<PythonCall>,
     /// The cause behind the stop, where the dump shows one.
@@ -220,6 +223,10 @@ pub struct Gpu {
     pub guilty: Vec<ThreadRange>,
     /// When the dump cannot tell: the threads among which the guilty one is.
     pub suspects: Vec<ThreadRange>,
+    /// What their registers still tell of their addresses. A long list is cut off.
+    pub suspect_addresses: Vec<SuspectAddress>,
+    /// Whether the access is in a loop, so that those may be of a later turn than the fault.
+    pub addresses_may_be_later: bool,
     /// How sure `guilty` is.
     pub certainty: Certainty,
     /// Why these threads are blamed, or why none can be.

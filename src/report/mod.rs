@@ -2,7 +2,9 @@
 
 mod answers;
 mod build;
+mod code;
 mod crash;
+mod disassembly;
 mod dumpless;
 mod excerpt;
 mod explain;
@@ -11,6 +13,8 @@ mod identity;
 mod launch;
 pub(crate) mod migration;
 mod model;
+mod printed;
+mod printing;
 mod python_place;
 mod python_text;
 mod python_values;
@@ -20,6 +24,7 @@ pub(crate) mod signature;
 mod source;
 mod stack;
 mod threads;
+mod value_rows;
 mod values;
 mod verdict;
 mod waits;
@@ -27,11 +32,13 @@ mod warning;
 mod warnings;
 mod wording;
 
+pub use code::{Disassembly, Instruction, Mark, Operand, SuspectAddress};
 pub use crash::{Crash, Gpu, HostCall, LibraryKernel, Place, PythonCall, Why};
 pub use excerpt::Excerpt;
 pub use gpu_causes::{BulkCopy, GpuWait, Tensor};
 pub use launch::{Allocation, Launch, PassedTensor, RecordedCall};
 pub use model::*;
+pub use printed::{PrintedList, PrintedValue, ValueRow};
 pub(crate) use secrets::Secrets;
 pub use stack::{Frame, Register, Thread, Variable};
 pub use waits::{Resource, WaitsFor};
@@ -45,4 +52,4 @@ pub use crate::diagnose::{
     AllocatingFrame, Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, ThreadRange, Trap,
 };
 pub use crate::stack::{FrameKind, Role, Trust, Wait};
-pub use crate::value::Form;
+pub use crate::value::{Form, Part};

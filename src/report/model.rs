@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Crash, FrameKind, Thread, Warning};
+use super::{Crash, Disassembly, FrameKind, Thread, Warning};
 
 /// The version of the JSON format. Within one version, fields are only ever added.
 pub const SCHEMA: u32 = 1;
@@ -34,6 +34,8 @@ pub struct Report {
     pub warnings: Vec<Warning>,
     /// With `--explain`, how the report was arrived at.
     pub explanation: Option<Explanation>,
+    /// With `--disassemble`, the code at the fault, or at the chosen frame.
+    pub disassembly: Option<Disassembly>,
 }
 
 impl Report {
@@ -118,25 +120,6 @@ pub struct ValueList {
     pub schema: u32,
     /// By thread and frame, then globals.
     pub values: Vec<FoundValue>,
-    /// Everything that is missing, mismatched or guessed.
-    pub warnings: Vec<Warning>,
-}
-
-/// The value of one expression.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct PrintedValue {
-    /// The version of the format.
-    pub schema: u32,
-    /// The expression, as it was given.
-    pub expression: String,
-    /// The value's type.
-    #[serde(rename = "type")]
-    pub type_name: String,
-    /// The value on one line.
-    pub value: String,
-    /// The value on several lines, as GDB prints it.
-    pub text: String,
     /// Everything that is missing, mismatched or guessed.
     pub warnings: Vec<Warning>,
 }

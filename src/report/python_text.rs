@@ -2,8 +2,10 @@
 
 use std::fmt::Write;
 
-use super::Form;
+use serde_json::Value as Json;
+
 use super::secrets::Masker;
+use super::{Form, Part};
 use crate::limits;
 use crate::python::{Array, Object, Python, Sequence, Shape};
 
@@ -17,17 +19,69 @@ pub struct Writer<'a, 'p> {
     /// The containers that are being written, and whether each is an instance.
     open: Vec<(Object, bool)>,
     output: String,
+    /// The innermost part that is being written, if they are collected.
+    part: Option<Part>,
 }
 
 /// With no masker, secrets are shown.
 pub fn text(python: &Python<'_>, object: Object, max_elements: usize, masker: Option<&Masker>) -> (String, Form) {
-    let room = limits::PYTHON_NODES.max(2 * max_elements);
-    let mut writer = Writer { python, max_elements, room, open: Vec::new(), output: String::new() };
+    let mut writer = Writer::new(python, max_elements, None);
     let form = writer.object(object, masker);
     (writer.output, form)
 }
 
-impl Writer<'_, '_> {
+/// The text and the data, with no secret masked.
+pub fn part(python: &Python<'_>, object: Object, max_elements: usize, with_children: bool) -> Part {
+    let mut writer = Writer::new(python, max_elements, Some(Part::new(Json::Null, Form::Missing, Json::Null)));
+    writer.child(Json::Null, object, None);
+    let root = writer.part.and_then(|mut holder| holder.children.pop()).expect("a child was written");
+    if with_children { root } else { Part { children: Vec::new(), ..root } }
+}
+
+fn data(shape: &Shape) -> Json {
+    match shape {
+        Shape::Bool(truth) => (*truth).into(),
+        Shape::Int(digits) => digits.parse::<i64>().ok().into(),
+        Shape::Float(number) => (*number).into(),
+        Shape::Complex(real, imaginary) => [*real, *imaginary].into(),
+        Shape::Text(units, _) => {
+            String::from_iter(units.iter().map(|&unit| char::from_u32(unit).unwrap_or(char::REPLACEMENT_CHARACTER)))
+                .into()
+        }
+        Shape::Array(Array { shape, element, device, data, .. }) => {
+            let (dtype, device, address) = (element.to_string(), device.to_string(), data.map(|it| it.to_string()));
+            serde_json::json!({ "shape": shape, "dtype": dtype, "device": device, "address": address })
+        }
+        _ => Json::Null,
+    }
+}
+
+impl<'a, 'p> Writer<'a, 'p> {
+    fn new(python: &'a Python<'p>, max_elements: usize, part: Option<Part>) -> Self {
+        let room = limits::PYTHON_NODES.max(2 * max_elements);
+        Self { python, max_elements, room, open: Vec::new(), output: String::new(), part }
+    }
+
+    fn child(&mut self, key: Json, object: Object, masker: Option<&Masker>) {
+        let (start, parent) = (self.output.len(), self.part.take());
+        self.part = parent.as_ref().map(|_| Part::new(key, Form::Missing, Json::Null));
+        let form = self.object(object, masker);
+        if let (Some(own), Some(parent)) = (std::mem::replace(&mut self.part, parent), &mut self.part) {
+            parent.children.push(Part { form, value: self.output[start..].to_owned(), ..own });
+        }
+    }
+
+    /// Writes a dict's key, and gives it as its entry's.
+    fn key(&mut self, key: Object, masker: Option<&Masker>) -> Json {
+        self.child(Json::Null, key, masker);
+        let written = self.part.as_mut().and_then(|dict| dict.children.pop());
+        written.map_or(Json::Null, |key| if key.data.is_null() { key.value.into() } else { key.data })
+    }
+
+    fn note_elision(&mut self, is_elided: bool) {
+        self.part.iter_mut().for_each(|part| part.elided |= is_elided);
+    }
+
     fn push(&mut self, text: impl std::fmt::Display) {
         // Writing to a string cannot fail.
         let _ = write!(self.output, "{text}");
@@ -44,6 +98,7 @@ impl Writer<'_, '_> {
             });
             return Form::Missing;
         };
+        self.part.iter_mut().for_each(|part| part.data = data(&shape));
         let name = self.python.type_name(object);
         let name = name.as_deref().unwrap_or("object");
         let form = match shape {
@@ -76,14 +131,16 @@ impl Writer<'_, '_> {
                     Sequence::Tuple => ["(", ")"],
                     Sequence::Set => ["{", "}"],
                 };
-                self.list((object, false), brackets, items, is_cut, |this, item| _ = this.object(item, masker));
+                self.list((object, false), brackets, items, is_cut, |this, item| {
+                    this.child(this.part.as_ref().map(|list| list.children.len()).into(), item, masker)
+                });
             }
             Shape::Dict(entries, is_cut) => {
                 self.list((object, false), ["{", "}"], entries, is_cut, |this, (key, value)| {
                     let name = masker.and_then(|_| this.python.whole_text(key)).unwrap_or_default();
-                    this.object(key, masker.map(Masker::unnamed).as_ref());
+                    let key = this.key(key, masker.map(Masker::unnamed).as_ref());
                     this.push(": ");
-                    this.object(value, masker.map(|masker| masker.under(&name)).as_ref());
+                    this.child(key, value, masker.map(|masker| masker.under(&name)).as_ref());
                 })
             }
             Shape::Instance(mut attributes) => {
@@ -91,7 +148,7 @@ impl Writer<'_, '_> {
                 attributes.truncate(self.max_elements);
                 self.list((object, true), ["", ""], attributes, is_cut, |this, (name, value)| {
                     this.push(format_args!("{name}="));
-                    this.object(value, masker.map(|masker| masker.under(&name)).as_ref());
+                    this.child(name.as_str().into(), value, masker.map(|masker| masker.under(&name)).as_ref());
                 });
             }
             Shape::Array(array) => self.array(&array),
@@ -124,6 +181,7 @@ impl Writer<'_, '_> {
             write(self, item);
             written += 1;
         }
+        self.note_elision(is_cut || written < total);
         if is_cut || written < total {
             self.push(if written > 0 { ", ..." } else { "..." });
         }
@@ -140,6 +198,7 @@ impl Writer<'_, '_> {
 
     fn string(&mut self, prefix: &str, units: Vec<u32>, is_cut: bool, masker: Option<&Masker>) {
         let units = masker.map_or_else(|| units.clone(), |masker| masker.units(&units, is_cut));
+        self.note_elision(is_cut);
         let has = |quote: char| units.contains(&quote.into());
         let quote = if has('\'') && !has('"') { '"' } else { '\'' };
         self.push(format_args!("{prefix}{quote}"));

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::secrets::{Masker, Secrets};
 use super::warnings::Warnings;
-use super::{PrintedValue, SCHEMA, Variable, python_text, wording};
+use super::{PrintedValue, Variable, python_text, wording};
 use crate::postmortem::{Analysis, Chosen, View};
 use crate::python::{Local, Shape};
 use crate::query::python::{PythonError, evaluate};
 use crate::stack::Stack;
+use crate::value::Rendering;
 
 /// A package's frames have many, so only `--frame` asks for those.
 pub fn variables(stack: &Stack<'_>, index: usize, view: &View, secrets: Option<&Arc<Secrets>>) -> Vec<Variable> {
@@ -53,14 +54,8 @@ pub fn print<'p>(
         if stack.thread.id() != chosen.stack.thread.id() {
             warnings.add(wording::python_thread(stack.thread.id()));
         }
-        let (text, _) = python_text::text(python, object, view.max_elements, None);
-        PrintedValue {
-            schema: SCHEMA,
-            expression: expression.to_owned(),
-            type_name: python.type_name(object).unwrap_or_default(),
-            value: text.clone(),
-            text,
-            warnings: warnings.finish(),
-        }
+        let root = python_text::part(python, object, view.max_elements, !view.without_children);
+        let type_name = python.type_name(object).unwrap_or_default();
+        PrintedValue::new(expression, type_name, Rendering { pretty: root.value.clone(), root }, warnings.finish())
     }))
 }

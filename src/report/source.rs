@@ -5,7 +5,7 @@ use std::path::Path;
 use super::warnings::Warnings;
 use super::{Excerpt, wording};
 use crate::stack::Stack;
-use crate::symbols::source::{self, Place};
+use crate::symbols::source;
 use crate::symbols::{Attempt, Refusal};
 
 const LINES_BEFORE: u32 = 1;
@@ -17,23 +17,13 @@ pub fn excerpt(
     warnings: &mut Warnings,
     attempts: &mut Vec<Attempt>,
 ) -> Option<Excerpt> {
-    let (frame, process) = (&stack.frames[frame], stack.thread.process);
-    let (source, image) = (frame.source.as_ref()?, frame.image?);
-    let place = Place {
-        file: &source.file,
-        line: source.line?,
-        module: image.module()?,
-        address: image.linked(stack.call_of(frame).pc.for_lookup()),
-        function: frame.function.as_deref(),
-        scope: frame.scope.as_ref(),
-        inlined: frame.inlined,
-    };
+    let (place, process) = (stack.source_place(frame)?, stack.thread.process);
     let Some(text) = source::find(&place, &process.finder.paths, process.dump_folder(), attempts) else {
         warn_of_refusal(attempts, warnings);
         return None;
     };
     if !place.has_checksum() {
-        warn_if_changed_since(&image.path, &source.file, attempts, warnings);
+        warn_if_changed_since(&stack.frames[frame].image?.path, place.file, attempts, warnings);
     }
     excerpt_of(&text, place.line)
 }

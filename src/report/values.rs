@@ -1,92 +1,21 @@
-//! Values for reports: one expression, a thread's CUDA values, or all of them.
+//! A thread's CUDA values, or all of them.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::secrets::{Secrets, value_text};
 use super::warnings::Warnings;
-use super::{FoundValue, PrintedValue, SCHEMA, ValueList, python_values, wording};
+use super::{FoundValue, SCHEMA, ValueList, wording};
 use crate::address::Pointer;
-use crate::diagnose::only_lines;
-use crate::error::{Error, Result};
 use crate::postmortem::{Analysis, Chosen, View};
 use crate::process::{Image, Thread};
-use crate::query::python::PythonError;
-use crate::query::{self, Answer, Scope, static_variables};
+use crate::query::static_variables;
 use crate::stack::Stack;
 use crate::value::{Format, Reach, Search, Value, frame_variables};
 use crate::{limits, printers};
 
 pub fn format(view: &View) -> Format {
-    Format { printers: printers::all(), max_elements: view.max_elements }
-}
-
-/// The language of the innermost own frame is asked first, and its error is the one that is given.
-pub fn print<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>, expression: &str) -> Result<PrintedValue> {
-    let native = || print_native(analysis, chosen, expression);
-    let python = || python_values::print(analysis, chosen, expression);
-    if !python_values::come_first(chosen) {
-        return native().or_else(|error| python().and_then(std::result::Result::ok).ok_or(error));
-    }
-    match python() {
-        None => native(),
-        Some(Ok(value)) => Ok(value),
-        Some(Err(error @ (PythonError::NoVariable(_) | PythonError::Syntax(_)))) => {
-            native().map_err(|_| Error::new(wording::python_error(&error)))
-        }
-        Some(Err(error)) => Err(Error::new(wording::python_error(&error))),
-    }
-}
-
-fn print_native<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>, expression: &str) -> Result<PrintedValue> {
-    let (view, format) = (chosen.view, format(chosen.view));
-    let printed = |stack: &Stack<'p>, Answer { outcome, doubts }: Answer<'p>| {
-        let mut warnings = Warnings::of_crash(analysis);
-        warnings.add_stack(stack);
-        // A static variable rests on its file, even if no frame does.
-        if let query::Outcome::Value(value) = &outcome {
-            let image = value.address().and_then(|place| analysis.process.image_at(place.address));
-            image.into_iter().for_each(|image| warnings.add_image(image));
-        }
-        PrintedValue {
-            schema: SCHEMA,
-            expression: expression.to_owned(),
-            type_name: outcome.type_name(),
-            value: outcome.one_line(format),
-            text: outcome.pretty(format),
-            warnings: warnings.finish().into_iter().chain(doubts.iter().map(wording::doubt)).collect(),
-        }
-    };
-    let scope = Scope { stack: chosen.stack, frame: view.frame, first_frame: chosen.first_frame };
-    let error = match query::ask(expression, &scope, format) {
-        Ok(answer) => return Ok(printed(chosen.stack, answer)),
-        Err(error) => error,
-    };
-    // A GPU's crash also shows the host thread that waited for it, and that one's values.
-    if let ([stack], None, None) = (&analysis.verdict().gpu_callers[..], &view.thread, view.frame)
-        && let Ok(answer) = query::ask(expression, &Scope { stack, frame: None, first_frame: 0 }, format)
-    {
-        let mut value = printed(stack, answer);
-        value.warnings.push(wording::other_thread(stack.thread.id()));
-        return Ok(value);
-    }
-    Err(Error::new(wording::failed_query(&error, why_no_names(chosen.stack, chosen.first_frame))))
-}
-
-/// Without the program's debug info no name is found, and that is what the user needs to hear.
-fn why_no_names(stack: &Stack<'_>, first_frame: usize) -> Option<String> {
-    if let Some(gap) = only_lines(stack, first_frame) {
-        return Some(wording::gap(&gap).message);
-    }
-    let frame = &stack.frames[stack.own_frame(first_frame)?];
-    let image = frame.image.filter(|_| frame.scope.is_none())?;
-    let damage = image.module().and_then(|module| {
-        module.problems_at(image.linked(stack.call_of(frame).pc.for_lookup())).first().map(wording::debug_info_problem)
-    });
-    Some(match image.found.problem.as_ref().map(wording::file_problem).or(damage) {
-        Some(warning) => warning.message,
-        None => wording::no_variables(&image.name(), stack.thread.is_gpu()),
-    })
+    Format::new(printers::all(), view.max_elements)
 }
 
 /// How the values that are found become text.

@@ -1,14 +1,14 @@
 //! The typed verdict as a report's `crash`.
 
 use super::wording::{self, Statement};
-use super::{Crash, Gpu, GpuFault, HostCall, LibraryKernel, Place, gpu_causes, python_place, recorded};
-use crate::diagnose::{self, Assert, Blamed, Cause, Caveat, GpuSide, Verdict};
+use super::{Crash, Gpu, GpuFault, HostCall, LibraryKernel, Place, SuspectAddress, gpu_causes, python_place, recorded};
+use crate::diagnose::{self, Assert, Blamed, Cause, Caveat, GpuSide, PartialAddress, Verdict};
 use crate::symbols::plain_name;
 
 /// Thrust's functions that a report gives as examples.
 const LISTED_LAUNCHERS: usize = 2;
 
-/// The caller fills in `source` and `signature`.
+/// The caller fills in `source`, `instruction` and `signature`.
 pub fn crash(verdict: &Verdict<'_>) -> Crash {
     let (finding, blamed) = (&verdict.finding, verdict.blamed.as_ref());
     let (cause, summary) = (&finding.cause, wording::cause(&finding.cause));
@@ -28,6 +28,7 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
         stack_overflow: cause.is_stack_overflow(),
         location: blamed.map_or_else(|| asserted_place(verdict), |blamed| location(verdict, blamed)),
         source: None,
+        instruction: None,
         python: verdict.python.as_ref().map(python_place::call),
         why: verdict
             .gpu
@@ -112,6 +113,8 @@ fn gpu(side: &GpuSide, cause: &Cause) -> Gpu {
         thread: side.thread,
         guilty: side.guilty.clone(),
         suspects: side.suspects.clone(),
+        suspect_addresses: side.suspect_addresses.iter().filter_map(suspect_address).collect(),
+        addresses_may_be_later: side.addresses_may_be_later,
         certainty: side.certainty,
         evidence,
         has_caveat: side.evidence.iter().flat_map(|evidence| &evidence.caveats).any(is_doubt),
@@ -121,6 +124,16 @@ fn gpu(side: &GpuSide, cause: &Cause) -> Gpu {
         exited,
         tensors: Vec::new(),
     }
+}
+
+fn suspect_address(&(block, thread, address): &([u32; 3], [u32; 3], PartialAddress)) -> Option<SuspectAddress> {
+    let address = match address {
+        PartialAddress::Whole(whole) => format!("{whole:#x}"),
+        PartialAddress::HighHalf(start) => format!("{:#x}????????", start.wrapping_add(1 << 31) >> 32),
+        PartialAddress::LowHalf(low) => format!("0x????????{low:08x}"),
+        PartialAddress::Nothing => return None,
+    };
+    Some(SuspectAddress { block, thread, address })
 }
 
 /// The others only say how an address was had.

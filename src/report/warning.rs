@@ -18,6 +18,7 @@ pub struct Warning {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Code {
+    AliveInCaller,
     AmbiguousTrap,
     BadDebugInfo,
     BrokenStack,
@@ -37,6 +38,7 @@ pub enum Code {
     NoDebugInfo,
     NotRecorded,
     OtherThread,
+    OverwrittenRegister,
     PythonFramesLost,
     RecordSuggested,
     StaleSource,
@@ -50,6 +52,7 @@ pub enum Code {
 impl Code {
     pub fn name(self) -> &'static str {
         match self {
+            Self::AliveInCaller => "alive_in_caller",
             Self::AmbiguousTrap => "ambiguous_trap",
             Self::BadDebugInfo => "bad_debug_info",
             Self::BrokenStack => "broken_stack",
@@ -69,6 +72,7 @@ impl Code {
             Self::NoDebugInfo => "no_debug_info",
             Self::NotRecorded => "not_recorded",
             Self::OtherThread => "other_thread",
+            Self::OverwrittenRegister => "overwritten_register",
             Self::PythonFramesLost => "python_frames_lost",
             Self::RecordSuggested => "record_suggested",
             Self::StaleSource => "stale_source",

@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::Arc;
 
-use super::{GpuStacks, Setting, Stack, Walk};
+use super::{GpuStacks, Setting, Stack, Standing, Walk};
 use crate::memo::Memo;
 use crate::process::{LaneId, Process, Thread, ThreadId, ThreadState};
 use crate::python::{NamedTensor, Python};
@@ -29,12 +29,17 @@ impl<'p> Stacks<'p> {
     }
 
     pub fn of(&self, thread: Thread<'p>) -> &Arc<Stack<'p>> {
+        self.of_standing(thread, Standing::Bystander)
+    }
+
+    /// A thread must always be given the same standing.
+    pub fn of_standing(&self, thread: Thread<'p>, standing: Standing) -> &Arc<Stack<'p>> {
         let key = match thread.state {
             ThreadState::Host(host, _) => Key::Host(ptr::from_ref(host).addr()),
             ThreadState::Gpu(_, lane) => Key::Lane(lane),
             ThreadState::Absent => Key::Absent,
         };
-        self.built.get_or_init(key, || Arc::new(self.build(thread)))
+        self.built.get_or_init(key, || Arc::new(self.build(thread, standing)))
     }
 
     /// The thread that took the signal comes first.
@@ -61,14 +66,16 @@ impl<'p> Stacks<'p> {
         Some(self.of(self.process.thread(ThreadId::Host(self.process.host.as_ref()?.pid?))?))
     }
 
-    fn build(&self, thread: Thread<'p>) -> Stack<'p> {
+    fn build(&self, thread: Thread<'p>, standing: Standing) -> Stack<'p> {
         let process = self.process;
         match (thread.state, self.gpu) {
             (ThreadState::Host(host, cpu), _) => {
                 let core = process.host.as_ref().filter(|core| ptr::eq(&core.threads[0], host));
                 Stack::of_host(process, Some(self.setting.clone()), host, cpu, core.and_then(|core| core.signal))
             }
-            (ThreadState::Gpu(_, lane), Some(gpu)) => Stack::of_lane(process, gpu, lane, gpu.unwind(process, lane)),
+            (ThreadState::Gpu(_, lane), Some(gpu)) => {
+                Stack::of_lane(process, gpu, lane, gpu.unwinder(process)(lane, standing))
+            }
             (ThreadState::Gpu(..), None) | (ThreadState::Absent, _) => Stack::without_thread(process, Walk::default()),
         }
     }

@@ -1,5 +1,7 @@
 //! From a code address of the process to its image and debug info.
 
+use std::ops::Range;
+
 use super::call::UnwindDamage;
 use crate::address::{Address, CodeAddress, Linked};
 use crate::expr::FrameRules;
@@ -19,6 +21,16 @@ pub fn function_at(process: &Process, pc: CodeAddress) -> Option<(&Image, Die<'_
     let (image, address) = locate(process, pc)?;
     let mut units = image.module()?.dwarf()?.units_at(address).into_iter().flatten();
     Some((image, units.find_map(|unit| unit.function_at(address))?))
+}
+
+/// The code of a function, by its unwind information or its symbol.
+pub fn function_extent(process: &Process, pc: CodeAddress) -> Option<Range<Address>> {
+    let (image, address) = locate(process, pc)?;
+    let module = image.module()?;
+    let unwound = module.frame_tables().program_at(address).ok().flatten().map(|program| (program.start, program.size));
+    let (start, size) =
+        unwound.or_else(|| module.symbols().at(address).map(|symbol| (symbol.address(), symbol.size())))?;
+    Some(image.loaded(start)..image.loaded(start).plus(size))
 }
 
 /// The functions at an address, innermost first. There is always one, perhaps with no name.

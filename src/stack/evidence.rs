@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::locate;
+use super::{function_extent, locate};
 use crate::address::{Address, CodeAddress};
 use crate::isa::{Call, Cpu, Jump};
 use crate::memo::Memo;
@@ -66,17 +66,6 @@ struct JumpOut {
 impl<'p> CodeReader<'p> {
     pub fn new(process: &'p Process, cpu: &'static Cpu) -> Self {
         Self { process, cpu, searched: Cell::new(0), jumps_out: Memo::default() }
-    }
-
-    /// The code of a function, by its unwind information or its symbol.
-    pub fn function_at(&self, pc: CodeAddress) -> Option<Range<Address>> {
-        let (image, address) = locate(self.process, pc)?;
-        let module = image.module()?;
-        let unwound =
-            module.frame_tables().program_at(address).ok().flatten().map(|program| (program.start, program.size));
-        let (start, size) =
-            unwound.or_else(|| module.symbols().at(address).map(|symbol| (symbol.address(), symbol.size())))?;
-        Some(image.loaded(start)..image.loaded(start).plus(size))
     }
 
     /// Whether this is the stub that signal handlers return to. `None` where the code is not at hand.
@@ -144,7 +133,7 @@ impl<'p> CodeReader<'p> {
 
     /// The start and the code of the function that a return address is in.
     fn function_code(&self, address: Address) -> Option<(Address, &'p [u8])> {
-        let Range { start, end } = self.function_at(CodeAddress::Return(address))?;
+        let Range { start, end } = function_extent(self.process, CodeAddress::Return(address))?;
         let size = (end.0.wrapping_sub(start.0) as usize).min(SEARCHED_CODE);
         Some((start, self.process.bytes_from(start)?.get(..size)?))
     }
@@ -199,7 +188,7 @@ impl<'p> CodeReader<'p> {
         let is_entered = |image: &Image| std::ptr::eq(image, entered);
         let both_missing = opaque.module().is_none() && entered.module().is_none();
         // In a stripped program with musl linked in, the library is the code without unwind information.
-        let is_unknown = |pc: CodeAddress| self.function_at(pc).is_none();
+        let is_unknown = |pc: CodeAddress| function_extent(self.process, pc).is_none();
         if is_entered(opaque) && opaque.is_static_program() && callee.code.is_none() {
             return is_unknown(CodeAddress::Pc(target)) && !is_unknown(CodeAddress::Return(from));
         }
@@ -209,7 +198,8 @@ impl<'p> CodeReader<'p> {
     /// Whether the function at `start` seems to make a tail call to the callee, or to have it as its cold part.
     fn jumps_into(&self, start: Address, callee: &Callee<'_>, tail_calls_left: usize) -> bool {
         let Some(wanted) = callee.code.as_ref().filter(|_| self.searched.get() < SEARCHED_CODE) else { return false };
-        let size = self.function_at(CodeAddress::Pc(start)).map_or(0, |code| code.end.0.saturating_sub(start.0));
+        let size =
+            function_extent(self.process, CodeAddress::Pc(start)).map_or(0, |code| code.end.0.saturating_sub(start.0));
         let code = self.process.bytes_from(start).unwrap_or_default();
         let code = &code[..code.len().min(size as usize).min(SEARCHED_CODE)];
         self.searched.set(self.searched.get() + code.len());
@@ -218,7 +208,7 @@ impl<'p> CodeReader<'p> {
             let is_short = |code: Range<Address>| code.start == target && code.end <= target.plus(FORWARDER_CODE);
             tail_calls_left > 1
                 && target.0.wrapping_sub(start.0) >= size
-                && self.function_at(CodeAddress::Pc(target)).is_some_and(is_short)
+                && function_extent(self.process, CodeAddress::Pc(target)).is_some_and(is_short)
                 && self.jumps_into(target, callee, tail_calls_left - 1)
         };
         self.jumps_out(code, start)

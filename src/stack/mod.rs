@@ -18,6 +18,7 @@ mod python;
 mod recorded;
 mod recursion;
 mod refutation;
+mod registers;
 pub mod roles;
 mod state;
 mod tail_calls;
@@ -28,9 +29,9 @@ use std::sync::{Arc, OnceLock};
 
 pub use cache::Stacks;
 pub use call::{BreakOff, Call, CallKind, CallerLoss, Concern, Trust, UnwindDamage, Walk};
-pub use code::{code_frames, frame_rules, function_at, locate, trap_message};
+pub use code::{code_frames, frame_rules, function_at, function_extent, locate, trap_message};
 pub use frame::{Fold, Frame, FrameKind};
-pub use gpu::{GpuStacks, KernelParameter};
+pub use gpu::{GpuStacks, KernelParameter, NamedRegister, Standing, Unwinder};
 pub use python::Setting;
 pub use refutation::refute_files;
 pub use roles::{Role, Routine, Wait};
@@ -39,6 +40,7 @@ use crate::address::{Address, CodeAddress};
 use crate::isa::Cpu;
 use crate::process::{LaneId, Thread};
 use crate::symbols::DebugInfoProblem;
+use crate::symbols::source::Place;
 use call_sites::Site;
 use evidence::CodeReader;
 
@@ -163,17 +165,18 @@ impl<'p> Stack<'p> {
         }
     }
 
-    /// The general registers that are known in a call.
-    pub fn named_registers(&self, call: usize) -> Vec<(String, u64)> {
-        let call = &self.calls[call];
-        match self.processor {
-            Processor::Host(cpu) => {
-                let known = call.registers.iter();
-                let named = known.filter_map(|(id, value)| Some((cpu.register_names.get(id.0 as usize)?, value)));
-                named.map(|(name, value)| ((*name).to_owned(), value.word())).collect()
-            }
-            Processor::Gpu(gpu, lane) => gpu.named_registers(lane, call),
-            Processor::Gone => Vec::new(),
-        }
+    /// What is needed to find a frame's source file.
+    pub fn source_place(&self, frame: usize) -> Option<Place<'_>> {
+        let frame = &self.frames[frame];
+        let (source, image) = (frame.source.as_ref()?, frame.image?);
+        Some(Place {
+            file: &source.file,
+            line: source.line?,
+            module: image.module()?,
+            address: image.linked(self.call_of(frame).pc.for_lookup()),
+            function: frame.function.as_deref(),
+            scope: frame.scope.as_ref(),
+            inlined: frame.inlined,
+        })
     }
 }

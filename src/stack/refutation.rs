@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr;
 
 use super::evidence::CodeReader;
-use super::{BreakOff, Call, CallKind, Walk, host};
+use super::{BreakOff, Call, CallKind, Walk, function_extent, host};
 use crate::address::{Address, CodeAddress};
 use crate::isa;
 use crate::limits;
@@ -97,11 +97,12 @@ fn flaw(code: &CodeReader<'_>, image: &Image, call: &Call, callee: Option<&Call>
     };
     let Some(made) = call_before(code, image, end)? else {
         // Coroutines and tracers return to the start of a function, or just past its first instruction.
-        let is_planted = code.function_at(CodeAddress::Pc(end)).is_some_and(|function| end <= function.start.plus(4));
+        let is_planted =
+            function_extent(code.process, CodeAddress::Pc(end)).is_some_and(|function| end <= function.start.plus(4));
         return (!is_planted).then_some(Flaw::NoCall);
     };
     let (isa::Call::Direct(target), Some(callee)) = (made, callee) else { return None };
-    let called = code.function_at(CodeAddress::Pc(target)).filter(|called| called.start == target)?;
+    let called = function_extent(code.process, CodeAddress::Pc(target)).filter(|called| called.start == target)?;
     let is_elsewhere = callee.kind == CallKind::Ordinary && !called.contains(&callee.pc.for_lookup());
     let is_in_image = code.process.image_at(callee.pc.for_lookup()).is_some_and(|other| ptr::eq(other, image));
     (is_elsewhere && is_in_image && (code.cpu.only_returns)(file_code(image, &called)?, target))
@@ -121,7 +122,7 @@ fn file_code<'a>(image: &'a Image, range: &Range<Address>) -> Option<&'a [u8]> {
 
 fn is_inside_instruction(code: &CodeReader<'_>, image: &Image, pc: Address) -> Option<bool> {
     const LOCK_PREFIX: u8 = 0xf0;
-    let function = code.function_at(CodeAddress::Pc(pc))?;
+    let function = function_extent(code.process, CodeAddress::Pc(pc))?;
     let bytes = file_code(image, &function)?;
     // Old versions of glibc jump past the prefix while a process has one thread.
     let skips_lock = bytes.get((pc.0.checked_sub(function.start.0)? as usize).checked_sub(1)?) == Some(&LOCK_PREFIX);
@@ -133,5 +134,5 @@ fn is_inside_instruction(code: &CodeReader<'_>, image: &Image, pc: Address) -> O
 fn is_called_directly(code: &CodeReader<'_>, call: &Call, caller: Option<&Call>) -> bool {
     let made = caller
         .and_then(|caller| call_before(code, code.process.image_at(caller.pc.for_lookup())?, caller.pc.address())?);
-    made.is_some() && made == code.function_at(call.pc).map(|function| isa::Call::Direct(function.start))
+    made.is_some() && made == function_extent(code.process, call.pc).map(|function| isa::Call::Direct(function.start))
 }

@@ -147,6 +147,15 @@ pub fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str
     parts
 }
 
+/// The part of a name that every compiler spells alike.
+pub fn stem(name: &[u8]) -> &[u8] {
+    &name[..memchr::memchr(b'<', name).unwrap_or(name.len())]
+}
+
+pub fn last_stem(qualified: &str) -> &[u8] {
+    stem(split_outside_brackets(qualified, "::").last().unwrap_or(&"").as_bytes())
+}
+
 /// `a<int>::b<char, 3>` becomes `a<int>::b` and its two arguments.
 pub fn split_template(name: &str) -> (&str, Vec<&str>) {
     let open = nested_tokens(name).filter(|&(_, depth, token)| depth == 0 && token == "<").last();

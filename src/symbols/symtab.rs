@@ -10,6 +10,7 @@ use object::LittleEndian as LE;
 use object::elf::Sym64;
 
 use super::demangle;
+use super::spelling::last_stem;
 use crate::address::Linked;
 use crate::bytes::{Bytes, Fields, text};
 use crate::dump::elf::{Elf, SHT_DYNSYM, SHT_SYMTAB, whole_entries};
@@ -233,6 +234,26 @@ impl Symbols {
     /// Of several with that name, the one that is not static. The linker makes a hidden one local too.
     pub fn global_named(&self, name: &str) -> Option<Symbol<'_>> {
         self.find(name, true)
+    }
+
+    /// The functions, variables and thread-locals that the source or the linker calls so, each once.
+    pub fn called(&self, written: &str) -> Vec<Symbol<'_>> {
+        let stem = memchr::memmem::Finder::new(last_stem(written));
+        let is_called = |symbol: &Symbol<'_>| {
+            let is_defined = symbol.is_defined() || symbol.is_thread_local() && symbol.section() != 0;
+            is_defined
+                && stem.find(symbol.name_bytes()).is_some()
+                && (symbol.name() == written || demangle::function(&symbol.name()) == written)
+        };
+        let mut found: Vec<_> = self.all().filter(is_called).collect();
+        // Other files' statics, and older versions, give way.
+        let is_current = |symbol: &Symbol<'_>| !symbol.is_local() && symbol.name().matches('@').count() != 1;
+        if found.iter().any(is_current) {
+            found.retain(is_current);
+        }
+        found.sort_by_key(Symbol::address);
+        found.dedup_by_key(|symbol| symbol.address());
+        found
     }
 
     fn find(&self, name: &str, prefers_global: bool) -> Option<Symbol<'_>> {

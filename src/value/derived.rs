@@ -13,7 +13,7 @@ const SEARCHED_SLOTS: u64 = 64;
 
 impl Type<'_> {
     /// Whether the class starts with a pointer to a virtual table, so that its objects tell their own class.
-    pub(super) fn is_polymorphic(self) -> bool {
+    pub fn is_polymorphic(self) -> bool {
         let mut pending = vec![self];
         for _ in 0..limits::NESTING {
             let Some(class) = pending.pop() else { break };
@@ -31,8 +31,15 @@ impl Type<'_> {
 }
 
 impl Value<'_> {
+    /// Whether its virtual table names a class that the debug info describes.
+    pub fn has_known_class(&self) -> bool {
+        let process = self.thread.process;
+        let table = self.address().and_then(|start| process.read_address(start.address));
+        table.and_then(|table| class_of_table(process, table)).is_some()
+    }
+
     /// The whole object of which this value is a base, if its virtual table says that it is one.
-    pub(super) fn derived(&self) -> Option<Self> {
+    pub fn derived(&self) -> Option<Self> {
         const OFFSET_TO_TOP: u64 = 16;
         let (object, process) = (self.referent(), self.thread.process);
         let start = object.address().filter(|pointer| pointer.space == Space::Generic)?.address;

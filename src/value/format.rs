@@ -1,58 +1,19 @@
-//! The ways to ask for a value: as a tree, or as text.
+//! How much of a value is shown, and in which way.
 
-use super::node::{MemberPointer, Node, Scalar};
-use super::text::{self, Layout};
-use super::{Entry, Kind, Printers, Value, tree};
-use crate::expr::Missing;
+use super::{Letter, Printers};
 use crate::limits;
 
 #[derive(Clone, Copy)]
 pub struct Format {
     pub printers: Printers,
     pub max_elements: usize,
-}
-
-impl Node<'_> {
-    pub fn one_line(self) -> String {
-        text::render(self, Layout::OneLine)
-    }
+    pub letter: Option<Letter>,
+    /// The most that are read of a value whose layout is not known.
+    pub opaque_words: u64,
 }
 
 impl Format {
-    /// The root of the value's tree, from which every rendering is made.
-    pub fn tree<'p>(self, value: &Value<'p>) -> Node<'p> {
-        tree::root(value, self.printers, self.max_elements)
-    }
-
-    pub fn one_line(self, value: &Value<'_>) -> String {
-        self.tree(value).one_line()
-    }
-
-    /// What GDB's `print` writes after `$1 = ` with `print pretty` on.
-    pub fn pretty(self, value: &Value<'_>) -> String {
-        let root = self.tree(value);
-        let mut output = if self.names_type(value, &root) { format!("({}) ", value.ty.text()) } else { String::new() };
-        output += &text::render(root, Layout::Pretty);
-        output
-    }
-
-    /// An address says little alone, so GDB puts its type in front.
-    fn names_type(self, value: &Value<'_>, root: &Node<'_>) -> bool {
-        let is_there = || !matches!(value.absence(), Some(Missing::OptimizedOut | Missing::NotInDump));
-        match value.ty.kind() {
-            Kind::Pointer => !value.ty.is_plain_string() && !value.ty.is_from_mangled() && is_there(),
-            Kind::Reference => is_there() && self.printers.view(value).is_none(),
-            _ => matches!(root, Node::Scalar(Scalar::MemberPointer(MemberPointer::Method(_)))),
-        }
-    }
-
-    /// What selects an entry in an expression.
-    pub fn key(self, position: usize, entry: &Entry<'_>) -> String {
-        match &entry.key {
-            Some(key) if key.ty.kind() == Kind::Character => key.integer().unwrap_or_default().to_string(),
-            // Whatever `--max-elements` says, since `print` finds an entry by this text.
-            Some(key) => Self { max_elements: limits::STRING_BYTES, ..self }.one_line(key),
-            None => position.to_string(),
-        }
+    pub fn new(printers: Printers, max_elements: usize) -> Self {
+        Self { printers, max_elements, letter: None, opaque_words: limits::OPAQUE_WORDS }
     }
 }

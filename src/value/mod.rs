@@ -7,10 +7,14 @@ mod derived;
 mod dialect;
 mod floats;
 mod format;
+mod layout;
+mod letters;
 mod member_names;
 mod members;
 pub mod node;
 mod object;
+mod part;
+mod renderings;
 mod scalars;
 mod search;
 mod shape;
@@ -22,14 +26,20 @@ mod variables;
 mod variants;
 mod view;
 
-pub use floats::{FloatFormat, float_text};
+pub use floats::{Float, FloatFormat, FloatOperation};
 pub use format::Format;
+pub use letters::Letter;
 pub use member_names::Ambiguous;
 pub use members::Role;
 pub use node::{Form, Invalid, Label, Placeholder};
 pub use object::Value;
+pub use part::Part;
+pub use scalars::NumberLayout;
 pub use search::{Reach, Search};
 pub use statics::{StaticVariable, distinct, pick_statics};
-pub use types::{Builtin, Kind, Type, TypeName};
+pub use text::Rendering;
+pub use types::{Builtin, Kind, MOST_ARRAYS, Type, TypeName};
 pub use variables::{frame_variables, implicit_objects, kernel_parameters};
-pub use view::{Child, Children, Elements, Entry, Inner, Printer, PrinterIndex, Printers, RUST_SLICE, RUST_STR, View};
+pub use view::{
+    Child, Children, Dereferenced, Elements, Entry, Inner, Printer, PrinterIndex, Printers, RUST_SLICE, RUST_STR, View,
+};

@@ -6,7 +6,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::floats::FloatFormat;
+use super::floats::Float;
 use crate::address::Address;
 use crate::expr::Missing;
 
@@ -152,6 +152,12 @@ pub enum Scalar {
     Bool(bool),
     Signed(i128),
     Unsigned(u128),
+    /// The `size` bytes of a scalar, which a format letter asked for.
+    Bits {
+        bits: u128,
+        size: u64,
+        radix: Radix,
+    },
     Character {
         code: i128,
         glyph: Glyph,
@@ -172,7 +178,7 @@ pub enum Scalar {
         address: Symbolic,
     },
     MemberPointer(MemberPointer),
-    /// The first words of `size` bytes whose layout is not known.
+    /// The words of `size` bytes whose layout is not known.
     Opaque {
         size: u64,
         words: Vec<u64>,
@@ -181,10 +187,13 @@ pub enum Scalar {
     Computed(String),
 }
 
-#[derive(Clone, Copy)]
-pub struct Float {
-    pub format: FloatFormat,
-    pub bits: u128,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Radix {
+    Binary,
+    Octal,
+    Hexadecimal,
+    /// With a digit for every four bits.
+    PaddedHexadecimal,
 }
 
 pub enum MemberPointer {

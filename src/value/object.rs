@@ -7,7 +7,7 @@ use gimli::{DwAt, constants as dw};
 use super::{Kind, Type};
 use crate::address::{Address, Pointer, Space};
 use crate::bytes::sign_extend;
-use crate::expr::{Flaw, Location, Missing};
+use crate::expr::{Flaw, Held, Location, Missing};
 use crate::process::Thread;
 
 /// A typed value of one thread. One that is missing still has its type.
@@ -18,6 +18,8 @@ pub struct Value<'p> {
     pub location: Location,
     /// They hold for all that is reached from the value, such as the array that it points to.
     pub(super) known_properties: Option<Rc<[KnownProperty]>>,
+    /// It is a bit field of so many bits.
+    pub bit_width: Option<u8>,
 }
 
 /// A property of a type that only the variable's frame, or the record around it, could tell.
@@ -30,12 +32,12 @@ pub struct KnownProperty {
 
 impl<'p> Value<'p> {
     pub fn new(thread: Thread<'p>, ty: Type<'p>, location: Location) -> Self {
-        Self { thread, ty, location, known_properties: None }
+        Self { thread, ty, location, known_properties: None, bit_width: None }
     }
 
     /// Another value of the same thread.
     pub fn at(&self, ty: Type<'p>, location: Location) -> Self {
-        Self { thread: self.thread, ty, location, known_properties: self.known_properties.clone() }
+        Self { thread: self.thread, ty, location, known_properties: self.known_properties.clone(), bit_width: None }
     }
 
     /// What lies `offset` bytes into this value, taken as `ty`.
@@ -51,6 +53,38 @@ impl<'p> Value<'p> {
     /// A pointer to `ty` that holds `address`.
     pub fn pointer(&self, ty: Type<'p>, address: Address) -> Self {
         self.at(ty.pointer_to(), Location::of_bytes(&address.0.to_le_bytes()))
+    }
+
+    /// A value of the pointer type `ty` that points to `target`, in whichever memory that is.
+    pub fn pointing_at(&self, ty: Type<'p>, target: Location) -> Self {
+        let location = match target {
+            Location::Memory(Pointer { space: Space::Generic, address }) => {
+                Location::of_bytes(&address.0.to_le_bytes())
+            }
+            Location::Memory(pointer) => Held::pointer_into(pointer).into(),
+            Location::Held(..) => Held::synthetic_pointer(target).into(),
+            Location::Missing(_) => target,
+        };
+        self.at(ty, location)
+    }
+
+    /// The type's text. A pointer that an expression made has its target's memory there, as cuda-gdb writes it.
+    pub fn type_text(&self) -> String {
+        let space = match self.location.synthetic_target().filter(|_| self.bits().is_ok()) {
+            Some(Location::Memory(target)) => target.space,
+            _ => Space::Generic,
+        };
+        let qualifier = match space {
+            Space::Generic => return self.ty.text(),
+            Space::Shared => "@shared",
+            Space::Local | Space::WaveLocal => "@local",
+            Space::Constant(0) => "@parameter",
+            Space::Constant(_) => "@constant",
+        };
+        match self.ty.target() {
+            target if target.kind() == Kind::Pointer => format!("{} {qualifier} *", target.text()),
+            _ => format!("{qualifier} {}", self.ty.text()),
+        }
     }
 
     /// The bits of a scalar.
@@ -116,6 +150,12 @@ impl<'p> Value<'p> {
         let element = self.ty.target();
         let offset = if index == 0 { 0 } else { element.size()?.wrapping_mul(index) };
         Some(self.at(element, start.plus(offset)))
+    }
+
+    /// Why the value cannot be shown: all of it is missing, or it is a scalar and any of it is.
+    pub fn loss(&self) -> Option<Missing> {
+        let is_scalar = matches!(self.ty.kind(), Kind::Integer | Kind::Float | Kind::Enum | Kind::Pointer);
+        if is_scalar { self.bits().err() } else { self.absence() }
     }
 
     /// Why nothing at all of the value can be had, if that is so.

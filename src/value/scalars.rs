@@ -3,10 +3,10 @@
 use gimli::constants as dw;
 
 use super::characters::{glyph, read_string};
-use super::floats::FloatFormat;
-use super::node::{Encoding, Float, MemberPointer, Node, Scalar, Symbolic};
-use super::{Kind, Role, Type, Value};
+use super::node::{Encoding, MemberPointer, Node, Scalar, Symbolic};
+use super::{Float, FloatFormat, Kind, Role, Type, Value};
 use crate::address::{Address, Space};
+use crate::bytes::sign_extend;
 use crate::dump::elf::EM_AARCH64;
 use crate::expr::{Flaw, Location, Missing};
 use crate::process::ImageKind;
@@ -14,11 +14,53 @@ use crate::symbols::demangle;
 use crate::symbols::dwarf::Die;
 use crate::symbols::spelling::split_outside_brackets;
 
-/// Words of an opaque value that are read.
-const OPAQUE_WORDS: u64 = 16;
+/// How a scalar is stored.
+#[derive(Clone, Copy)]
+pub struct NumberLayout {
+    /// Without padding.
+    pub size: u64,
+    pub is_signed: bool,
+    pub float: Option<FloatFormat>,
+    /// It is little-endian, and all its bits count.
+    is_plain: bool,
+}
+
+impl NumberLayout {
+    pub fn of(value: &Value<'_>) -> Option<Self> {
+        let (ty, size) = (value.ty, value.ty.size().filter(|size| (1..=16).contains(size))?);
+        let (float, size) = match ty.kind() {
+            Kind::Float => float_format(value, size).ok().map(|(format, stored)| (Some(format), stored))?,
+            Kind::Integer | Kind::Bool | Kind::Character | Kind::Enum | Kind::Pointer => (None, size),
+            Kind::Opaque if size <= 8 => (None, size),
+            _ => return None,
+        };
+        let is_plain = !ty.is_big_endian() && (float.is_some() || ty.width() == Some(size as u32 * 8));
+        Some(Self { size, is_signed: ty.is_signed(), float, is_plain })
+    }
+
+    pub fn unsigned(size: u64) -> Self {
+        Self { size, is_signed: false, float: None, is_plain: true }
+    }
+
+    pub fn bits(self, value: &Value<'_>) -> Result<u128, Missing> {
+        match self {
+            Self { is_plain: true, .. } => value.location.number(self.size as usize, value.thread),
+            Self { float: Some(_), .. } => value.number_at(0, self.size as usize),
+            _ => Ok(value.integer()? as u128 & u128::MAX >> (128 - 8 * self.size)),
+        }
+    }
+
+    pub fn scalar(self, bits: u128) -> Scalar {
+        match self.float {
+            Some(format) => Scalar::Float(format.with_bits(bits)),
+            None if self.is_signed => Scalar::Signed(sign_extend(bits, self.size as u32 * 8)),
+            None => Scalar::Unsigned(bits),
+        }
+    }
+}
 
 /// The node of a value that has no parts. `limit` bounds the string that a pointer may lead to.
-pub fn node<'p>(value: &Value<'p>, limit: usize) -> Result<Node<'p>, Missing> {
+pub fn node<'p>(value: &Value<'p>, limit: usize, opaque_words: u64) -> Result<Node<'p>, Missing> {
     let size = value.ty.size().unwrap_or(0);
     // A parameter without debug info is shown as it was passed, with no guess at what it stands for.
     let is_bare = value.ty.is_from_mangled();
@@ -45,7 +87,7 @@ pub fn node<'p>(value: &Value<'p>, limit: usize) -> Result<Node<'p>, Missing> {
             let address = value.address().ok_or(Missing::OptimizedOut)?.address;
             Scalar::Function { type_name: value.ty.text(), address: with_symbol(value, address) }
         }
-        Kind::Opaque => opaque(value, size)?,
+        Kind::Opaque => opaque(value, size, opaque_words)?,
         Kind::Void
         | Kind::Reference
         | Kind::Array
@@ -58,28 +100,33 @@ pub fn node<'p>(value: &Value<'p>, limit: usize) -> Result<Node<'p>, Missing> {
     }))
 }
 
-fn float(value: &Value<'_>, offset: u64, size: u64) -> Result<Float, Missing> {
+/// The format of a float of `size` bytes, and how many of them are no padding.
+fn float_format(value: &Value<'_>, size: u64) -> Result<(FloatFormat, u64), Missing> {
     let is_named = |part: &str| value.ty.qualified_name().contains(part);
     let on_x87 = value.thread.process.host.as_ref().is_some_and(|host| host.cpu.x87_long_double);
     // DWARF gives formats of one size the same encoding, so only their names tell them apart.
-    let (format, stored) = match size {
-        2 if is_named("bf16") || is_named("kind=3") => (FloatFormat::BRAIN, 2),
-        2 => (FloatFormat::HALF, 2),
-        4 => (FloatFormat::SINGLE, 4),
-        8 => (FloatFormat::DOUBLE, 8),
+    Ok(match size {
+        2 if is_named("bf16") || is_named("kind=3") => (FloatFormat::Brain, 2),
+        2 => (FloatFormat::Half, 2),
+        4 => (FloatFormat::Single, 4),
+        8 => (FloatFormat::Double, 8),
         16 if on_x87 && !is_named("128") && !is_named("kind=16") && !is_named("*16") => (FloatFormat::X87, 10),
-        16 => (FloatFormat::QUADRUPLE, 16),
+        16 => (FloatFormat::Quadruple, 16),
         _ => return Err(Flaw::UnusableType.into()),
-    };
-    Ok(Float { format, bits: value.number_at(offset, stored)? })
+    })
 }
 
-fn opaque(value: &Value<'_>, size: u64) -> Result<Scalar, Missing> {
+fn float(value: &Value<'_>, offset: u64, size: u64) -> Result<Float, Missing> {
+    let (format, stored) = float_format(value, size)?;
+    Ok(format.with_bits(value.number_at(offset, stored as usize)?))
+}
+
+fn opaque(value: &Value<'_>, size: u64, most_words: u64) -> Result<Scalar, Missing> {
     let word = |index: u64| {
         let length = (size - index * 8).min(8) as usize;
         value.location.plus(index * 8).number(length, value.thread).map(|bits| bits as u64)
     };
-    Ok(Scalar::Opaque { size, words: (0..size.div_ceil(8).min(OPAQUE_WORDS)).map(word).collect::<Result<_, _>>()? })
+    Ok(Scalar::Opaque { size, words: (0..size.div_ceil(8).min(most_words)).map(word).collect::<Result<_, _>>()? })
 }
 
 fn enumerator(ty: Type<'_>, number: i128) -> Scalar {
@@ -115,18 +162,20 @@ fn enumerator(ty: Type<'_>, number: i128) -> Scalar {
     Scalar::Flags { names, unknown }
 }
 
-fn with_symbol(value: &Value<'_>, address: Address) -> Symbolic {
+pub fn with_symbol(value: &Value<'_>, address: Address) -> Symbolic {
     let symbol = || {
-        let image = value.thread.process.image_at(address).filter(|image| image.kind != ImageKind::Gpu)?;
-        let symbol = image.module()?.symbols().at(image.linked(address))?;
+        let image = value.thread.process.image_at(address)?;
+        let (module, linked) = (image.module()?, image.linked(address));
+        let symbol = module.symbols().at(linked)?;
         let name = match symbol.name().split_once('.') {
+            _ if image.kind == ImageKind::Gpu => demangle::symbol(&module.function_symbol(linked)?),
             // Clang names the static `calls` of `main` so, and GCC the cold part of a function.
             Some((owner, part)) if !owner.starts_with("_Z") && part.chars().all(|letter| !letter.is_ascii_digit()) => {
                 format!("{owner}[{part}]")
             }
             _ => demangle::symbol(&symbol.name()),
         };
-        Some((name, image.linked(address).0 - symbol.address().0))
+        Some((name, linked.0 - symbol.address().0))
     };
     Symbolic { address, symbol: symbol() }
 }

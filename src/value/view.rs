@@ -1,8 +1,10 @@
 //! What a printer makes of a value: a summary and children.
 
 use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::LazyLock;
 
-use super::{Invalid, Kind, Label, Placeholder, Type, Value};
+use super::{Float, Invalid, Kind, Label, Placeholder, Type, Value};
 use crate::limits;
 use crate::symbols::spelling::split_template;
 
@@ -69,6 +71,11 @@ fn rust_slice(name: &[u8]) -> Option<&'static str> {
 pub struct Printers(pub &'static PrinterIndex);
 
 impl Printers {
+    pub fn none() -> Self {
+        static EMPTY: LazyLock<PrinterIndex> = LazyLock::new(PrinterIndex::default);
+        Self(&EMPTY)
+    }
+
     pub fn for_type(self, ty: Type<'_>) -> Option<&'static Printer> {
         let ty = ty.referent();
         let (class, suffix) = match ty.kind() {
@@ -76,8 +83,7 @@ impl Printers {
             Kind::Pointer if ty.target().kind() == Kind::Record => (ty.target(), "*"),
             _ => return None,
         };
-        let die = class.entry()?;
-        if die.dialect().keeps_type_names() {
+        if let Some(die) = class.entry().filter(|die| die.dialect().keeps_type_names()) {
             let written = die.name_bytes()?;
             if let Some(name) = rust_slice(&written).filter(|_| suffix.is_empty()) {
                 return self.0.0.get(name)?.first().copied();
@@ -123,6 +129,19 @@ pub enum Inner<'p> {
     Pointee(Value<'p>),
     /// The C array that a class stands for.
     Array(Value<'p>),
+    /// What an iterator gives at each distance, where its elements are not simply in a row.
+    Sequence(Rc<dyn Fn(i64) -> Option<Dereferenced<'p>> + 'p>),
+    /// The number that a class such as `__half` stands for.
+    Number(Float),
+}
+
+/// What an iterator leads to.
+pub enum Dereferenced<'p> {
+    Value(Value<'p>),
+    /// One of each iterator of a zip. The debug info may have no type for that.
+    Tuple(Vec<Self>),
+    /// Only the program's function can tell.
+    Computed,
 }
 
 #[derive(Default)]

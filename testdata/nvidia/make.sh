@@ -1,6 +1,7 @@
 #!/bin/bash
 # Remakes the dumps in OUTDIR, with a log of each program's output. NAMEs limit it to those dumps, and JOBS runs so many at once.
 # Needs an sm_90 GPU with 24 GiB free, nvcc, and the right to write to /src (or $BUILD_DIR), the path that the dumps record.
+# `buffers` needs CCCL 3.5: copy its headers to /src/cccl, and set NVCC_PREPEND_FLAGS=-I/src/cccl.
 # Make `pair` and `host-pointer-light` in separate calls. They need a kernel.core_pattern that names a plain file starting with "core".
 set -euo pipefail
 [ $# -ge 1 ] || { echo "usage: $0 OUTDIR [NAME...]" >&2; exit 2; }
@@ -65,6 +66,8 @@ reduce-lineinfo-light               reduce-lineinfo   -
 types-G                             types-G           -
 types-G-light                       types-G           -
 values-G                            values-G          -
+buffers-G                           buffers-G         -
+buffers-lineinfo                    buffers-lineinfo  -
 heap-lineinfo-light                 objects-lineinfo  heap
 mixed-lineinfo                      objects-lineinfo  mixed
 negative-bin-lineinfo-light         grids-lineinfo    binsneg

@@ -45,7 +45,7 @@ fn check_survivors(lab: &Lab, core: &Path, mut expectations: Vec<(String, String
 }
 
 fn check_cuda_types(compiler: &str, cccl: u32) {
-    let samples = ["pointers.cpp", "views.cpp", "wrappers.cpp", "handles.cpp"];
+    let samples = ["pointers.cpp", "views.cpp", "wrappers.cpp", "handles.cpp", "iterators.cpp"];
     for sample in samples.into_iter().filter(|&sample| cccl > CCCL_2_8 || sample != "handles.cpp") {
         let lab = Lab::new();
         let sources = if cccl == CCCL_3_2 { sample.to_owned() } else { format!("{sample} runtime.cpp") };

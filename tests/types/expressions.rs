@@ -27,7 +27,10 @@ fn an_index_is_a_whole_expression() {
 
 #[test]
 fn only_a_getter_that_a_printer_shows_can_be_called() {
-    assert_contains(&refusal(&[&"print", &core("plain"), &"chain[0].next()->corner"]), "at `()->corner`");
+    assert_contains(
+        &refusal(&[&"print", &core("plain"), &"chain[0].next()->corner"]),
+        "at `()` (column 14): no function is run",
+    );
     assert_contains(&refusal(&[&"print", &core("plain"), &"chain[0].size()"]), "no member `size`");
 }
 

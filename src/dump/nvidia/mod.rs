@@ -60,7 +60,7 @@ pub struct Block {
     pub grid: usize,
     pub index: [u32; 3],
     /// In blocks, and at least 1 each way.
-    cluster_size: [u32; 3],
+    pub cluster_size: [u32; 3],
     /// The block whose shared memory a faulting access of its multiprocessor was meant for.
     pub fault_target: Option<[u32; 3]>,
     /// Its multiprocessor's position in `NvidiaDump::faults`.

@@ -8,20 +8,23 @@ mod diagnose;
 mod faults;
 mod groups;
 mod kernel;
+mod listing;
 mod loaded;
+mod registers;
 mod rewind;
 mod unwind;
 mod uri;
 mod uses;
 
-use crate::address::{Address, Linked, Pointer, Space};
+use crate::address::{Address, CodeAddress, Linked, Pointer, Space};
+use crate::diagnose::instruction::{Listed, OperandValue};
 use crate::diagnose::{Gpu, GpuFinding};
 use crate::dump::Damage;
-use crate::dump::amdgpu::{AmdGpu, Lane, Snapshot};
+use crate::dump::amdgpu::{AmdGpu, Dispatch, Lane, Snapshot};
 use crate::expr::Location;
 use crate::isa::{RegisterId, amdgcn};
-use crate::process::{DwarfDialect, GpuThreads, Image, LaneId, Process, ThreadId};
-use crate::stack::{Call, GpuStacks, KernelParameter, Walk};
+use crate::process::{DwarfDialect, GpuThreads, Image, LaneId, LaunchShape, Process, Storage, ThreadId};
+use crate::stack::{Call, GpuStacks, KernelParameter, NamedRegister, Stack, Unwinder};
 use crate::symbols::dwarf::Die;
 
 /// Reads the waves from the process's memory, and adds the code objects to it.
@@ -82,6 +85,29 @@ impl GpuThreads for AmdGpu {
         }
     }
 
+    fn lanes(&self) -> Vec<LaneId> {
+        self.first_lanes().flat_map(Lane::siblings).map(id_of).collect()
+    }
+
+    fn launch_shape(&self, lane: LaneId) -> LaunchShape {
+        let (dispatch, warp_size) = (self.lane(lane).dispatch(), self.lane(lane).wave.lanes());
+        LaunchShape {
+            grid_size: dispatch.map(Dispatch::groups),
+            cluster_size: dispatch.map(|dispatch| dispatch.cluster_size),
+            block_size: dispatch.map(|dispatch| dispatch.group_size),
+            warp_size,
+        }
+    }
+
+    fn place_in(&self, lane: LaneId, storage: Storage, offset: u32) -> Option<Pointer> {
+        Some(match storage {
+            Storage::Global | Storage::Constant => Address(offset.into()).into(),
+            Storage::Shared => Pointer::new(Space::Shared, offset.into()),
+            Storage::Local => Pointer::new(Space::Local, offset.into()),
+            Storage::Parameter => self.lane(lane).dispatch()?.arguments.plus(offset.into()).into(),
+        })
+    }
+
     fn read(&self, process: &Process, lane: LaneId, pointer: Pointer, buffer: &mut [u8]) -> bool {
         self.lane(lane).read(pointer, buffer, &|address, buffer| process.read(address, buffer))
     }
@@ -128,8 +154,8 @@ impl DwarfDialect for AmdGpu {
 }
 
 impl GpuStacks for AmdGpu {
-    fn unwind(&self, process: &Process, lane: LaneId) -> Walk {
-        unwind::walk(process, self.lane(lane))
+    fn unwinder<'p>(&'p self, process: &'p Process) -> Unwinder<'p> {
+        Box::new(move |lane, _| unwind::walk(process, self.lane(lane)))
     }
 
     fn register(&self, _process: &Process, _lane: LaneId, call: &Call, id: RegisterId) -> Location {
@@ -137,7 +163,22 @@ impl GpuStacks for AmdGpu {
     }
 
     fn named_registers(&self, lane: LaneId, call: &Call) -> Vec<(String, u64)> {
-        unwind::named_registers(self.lane(lane), call)
+        registers::all(self.lane(lane), call)
+    }
+
+    fn register_named(
+        &self,
+        process: &Process,
+        lane: LaneId,
+        call: Option<&Call>,
+        name: &str,
+    ) -> Option<NamedRegister> {
+        registers::named(process, self.lane(lane), call, name)
+    }
+
+    /// A wave is shown where it stopped.
+    fn may_have_overwritten(&self, _process: &Process, _lane: LaneId, _innermost: &Call, _name: &str) -> bool {
+        false
     }
 
     fn kernel_parameters(&self, process: &Process, lane: LaneId, call: &Call) -> Vec<KernelParameter> {
@@ -148,5 +189,17 @@ impl GpuStacks for AmdGpu {
 impl Gpu for AmdGpu {
     fn diagnose<'p>(&'p self, process: &'p Process) -> Option<GpuFinding<'p>> {
         Some(diagnose::diagnose(process, self))
+    }
+
+    fn code_around(&self, stack: &Stack<'_>, pc: CodeAddress) -> Vec<Listed> {
+        stack
+            .thread
+            .lane()
+            .map_or(Vec::new(), |(_, lane)| listing::code_around(stack.thread.process, self.lane(lane), pc))
+    }
+
+    fn operands(&self, stack: &Stack<'_>, lane: LaneId, call: &Call, pc: CodeAddress) -> Vec<OperandValue> {
+        let CodeAddress::Pc(at) = pc else { return Vec::new() };
+        listing::operands(stack, self.lane(lane), call, at)
     }
 }

@@ -9,7 +9,6 @@ use super::callers::{Caller, State, Step};
 use super::rewind::{Basis, TrapSite};
 use super::{id_of, kernel};
 use crate::address::{Address, CodeAddress};
-use crate::bytes::Fields;
 use crate::dump::amdgpu::{AmdGpu, Lane};
 use crate::expr::FrameRules;
 use crate::isa::Register;
@@ -176,18 +175,4 @@ fn result_registers(process: &Process, callee: CodeAddress) -> u16 {
         Some(Some(die)) if is_small(die) => die.unsigned(dw::DW_AT_byte_size).unwrap_or(8).div_ceil(4).min(32) as u16,
         _ => 32,
     }
-}
-
-pub fn named_registers(lane: Lane<'_>, call: &Call) -> Vec<(String, u64)> {
-    // A caller's other registers are right only if it still needs them.
-    let frame_registers = [amdgcn::PC, scalar(STACK_POINTER), scalar(FRAME_POINTER)];
-    let known = call.registers.iter().filter(|(id, _)| call.trust == Trust::Context || frame_registers.contains(id));
-    let mut known: Vec<_> = known.collect();
-    let special = [amdgcn::PC, amdgcn::STATUS, amdgcn::exec(lane.wave.lanes()), amdgcn::vcc(lane.wave.lanes())];
-    known.sort_by_key(|(id, _)| !special.contains(id));
-    let named = |(id, value): (_, &Register)| {
-        let own_part = || value.bytes().u32_at(lane.index as usize * 4).map(u64::from);
-        Some((amdgcn::register_name(id)?, if amdgcn::is_vector(id) { own_part()? } else { value.word() }))
-    };
-    known.into_iter().filter_map(named).collect()
 }

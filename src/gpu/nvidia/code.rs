@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::dataflow::{Function, JumpTables, Slicer};
 use crate::address::{Address, Linked};
 use crate::diagnose::dataflow::{Node, Op};
-use crate::isa::sass::{Callee, Flow, Generation, INSTRUCTION_SIZE, Instruction, Operation};
+use crate::isa::sass::{Callee, Flow, Generation, INSTRUCTION_SIZE, Instruction, Operation, Spelling, spell};
 use crate::process::{Image, Process};
 use crate::symbols::cubin::{CubinInfo, Relocation, Text};
 use crate::symbols::{Module, Symbol};
@@ -99,6 +99,16 @@ impl<'p> Code<'p> {
     pub fn instruction(self, address: Address) -> Option<Instruction> {
         let code = &self.text.code[self.index_of(address)? * INSTRUCTION_SIZE as usize..];
         Instruction::decode_all(code, self.generation?).next()
+    }
+
+    pub fn word(self, index: usize) -> Option<u128> {
+        self.text.code.as_chunks().0.get(index).copied().map(u128::from_le_bytes)
+    }
+
+    /// Its targets count from the start of the section.
+    pub fn spelling(self, index: usize) -> Option<Spelling> {
+        let target = |distance: i64| format!("{:#x}", (index as u64 * INSTRUCTION_SIZE).wrapping_add_signed(distance));
+        spell(self.word(index)?, self.generation?, &target)
     }
 
     pub fn function(self, address: Address) -> Option<Symbol<'p>> {

@@ -10,13 +10,14 @@ use super::exception::{self, ASSERT, Class};
 use super::guilt::Blame;
 use super::hang::Hang;
 use super::stop::{Stop, Stops};
-use super::{assert, blame, groups, hang, unwind};
+use super::{assert, blame, groups, hang, id_of, unwind};
 use crate::address::{Address, Linked};
 use crate::diagnose::history::History;
 use crate::diagnose::{self, Activity, BareTrap, Cause, Certainty, Finding, Gap, GpuFault, Note, Rule, Snapshot, Trap};
 use crate::diagnose::{GpuFinding, GpuGroup, GpuSide, Reason, Why};
 use crate::dump::nvidia::{Device, Grid, Lane, NvidiaDump, UNKNOWN_EXCEPTION, Warp};
 use crate::isa::sass::{Flow, Generation, Instruction};
+use crate::limits;
 use crate::process::Process;
 use crate::stack::Stack;
 use crate::symbols::demangle;
@@ -150,11 +151,16 @@ fn of_incident<'p>(
     if blame.certainty == Certainty::Unknown {
         let (oddest, rest) = blame.lanes.split_at(blame.oddest);
         side.suspects = [groups::ranges_of(oddest), groups::ranges_of(rest)].concat();
+        let addresses = blame.addresses.iter().take(limits::SUSPECT_ADDRESSES);
+        side.suspect_addresses =
+            addresses.map(|&(lane, address)| (lane.warp.block().index, lane.thread(), address)).collect();
+        side.addresses_may_be_later = blame.may_be_later_turn && !blame.addresses.is_empty();
     } else {
         (side.thread, side.guilty) = (first.map(Lane::thread), groups::ranges_of(&blame.lanes));
     }
     (side.certainty, side.evidence, side.why) = (blame.certainty, Some(blame.evidence), side.why.or(blame.why));
     side.copy = blame.copy;
+    side.accused = blame.lanes.iter().copied().map(id_of).collect();
     finding.notes.extend(warp.block().fault_target.map(Note::RemoteSharedMemory));
     finding.gaps.extend(undecoded(device));
     Some(GpuFinding { finding, side, groups, unattributed: false })

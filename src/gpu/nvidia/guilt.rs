@@ -1,6 +1,6 @@
 //! Who is to blame for a fault, and on what evidence.
 
-use crate::diagnose::{Access, BulkCopy, Certainty, Evidence, Rule, Why};
+use crate::diagnose::{Access, BulkCopy, Certainty, Evidence, PartialAddress, Rule, Why};
 use crate::dump::nvidia::Lane;
 
 pub struct Blame<'p> {
@@ -12,13 +12,29 @@ pub struct Blame<'p> {
     pub evidence: Evidence,
     pub access: Option<Access>,
     pub address: Option<u64>,
+    /// Where `certainty` is unknown, what is left of the suspects' addresses.
+    pub addresses: Vec<(Lane<'p>, PartialAddress)>,
+    /// The instruction is in a loop, which they may have gone round since.
+    pub may_be_later_turn: bool,
     pub why: Option<Why>,
     pub copy: Option<BulkCopy>,
 }
 
 impl<'p> Blame<'p> {
     pub fn new(lanes: Vec<Lane<'p>>, certainty: Certainty, rule: Rule) -> Self {
-        Self { lanes, oddest: 0, certainty, evidence: rule.into(), access: None, address: None, why: None, copy: None }
+        let (oddest, access, address, addresses, may_be_later_turn, why, copy) = Default::default();
+        Self {
+            lanes,
+            oddest,
+            certainty,
+            evidence: rule.into(),
+            access,
+            address,
+            addresses,
+            may_be_later_turn,
+            why,
+            copy,
+        }
     }
 
     /// Blames a lane for being the only one that can have faulted.
@@ -33,6 +49,7 @@ impl<'p> Blame<'p> {
     /// Adds another warp's lanes. The evidence stays that of the first.
     pub fn join(mut self, next: Self) -> Self {
         self.lanes.extend(next.lanes);
+        self.addresses.extend(next.addresses);
         if let (Some(own), Some(other)) = (&mut self.why, next.why) {
             own.learn_from(other);
         }

@@ -7,7 +7,7 @@ use crate::diagnose::address::AddressMap;
 use crate::diagnose::dataflow::{Load, Node, Op, Values};
 use crate::diagnose::history::History;
 use crate::dump::nvidia::{Lane, WINDOW, Warp};
-use crate::process::Process;
+use crate::process::{Process, Storage};
 use crate::symbols::dwarf::Die;
 
 /// The bank that holds `__constant__` variables.
@@ -21,13 +21,40 @@ pub fn variable_place(lane: Option<Lane<'_>>, variable: Die<'_>, address: Addres
         return address.into();
     }
     // These are the values of `ptxStorageKind`.
-    match variable.unsigned(dw::DW_AT_address_class) {
-        Some(4) => Pointer::new(Space::Constant(USER_CONSTANTS), address.0),
-        Some(6) => Pointer::new(Space::Local, address.0),
-        Some(7) => Pointer::new(Space::Constant(0), address.0),
-        Some(8) => Pointer::new(Space::Shared, address.0 + lane.map_or(0, |lane| lane.warp.block().rank()) * WINDOW),
-        _ => address.into(),
+    let storage = match variable.unsigned(dw::DW_AT_address_class) {
+        Some(4) => Storage::Constant,
+        Some(6) => Storage::Local,
+        Some(7) => Storage::Parameter,
+        Some(8) => Storage::Shared,
+        _ => Storage::Global,
+    };
+    place_in(lane, storage, address.0)
+}
+
+pub fn place_in(lane: Option<Lane<'_>>, storage: Storage, offset: u64) -> Pointer {
+    match storage {
+        Storage::Global => Address(offset).into(),
+        Storage::Constant => Pointer::new(Space::Constant(USER_CONSTANTS), offset),
+        Storage::Parameter => Pointer::new(Space::Constant(0), offset),
+        Storage::Local => Pointer::new(Space::Local, offset),
+        // In a cluster, a top byte names the block.
+        Storage::Shared if offset >= WINDOW => Pointer::new(Space::Shared, offset),
+        Storage::Shared => {
+            Pointer::new(Space::Shared, offset + lane.map_or(0, |lane| lane.warp.block().rank()) * WINDOW)
+        }
     }
+}
+
+pub fn generic_address(lane: Lane<'_>, pointer: Pointer) -> Option<Address> {
+    let grid = lane.warp.grid();
+    let start = match pointer.space {
+        Space::Generic => return Some(pointer.address),
+        Space::Shared => grid.shared_window.start,
+        Space::Local => grid.local_window.start,
+        Space::Constant(bank) => lane.warp.dump.constant_bank(grid, bank)?.0.0,
+        Space::WaveLocal => return None,
+    };
+    (start != 0).then(|| pointer.address.plus(start))
 }
 
 pub fn read(process: &Process, lane: Lane<'_>, pointer: Pointer, buffer: &mut [u8]) -> bool {

@@ -13,6 +13,7 @@ mod exception;
 mod groups;
 mod guilt;
 mod hang;
+mod listing;
 mod memory;
 mod operand;
 mod stop;
@@ -21,15 +22,18 @@ mod variables;
 
 use std::sync::Arc;
 
-use crate::address::{Address, Linked, Pointer, Space};
+use crate::address::{Address, CodeAddress, Linked, Pointer, Space};
+use crate::diagnose::instruction::{Listed, OperandValue};
 use crate::diagnose::{Gpu, GpuFinding};
 use crate::dump::Damage;
 use crate::dump::elf::{EM_CUDA, Elf};
-use crate::dump::nvidia::{Grid, Lane, NvidiaDump};
+use crate::dump::nvidia::{Grid, Lane, NvidiaDump, Warp};
 use crate::expr::Location;
 use crate::isa::RegisterId;
-use crate::process::{DwarfDialect, GpuThreads, Image, ImageKind, LaneId, Process, Thread, ThreadId, ThreadState};
-use crate::stack::{Call, GpuStacks, KernelParameter, Walk};
+use crate::process::{
+    DwarfDialect, GpuThreads, Image, ImageKind, LaneId, LaunchShape, Process, Storage, Thread, ThreadId, ThreadState,
+};
+use crate::stack::{Call, GpuStacks, KernelParameter, NamedRegister, Stack, Standing, Unwinder};
 use crate::symbols::dwarf::Die;
 use crate::symbols::{Module, cubin};
 use stop::Stops;
@@ -88,6 +92,24 @@ impl GpuThreads for NvidiaDump {
         warps.flat_map(|warp| warp.lanes()).find(|lane| lane.thread() == thread).map(id_of)
     }
 
+    fn lanes(&self) -> Vec<LaneId> {
+        self.warps().flat_map(Warp::lanes).map(id_of).collect()
+    }
+
+    fn launch_shape(&self, lane: LaneId) -> LaunchShape {
+        let (warp, known) = (self.lane(lane).warp, |size: [u32; 3]| (size != [0; 3]).then_some(size));
+        LaunchShape {
+            grid_size: known(warp.grid().size),
+            cluster_size: Some(warp.block().cluster_size),
+            block_size: known(warp.grid().block_size),
+            warp_size: 32,
+        }
+    }
+
+    fn place_in(&self, lane: LaneId, storage: Storage, offset: u32) -> Option<Pointer> {
+        Some(memory::place_in(Some(self.lane(lane)), storage, offset.into()))
+    }
+
     fn read(&self, process: &Process, lane: LaneId, pointer: Pointer, buffer: &mut [u8]) -> bool {
         memory::read(process, self.lane(lane), pointer, buffer)
     }
@@ -111,8 +133,8 @@ impl DwarfDialect for NvidiaDump {
         None
     }
 
-    fn generic_address(&self, _process: &Process, _lane: LaneId, _pointer: Pointer) -> Option<Address> {
-        None
+    fn generic_address(&self, _process: &Process, lane: LaneId, pointer: Pointer) -> Option<Address> {
+        memory::generic_address(self.lane(lane), pointer)
     }
 
     fn is_vector_register(&self, _id: RegisterId) -> bool {
@@ -133,9 +155,13 @@ impl DwarfDialect for NvidiaDump {
 }
 
 impl GpuStacks for NvidiaDump {
-    fn unwind(&self, process: &Process, lane: LaneId) -> Walk {
-        let lane = self.lane(lane);
-        unwind::walk(process, lane, Stops::new(process).of(lane))
+    fn unwinder<'p>(&'p self, process: &'p Process) -> Unwinder<'p> {
+        let mut stops = Stops::new(process);
+        Box::new(move |lane, standing| {
+            let lane = self.lane(lane);
+            let stop = if standing == Standing::Accused { stops.of_accused(lane) } else { stops.of(lane) };
+            unwind::walk(process, lane, stop)
+        })
     }
 
     fn register(&self, process: &Process, lane: LaneId, call: &Call, id: RegisterId) -> Location {
@@ -146,6 +172,14 @@ impl GpuStacks for NvidiaDump {
         variables::named_registers(self.lane(lane), call)
     }
 
+    fn register_named(&self, _: &Process, lane: LaneId, call: Option<&Call>, name: &str) -> Option<NamedRegister> {
+        variables::register_named(self.lane(lane), call, name)
+    }
+
+    fn may_have_overwritten(&self, process: &Process, lane: LaneId, innermost: &Call, name: &str) -> bool {
+        variables::may_have_overwritten(process, self.lane(lane), innermost, name)
+    }
+
     fn kernel_parameters(&self, process: &Process, lane: LaneId, call: &Call) -> Vec<KernelParameter> {
         variables::kernel_parameters(process, self.lane(lane), call)
     }
@@ -154,5 +188,16 @@ impl GpuStacks for NvidiaDump {
 impl Gpu for NvidiaDump {
     fn diagnose<'p>(&'p self, process: &'p Process) -> Option<GpuFinding<'p>> {
         diagnose::diagnose(process, self)
+    }
+
+    fn code_around(&self, stack: &Stack<'_>, pc: CodeAddress) -> Vec<Listed> {
+        // A thread that has exited is known only by its multiprocessor's record.
+        let of_fault = || self.faults.iter().find(|fault| fault.pc.is_some()).map(|fault| &self.devices[fault.device]);
+        let device = stack.thread.lane().map(|(_, lane)| self.lane(lane).warp.device()).or_else(of_fault);
+        device.and_then(|device| listing::code_around(stack.thread.process, device.sm, pc)).unwrap_or_default()
+    }
+
+    fn operands(&self, stack: &Stack<'_>, lane: LaneId, call: &Call, _pc: CodeAddress) -> Vec<OperandValue> {
+        listing::operands(stack.thread.process, self.lane(lane), call).unwrap_or_default()
     }
 }

@@ -10,7 +10,7 @@ use crate::expr::{Held, Location, Missing};
 use crate::isa::sass::{INSTRUCTION_SIZE, Register, Writes};
 use crate::isa::{self, RegisterId, Registers};
 use crate::process::Process;
-use crate::stack::{Call, KernelParameter, Trust};
+use crate::stack::{Call, KernelParameter, NamedRegister, Trust};
 use crate::symbols::cubin::Home;
 use crate::symbols::demangle;
 
@@ -43,6 +43,42 @@ pub(super) fn registers_of(lane: Lane<'_>) -> Registers {
 pub fn named_registers(lane: Lane<'_>, call: &Call) -> Vec<(String, u64)> {
     let known = |(register, _): (Register, u32)| Some((register.to_string(), call.registers.word(id_of(register))?));
     all_of(lane).filter_map(known).collect()
+}
+
+/// The registers of `R4`, or of `R4.64` as an instruction writes a pair.
+fn run_named(name: &str) -> Option<impl Iterator<Item = Register>> {
+    let (name, count) = match name.split_once('.') {
+        None => (name, 1),
+        Some((name, "64")) => (name, 2),
+        Some((name, "128")) => (name, 4),
+        Some(_) => return None,
+    };
+    let first = Register::named(&name.to_uppercase()).filter(|&first| count == 1 || first.plus(1) != first)?;
+    Some((0..count).map(move |distance| first.plus(distance)))
+}
+
+pub fn register_named(lane: Lane<'_>, call: Option<&Call>, name: &str) -> Option<NamedRegister> {
+    let word = |register| match (lane.register(register), call) {
+        (None, _) => Err(Missing::NotInDump),
+        (Some(word), None) => Ok(word),
+        (_, Some(call)) => call.registers.word(id_of(register)).map(|word| word as u32).ok_or(Missing::OptimizedOut),
+    };
+    Some(match name {
+        "pc" => NamedRegister::of_pc(call.map_or(lane.pc(), |call| call.pc.address())),
+        "errorpc" => NamedRegister::of_pc(lane.warp.error_pc()?),
+        "RZ" | "URZ" => NamedRegister::of_words([Ok(0)].into_iter()),
+        "PT" | "UPT" => NamedRegister::of_words([Ok(1)].into_iter()),
+        _ => NamedRegister::of_words(run_named(name)?.map(word)),
+    })
+}
+
+pub fn may_have_overwritten(process: &Process, lane: Lane<'_>, innermost: &Call, name: &str) -> bool {
+    let fault = Some(innermost.pc.address()).filter(|&at| innermost.trust == Trust::ErrorPc && at != lane.pc());
+    let by_fault = fault.and_then(|at| Code::at(process, at, lane.warp.device().sm)?.instruction(at));
+    let since = writes_since_fault(process, lane, innermost).unwrap_or(Writes::NOTHING);
+    let writes = by_fault.map_or(since, |instruction| since.union(instruction.changes()));
+    let mut held = run_named(name).into_iter().flatten().filter(|&register| lane.register(register).is_some());
+    held.any(|register| writes.may_write(register) || innermost.registers.get(id_of(register)).is_none())
 }
 
 /// DWARF numbers a PTX register by the bytes of its name, such as `%rd7`.

@@ -9,7 +9,7 @@ mod tests;
 pub use decode::Lanes;
 pub use prologue::{Frame, Home, VectorHome};
 
-use super::RegisterId;
+use super::{RegisterId, numbered};
 use crate::address::Space;
 
 /// Processors that share their instruction encodings.
@@ -97,6 +97,25 @@ pub fn register_size(id: RegisterId) -> usize {
         2560..3584 => 64 * 4,
         _ => 4,
     }
+}
+
+/// The registers of `v2`, `s[4:5]` or `exec`, from the lowest word up.
+pub fn registers_named(name: &str, lanes: u32) -> Option<Vec<RegisterId>> {
+    let one = |name: &str| match name {
+        "exec" => Some(exec(lanes)),
+        "vcc" => Some(vcc(lanes)),
+        "exec_lo" | "vcc_lo" if lanes == 32 => Some(if name == "exec_lo" { exec(lanes) } else { vcc(lanes) }),
+        "status" => Some(STATUS),
+        _ => (numbered(name, "s", SCALARS.into()).map(|number| scalar(number as u8)))
+            .or_else(|| numbered(name, "v", FIRST_ACCUMULATOR.into()).map(|number| vector(number as u16, lanes)))
+            .or_else(|| numbered(name, "a", 256).map(|number| vector(FIRST_ACCUMULATOR + number as u16, lanes))),
+    };
+    let Some((prefix, run)) = name.strip_suffix(']').and_then(|name| name.split_once('[')) else {
+        return Some(vec![one(name)?]);
+    };
+    let (first, last) = run.split_once(':')?;
+    let numbers = Some(first.parse::<u16>().ok()?..=last.parse().ok()?).filter(|run| (1..=32).contains(&run.len()))?;
+    numbers.map(|number| one(&format!("{prefix}{number}"))).collect()
 }
 
 pub fn register_name(id: RegisterId) -> Option<String> {

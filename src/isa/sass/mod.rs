@@ -12,6 +12,7 @@ mod moves;
 mod operands;
 mod registers;
 mod results;
+mod spelling;
 mod table;
 #[cfg(test)]
 pub mod tests;
@@ -25,6 +26,7 @@ pub use memory::{AccessKind, MemoryAccess, Space};
 pub use moves::{Move, SpecialRegister};
 pub use operands::{Address, Source};
 pub use registers::{Predicate, Register, Writes};
+pub use spelling::{Input, Spelling, spell};
 pub use word::Generation;
 
 use word::Word;

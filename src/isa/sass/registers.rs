@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::isa::numbered;
+
 /// The general register that reads as zero and discards what is written to it.
 pub(super) const RZ: u8 = 255;
 /// The predicate that is always true.
@@ -21,6 +23,15 @@ pub enum Register {
 }
 
 impl Register {
+    /// `R4`, `UR4`, `P0` or `UP0`.
+    pub fn named(name: &str) -> Option<Self> {
+        let number = |prefix, count: u8| numbered(name, prefix, count.into()).map(|number| number as u8);
+        (number("R", RZ).map(Self::General))
+            .or_else(|| number("UR", RZ).map(Self::Uniform))
+            .or_else(|| number("P", PT).map(Self::Predicate))
+            .or_else(|| number("UP", PT).map(Self::UniformPredicate))
+    }
+
     /// The register `distance` places on, which holds a later word of a wide value.
     pub fn plus(self, distance: u8) -> Self {
         match self {

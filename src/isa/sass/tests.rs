@@ -2,6 +2,7 @@
 
 mod integers;
 pub mod listing;
+mod spelling;
 mod synchronisation;
 
 use std::collections::BTreeMap;

@@ -1,7 +1,9 @@
 //! x86-64 under the System V ABI and Linux.
 
 mod decode;
+mod names;
 mod saved_state;
+mod spelling;
 #[cfg(test)]
 mod tests;
 
@@ -22,6 +24,8 @@ pub static CPU: Cpu = Cpu {
         "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
         "rip",
     ],
+    register_named: names::register_named,
+    thread_pointer_name: "fs_base",
     callee_saved: |id| matches!(id.0, 3 | 6 | 12..=15),
     tls: TlsLayout::Below,
     x87_long_double: true,
@@ -34,6 +38,8 @@ pub static CPU: Cpu = Cpu {
     fourth_system_call_argument: RegisterId(10),
     ends_with_system_call: decode::ends_with_system_call,
     instructions: decode::instructions,
+    spell: spelling::spell,
+    instruction_alignment: 1,
     only_returns: decode::only_returns,
     call_before: decode::call_before,
     constant_arguments: decode::constant_arguments,

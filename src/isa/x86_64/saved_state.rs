@@ -7,10 +7,10 @@ use crate::bytes::Fields;
 use crate::isa::{ReadMemory, Registers};
 
 pub const X87_REGISTERS: Range<u64> = 33..41;
-const XMM0: u64 = 17;
-const XMM16: u64 = 67;
+pub(super) const XMM0: u64 = 17;
+pub(super) const XMM16: u64 = 67;
 const MM0: u64 = 41;
-const K0: u64 = 118;
+pub(super) const K0: u64 = 118;
 
 // The numbers of an `xsave` area's components.
 const YMM_HALVES: u32 = 2;

@@ -22,6 +22,7 @@ pub static FAMILIES: &[&Printer] = &[
     &sequence::VECTOR,
     &smart_pointer::SHARED_PTR,
     &smart_pointer::UNIQUE_PTR,
+    &string::CUDA_STRING_VIEW,
     &string::STRING,
     &string::STRING_VIEW,
     &wrapper::ATOMIC,

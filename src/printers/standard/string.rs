@@ -1,4 +1,4 @@
-//! `std::string` and `std::string_view`.
+//! `std::string`, and the string views of `std` and `cuda::std`.
 
 use crate::limits;
 use crate::printers::first_of;
@@ -6,12 +6,15 @@ use crate::value::{Builtin, Children, Invalid, Printer, Type, Value, View};
 
 pub static STRING: Printer = Printer::standard(&["std::basic_string"], string);
 
-pub static STRING_VIEW: Printer = Printer::standard(&["std::basic_string_view"], |value| {
+pub static STRING_VIEW: Printer = Printer::standard(&["std::basic_string_view"], string_view);
+pub static CUDA_STRING_VIEW: Printer = Printer::cuda(&["cuda::std::basic_string_view"], string_view);
+
+fn string_view<'p>(value: &Value<'p>) -> Option<View<'p>> {
     characters(
         &first_of(value, &["_M_str", "__data_", "__data"])?,
         first_of(value, &["_M_len", "__size_", "__size"])?.word()?,
     )
-});
+}
 
 fn characters<'p>(start: &Value<'p>, length: u64) -> Option<View<'p>> {
     Some(match length {

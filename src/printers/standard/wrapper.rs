@@ -50,7 +50,7 @@ fn atomic<'p>(value: &Value<'p>) -> Option<View<'p>> {
     if matches!(held.ty.kind(), Kind::Record | Kind::Array | Kind::Reference) {
         return Some(holding(name, "value", held));
     }
-    let text = Format { printers: printers::all(), max_elements: limits::ELEMENTS }.one_line(&held);
+    let text = Format::new(printers::all(), limits::ELEMENTS).one_line(&held);
     Some(View::new(format!("{name} = {{ {text} }}")).leading_to(Some(Inner::Held(held))))
 }
 

@@ -7,10 +7,11 @@ use askama::Template;
 use super::detail::Detail;
 use super::folding::{self, Row};
 use super::verdict;
-use super::words::{self, clipped, frame_number};
-use super::{launch, ranks, summary};
+use super::words::{self, frame_number};
+use super::{code, launch, ranks, summary};
 use crate::plural::counted;
 use crate::report::{FoundValue, Frame, Report, Thread, Warning};
+use crate::shortening::clipped;
 use crate::triage::{Batch, Group, Status};
 
 const VALUE_WIDTH: usize = 2000;

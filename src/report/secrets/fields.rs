@@ -18,6 +18,8 @@ impl Secrets {
             secrets.mask_warnings(&mut thread.warnings);
         }
         secrets.mask_values(&mut report.values);
+        let instructions = report.disassembly.iter_mut().flat_map(|code| &mut code.instructions);
+        instructions.flat_map(|instruction| &mut instruction.source).for_each(|line| secrets.mask_code(line));
         secrets.mask_warnings(&mut report.warnings);
         let images = report.modules.iter_mut();
         let images =

@@ -73,7 +73,7 @@ impl Secrets {
 
     /// A caller's `password` may be its callee's `text`. Locals count even if they are not shown.
     fn learn_variables(&mut self, stack: &Stack<'_>) {
-        let format = Format { printers: printers::all(), max_elements: LONGEST };
+        let format = Format::new(printers::all(), LONGEST);
         if let Some(python) = stack.python() {
             let frames = stack.frames.iter().filter(|frame| frame.own).filter_map(|frame| frame.python);
             for local in frames.flat_map(|frame| python.locals(frame)) {

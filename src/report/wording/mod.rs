@@ -28,7 +28,9 @@ pub use gpu::{activity, device, numbered_fault};
 pub use miss::tensor_type;
 pub use note::note;
 pub use origin::described;
-pub use query::{doubt, failed_query, no_variables, other_thread, python_error, python_thread, search_cut_short};
+pub use query::{
+    at_place, doubt, no_variable, no_variables, other_thread, python_error, python_thread, search_cut_short, with_cause,
+};
 pub use waits::{deadlock, waits_for};
 pub use why::why;
 

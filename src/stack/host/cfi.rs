@@ -10,7 +10,7 @@ use crate::expr::{Evaluator, FrameRules, Missing, RegisterState};
 use crate::isa::{Registers, SIGTRAP, SignalFrame};
 use crate::process::Image;
 use crate::stack::evidence::Callee;
-use crate::stack::{Call, CallKind, Trust, UnwindDamage, frame_rules};
+use crate::stack::{Call, CallKind, Trust, UnwindDamage, frame_rules, function_extent};
 
 /// Where a signal frame or the unwind information leads.
 pub(super) enum Step {
@@ -87,7 +87,7 @@ impl<'p> Walker<'p> {
         if frame_pointer.is_some() || rules.cfa_register() != Some(cpu.frame_pointer) {
             return self.step_by_rules(call, image, &rules, Trust::Cfi);
         }
-        let callee = Callee { code: self.code.function_at(call.pc), opaque_image: None };
+        let callee = Callee { code: function_extent(self.code.process, call.pc), opaque_image: None };
         let Some(recovered) = recover(self, &callee) else { return Step::RegisterUnknown };
         call.registers.set_word(cpu.frame_pointer, recovered.0);
         self.step_by_rules(call, image, &rules, Trust::FramePointer)

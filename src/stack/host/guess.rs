@@ -6,7 +6,7 @@ use crate::address::{Address, CodeAddress};
 use crate::isa::Registers;
 use crate::process::Image;
 use crate::stack::evidence::{Callee, Evidence};
-use crate::stack::{Call, Trust};
+use crate::stack::{Call, Trust, function_extent};
 
 /// Stack slots that one scan looks at.
 const SCAN_SLOTS: u64 = 16 << 10;
@@ -37,7 +37,11 @@ impl Walker<'_> {
     pub(super) fn guess_caller(&mut self, call: &Call) -> Option<Call> {
         let is_wild = !self.process().is_code(call.pc.for_lookup());
         let callee = Callee {
-            code: if is_wild { Some(call.pc.address()..call.pc.address()) } else { self.code.function_at(call.pc) },
+            code: if is_wild {
+                Some(call.pc.address()..call.pc.address())
+            } else {
+                function_extent(self.code.process, call.pc)
+            },
             opaque_image: self.process().image_at(call.pc.for_lookup()),
         };
         let record = self.position.frame_pointer.and_then(|place| self.record_at(place, &callee));
@@ -177,7 +181,7 @@ impl Walker<'_> {
     fn try_callers(&mut self, mut call: Call) -> Trial {
         let mut trial = Trial::Confirmed;
         for depth in 0..CHECKED_CALLERS {
-            let callee = Callee { code: self.code.function_at(call.pc), opaque_image: None };
+            let callee = Callee { code: function_extent(self.code.process, call.pc), opaque_image: None };
             let mut step = self.step(&mut call, Self::computed_frame_pointer);
             if matches!(step, Step::RegisterUnknown) {
                 // The pointer that is found may be an outer function's.

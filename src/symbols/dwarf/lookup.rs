@@ -7,22 +7,13 @@ use gimli::{DebugTypeSignature, UnitOffset, constants as dw};
 use super::type_units::type_of_unit;
 use super::{Die, DwarfFile, UnitRef};
 use crate::parallel;
-use crate::symbols::spelling::{ANONYMOUS_NAMESPACE, split_outside_brackets};
+use crate::symbols::spelling::{ANONYMOUS_NAMESPACE, last_stem, split_outside_brackets, stem};
 
 /// An entry's offset in its unit, and the way to that unit.
 #[derive(Clone, Copy)]
 pub enum Position {
     InUnit(usize, UnitOffset),
     InTypeUnit(DebugTypeSignature, UnitOffset),
-}
-
-/// The part of a name that every compiler spells alike.
-fn stem(name: &[u8]) -> &[u8] {
-    &name[..memchr::memchr(b'<', name).unwrap_or(name.len())]
-}
-
-pub fn last_stem(qualified: &str) -> &[u8] {
-    stem(split_outside_brackets(qualified, "::").last().unwrap_or(&"").as_bytes())
 }
 
 fn hash(stem: &[u8]) -> u64 {
@@ -49,6 +40,14 @@ impl<'a> UnitRef<'a> {
         candidates
             .filter_map(|entry| self.die(UnitOffset(entry.1 as usize)))
             .find(|die| die.qualified_name() == qualified)
+    }
+
+    /// The classes, enumerations and typedefs that are written so outside any function.
+    pub fn types_called(self, written: &str) -> impl Iterator<Item = Die<'a>> {
+        let (wanted, outline) = (last_stem(written), self.outline());
+        let is_local = |die: Die<'_>| die.enclosing_scopes().any(|scope| scope.tag() == dw::DW_TAG_subprogram);
+        let types = self.dies(&outline.types).chain(self.dies(&outline.type_names));
+        types.filter(move |die| die.has_stem(wanted) && die.is_called(written) && !is_local(*die))
     }
 
     /// An enumerator, or a class's constant that DWARF 4 lists as a member.
@@ -127,6 +126,14 @@ impl DwarfFile {
             Some(Position::InTypeUnit(signature, offset)) => self.type_unit(signature, || None)?.die(offset),
             None => self.supplement.as_ref()?.type_named(qualified),
         }
+    }
+
+    /// The first `wanted` one of [`UnitRef::types_called`] in any unit.
+    pub fn type_called(&self, written: &str, wanted: impl Fn(&Die<'_>) -> bool + Sync) -> Option<Die<'_>> {
+        let in_unit = parallel::find_first(self.headers(), |header| {
+            self.unit(header.offset().0).ok()?.types_called(written).find(&wanted)
+        });
+        in_unit.or_else(|| self.type_named(written).filter(&wanted))
     }
 
     /// A constant of a type that was moved out of the units that use it.

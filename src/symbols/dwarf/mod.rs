@@ -27,7 +27,6 @@ pub use dialect::Dialect;
 pub use die::Die;
 pub use language::Language;
 pub use lines::{Fingerprint, LineTable, Position, SourceLine};
-pub use lookup::last_stem;
 pub use scopes::FunctionScope;
 pub use split::SplitFiles;
 pub use unit::{RebuiltNames, Unit, UnitRef};

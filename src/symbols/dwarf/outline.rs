@@ -22,6 +22,8 @@ pub struct Outline {
     pub functions: Vec<u32>,
     /// Named classes and enumerations that are defined, not only declared.
     pub types: Vec<u32>,
+    /// Typedefs and base types.
+    pub type_names: Vec<u32>,
     pub static_variables: Vec<u32>,
     pub error: Option<gimli::Error>,
 }
@@ -38,6 +40,7 @@ enum Interest {
         has_code: bool,
     },
     Type,
+    TypeName,
     /// Outside functions, a definition with no location is a constant or was optimised out.
     Variable {
         is_definition: bool,
@@ -61,6 +64,7 @@ impl Shape {
             {
                 Interest::Type
             }
+            dw::DW_TAG_typedef | dw::DW_TAG_base_type => Interest::TypeName,
             dw::DW_TAG_variable | dw::DW_TAG_constant => Interest::Variable {
                 is_definition: has(dw::DW_AT_location) || has(dw::DW_AT_const_value) || !has(dw::DW_AT_declaration),
             },
@@ -123,6 +127,7 @@ impl Outline {
                     }
                 }
                 Interest::Type => self.types.push(offset),
+                Interest::TypeName => self.type_names.push(offset),
                 Interest::Variable { is_definition } => {
                     let is_static = if function == NONE { is_definition } else { is_fixed(location) };
                     if is_static {

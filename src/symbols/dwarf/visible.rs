@@ -103,6 +103,17 @@ impl<'a> FunctionScope<'a> {
         })
     }
 
+    /// The types of that name that the function declares, and its own and its classes' template parameters.
+    pub fn own_types(&self, name: &str) -> impl Iterator<Item = Die<'a>> {
+        let outer =
+            self.function.enclosing_scopes().filter(|scope| scope.is_record() || scope.tag() == dw::DW_TAG_subprogram);
+        let declared = self.own_scopes().chain(outer).flat_map(|scope| scope.lineage().flat_map(Die::children));
+        declared.filter(move |die| {
+            let tags = [dw::DW_TAG_typedef, dw::DW_TAG_enumeration_type, dw::DW_TAG_template_type_parameter];
+            (die.is_record() || tags.contains(&die.tag())) && die.name().is_some_and(|own| own == name)
+        })
+    }
+
     /// What `name` can stand for here, in the order in which C++ tries them. A `using` is listed wherever it
     /// stands in its scope.
     pub fn meanings(&self, name: &str) -> Vec<Candidate<'a>> {

@@ -3,7 +3,7 @@
 use std::fmt::{Display, Formatter, Result};
 
 use super::quoting::quoted_character;
-use crate::value::node::{Float, Invalid, Label, MemberPointer, Placeholder, Scalar, Symbolic};
+use crate::value::node::{Invalid, Label, MemberPointer, Placeholder, Radix, Scalar, Symbolic};
 
 impl Display for Scalar {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
@@ -11,6 +11,11 @@ impl Display for Scalar {
             Self::Bool(truth) => write!(out, "{truth}"),
             Self::Signed(number) => write!(out, "{number}"),
             Self::Unsigned(number) => write!(out, "{number}"),
+            Self::Bits { bits, radix: Radix::Binary, .. } => write!(out, "{bits:b}"),
+            Self::Bits { bits: 0, radix: Radix::Octal, .. } => out.write_str("0"),
+            Self::Bits { bits, radix: Radix::Octal, .. } => write!(out, "0{bits:o}"),
+            Self::Bits { bits, radix: Radix::Hexadecimal, .. } => write!(out, "{bits:#x}"),
+            Self::Bits { bits, size, .. } => write!(out, "0x{bits:00$x}", 2 * *size as usize),
             Self::Character { code, glyph, encoding } => write!(out, "{code} {}", quoted_character(*glyph, *encoding)),
             Self::Float(number) => write!(out, "{number}"),
             Self::Complex(real, imaginary) => write!(out, "{real} + {imaginary}i"),
@@ -29,12 +34,6 @@ impl Display for Scalar {
                 write!(out, "<{size} bytes: {}{more}>", words.join(" "))
             }
         }
-    }
-}
-
-impl Display for Float {
-    fn fmt(&self, out: &mut Formatter<'_>) -> Result {
-        out.write_str(&self.format.text(self.bits))
     }
 }
 

@@ -24,8 +24,8 @@ struct Comparison {
     most_elements: u64,
 }
 
-impl Cursor {
-    pub(super) fn array<'p>(&self, value: &Value<'p>) -> Node<'p> {
+impl<'p> Cursor<'p> {
+    pub(super) fn array(&self, value: &Value<'p>) -> Node<'p> {
         let first = value.part(0, value.ty.target());
         let is_in_c = value.ty.language() != Language::Rust;
         let known = value.ty.length().zip(first.ty.size()).filter(|&(length, size)| !is_in_c || length > 0 && size > 0);
@@ -36,9 +36,9 @@ impl Cursor {
                 None => Node::List { items: Box::new(std::iter::empty()), one_line: true },
             };
         };
-        if first.ty.kind() == Kind::Character && is_in_c && length > 0 {
+        if first.ty.kind() == Kind::Character && is_in_c && length > 0 && self.tree.format.letter.is_none() {
             let is_terminated = first.part((length - 1).wrapping_mul(size), first.ty).bits() == Ok(0);
-            return read_string(&first, Some(length - u64::from(is_terminated)), self.tree.max_elements).into();
+            return read_string(&first, Some(length - u64::from(is_terminated)), self.tree.format.max_elements).into();
         }
         let at = move |index: u64| first.part(index.wrapping_mul(size), first.ty);
         let comparison = Comparison { size, is_contiguous: true, most_elements: u64::MAX };
@@ -47,7 +47,7 @@ impl Cursor {
     }
 
     /// All elements in the order of storage, each with its indices.
-    pub(super) fn shaped_array<'p>(&self, value: &Value<'p>) -> Result<Node<'p>, Placeholder> {
+    pub(super) fn shaped_array(&self, value: &Value<'p>) -> Result<Node<'p>, Placeholder> {
         let shape = Rc::new(value.shape()?);
         if shape.dimensions.is_empty() {
             return Ok(self.deeper().node(&shape.first));
@@ -63,13 +63,13 @@ impl Cursor {
         })
     }
 
-    pub(super) fn string<'p>(&self, value: &Value<'p>) -> Result<Node<'p>, Placeholder> {
+    pub(super) fn string(&self, value: &Value<'p>) -> Result<Node<'p>, Placeholder> {
         let (first, length) = value.string()?;
-        Ok(read_string(&first, Some(length), self.tree.max_elements).into())
+        Ok(read_string(&first, Some(length), self.tree.format.max_elements).into())
     }
 
     /// The `length` elements that `at` gives. With a `comparison`, long runs of equal ones are taken together.
-    fn runs<'p>(
+    fn runs(
         self,
         length: u64,
         comparison: Option<Comparison>,
@@ -81,13 +81,19 @@ impl Cursor {
             if start >= length {
                 return None;
             }
-            if shown >= self.tree.max_elements as u64 || self.is_spent() {
+            if shown >= self.tree.format.max_elements as u64 || self.is_spent() {
                 return Some(Item::Elided);
             }
-            let run = comparison.map_or(1, |how| run_length(|index| at(start + index), how, length - start));
+            let element = at(start);
+            let may_repeat = |how: &Comparison| {
+                let head = |value: &Value<'p>| value.location.number(how.size.min(8) as usize, value.thread);
+                length - start > REPEAT_THRESHOLD && head(&element) == head(&at(start + REPEAT_THRESHOLD))
+            };
+            let run_from_here = |how| run_length(|index| at(start + index), how, length - start);
+            let run = comparison.filter(may_repeat).map_or(1, run_from_here);
             self.spend((run * comparison.map_or(0, |how| how.size.min(LONGEST_RUN)) / BYTES_PER_NODE) as usize);
             let count = if run > REPEAT_THRESHOLD { run } else { 1 };
-            let branch = Branch::Run { start: Label::Index(indices(start)), count, value: self.subtree(at(start)) };
+            let branch = Branch::Run { start: Label::Index(indices(start)), count, value: self.subtree(element) };
             start += count;
             // GDB counts a run as that many elements.
             shown += count.min(REPEAT_THRESHOLD);

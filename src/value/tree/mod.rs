@@ -1,38 +1,43 @@
 //! Reads a value into a tree of nodes, one level at a time and within bounds.
 
 mod arrays;
+mod facts;
 mod rust;
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::characters::read_string_class;
 use super::members::Member;
 use super::node::{Branch, Field, Item, Items, Node, Record, Scalar, Subtree};
 use super::types::TypeIdentity;
-use super::{Child, Children, Entry, Invalid, Kind, Label, Placeholder, Printers, Role, Value, View, scalars};
+use super::{Child, Children, Entry, Format, Invalid, Kind, Label, Letter, Placeholder, Role, Value, View, scalars};
 use crate::address::Pointer;
 use crate::expr::{Location, Missing};
 use crate::limits;
+use facts::Facts;
+use scalars::NumberLayout;
 
 /// The root of a value's tree. An array, container or string gives at most `max_elements` of its own.
-pub fn root<'p>(value: &Value<'p>, printers: Printers, max_elements: usize) -> Node<'p> {
-    let budget = Cell::new(limits::PRINTED_NODES.max(max_elements.saturating_mul(2)));
-    Cursor { tree: Rc::new(Tree { printers, max_elements, budget }), depth: 0, ancestors: Rc::default() }.node(value)
+pub fn root<'p>(value: &Value<'p>, format: Format) -> Node<'p> {
+    let budget = Cell::new(limits::PRINTED_NODES.max(format.max_elements.saturating_mul(limits::NODES_PER_ELEMENT)));
+    let tree = Rc::new(Tree { format, budget, facts: RefCell::default() });
+    Cursor { tree, depth: 0, ancestors: Rc::default() }.node(value)
 }
 
 /// What all nodes of one tree share.
-struct Tree {
-    printers: Printers,
-    max_elements: usize,
+struct Tree<'p> {
+    format: Format,
     /// Nodes that may still be read.
     budget: Cell<usize>,
+    facts: RefCell<HashMap<TypeIdentity, Rc<Facts<'p>>>>,
 }
 
 /// A place in a tree.
 #[derive(Clone)]
-struct Cursor {
-    tree: Rc<Tree>,
+struct Cursor<'p> {
+    tree: Rc<Tree<'p>>,
     depth: usize,
     ancestors: Rc<Vec<Ancestor>>,
 }
@@ -49,7 +54,7 @@ enum Ancestor {
 /// The names of the virtual bases that one whole object has shown so far.
 type VirtualBases = Rc<RefCell<Vec<String>>>;
 
-impl Cursor {
+impl<'p> Cursor<'p> {
     fn deeper(&self) -> Self {
         Self { depth: self.depth + 1, ..self.clone() }
     }
@@ -70,17 +75,17 @@ impl Cursor {
         self.tree.budget.get() == 0
     }
 
-    fn subtree<'p>(&self, value: Value<'p>) -> Subtree<'p> {
+    fn subtree(&self, value: Value<'p>) -> Subtree<'p> {
         let cursor = self.clone();
         Subtree::new(move || cursor.node(&value))
     }
 
     /// A member or child. GDB follows one that is a reference only for a printer.
-    fn part<'p>(&self, value: Value<'p>) -> Subtree<'p> {
+    fn part(&self, value: Value<'p>) -> Subtree<'p> {
         let cursor = self.clone();
         Subtree::new(move || {
-            if value.ty.kind() == Kind::Reference
-                && cursor.tree.printers.view(&value).is_none()
+            if cursor.facts(&value).kind == Kind::Reference
+                && cursor.tree.format.printers.view(&value).is_none()
                 && let Some(target) = value.referent().address()
             {
                 return Node::Reference { address: Some(target.address), target: None };
@@ -89,26 +94,39 @@ impl Cursor {
         })
     }
 
-    fn node<'p>(&self, value: &Value<'p>) -> Node<'p> {
+    fn node(&self, value: &Value<'p>) -> Node<'p> {
         self.node_in_object(value, None)
     }
 
     /// `virtual_bases` is given if the value is a base of a larger object.
-    fn node_in_object<'p>(&self, value: &Value<'p>, virtual_bases: Option<VirtualBases>) -> Node<'p> {
+    fn node_in_object(&self, value: &Value<'p>, virtual_bases: Option<VirtualBases>) -> Node<'p> {
         self.spend(1);
         if let Location::Missing(why) = value.location {
             return Node::Missing(why);
         }
-        let kind = value.ty.kind();
+        let facts = self.facts(value);
+        if let Some(number) = self.number(value, &facts) {
+            return Node::Scalar(number);
+        }
+        let kind = facts.kind;
         if self.depth >= limits::PRINT_DEPTH
             && matches!(kind, Kind::Record | Kind::Array | Kind::ShapedArray | Kind::Reference)
         {
             return Placeholder::TooDeep.into();
         }
-        if let Some(printer) = self.tree.printers.for_type(value.ty)
+        if let Some(printer) = facts.printer
             && let Some(view) = (printer.view)(value)
         {
             return self.view(view, printer.is_number);
+        }
+        if let Some(fields) = facts.fields.clone().filter(|_| value.location.byte(0, value.thread).is_ok()) {
+            let (inner, object, count) = (self.deeper(), value.clone(), fields.len());
+            let fields = self.limited(0..count, usize::MAX, move |index| inner.field(&object, fields[index].clone()));
+            return Node::Record(Record {
+                derived_class: None,
+                bases: Box::new(std::iter::empty()),
+                fields: Some(fields),
+            });
         }
         // An empty class has no bytes to miss.
         let is_empty = || {
@@ -122,25 +140,39 @@ impl Cursor {
             (Kind::Array, _) => self.array(value),
             (Kind::ShapedArray, _) => self.shaped_array(value).unwrap_or_else(Node::from),
             (Kind::String, _) => self.string(value).unwrap_or_else(Node::from),
-            _ => scalars::node(value, self.tree.max_elements).unwrap_or_else(Node::Missing),
+            _ => scalars::node(value, self.tree.format.max_elements, self.tree.format.opaque_words)
+                .unwrap_or_else(Node::Missing),
         }
     }
 
-    fn reference<'p>(&self, value: &Value<'p>) -> Node<'p> {
+    /// `None` for anything but a number that can be read.
+    fn number(&self, value: &Value<'p>, facts: &Facts<'p>) -> Option<Scalar> {
+        let letter = self.tree.format.letter;
+        if let Some((number, bits, size)) = facts.small_number(value) {
+            let stored = NumberLayout::unsigned(size);
+            let lettered = letter.filter(|&letter| letter != Letter::Float).map(|it| it.scalar(value, stored, bits));
+            return Some(lettered.unwrap_or(Scalar::Float(number)));
+        }
+        let layout = facts.number?;
+        let bits = layout.bits(value).ok()?;
+        Some(letter.map_or_else(|| layout.scalar(bits), |letter| letter.scalar(value, layout, bits)))
+    }
+
+    fn reference(&self, value: &Value<'p>) -> Node<'p> {
         let target = value.referent();
         // Only damaged debug info has a reference to a reference, and the chain may have no end.
         let node = if target.ty.kind() == Kind::Reference { self.deeper().node(&target) } else { self.node(&target) };
         Node::Reference { address: target.address().map(|pointer| pointer.address), target: Some(Box::new(node)) }
     }
 
-    fn record<'p>(&self, value: &Value<'p>, virtual_bases: VirtualBases) -> Node<'p> {
+    fn record(&self, value: &Value<'p>, virtual_bases: VirtualBases) -> Node<'p> {
         if value.ty.definition().is_none() {
             return Placeholder::IncompleteType.into();
         }
         self.rust_record(value).unwrap_or_else(|| self.plain_record(value, virtual_bases))
     }
 
-    fn plain_record<'p>(&self, value: &Value<'p>, virtual_bases: VirtualBases) -> Node<'p> {
+    fn plain_record(&self, value: &Value<'p>, virtual_bases: VirtualBases) -> Node<'p> {
         let (bases, fields): (Vec<_>, Vec<_>) = value.ty.members().into_iter().partition(Member::is_base);
         let mut fields: Vec<_> = fields.into_iter().map(Ok).collect();
         match value.variant_members() {
@@ -160,7 +192,7 @@ impl Cursor {
         })
     }
 
-    fn bases<'p>(
+    fn bases(
         self,
         object: Value<'p>,
         bases: Vec<Member<'p>>,
@@ -186,7 +218,7 @@ impl Cursor {
         })
     }
 
-    fn field<'p>(&self, object: &Value<'p>, member: Member<'p>) -> Field<'p> {
+    fn field(&self, object: &Value<'p>, member: Member<'p>) -> Field<'p> {
         let (value, is_static) = (object.of_member(&member), member.role == Role::Static);
         let ancestor = value.address().map(Ancestor::Static);
         let value = if !is_static {
@@ -200,7 +232,7 @@ impl Cursor {
     }
 
     /// What `show` makes of the items, until there are `limit` of them or the budget is spent.
-    fn limited<'p, T, U: 'p>(
+    fn limited<T, U: 'p>(
         &self,
         items: impl Iterator<Item = T> + 'p,
         limit: usize,
@@ -213,7 +245,7 @@ impl Cursor {
         })
     }
 
-    fn view<'p>(&self, view: View<'p>, is_number: bool) -> Node<'p> {
+    fn view(&self, view: View<'p>, is_number: bool) -> Node<'p> {
         let View { summary, children, one_line, .. } = view;
         match self.content(children, one_line) {
             None if is_number => Node::Scalar(Scalar::Computed(summary)),
@@ -222,8 +254,8 @@ impl Cursor {
         }
     }
 
-    fn content<'p>(&self, children: Children<'p>, one_line: bool) -> Option<Node<'p>> {
-        let (limit, inner) = (self.tree.max_elements, self.deeper());
+    fn content(&self, children: Children<'p>, one_line: bool) -> Option<Node<'p>> {
+        let (limit, inner) = (self.tree.format.max_elements, self.deeper());
         let probes = limit.clamp(1, limits::PRINTED_NODES);
         let items = match checked(children, probes) {
             Children::None => return None,
@@ -260,7 +292,7 @@ impl Cursor {
         Some(Node::List { items, one_line })
     }
 
-    fn child<'p>(&self, label: Label, child: Child<'p>) -> Branch<'p> {
+    fn child(&self, label: Label, child: Child<'p>) -> Branch<'p> {
         let value = match child {
             Child::Value(value) => self.part(value),
             Child::Text(text) => Subtree::new(|| Node::Scalar(Scalar::Computed(text))),
@@ -268,7 +300,7 @@ impl Cursor {
         Branch::Labelled(label, value)
     }
 
-    fn entry<'p>(&self, position: u64, entry: Result<Entry<'p>, Placeholder>) -> Branch<'p> {
+    fn entry(&self, position: u64, entry: Result<Entry<'p>, Placeholder>) -> Branch<'p> {
         match entry {
             Ok(Entry { key: Some(key), value }) => Branch::Keyed { key: self.subtree(key), value: self.subtree(value) },
             Ok(Entry { key: None, value }) => {

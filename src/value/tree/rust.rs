@@ -7,9 +7,9 @@ use crate::symbols::dwarf::Language;
 use crate::value::node::Node;
 use crate::value::{Placeholder, Value};
 
-impl Cursor {
+impl<'p> Cursor<'p> {
     /// `None` for a struct with named fields, and for the records of other languages.
-    pub(super) fn rust_record<'p>(&self, value: &Value<'p>) -> Option<Node<'p>> {
+    pub(super) fn rust_record(&self, value: &Value<'p>) -> Option<Node<'p>> {
         if value.ty.language() != Language::Rust {
             return None;
         }
@@ -25,7 +25,7 @@ impl Cursor {
     }
 
     /// Its fields are called `__0`, `__1` and so on.
-    fn tuple<'p>(&self, value: &Value<'p>) -> Option<Node<'p>> {
+    fn tuple(&self, value: &Value<'p>) -> Option<Node<'p>> {
         let fields = value.ty.members();
         if !fields.iter().enumerate().all(|(position, field)| field.name == format!("__{position}")) {
             return None;

@@ -1,10 +1,11 @@
 //! Types, as cheap handles: a DWARF entry or a built-in type, and the pointers and arrays derived from it.
 
+mod alias;
 mod arrays;
 mod builtin;
 mod declarator;
 mod encoding;
-mod mangled;
+mod gpu_classes;
 mod names;
 
 use std::hash::{Hash, Hasher};
@@ -18,7 +19,8 @@ pub use names::TypeName;
 use super::dialect::NarrowPointer;
 use crate::limits;
 use crate::process::{Image, ImageKind, Process};
-use crate::symbols::dwarf::Die;
+use crate::symbols::dwarf::{Die, Language};
+use alias::Alias;
 use declarator::{Declarator, Derivation};
 use encoding::{encoding, unread_attribute};
 
@@ -54,19 +56,15 @@ pub struct Type<'p> {
     base: Base<'p>,
     /// What is derived from `base`. The DWARF may have no entry for the result.
     declarator: Declarator,
+    /// A cast wrote `const` before `base`.
+    is_const: bool,
 }
 
 #[derive(Clone, Copy)]
 enum Base<'p> {
     Dwarf(DwarfType<'p>),
     Builtin(Builtin),
-    /// A name from a function's mangled signature. Like a typedef it stands for another type: `builtin` behind so
-    /// many `pointers`.
-    Mangled {
-        name: &'static str,
-        builtin: Builtin,
-        pointers: u8,
-    },
+    Alias(Alias),
 }
 
 #[derive(Clone, Copy)]
@@ -95,7 +93,7 @@ impl Hash for TypeIdentity {
 enum BaseIdentity {
     Dwarf((usize, usize), u8),
     Builtin(Builtin),
-    Mangled(&'static str),
+    Alias(&'static str),
 }
 
 impl From<Builtin> for Type<'_> {
@@ -114,7 +112,12 @@ impl<'p> Type<'p> {
     }
 
     fn of(base: Base<'p>) -> Self {
-        Self { base, declarator: Declarator::default() }
+        Self { base, declarator: Declarator::default(), is_const: false }
+    }
+
+    /// It must not be derived yet.
+    pub fn with_const(self) -> Self {
+        Self { is_const: true, ..self }
     }
 
     pub fn pointer_to(self) -> Self {
@@ -130,14 +133,14 @@ impl<'p> Type<'p> {
     fn dwarf(&self) -> Option<&DwarfType<'p>> {
         match &self.base {
             Base::Dwarf(dwarf) if self.declarator.is_empty() => Some(dwarf),
-            Base::Dwarf(_) | Base::Builtin(_) | Base::Mangled { .. } => None,
+            Base::Dwarf(_) | Base::Builtin(_) | Base::Alias(_) => None,
         }
     }
 
     /// The plain type, if it is built in.
-    fn builtin(self) -> Option<Builtin> {
+    pub fn builtin(self) -> Option<Builtin> {
         match self.plain() {
-            Self { base: Base::Builtin(builtin), declarator } if declarator.is_empty() => Some(builtin),
+            Self { base: Base::Builtin(builtin), declarator, .. } if declarator.is_empty() => Some(builtin),
             _ => None,
         }
     }
@@ -161,7 +164,7 @@ impl<'p> Type<'p> {
         let base = match self.base {
             Base::Dwarf(dwarf) => BaseIdentity::Dwarf(dwarf.die.identity(), dwarf.indexed),
             Base::Builtin(builtin) => BaseIdentity::Builtin(builtin),
-            Base::Mangled { name, .. } => BaseIdentity::Mangled(name),
+            Base::Alias(alias) => BaseIdentity::Alias(alias.name),
         };
         TypeIdentity(base, self.declarator)
     }
@@ -171,10 +174,11 @@ impl<'p> Type<'p> {
         if !self.declarator.is_empty() {
             return self;
         }
+        self.is_const = false;
         match &mut self.base {
             Base::Builtin(_) => {}
-            Base::Mangled { builtin, pointers, .. } => {
-                return Self { base: Base::Builtin(*builtin), declarator: self.declarator.with_pointers(*pointers) };
+            Base::Alias(alias) => {
+                return Self { declarator: self.declarator.with_pointers(alias.pointers), ..alias.builtin.into() };
             }
             Base::Dwarf(dwarf) => {
                 for _ in 0..limits::NESTING {
@@ -223,7 +227,7 @@ impl<'p> Type<'p> {
         let die = match (plain.declarator.split(), plain.base) {
             (Some((Derivation::Pointer, _)), _) => return Kind::Pointer,
             (Some((Derivation::Array(_), _)), _) => return Kind::Array,
-            (None, Base::Builtin(builtin) | Base::Mangled { builtin, .. }) => return builtin.kind(),
+            (None, Base::Builtin(builtin) | Base::Alias(Alias { builtin, .. })) => return builtin.kind(),
             (None, Base::Dwarf(dwarf)) => dwarf.die,
         };
         match die.tag() {
@@ -258,8 +262,11 @@ impl<'p> Type<'p> {
         }
     }
 
-    /// For a wide or narrow character type of the DWARF, what its literals start with.
+    /// For a wide or narrow character type, what its literals start with.
     pub(super) fn character_prefix(self) -> Option<&'static str> {
+        if let Some(builtin) = self.builtin() {
+            return builtin.character_prefix();
+        }
         self.entry().filter(|die| die.tag() == dw::DW_TAG_base_type)?;
         // In C the wide characters are typedefs.
         self.layers().find_map(|die| match &*die.name_bytes()? {
@@ -288,6 +295,15 @@ impl<'p> Type<'p> {
             }
             base => base.is_signed(),
         }
+    }
+
+    /// Whether C++ computes with this enumeration as with an `int`, though it is stored without a sign.
+    pub fn is_enum_within_int(self) -> bool {
+        let fits = |item: Die<'_>| item.number(dw::DW_AT_const_value).is_none_or(|value| i32::try_from(value).is_ok());
+        self.definition().and_then(Self::entry).is_some_and(|die| {
+            let is_unscoped = die.tag() == dw::DW_TAG_enumeration_type && !die.flag(dw::DW_AT_enum_class);
+            is_unscoped && die.language() == Language::Cpp && self.size() == Some(4) && die.children().all(fits)
+        })
     }
 
     pub(super) fn is_union(self) -> bool {

@@ -29,7 +29,9 @@ impl TypeName {
 impl<'p> Type<'p> {
     /// The qualified name of the class or enumeration behind references, typedefs and qualifiers.
     pub(in crate::value) fn qualified_name(self) -> Cow<'p, str> {
-        let Some(die) = self.referent().entry() else { return Cow::Borrowed("") };
+        let Some(die) = self.referent().entry() else {
+            return Cow::Borrowed(if let Some(Builtin::Class(class)) = self.builtin() { &class.name } else { "" });
+        };
         rebuilt_name(die).map_or_else(|| Cow::Borrowed(die.qualified_name()), Cow::Owned)
     }
 
@@ -43,14 +45,38 @@ impl<'p> Type<'p> {
     /// The type as it was declared: `const Job &`.
     pub fn text(self) -> String {
         let declarator = || self.declarator.text(std::iter::empty());
-        match self.base {
+        let text = match self.base {
+            Base::Alias(alias) if alias.is_from_mangled => format!("{}{}", alias.name, declarator()),
+            Base::Alias(alias) => format!("{} {}", alias.name, declarator()).trim_end().to_owned(),
             Base::Builtin(builtin) => format!("{} {}", builtin.name(), declarator()).trim_end().to_owned(),
-            Base::Mangled { name, .. } => format!("{name}{}", declarator()),
             Base::Dwarf(dwarf) if dwarf.indexed == 0 => Die::type_text(Some(dwarf.die), &declarator(), &rebuilt_name),
             Base::Dwarf(array) => {
                 let lengths = Self::of(self.base).dimensions().map(Die::subrange_count);
                 Die::type_text(array.die.type_die(), &self.declarator.text(lengths), &rebuilt_name)
             }
+        };
+        if self.is_const { format!("const {text}") } else { text }
+    }
+
+    /// A member's declaration: `int (*rows)[3]`.
+    pub(in crate::value) fn declaration(self, name: &str) -> String {
+        match self.dwarf() {
+            Some(dwarf) => Die::type_text(Some(dwarf.die), name, &rebuilt_name),
+            None => format!("{} {name}", self.text()),
+        }
+    }
+
+    /// Whether a typedef names it.
+    pub(in crate::value) fn is_typedef(self) -> bool {
+        self.layers().take_while(|&die| super::is_alias(die)).any(|die| die.tag() == dw::DW_TAG_typedef)
+    }
+
+    /// What a typedef stands for. Any other type is itself.
+    pub fn behind_typedef(self) -> Self {
+        match self.dwarf() {
+            Some(dwarf) if dwarf.die.tag() == dw::DW_TAG_typedef => self.sibling(dwarf.die.type_die()),
+            None if !self.is_from_mangled() => self.plain(),
+            _ => self,
         }
     }
 
@@ -70,7 +96,10 @@ impl<'p> Type<'p> {
         }
         match self.target().layers().find(|die| die.tag() != dw::DW_TAG_const_type) {
             Some(die) => matches!(die.qualified_name(), "char" | "wchar_t" | "char16_t" | "char32_t"),
-            None => self.target().builtin() == Some(Builtin::Char),
+            None => matches!(
+                self.target().text().trim_start_matches("const "),
+                "char" | "wchar_t" | "char16_t" | "char32_t"
+            ),
         }
     }
 

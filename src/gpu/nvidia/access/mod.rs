@@ -121,6 +121,14 @@ impl<'a> FaultingAccess<'a> {
             (blame.lanes, blame.oddest) = (order.into_iter().map(|index| cases[index].lane).collect(), oddest);
             blame.evidence.caveats.extend((oddest > 0).then_some(Caveat::OddestFirst(oddest)));
         }
+        if blame.certainty == Certainty::Unknown {
+            let mut lanes = blame.lanes.clone();
+            lanes[blame.oddest..].sort_by_key(|lane| lane.number());
+            let case = |lane: Lane<'p>| cases.iter().find(|case| case.lane.number() == lane.number());
+            let known = lanes.into_iter().filter_map(case).filter(|case| case.used.address != PartialAddress::Nothing);
+            blame.addresses = known.map(|case| (case.lane, case.used.address)).collect();
+            blame.may_be_later_turn = !self.is_same_turn();
+        }
         blame.evidence.stack_exhausted = self.overflows_stack();
         blame.access = Some(self.as_made_by(blame.lanes[0], used));
         blame.address = self.judge.space_of(blame.lanes[0], used).map(|pointer| pointer.address.0).or(blame.address);

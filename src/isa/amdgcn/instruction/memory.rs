@@ -5,7 +5,7 @@ use super::{Access, Effect, Encoded, FIRST_VECTOR, Writes};
 use crate::bytes::sign_extend;
 use crate::isa::amdgcn::Generation::{Gfx9, Gfx10, Gfx11, Gfx12};
 
-const FLAT: u32 = 0;
+pub const FLAT: u32 = 0;
 const GLOBAL: u32 = 2;
 const NO_BASE: u16 = 0x7f;
 
@@ -59,15 +59,21 @@ fn flat_operation(code: Encoded, opcode: u32) -> Option<(AccessKind, u32, bool)>
     })
 }
 
+/// The segment and the opcode of a flat, global or scratch instruction.
+pub fn flat_form(code: Encoded) -> (u32, u32) {
+    let (high, low) = code.pick([(15, 14), (15, 14), (17, 16), (25, 24)]);
+    (code.field(high, low), if code.generation == Gfx12 { code.field(21, 14) } else { code.field(24, 18) })
+}
+
 /// The flat, global and scratch instructions.
 pub fn flat(code: Encoded) -> (Writes, Effect) {
     let is_gfx12 = code.generation == Gfx12;
     let field = |places: [(u32, u32); 4]| code.field(code.pick(places).0, code.pick(places).1);
-    let segment = field([(15, 14), (15, 14), (17, 16), (25, 24)]);
+    let (segment, opcode) = flat_form(code);
     let returns = field([(16, 16), (16, 16), (14, 14), (52, 52)]) == 1;
-    let (opcode, result, vector, scalar) = match is_gfx12 {
-        true => (code.field(21, 14), code.operand(39, 32), code.operand(71, 64), code.operand(6, 0)),
-        false => (code.field(24, 18), code.operand(63, 56), code.operand(39, 32), code.operand(54, 48)),
+    let (result, vector, scalar) = match is_gfx12 {
+        true => (code.operand(39, 32), code.operand(71, 64), code.operand(6, 0)),
+        false => (code.operand(63, 56), code.operand(39, 32), code.operand(54, 48)),
     };
     let (result, vector) = (FIRST_VECTOR + result, FIRST_VECTOR + vector);
     let Some((kind, width, is_partial)) = flat_operation(code, opcode) else {

@@ -3,6 +3,7 @@
 mod memory;
 mod opcodes;
 mod scalar;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod vector;
@@ -171,18 +172,15 @@ impl Writes {
 impl Instruction {
     /// The one at the start of `code`, in a wave of so many lanes. gfx1250 is not covered.
     pub fn decode(generation: Generation, lanes: u32, code: &[u8]) -> Option<Self> {
-        let all = [code.u32_at(0)?, code.u32_at(4).unwrap_or(0), code.u32_at(8).unwrap_or(0)];
-        let size = 4 * words(generation, all[0], all[1]);
-        let encoded =
-            Encoded { generation, mask_words: (lanes / 32) as u16, words: all, literal: code.u32_at(size - 4)? };
+        let (encoded, size) = Encoded::new(generation, lanes, code)?;
         let (mut flow, is_gfx9) = (Flow::Next, generation == Gfx9);
-        let (writes, effect) = match all[0] >> 24 {
+        let (writes, effect) = match encoded.words[0] >> 24 {
             0x00..=0x7f => vector::short(encoded),
             0x80..=0xbf => {
                 flow = scalar::flow(encoded);
                 scalar::decode(encoded)
             }
-            0xd3 if is_gfx9 && all[0] >> 23 & 1 == 1 => vector::packed(encoded),
+            0xd3 if is_gfx9 && encoded.words[0] >> 23 & 1 == 1 => vector::packed(encoded),
             0xcc if !is_gfx9 => vector::packed(encoded),
             0xd0..=0xd3 if is_gfx9 => vector::long(encoded),
             0xd4..=0xd7 if !is_gfx9 => vector::long(encoded),
@@ -210,6 +208,13 @@ struct Encoded {
 }
 
 impl Encoded {
+    /// With its size in bytes.
+    fn new(generation: Generation, lanes: u32, code: &[u8]) -> Option<(Self, usize)> {
+        let all = [code.u32_at(0)?, code.u32_at(4).unwrap_or(0), code.u32_at(8).unwrap_or(0)];
+        let size = 4 * words(generation, all[0], all[1]);
+        Some((Self { generation, mask_words: (lanes / 32) as u16, words: all, literal: code.u32_at(size - 4)? }, size))
+    }
+
     /// Bits count on through the words, and a field lies within one.
     fn field(self, high: u32, low: u32) -> u32 {
         super::decode::field(self.words[low as usize / 32], high % 32, low % 32)

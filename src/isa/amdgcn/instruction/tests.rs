@@ -10,6 +10,7 @@ struct Case {
     operands: Vec<String>,
     /// What follows the last operand.
     modifiers: Vec<String>,
+    code: Vec<u8>,
     decoded: Instruction,
 }
 
@@ -31,7 +32,15 @@ fn cases() -> Vec<Case> {
             let mut modifiers: Vec<_> = operands.pop().unwrap().split(' ').map(str::to_owned).collect();
             operands.push(modifiers.remove(0));
             let name = name.trim_end_matches("_e32").trim_end_matches("_e64").replace("dual_", "");
-            cases.push(Case { line: line.to_owned(), generation, name, operands, modifiers, decoded: decoded.clone() });
+            cases.push(Case {
+                line: line.to_owned(),
+                generation,
+                name,
+                operands,
+                modifiers,
+                code: code.clone(),
+                decoded: decoded.clone(),
+            });
         }
     }
     assert!(cases.len() > 15_000);
@@ -271,4 +280,20 @@ fn branches_calls_and_waits_are_those_that_llvm_names() {
             || case.has(&["v_movreld", "v_movrelsd", "v_swaprel"]) && case.decoded.writes != Writes::VECTORS
     };
     assert_none(cases().into_iter().filter(is_wrong).map(|case| case.line));
+}
+
+#[test]
+fn any_text_is_llvms() {
+    let (mut spelled, mut differences) = (0, Vec::new());
+    for case in cases() {
+        let (_, expected) = case.line.split_once(" | ").unwrap();
+        let Some(text) = Instruction::spell(case.generation, if case.generation == Gfx9 { 64 } else { 32 }, &case.code)
+        else {
+            continue;
+        };
+        spelled += 1;
+        differences.extend((text != expected).then(|| format!("{}\n  {text}", case.line)));
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+    assert!(spelled > 1500, "{spelled}");
 }

@@ -18,13 +18,17 @@ struct Parts {
     is_plain: bool,
 }
 
-pub fn short(code: Encoded) -> (Writes, Effect) {
-    let (first, result) = (code.operand(8, 0), code.operand(24, 17));
-    let opcode = match code.operand(30, 25) {
-        0x3e => result,
+/// The opcode that an instruction of the short encoding has in the long one.
+pub fn short_opcode(code: Encoded) -> u16 {
+    match code.operand(30, 25) {
+        0x3e => code.operand(24, 17),
         0x3f => code.pick([0x140, 0x180, 0x180, 0x180]) + code.operand(16, 9),
         opcode => 0x100 + opcode,
-    };
+    }
+}
+
+pub fn short(code: Encoded) -> (Writes, Effect) {
+    let (first, result, opcode) = (code.operand(8, 0), code.operand(24, 17), short_opcode(code));
     let names_mask = opcode < 0x100 && first == SDWA && code.field(47, 47) == 1;
     let (writes, effect) = decode(
         code,

@@ -1,8 +1,10 @@
 //! AArch64 under the standard procedure call ABI and Linux.
 
+mod spelling;
+
 use super::{
-    Call, Constants, Cpu, Fault, Flow, Instruction, Instructions, Jump, ReadMemory, RegisterId, Registers, SIGBUS,
-    SIGILL, SIGSEGV, SIGTRAP, SignalFrame, TlsLayout,
+    Call, Constants, Content, Cpu, Fault, Flow, Instruction, Instructions, Jump, ReadMemory, RegisterId, RegisterPart,
+    Registers, SIGBUS, SIGILL, SIGSEGV, SIGTRAP, SignalFrame, TlsLayout, numbered,
 };
 use crate::address::Address;
 use crate::bytes::{Fields, sign_extend};
@@ -16,6 +18,8 @@ pub static CPU: Cpu = Cpu {
         "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15", "x16",
         "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp", "pc",
     ],
+    register_named,
+    thread_pointer_name: "tpidr",
     // x19 to x29, the length of vectors, and v8 to v15.
     callee_saved: |id| matches!(id.0, 19..=29 | VECTOR_WORDS | 72..=79),
     tls: TlsLayout::Above,
@@ -30,6 +34,8 @@ pub static CPU: Cpu = Cpu {
     fourth_system_call_argument: RegisterId(3),
     ends_with_system_call: |code| code.ends_with(&SVC_0.to_le_bytes()),
     instructions,
+    spell: spelling::spell,
+    instruction_alignment: 4,
     only_returns,
     call_before,
     constant_arguments,
@@ -56,6 +62,27 @@ const SIGCONTEXT: usize = 128 + 176;
 const RECORDS: usize = 288;
 /// The record of the last fault follows that of the vector registers.
 const SYNDROME: usize = RECORDS + 528;
+
+fn register_named(name: &str) -> Option<RegisterPart> {
+    let files = [
+        ("x", 0, 31, 8, Content::Signed),
+        ("w", 0, 31, 4, Content::Unsigned),
+        ("v", FIRST_VECTOR, 32, 16, Content::Vector),
+        ("q", FIRST_VECTOR, 32, 16, Content::Vector),
+        ("d", FIRST_VECTOR, 32, 8, Content::Float),
+        ("s", FIRST_VECTOR, 32, 4, Content::Float),
+        ("h", FIRST_VECTOR, 32, 2, Content::Float),
+        ("b", FIRST_VECTOR, 32, 1, Content::Unsigned),
+    ];
+    match name {
+        "sp" => Some(RegisterPart::low(31, 8, Content::DataAddress)),
+        "fp" => Some(RegisterPart::low(29, 8, Content::DataAddress)),
+        "lr" => register_named("x30"),
+        _ => files.into_iter().find_map(|(prefix, first, count, size, content)| {
+            Some(RegisterPart::low(first + numbered(name, prefix, count)?, size, content))
+        }),
+    }
+}
 
 /// Reads `user_pt_regs`: the registers and the PC. The thread pointer has a note of its own.
 pub fn core_registers(saved: &[u8]) -> Option<(Registers, Address, Option<Address>)> {
