@@ -26,7 +26,9 @@ pub fn short_name(value: &Value<'_>) -> Option<String> {
 /// These only pass on what they adapt. A program's own `iterator_adaptor` may do anything.
 fn is_plain(layer: &Value<'_>) -> bool {
     let is_pointer = |ty: Type<'_>| POINTER.names.contains(&ty.name().path.as_str());
-    layer.ty.name().path == "thrust::detail::normal_iterator" || is_pointer(layer.ty) || layer.base(is_pointer).is_some()
+    layer.ty.name().path == "thrust::detail::normal_iterator"
+        || is_pointer(layer.ty)
+        || layer.base(is_pointer).is_some()
 }
 
 /// An iterator adapts a fancy pointer, which adapts a raw one.

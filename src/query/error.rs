@@ -43,7 +43,9 @@ pub enum Problem {
     NoVariable { name: String },
     #[error("the thread has no register `${name}`; `cudacore show --registers` lists those that it has")]
     NoRegister { name: String },
-    #[error("no type `{name}` is built in or in the debug info; give its namespaces too")]
+    #[error(
+        "no type `{name}` is built in or in the debug info; give its namespaces too, which nvcc drops from some device types"
+    )]
     NoType { name: String },
     #[error("`{name}` is a type; `ptype/o {name}` shows its layout")]
     TypeAsValue { name: String },

@@ -13,7 +13,7 @@ use crate::process::Thread;
 use crate::stack::{Frame, Stack};
 use crate::symbols::dwarf::{Die, Language, Meaning};
 use crate::symbols::spelling::last_stem;
-use crate::value::{Ambiguous, StaticVariable, Value, distinct, frame_variables, implicit_objects, pick_statics};
+use crate::value::{Ambiguous, StaticVariable, Value, distinct, frame_variables_like, implicit_objects, pick_statics};
 
 type Result<T> = std::result::Result<T, Ambiguous>;
 
@@ -156,7 +156,7 @@ impl<'p> Scope<'_, 'p> {
     }
 
     fn local(&self, index: usize, name: &str) -> Result<Option<Named<'p>>> {
-        let (locals, frame) = (frame_variables(self.stack, index), &self.stack.frames[index]);
+        let (locals, frame) = (frame_variables_like(self.stack, index, name), &self.stack.frames[index]);
         let place = frame.source.as_ref();
         let found = match locals.iter().find(|local| local.name == name) {
             Some(local) => {

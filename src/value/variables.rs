@@ -28,12 +28,23 @@ pub struct Variable<'p> {
 
 /// A frame's arguments, then its locals from the outermost scope inward.
 pub fn frame_variables<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>> {
+    variables_where(stack, frame, |_| true)
+}
+
+/// Those of a frame's variables that `written` can mean, and its [`implicit_objects`].
+pub fn frame_variables_like<'p>(stack: &Stack<'p>, frame: usize, written: &str) -> Vec<Variable<'p>> {
+    let plain = written.split('#').next().unwrap_or(written);
+    variables_where(stack, frame, |name| [plain, "this", "__closure"].contains(&name))
+}
+
+fn variables_where<'p>(stack: &Stack<'p>, frame: usize, is_wanted: impl Fn(&str) -> bool) -> Vec<Variable<'p>> {
     let frame = &stack.frames[frame];
     let (Some(scope), Some(image), Some(_)) = (&frame.scope, frame.image, stack.call_of(frame).register_pc) else {
         return Vec::new();
     };
     let state = stack.state(frame.call);
     let variable = |die: Die<'p>| {
+        let name = die.name().or_else(|| pack_name(die)).filter(|name| is_wanted(name))?;
         let steps = Cell::new(0);
         let is_argument = die.tag() == dw::DW_TAG_formal_parameter;
         // GCC marks a lambda's captures too, but those have the user's names.
@@ -44,14 +55,7 @@ pub fn frame_variables<'p>(stack: &Stack<'p>, frame: usize) -> Vec<Variable<'p>>
             true => StaticVariable { image, die }.value(stack.thread),
             false => value_of(&state.evaluator(image, &steps), die),
         };
-        Some(Variable {
-            name: die.name().or_else(|| pack_name(die))?,
-            is_argument,
-            is_artificial,
-            is_static,
-            value,
-            die: Some(die),
-        })
+        Some(Variable { name, is_argument, is_artificial, is_static, value, die: Some(die) })
     };
     let mut variables: Vec<_> = scope.variables().into_iter().filter_map(variable).collect();
     variables.sort_by_key(|variable| !variable.is_argument);

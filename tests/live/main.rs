@@ -12,6 +12,7 @@ mod debug_info;
 mod derived;
 #[path = "../nvidia/dump_file.rs"]
 mod dump_file;
+mod expressions;
 mod folded;
 mod gates;
 mod gdb;

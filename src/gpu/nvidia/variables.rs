@@ -64,7 +64,8 @@ pub fn register_named(lane: Lane<'_>, call: Option<&Call>, name: &str) -> Option
         (_, Some(call)) => call.registers.word(id_of(register)).map(|word| word as u32).ok_or(Missing::OptimizedOut),
     };
     Some(match name {
-        "pc" => NamedRegister::of_pc(call.map_or(lane.pc(), |call| call.pc.address())),
+        // It goes with the other registers, though the frame is shown at the fault.
+        "pc" => NamedRegister::of_pc(call.map_or(lane.pc(), |call| call.register_pc.unwrap_or(call.pc).address())),
         "errorpc" => NamedRegister::of_pc(lane.warp.error_pc()?),
         "RZ" | "URZ" => NamedRegister::of_words([Ok(0)].into_iter()),
         "PT" | "UPT" => NamedRegister::of_words([Ok(1)].into_iter()),

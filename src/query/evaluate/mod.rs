@@ -14,6 +14,7 @@ use super::symbol_names::RuntimeFunctions;
 use super::syntax::{Expression, ExpressionKind, Question, Step, Subject};
 use super::{Doubt, Scope};
 use crate::expr::{Location, Missing};
+use crate::symbols::dwarf::Language;
 use crate::value::{Builtin, Form, Format, Kind, Part, Placeholder, Printers, Rendering, Type, Value};
 
 pub struct Answer<'p> {
@@ -107,7 +108,7 @@ impl Meanings for Evaluator<'_, '_> {
         let Ok(Outcome::Value(value)) = self.aside().postfix(operand, steps) else { return false };
         let ty = value.ty.referent();
         let class = if ty.kind() == Kind::Pointer { ty.target() } else { ty };
-        class.kind() == Kind::Record
+        class.kind() == Kind::Record && class.language() == Language::Fortran
     }
 }
 

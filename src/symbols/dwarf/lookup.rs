@@ -7,6 +7,7 @@ use gimli::{DebugTypeSignature, UnitOffset, constants as dw};
 use super::type_units::type_of_unit;
 use super::{Die, DwarfFile, UnitRef};
 use crate::parallel;
+use crate::symbols::demangle;
 use crate::symbols::spelling::{ANONYMOUS_NAMESPACE, last_stem, split_outside_brackets, stem};
 
 /// An entry's offset in its unit, and the way to that unit.
@@ -60,9 +61,16 @@ impl<'a> UnitRef<'a> {
             !scope.is_empty() && enumeration.is_called(&scope) || !enumeration.flag(dw::DW_AT_enum_class) && around()
         };
         let enumerations = self.dies(&self.outline().types).filter(|die| die.tag() == dw::DW_TAG_enumeration_type);
-        let mut enumerators = enumerations.flat_map(Die::children).filter(is_named);
+        // nvcc names one that has a scope by its symbol.
+        let is_its_symbol = |die: &Die<'_>| {
+            let symbol = (!die.dialect().has_namespaces()).then(|| die.name()).flatten();
+            symbol.is_some_and(|symbol| symbol.starts_with("_Z") && demangle::symbol(&symbol) == written)
+        };
+        let mut enumerators = enumerations.flat_map(Die::children);
         let member = || self.type_named(&scope)?.fields().find(|member| member.has_value() && is_named(member));
-        enumerators.find(|item| item.parent().is_some_and(has_scope)).or_else(member)
+        enumerators
+            .find(|item| is_named(item) && item.parent().is_some_and(has_scope) || is_its_symbol(item))
+            .or_else(member)
     }
 
     pub fn variables_named(self, written: &str) -> impl Iterator<Item = Die<'a>> {

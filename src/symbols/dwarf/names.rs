@@ -120,8 +120,9 @@ impl Namer {
         if die.inherited_flag(dw::DW_AT_main_subprogram) && die.language() == Language::Fortran {
             return Some(name.to_lowercase());
         }
-        // nvcc names a device variable in a namespace by its symbol.
-        if !die.dialect().has_namespaces() && die.tag() == dw::DW_TAG_variable && name.starts_with("_Z") {
+        // nvcc names a device variable or an enumeration in a namespace by its symbol.
+        let may_be_mangled = matches!(die.tag(), dw::DW_TAG_variable | dw::DW_TAG_enumeration_type);
+        if !die.dialect().has_namespaces() && may_be_mangled && name.starts_with("_Z") {
             return Some(demangle::symbol(&name));
         }
         if name.contains(['<', ' ']) {
