@@ -9,8 +9,8 @@ packages=(
     g++-aarch64-linux-gnu qemu-user zstd lz4 xz-utils python3 python3-pip chromium time strace
     gfortran flang-22 bolt-22 patchelf libomp-22-dev libgoogle-glog-dev libabsl-dev libgoogle-perftools-dev libjemalloc-dev libmimalloc2.0
 )
+as_root=$([ "$(id -u)" = 0 ] || echo sudo)
 if [ "$(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u)" != installed ]; then
-    as_root=$([ "$(id -u)" = 0 ] || echo sudo)
     $as_root apt-get update -qq
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
 fi
@@ -33,6 +33,14 @@ from_pypi py-spy 'py-spy==0.4.*'
 from_pypi pystack 'pystack==1.7.*'
 once jax python3 -m pip install --quiet --target "$CUDACORE_TOOLS/jax" 'jax==0.10.*'
 once linters python3 -m pip install --quiet --target "$CUDACORE_TOOLS/linters" 'ruff==0.17.*' 'mypy==2.5.*'
+
+# Only its headers are wanted, and not the ROCm that it depends on.
+unpack_hip() {
+    $as_root apt-get update -qq
+    mkdir -p "$CUDACORE_TOOLS/hip"
+    (cd "$CUDACORE_TOOLS/hip" && apt-get download -qq libamdhip64-dev && dpkg --extract ./*.deb .)
+}
+once hip unpack_hip
 
 from_conda() {
     once "$1" micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/$1" --channel conda-forge "${@:2}"

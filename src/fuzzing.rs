@@ -89,7 +89,8 @@ pub fn bundles(bytes: &[u8]) {
 pub fn expression(text: &str) {
     static CRASHES: LazyLock<Vec<Postmortem>> = LazyLock::new(|| {
         let open = |name| inspector().open(&[format!("{HOST_DATA}/{name}.core.zst")]).unwrap();
-        ["classes", "containers", "views", "garbage"].map(open).into()
+        let on_gpu = inspector().open(&[format!("{HOST_DATA}/../nvidia/buffers-G.nvcudmp.zst")]).unwrap();
+        ["classes", "containers", "views", "garbage"].map(open).into_iter().chain([on_gpu]).collect()
     });
     CRASHES.iter().for_each(|crash| drop(crash.print(text, &View::default())));
 }

@@ -79,6 +79,11 @@ pub fn build_tree(programs: usize) -> PathBuf {
     })
 }
 
+/// `program` and `core`, with ten million `numbers`.
+pub fn elements() -> PathBuf {
+    prepared("elements", |folder| shell(folder, "gcc -g \"$SOURCES\"/elements.c -o program; crash core ./program"))
+}
+
 /// `dump`, of so many blocks of 1,024 threads.
 pub fn crowd(blocks: usize) -> PathBuf {
     prepared(&format!("crowd-{blocks}"), |folder| {

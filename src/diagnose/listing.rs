@@ -1,5 +1,7 @@
 //! Which instruction a crash is about, and a host's code around it.
 
+use std::collections::HashSet;
+
 use super::instruction::{AFTER, Listed, OperandValue, around};
 use super::{Blamed, Cause, Kind, Note, Verdict};
 use crate::address::{Address, CodeAddress};
@@ -15,6 +17,13 @@ pub struct Site {
     pub pc: CodeAddress,
     /// It raised the fault or the trap.
     pub has_failed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operands {
+    All,
+    /// The data that a host moves may be a secret, which no mask would find in a number.
+    WithoutHostData,
 }
 
 impl Site {
@@ -83,7 +92,7 @@ pub fn host_code(process: &Process, cpu: &Cpu, pc: CodeAddress) -> Vec<Listed> {
 }
 
 /// None for a call that has been made, whose registers are spent.
-pub fn host_operands(stack: &Stack<'_>, cpu: &Cpu, site: Site) -> Vec<OperandValue> {
+pub fn host_operands(stack: &Stack<'_>, cpu: &Cpu, site: Site, detail: Operands) -> Vec<OperandValue> {
     let CodeAddress::Pc(pc) = site.pc else { return Vec::new() };
     let register = |name: &str| stack.register_named(Some(stack.frames[site.frame].call), name);
     let word =
@@ -92,12 +101,9 @@ pub fn host_operands(stack: &Stack<'_>, cpu: &Cpu, site: Site) -> Vec<OperandVal
     let Some(mut spelled) = (cpu.spell)(&code, pc, &|name| word(name).map(|word| word as u64)) else {
         return Vec::new();
     };
-    let mut seen = Vec::new();
+    let mut seen = HashSet::new();
     spelled.registers.retain(|name| {
-        !seen.contains(name) && {
-            seen.push(name.clone());
-            true
-        }
+        seen.insert(name.clone()) && (detail == Operands::All || spelled.address_registers.contains(name))
     });
     let values = spelled
         .registers

@@ -1,5 +1,7 @@
 //! A tolerant view of a 64-bit little-endian ELF file: a table that is cut off costs only itself.
 
+use std::mem::offset_of;
+
 use object::LittleEndian as LE;
 use object::elf::{FileHeader64, ProgramHeader64, SectionHeader64};
 use object::pod::{self, Pod};
@@ -30,6 +32,7 @@ pub const SHT_STRTAB: u32 = 3;
 pub const SHT_RELA: u32 = 4;
 pub const SHT_NOTE: u32 = 7;
 pub const SHT_NOBITS: u32 = 8;
+const SHT_REL: u32 = 9;
 pub const SHT_DYNSYM: u32 = 11;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -215,6 +218,16 @@ impl Elf {
             count => count.into(),
         };
         (self.header.e_shoff.get(LE), count.saturating_mul(64))
+    }
+
+    /// A copy of the file in which every table of relocations is empty.
+    pub fn without_relocations(&self) -> Vec<u8> {
+        let (mut bytes, table) = (self.bytes.to_vec(), self.section_table_extent().0 as usize);
+        for (index, _) in self.sections().enumerate().filter(|(_, it)| [SHT_REL, SHT_RELA].contains(&it.kind)) {
+            let size = table + index * size_of::<SectionHeader64<LE>>() + offset_of!(SectionHeader64<LE>, sh_size);
+            bytes[size..size + 8].fill(0);
+        }
+        bytes
     }
 
     /// The offset and size that the program header table should have.

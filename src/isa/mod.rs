@@ -22,6 +22,8 @@ pub struct Spelled {
     pub text: String,
     /// The names of those that it reads.
     pub registers: Vec<String>,
+    /// Those of them that make up an address.
+    pub address_registers: Vec<String>,
     /// Those of the memory that it uses, as far as its registers are known.
     pub addresses: Vec<Address>,
     /// The code or data that it names by its address.

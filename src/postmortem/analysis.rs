@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::View;
 use crate::address::CodeAddress;
 use crate::diagnose::instruction::{Listed, OperandValue};
-use crate::diagnose::listing::{Site, host_code, host_operands};
+use crate::diagnose::listing::{Operands, Site, host_code, host_operands};
 use crate::diagnose::{Blocked, Gpu, Verdict, blocked};
 use crate::error::{Error, Result};
 use crate::parallel;
@@ -102,9 +102,9 @@ impl<'p> Analysis<'p> {
         }
     }
 
-    pub fn operands(&self, stack: &Stack<'p>, site: Site) -> Vec<OperandValue> {
+    pub fn operands(&self, stack: &Stack<'p>, site: Site, detail: Operands) -> Vec<OperandValue> {
         match (stack.cpu(), self.gpu.zip(stack.thread.lane())) {
-            (Some(cpu), _) => host_operands(stack, cpu, site),
+            (Some(cpu), _) => host_operands(stack, cpu, site, detail),
             (_, Some((gpu, (_, lane)))) => gpu.operands(stack, lane, stack.call_of(&stack.frames[site.frame]), site.pc),
             (None, None) => Vec::new(),
         }

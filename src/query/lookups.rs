@@ -13,12 +13,14 @@ pub(super) struct Search {
     pub from_gpu: bool,
 }
 
+type ImageSymbol<'p> = (&'p Image, Symbol<'p>);
+
 #[derive(Default)]
 pub struct Lookups<'p> {
     /// Also by whether the runtime's images were searched.
     pub(super) statics: Memo<(Search, bool), Vec<StaticVariable<'p>>>,
     /// Also by where the module of a GPU thread's kernel starts.
-    pub(super) symbols: Memo<(Search, Option<Address>), Vec<(&'p Image, Symbol<'p>)>>,
+    pub(super) symbols: Memo<(Search, Option<Address>), Vec<ImageSymbol<'p>>>,
     /// Also by whether a typedef will not do.
     pub(super) types: Memo<(Search, bool), Option<Type<'p>>>,
     /// By the PC in the kernel.

@@ -6,7 +6,7 @@ use super::{Disassembly, Instruction, Mark, Operand};
 use crate::address::{Address, CodeAddress};
 use crate::bytes::hex;
 use crate::diagnose::instruction::{Listed, OperandValue};
-use crate::diagnose::listing::Site;
+use crate::diagnose::listing::{Operands, Site};
 use crate::dump::elf::EM_CUDA;
 use crate::error::{Error, Result};
 use crate::postmortem::{Analysis, Chosen};
@@ -40,13 +40,15 @@ pub fn code_object<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Resu
             "thread {thread} is in no GPU code that the dump has; a host's code is in the files that `--explain` lists"
         ))
     })?;
-    Ok(module.loaded.as_ref().unwrap_or(&module.debug).bytes.to_vec())
+    let elf = module.loaded.as_ref().unwrap_or(&module.debug);
+    // The driver has applied a cubin's, and nvdisasm refuses the addresses that it left in them.
+    Ok(if elf.machine() == EM_CUDA { elf.without_relocations() } else { elf.bytes.to_vec() })
 }
 
 pub fn disassembly<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Option<Disassembly> {
     let (site, stack, process) = (site(analysis, chosen)?, chosen.stack, analysis.process);
     let (mut instructions, mut files) = (Vec::new(), HashMap::new());
-    for (address, mut instruction) in marked(analysis, stack, site) {
+    for (address, mut instruction) in marked(analysis, stack, site, Operands::All) {
         quote(process, address, &mut instruction, &mut files);
         instructions.push(instruction);
     }
@@ -76,11 +78,13 @@ pub fn unplaced_fault(analysis: &Analysis<'_>) -> Option<Instruction> {
     if has_line(site.frame) || blamed.frame().is_some_and(has_line) {
         return None;
     }
-    let mut instructions = marked(analysis, &blamed.stack, site).into_iter().map(|(_, instruction)| instruction);
+    let mut instructions = marked(analysis, &blamed.stack, site, Operands::WithoutHostData)
+        .into_iter()
+        .map(|(_, instruction)| instruction);
     instructions.find(|instruction| instruction.mark == Some(Mark::Faulted))
 }
 
-fn marked<'p>(analysis: &Analysis<'p>, stack: &Stack<'p>, site: Site) -> Vec<(Address, Instruction)> {
+fn marked<'p>(analysis: &Analysis<'p>, stack: &Stack<'p>, site: Site, detail: Operands) -> Vec<(Address, Instruction)> {
     let own = match site.pc {
         _ if site.has_failed => Mark::Faulted,
         CodeAddress::Pc(_) => Mark::Next,
@@ -90,7 +94,7 @@ fn marked<'p>(analysis: &Analysis<'p>, stack: &Stack<'p>, site: Site) -> Vec<(Ad
         stack.call_of(&stack.frames[site.frame]).register_pc.filter(|_| site.has_failed && stack.thread.is_gpu());
     let with_mark = |listed: Listed| {
         let (mark, operands) = match listed.holds(site.pc.for_lookup()) {
-            true => (Some(own), analysis.operands(stack, site).into_iter().map(operand).collect()),
+            true => (Some(own), analysis.operands(stack, site, detail).into_iter().map(operand).collect()),
             false => ((next == Some(CodeAddress::Pc(listed.address))).then_some(Mark::Next), Vec::new()),
         };
         (listed.address, Instruction { mark, operands, ..instruction(analysis.process, listed) })

@@ -344,3 +344,18 @@ fn damaged_code_costs_only_the_cause() {
         assert_eq!(dump.report()["crash"]["gpu"]["kernel"], core.kernel);
     }
 }
+
+#[test]
+fn the_listing_marks_the_earlier_access_and_the_saved_object_is_the_compilers() {
+    let core = scale_rows("gfx942", HEAP, 32_768, 65_536);
+    let (dump, folder) = (dump(&core), tempfile::TempDir::new().unwrap());
+    let saved = folder.path().join("code.o");
+    let report = support::json(&[&"show", &dump.merged(), &"--disassemble", &"--save-code", &saved]);
+    let marked = Vec::from_iter(list(&report["disassembly"]["instructions"]).iter().filter(|it| !it["mark"].is_null()));
+    assert_eq!([&marked[0]["mark"], &marked[1]["mark"]], ["faulted", "next"]);
+    assert_eq!(marked[0]["text"], "global_load_dword v2, v[0:1], off");
+    let address = format!("{:#x}", HEAP.wrapping_sub(8 << 30));
+    assert_eq!(marked[0]["operands"], json!([{"name": "v[0:1]", "value": address, "inferred": false}]));
+    assert_eq!(marked[1]["address"], format!("{:#x}", core.object.site("scale_rows", "waits", 0).pc));
+    assert!(std::fs::read(saved).unwrap() == core.object.bytes());
+}

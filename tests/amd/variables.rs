@@ -191,3 +191,22 @@ fn arguments_are_shown_without_debug_info() {
     assert_eq!([shown(&report, 0, "param0"), shown(&report, 0, "param1")], ["10", &format!("{HEAP:#x}")]);
     assert_eq!(blamed(&report)["frames"][0]["variables"][2]["type"], "Params");
 }
+
+#[test]
+fn expressions_know_the_launch_the_registers_and_the_address_spaces() {
+    for target in ["gfx90a", "gfx1200"] {
+        let mut core = values(object("values", target, "O0"));
+        (core.waves[1].scalars[20], core.waves[1].scalars[21], core.waves[1].vectors[7][LANE]) = (3, 1, 0x4d);
+        let (thread, block) = ((core.lanes() + LANE).to_string(), core.waves[1].group[0].to_string());
+        let expected = [
+            ("threadIdx.x", thread.as_str()),
+            ("blockIdx.x", block.as_str()),
+            ("data[count / 5] * params.scale", "108"),
+            ("*history@2", "{[0] = 100, [1] = 101}"),
+            ("((@shared int *)0)[5]", "55"),
+            ("$v7", "77"),
+            ("/x $s[20:21]", "0x100000003"),
+        ];
+        assert_prints(&core, &expected);
+    }
+}

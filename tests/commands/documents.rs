@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{assert_contains, repository, stdout};
+use crate::support::{assert_contains, command, repository, stdout, succeed, text_of};
 
 fn document(path: &str) -> String {
     fs::read_to_string(repository(path)).unwrap()
@@ -17,6 +17,21 @@ fn the_readmes_reports_are_real() {
     for sample in samples {
         let (command, output) = sample.split_once('\n').unwrap();
         assert_eq!(stdout(&[&"show", &command.rsplit_once(" show ").unwrap().1]), output);
+    }
+}
+
+#[test]
+fn the_manuals_questions_have_their_real_answers() {
+    let page = document("docs/expressions.md");
+    let samples = Vec::from_iter(page.split("```console\n$ cudacore print ").skip(1));
+    assert_eq!(samples.len(), 2);
+    for sample in samples {
+        let (words, output) = sample.split("\n```").next().unwrap().split_once('\n').unwrap();
+        let [dump, expression, flags] = words.split('\'').map(str::trim).collect::<Vec<_>>()[..] else {
+            panic!("{words}")
+        };
+        let printed = succeed(command(&[&"print", &dump, &expression]).args(flags.split_whitespace())).stdout;
+        assert_eq!(text_of(&printed).trim_end(), output);
     }
 }
 

@@ -10,6 +10,7 @@ mod deadlocks;
 mod deaths;
 mod debug_info;
 mod derived;
+mod disassembly;
 #[path = "../nvidia/dump_file.rs"]
 mod dump_file;
 mod expressions;

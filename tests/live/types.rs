@@ -148,6 +148,30 @@ fn containers_are_laid_out_and_elided_as_libstdcxxs_printers_do() {
 }
 
 #[test]
+fn hips_bfloat16_from_its_own_header() {
+    let lab = Lab::new();
+    lab.write(
+        "brain.cpp",
+        "#include <hip/hip_runtime.h>\n#include <hip/hip_bfloat16.h>\nint main() { hip_bfloat16 half(-2.5f); __builtin_trap(); }",
+    );
+    lab.run(&format!(
+        "clang++-22 -g -w -x hip --cuda-host-only -nogpulib -nogpuinc -D__HIP_PLATFORM_AMD__ -D__AMDGCN_WAVEFRONT_SIZE=64 \
+        -I'{}' -include __clang_hip_runtime_wrapper.h -c brain.cpp; clang++-22 brain.o -o brain",
+        tool("hip/usr/include").display()
+    ));
+    check(&lab.crash("./brain", "brain.core"), &[("half", "-2.5"), ("half * 2", "-5")]);
+}
+
+#[test]
+fn a_transform_iterator_is_not_guessed_at() {
+    let lab = Lab::new();
+    let core = crash(&lab, &format!("g++ -std=c++20{}", headers(CCCL_3_5)), "iterators.cpp");
+    for expression in ["*scaled", "own_scaled[1]"] {
+        assert_contains(&print(&core, expression), "a transform iterator's function is not run");
+    }
+}
+
+#[test]
 fn a_string_that_clang_only_declares_is_still_text() {
     let lab = Lab::new();
     lab.write(

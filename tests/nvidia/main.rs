@@ -2,10 +2,12 @@
 
 mod addresses;
 mod causes;
+mod code;
 mod damage;
 mod devices;
 mod dump_file;
 mod exceptions;
+mod expressions;
 mod pair;
 mod source;
 #[path = "../support/mod.rs"]

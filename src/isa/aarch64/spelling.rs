@@ -16,10 +16,14 @@ pub fn spell(code: &[u8], address: Address, _: ReadRegister<'_>) -> Option<Spell
     // It writes a target as `$+0x10`, which is always last.
     let text = instruction.to_string();
     let text = text.split_once('$').zip(target).map_or(text.clone(), |((start, _), target)| format!("{start}{target}"));
-    let words = text.split(|character: char| !character.is_ascii_alphanumeric()).skip(1);
+    let registers_in = |text: &str| {
+        let words = text.split(|character: char| !character.is_ascii_alphanumeric());
+        Vec::from_iter(words.filter(|word| (super::CPU.register_named)(word).is_some()).map(str::to_owned))
+    };
+    let after = |separator: char| text.split_once(separator).map_or("", |(_, rest)| rest);
     // What a load is about to replace is no operand of it.
     let results = if text.starts_with("ldp") { 2 } else { text.starts_with("ldr").into() };
-    let registers =
-        words.filter(|word| (super::CPU.register_named)(word).is_some()).skip(results).map(str::to_owned).collect();
-    Some(Spelled { size: 4, text, registers, addresses: Vec::new(), target })
+    let registers = registers_in(after(' ')).into_iter().skip(results).collect();
+    let address_registers = registers_in(after('['));
+    Some(Spelled { size: 4, text, registers, address_registers, addresses: Vec::new(), target })
 }

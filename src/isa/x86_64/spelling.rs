@@ -44,6 +44,7 @@ pub fn spell(code: &[u8], address: Address, read: ReadRegister<'_>) -> Option<Sp
         size: instruction.len(),
         text,
         registers: used.map(|used| name(used.register())).collect(),
+        address_registers: info.used_memory().iter().flat_map(|it| [it.base(), it.index()]).map(name).collect(),
         addresses: info
             .used_memory()
             .iter()

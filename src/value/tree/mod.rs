@@ -115,7 +115,7 @@ impl<'p> Cursor<'p> {
             return Placeholder::TooDeep.into();
         }
         if let Some(printer) = facts.printer
-            && let Some(view) = (printer.view)(value)
+            && let Some(view) = facts.view(value)
         {
             return self.view(view, printer.is_number);
         }

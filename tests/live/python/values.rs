@@ -4,7 +4,7 @@ use std::fs;
 
 use super::{VERSIONS, interpreter, only_dump, run, with_packages};
 use crate::programs::{build, frame_of, print, show};
-use crate::support::{assert_contains, list, refusal, stdout};
+use crate::support::{assert_contains, json, list, refusal, stdout};
 
 const JOB: &str = "python_values.py";
 
@@ -50,6 +50,9 @@ fn print_follows_attributes_items_and_keys() {
     ] {
         assert_eq!(print(&core, expression, &[]), value);
     }
+    let table = json(&[&"print", &core, &"table"]);
+    let (first, item) = (&table["children"][0], &table["children"][0]["children"][0]);
+    assert_eq!((first["key"].as_str(), item["key"].as_i64(), item["data"].as_i64()), (Some("one"), Some(0), Some(1)));
     for (expression, message) in [
         ("late", "`late` has no value"),
         ("absent", "no variable `absent`"),

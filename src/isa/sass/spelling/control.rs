@@ -34,7 +34,8 @@ pub fn branch(text: &mut Speller<'_>) -> Option<()> {
         }
     }
     let target = relative(text);
-    Some(text.push(target))
+    text.push(target);
+    Some(())
 }
 
 /// The target of a call or a return: an address, a register, or both with a space between.
@@ -43,7 +44,8 @@ fn destination(text: &mut Speller<'_>, is_absolute: bool, has_register: bool) ->
     let register = has_register.then(|| text.register(SOURCE_A, false, 2));
     let address = if is_absolute { format!("{:#x}", u64::try_from(distance(text)).ok()?) } else { relative(text) };
     let is_bare = register.is_some() && address == "0x0" && text.word.bits(0, 9) == 0x143;
-    Some(text.push(register.into_iter().chain((!is_bare).then_some(address)).collect::<Vec<_>>().join(" ")))
+    text.push(register.into_iter().chain((!is_bare).then_some(address)).collect::<Vec<_>>().join(" "));
+    Some(())
 }
 
 pub fn call(text: &mut Speller<'_>) -> Option<()> {
@@ -61,7 +63,8 @@ pub fn leave(text: &mut Speller<'_>) -> Option<()> {
 
 /// `EXIT` and `YIELD`
 pub fn conditional(text: &mut Speller<'_>) -> Option<()> {
-    Some(text.optional_predicate(PREDICATE_INPUT))
+    text.optional_predicate(PREDICATE_INPUT);
+    Some(())
 }
 
 /// `BSYNC` and `BREAK`
@@ -71,14 +74,16 @@ pub fn convergence(text: &mut Speller<'_>) -> Option<()> {
     }
     text.optional_predicate(PREDICATE_INPUT);
     let barrier = text.field(16, 4);
-    Some(text.push(format!("B{barrier}")))
+    text.push(format!("B{barrier}"));
+    Some(())
 }
 
 /// `BSSY`
 pub fn convergence_start(text: &mut Speller<'_>) -> Option<()> {
     convergence(text)?;
     let distance = 4 * text.signed(34, 30);
-    Some(text.push(text.place(distance + INSTRUCTION_SIZE as i64)))
+    text.push(text.place(distance + INSTRUCTION_SIZE as i64));
+    Some(())
 }
 
 pub fn warp_sync(text: &mut Speller<'_>) -> Option<()> {
@@ -111,9 +116,10 @@ pub fn block_barrier(text: &mut Speller<'_>) -> Option<()> {
         _ if text.field(42, 12) != 0 => text.hex(42, 12),
         _ => {}
     }
-    Some(if reduces {
-        text.predicate(PREDICATE_INPUT)
-    })
+    if reduces {
+        text.predicate(PREDICATE_INPUT);
+    }
+    Some(())
 }
 
 pub fn breakpoint(text: &mut Speller<'_>) -> Option<()> {

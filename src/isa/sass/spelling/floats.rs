@@ -49,7 +49,8 @@ pub fn select(text: &mut Speller<'_>) -> Option<()> {
     text.destination();
     text.a(Style::Single, 1);
     text.special_operand(Style::Single, 1, 1)?;
-    Some(text.predicate(PREDICATE_INPUT))
+    text.predicate(PREDICATE_INPUT);
+    Some(())
 }
 
 pub fn compare(text: &mut Speller<'_>) -> Option<()> {
@@ -62,7 +63,8 @@ pub fn compare(text: &mut Speller<'_>) -> Option<()> {
     PREDICATE_RESULTS.into_iter().for_each(|field| text.predicate_result(field));
     text.a(style, words);
     text.special_operand(style, words, if style == Style::Double { 2 } else { 1 })?;
-    Some(text.predicate(PREDICATE_INPUT))
+    text.predicate(PREDICATE_INPUT);
+    Some(())
 }
 
 fn only_operand(text: &mut Speller<'_>, style: Style, words: u8) -> Option<()> {

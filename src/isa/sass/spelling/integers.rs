@@ -25,9 +25,17 @@ pub fn copy(text: &mut Speller<'_>) -> Option<()> {
     match (form, is_uniform) {
         (2, _) => {
             let number = text.signed(24, 64);
-            return Some(text.push(format!("{number:#x}")));
+            return {
+                text.push(format!("{number:#x}"));
+                Some(())
+            };
         }
-        (4, true) => return Some(text.hex(32, 32)),
+        (4, true) => {
+            return {
+                text.hex(32, 32);
+                Some(())
+            };
+        }
         (6, true) => return text.expect(91, 1, 1).map(|()| text.source(SOURCE_B, 1 + u8::from(is_wide))),
         _ => second_of_two(text, Style::Bits, 1 + u8::from(is_wide))?,
     }
@@ -55,7 +63,8 @@ fn special_register(text: &mut Speller<'_>) -> Option<()> {
         0xff => "SRZ",
         _ => return None,
     };
-    Some(text.push(name))
+    text.push(name);
+    Some(())
 }
 
 pub fn read_special(text: &mut Speller<'_>) -> Option<()> {
@@ -72,13 +81,15 @@ pub fn to_uniform(text: &mut Speller<'_>) -> Option<()> {
     text.optional_result(PREDICATE_RESULTS[0]);
     let destination = text.register(DESTINATION, true, 0);
     text.push(destination);
-    Some(text.a(Style::Bits, 1))
+    text.a(Style::Bits, 1);
+    Some(())
 }
 
 /// From sm_100 on, carries that go nowhere are written too.
 fn carries_out(text: &mut Speller<'_>) -> Option<()> {
     if text.is_from(Sm100) {
-        return Some(PREDICATE_RESULTS.into_iter().for_each(|field| text.predicate_result(field)));
+        PREDICATE_RESULTS.into_iter().for_each(|field| text.predicate_result(field));
+        return Some(());
     }
     let [first, second] = PREDICATE_RESULTS.map(|field| text.optional_result(field));
     (first || !second).then_some(())
@@ -178,7 +189,8 @@ pub fn logic(text: &mut Speller<'_>) -> Option<()> {
     text.optional_result(PREDICATE_RESULTS[0]);
     three_words(text)?;
     text.hex(72, 8);
-    Some(text.predicate(PREDICATE_INPUT))
+    text.predicate(PREDICATE_INPUT);
+    Some(())
 }
 
 pub fn funnel(text: &mut Speller<'_>) -> Option<()> {
@@ -201,7 +213,8 @@ fn two_words(text: &mut Speller<'_>, style: Style) -> Option<()> {
 
 pub fn select(text: &mut Speller<'_>) -> Option<()> {
     (!text.word.is_uniform || text.word.form() != 6).then(|| two_words(text, Style::Bits))??;
-    Some(text.predicate(PREDICATE_INPUT))
+    text.predicate(PREDICATE_INPUT);
+    Some(())
 }
 
 pub fn extend(text: &mut Speller<'_>) -> Option<()> {
@@ -212,7 +225,8 @@ pub fn extend(text: &mut Speller<'_>) -> Option<()> {
 pub fn extreme(text: &mut Speller<'_>) -> Option<()> {
     (!text.is_from(Sm120)).then(|| text.choice(73, 1, ".U32|"))??;
     two_words(text, Style::Signed)?;
-    Some(text.predicate(PREDICATE_INPUT))
+    text.predicate(PREDICATE_INPUT);
+    Some(())
 }
 
 pub fn vector_extreme(text: &mut Speller<'_>) -> Option<()> {
@@ -224,7 +238,8 @@ pub fn vector_extreme(text: &mut Speller<'_>) -> Option<()> {
     }
     text.a(Style::Signed, 1);
     second_of_two(text, Style::Signed, 1)?;
-    Some(text.predicate(PREDICATE_INPUT))
+    text.predicate(PREDICATE_INPUT);
+    Some(())
 }
 
 pub fn add_extreme(text: &mut Speller<'_>) -> Option<()> {
@@ -233,7 +248,8 @@ pub fn add_extreme(text: &mut Speller<'_>) -> Option<()> {
     text.a(Style::Bits, 1);
     text.b(if text.word.form() == 4 { Style::Bits } else { term(false) }, 1)?;
     text.c(Style::Bits, 1)?;
-    Some(text.predicate(PREDICATE_INPUT))
+    text.predicate(PREDICATE_INPUT);
+    Some(())
 }
 
 /// `IABS`, `POPC` and `BREV`
@@ -264,7 +280,8 @@ pub fn predicate_logic(text: &mut Speller<'_>) -> Option<()> {
     text.push_predicate(Predicate { uniform, ..text.word.predicate(68) });
     let table = text.field(72, 5) << 3 | text.field(64, 3);
     text.push(signed_hex(table.into()));
-    Some(text.hex(16, 8))
+    text.hex(16, 8);
+    Some(())
 }
 
 pub fn shuffle(text: &mut Speller<'_>) -> Option<()> {
@@ -292,5 +309,6 @@ pub fn vote(text: &mut Speller<'_>) -> Option<()> {
         text.destination();
     }
     text.predicate_result(PREDICATE_RESULTS[0]);
-    Some(text.predicate(PREDICATE_INPUT))
+    text.predicate(PREDICATE_INPUT);
+    Some(())
 }

@@ -91,7 +91,7 @@ fn plain_address(text: &mut Speller<'_>, is_wide: bool, layout: Layout) -> Optio
 pub fn load(text: &mut Speller<'_>) -> Option<()> {
     let is_wide = text.flag(72, ".E");
     eviction(text)?;
-    text.is_from(Sm75).then(|| prefetch(text, 68)).unwrap_or(Some(0))?;
+    if text.is_from(Sm75) { prefetch(text, 68) } else { Some(0) }?;
     width(text)?;
     ordering(text, true)?;
     if text.word.bits(0, 9) == 0x181 {
@@ -113,7 +113,8 @@ pub fn store(text: &mut Speller<'_>) -> Option<()> {
     ordering(text, false)?;
     plain_address(text, is_wide, STORE)?;
     let has_long_offset = text.word.bits(0, 9) == 0x185 && !text.word.has_uniform_operand();
-    Some(text.source(if has_long_offset { SOURCE_C } else { SOURCE_B }, words))
+    text.source(if has_long_offset { SOURCE_C } else { SOURCE_B }, words);
+    Some(())
 }
 
 /// A shared or local address.
@@ -147,7 +148,8 @@ pub fn window_store(text: &mut Speller<'_>) -> Option<()> {
     }
     let words = width(text)?;
     window_address(text, SOURCE_C, is_shared)?;
-    Some(text.source(SOURCE_B, words))
+    text.source(SOURCE_B, words);
+    Some(())
 }
 
 /// `LDSM` and `STSM`
@@ -168,7 +170,8 @@ fn bank_address(text: &mut Speller<'_>, index: Option<String>, offset: i64, word
         text.reads(Input::Constant { bank, offset: offset.try_into().ok()?, words });
     }
     let address = if index.is_none() { format!("[{offset:#x}]") } else { brackets([index], offset)? };
-    Some(text.push(format!("c[{bank:#x}]{address}")))
+    text.push(format!("c[{bank:#x}]{address}"));
+    Some(())
 }
 
 /// `LDC`, `ULDC` and `LDCU`
@@ -234,7 +237,12 @@ pub fn atomic(text: &mut Speller<'_>) -> Option<()> {
         (text.signed(40, if is_displaced { 23 } else { 24 }), Layout { wide_base, descriptor, ..STORE });
     global_address(text, is_wide, offset, Some(layout).filter(|_| !compares)).map(|address| text.push(address))?;
     text.source(SOURCE_B, words);
-    Some(if compares { text.source(SOURCE_C, words) } else { text.no_operand(SOURCE_C) })
+    if compares {
+        text.source(SOURCE_C, words);
+    } else {
+        text.no_operand(SOURCE_C);
+    }
+    Some(())
 }
 
 /// `RED` and `REDG`
@@ -245,7 +253,8 @@ pub fn reduction(text: &mut Speller<'_>) -> Option<()> {
     let (offset, layout) =
         (text.signed(40, 24), Layout { descriptor: if text.is_from(Sm100) { 81 } else { 71 }, ..STORE });
     global_address(text, is_wide, offset, Some(layout)).map(|address| text.push(address))?;
-    Some(text.source(SOURCE_B, words))
+    text.source(SOURCE_B, words);
+    Some(())
 }
 
 /// `ATOMS`
@@ -265,7 +274,12 @@ pub fn shared_atomic(text: &mut Speller<'_>) -> Option<()> {
     }
     (!compares || !text.word.has_uniform_operand()).then(|| window_address(text, SOURCE_C, true))??;
     text.source(SOURCE_B, words);
-    Some(if compares { text.source(SOURCE_C, words) } else { text.no_operand(SOURCE_C) })
+    if compares {
+        text.source(SOURCE_C, words);
+    } else {
+        text.no_operand(SOURCE_C);
+    }
+    Some(())
 }
 
 /// `LDGSTS`, in the form whose uniform register belongs to the global address.
@@ -285,7 +299,8 @@ pub fn asynchronous_copy(text: &mut Speller<'_>) -> Option<()> {
     brackets([Some(base)], offset).map(|address| text.push(address))?;
     let (offset, layout) = (text.signed(32, 12), Layout { wide_base: if is_displaced { 83 } else { 70 }, ..STORE });
     global_address(text, true, offset, Some(layout)).map(|address| text.push(address))?;
-    Some(text.optional_predicate(PREDICATE_INPUT))
+    text.optional_predicate(PREDICATE_INPUT);
+    Some(())
 }
 
 fn bulk_operands(text: &mut Speller<'_>, words: [u8; 2]) -> Option<()> {

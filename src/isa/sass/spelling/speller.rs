@@ -210,7 +210,12 @@ impl<'a> Speller<'a> {
 
     /// A carry that comes in. Without `.X` the field must hold !PT.
     pub fn carry(&mut self, start: u32, is_extended: bool) -> Option<()> {
-        if is_extended { Some(self.predicate(start)) } else { self.expect(start, 4, 0xf) }
+        if is_extended {
+            self.predicate(start);
+            Some(())
+        } else {
+            self.expect(start, 4, 0xf)
+        }
     }
 
     /// a, as arithmetic has it.
