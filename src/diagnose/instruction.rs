@@ -31,16 +31,22 @@ pub struct OperandValue {
     pub bytes: Result<Vec<u8>, Missing>,
     /// It was worked out again from memory, which may have changed since.
     pub is_inferred: bool,
+    /// The lane may have gone round its loop since the fault.
+    pub may_be_later: bool,
 }
 
 impl OperandValue {
+    pub fn new(name: String, bytes: Result<Vec<u8>, Missing>) -> Self {
+        Self { name, bytes, is_inferred: false, may_be_later: false }
+    }
+
     pub fn of_address(address: Address) -> Self {
-        Self { name: "address".to_owned(), bytes: Ok(address.0.to_le_bytes().to_vec()), is_inferred: false }
+        Self::new("address".to_owned(), Ok(address.0.to_le_bytes().to_vec()))
     }
 
     pub fn of_register(name: String, register: &NamedRegister, stack: &Stack<'_>) -> Self {
         let mut bytes = vec![0; register.size as usize];
-        Self { name, bytes: register.location.read(&mut bytes, stack.thread).map(|()| bytes), is_inferred: false }
+        Self::new(name, register.location.read(&mut bytes, stack.thread).map(|()| bytes))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The iterators of Thrust and libcu++.
+//! The iterators of Thrust and libcu++, and those of the standard library that they adapt.
 
 use std::rc::Rc;
 
@@ -30,6 +30,31 @@ pub static FANCY: Printer = Printer::cuda(
     ],
     view,
 );
+
+pub static STANDARD_REVERSE: Printer = Printer::standard(&["std::reverse_iterator"], view);
+
+/// A `std::vector`'s. It looks like the raw struct.
+pub static STANDARD_NORMAL: Printer =
+    Printer::standard(&["__gnu_cxx::__normal_iterator", "std::__wrap_iter"], |value| {
+        let (name, pointer) = wrapped_pointer(value)?;
+        let view = View::default().with(name, pointer.clone());
+        Some(view.leading_to(sequence(move |distance| element(&pointer, Ok(distance), 0))))
+    });
+
+fn wrapped_pointer<'p>(iterator: &Value<'p>) -> Option<(&'static str, Value<'p>)> {
+    let names = ["_M_current", "__i_"]
+        .into_iter()
+        .filter(|_| STANDARD_NORMAL.names.contains(&iterator.ty.name().path.as_str()));
+    names.filter_map(|name| Some((name, iterator.member(name)?))).find(|(_, member)| member.ty.kind() == Kind::Pointer)
+}
+
+fn sequence<'p>(at: impl Fn(i64) -> Option<Dereferenced<'p>> + 'p) -> Option<Inner<'p>> {
+    Some(Inner::Sequence(Rc::new(move |distance| at(distance).unwrap_or(Dereferenced::Computed))))
+}
+
+fn is_integer(value: &Value<'_>) -> bool {
+    matches!(value.ty.kind(), Kind::Integer | Kind::Character)
+}
 
 /// A stride is a member, or else a template argument.
 #[derive(Clone)]
@@ -87,7 +112,7 @@ impl<'p> Stride<'p> {
 impl<'p> Fancy<'p> {
     fn of(it: &Value<'p>) -> Option<Self> {
         let name = it.ty.name();
-        if !FANCY.names.contains(&name.path.as_str()) {
+        if !FANCY.names.iter().chain(STANDARD_REVERSE.names).any(|known| *known == name.path) {
             return None;
         }
         let base = || it.member("m_iterator").or_else(|| boxed(it, "0"));
@@ -118,23 +143,21 @@ impl<'p> Fancy<'p> {
         match self {
             Self::Constant { value } => Some(Dereferenced::Value(value.clone())),
             Self::Counting { value, stride } => {
-                let size = value.ty.size().filter(|&size| size <= 16 && value.ty.kind() == Kind::Integer)? as usize;
+                let size = value.ty.size().filter(|&size| size <= 16 && is_integer(value))? as usize;
                 let sum =
                     distance.and_then(|distance| Ok(value.integer()?.wrapping_add(stride.times(distance)?.into())));
                 let location = sum.map_or_else(Location::Missing, |sum| Location::of_bytes(&sum.to_le_bytes()[..size]));
                 Some(Dereferenced::Value(value.at(value.ty, location)))
             }
-            Self::Discard { .. } => None,
+            Self::Discard { .. } | Self::Transform { .. } => None,
             Self::Permutation { elements, indices } => match within(indices, distance)? {
-                Dereferenced::Value(index) if index.ty.kind() == Kind::Integer => {
+                Dereferenced::Value(index) if is_integer(&index) => {
                     within(elements, index.integer().map(|index| index as i64))
                 }
-                Dereferenced::Computed => Some(Dereferenced::Computed),
-                Dereferenced::Value(_) | Dereferenced::Tuple(_) => None,
+                _ => None,
             },
             Self::Reverse { base } => within(base, distance.map(|distance| !distance)),
             Self::Strided { base, stride } => within(base, distance.and_then(|distance| stride.times(distance))),
-            Self::Transform { .. } => Some(Dereferenced::Computed),
             Self::Zip { iterators } => leaves(iterators)?
                 .iter()
                 .map(|part| within(part, distance))
@@ -152,7 +175,7 @@ fn element<'p>(iterator: &Value<'p>, distance: Result<i64, Missing>, depth: usiz
     if let Some(fancy) = Fancy::of(iterator) {
         return fancy.at(distance, depth);
     }
-    let pointer = raw_pointer(iterator.clone())?;
+    let pointer = raw_pointer(iterator.clone()).or_else(|| Some(wrapped_pointer(iterator)?.1))?;
     Some(Dereferenced::Value(match distance {
         Ok(distance) => pointer.element(distance.cast_unsigned())?,
         Err(why) => pointer.at(pointer.ty.target(), Location::Missing(why)),
@@ -172,5 +195,5 @@ fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
         Fancy::Transform { base, function: Some(function) } => view.with("base", base).with("function", function),
         Fancy::Zip { iterators } => view.with("iterators", iterators),
     };
-    Some(view.leading_to(Some(Inner::Sequence(Rc::new(move |distance| fancy.at(Ok(distance), 0))))))
+    Some(view.leading_to(sequence(move |distance| fancy.at(Ok(distance), 0))))
 }

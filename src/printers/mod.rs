@@ -48,6 +48,8 @@ static FAMILIES: &[&Printer] = &[
     &hierarchy::LEVEL,
     &iterator::FANCY,
     &iterator::NORMAL,
+    &iterator::STANDARD_NORMAL,
+    &iterator::STANDARD_REVERSE,
     &mdspan::MDSPAN,
     &memory_pool::MEMORY_POOL,
     &memory_resource::ANY_RESOURCE,

@@ -35,7 +35,7 @@ pub enum Problem {
     Assignment,
     #[error("no function is run; write out what it computes")]
     Call,
-    #[error("a transform iterator's function is not run; its `base` leads to what the function is given")]
+    #[error("only the program's code can work out this iterator's elements; print the iterator, or `*it.base`")]
     ComputedElement,
     #[error("the expression has more than {} operators; shorten it", limits::NESTING)]
     TooManyOperators,

@@ -5,7 +5,7 @@ use super::{Doubt, Scope, declared_parameters};
 use crate::expr::{Location, Missing};
 use crate::process::ThreadId;
 use crate::symbols::source;
-use crate::value::{Builtin, Type, Value, kernel_parameters};
+use crate::value::{Builtin, Type, Value, frame_variables, kernel_parameters};
 
 impl<'p> Scope<'_, 'p> {
     pub(super) fn launch_variable(&self, name: &str) -> Option<Value<'p>> {
@@ -49,7 +49,14 @@ impl<'p> Scope<'_, 'p> {
 
     pub(super) fn numbered_parameter(&self, name: &str) -> Option<Value<'p>> {
         let position: usize = name.strip_prefix("param")?.parse().ok()?;
-        self.parameters().into_iter().nth(position).map(|value| self.with_described_class(value))
+        let parameters = self.parameters();
+        let mut declared = frame_variables(self.stack, self.kernel_frame()?);
+        declared.retain(|variable| variable.is_argument);
+        let parameter = parameters.get(position)?;
+        let ty =
+            declared.get(position).filter(|_| declared.len() == parameters.len()).map(|argument| argument.value.ty);
+        let typed = ty.filter(|ty| ty.size() == parameter.ty.size()).map(|ty| parameter.part(0, ty));
+        Some(typed.unwrap_or_else(|| self.with_described_class(parameter.clone())))
     }
 
     fn with_described_class(&self, parameter: Value<'p>) -> Value<'p> {

@@ -111,7 +111,7 @@ impl<'p> Scope<'_, 'p> {
         })
     }
 
-    /// Tries all that each of the program's own frames sees, its other statics, the other frames' locals, and the runtime's statics.
+    /// Tries all that each of the program's own frames sees, its other statics and symbols, the other frames' locals, and the runtime's statics.
     fn declared(&self, written: &str) -> Result<Option<Named<'p>>> {
         let (thread, name) = (self.stack.thread, written.trim_start_matches("::"));
         if let Some(found) = self.seen(written)? {
@@ -119,6 +119,11 @@ impl<'p> Scope<'_, 'p> {
         }
         if let Some(value) = anywhere(thread, self.statics_like(false, name), name)? {
             return Ok(Some(value.into()));
+        }
+        // The program's symbol hides the runtime's namesakes, unless it is the program's copy of one, as `stdout` is.
+        if let Some(address) = self.own_symbol(name) {
+            let mut values = self.statics_like(true, name).iter().map(|variable| variable.value(thread));
+            return Ok(values.find(|value| value.address() == Some(address.into())).map(Named::from));
         }
         match self.first_local(&self.searched_frames().1, written)? {
             Some(found) => Ok(Some(self.noting_caller(found, name))),

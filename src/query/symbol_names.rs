@@ -44,6 +44,12 @@ impl<'p> Scope<'_, 'p> {
         )))
     }
 
+    /// Where the program or one of its libraries has a symbol of that name.
+    pub(super) fn own_symbol(&self, name: &str) -> Option<Address> {
+        let (image, symbol) = self.symbols_called(name).first().filter(|(image, _)| !image.is_runtime())?;
+        Some(image.loaded(symbol.address()))
+    }
+
     fn function_type(&self, address: Option<Address>) -> Type<'p> {
         let process = self.stack.thread.process;
         let described = address.and_then(|address| function_at(process, CodeAddress::Pc(address)));
@@ -65,7 +71,7 @@ impl<'p> Scope<'_, 'p> {
         self.lookups.symbols.get_or_init((self.search(name), kernel.map(Image::start)), || {
             let mut images = thread.process.images_in_load_order();
             // A `__device__` variable has a namesake on the host that does not hold its value.
-            images.sort_by_key(|image| image.kind != ImageKind::Gpu);
+            images.sort_by_key(|image| (image.kind != ImageKind::Gpu, image.is_runtime()));
             images.retain(|&image| !thread.is_gpu() || kernel.is_some_and(|kernel| std::ptr::eq(kernel, image)));
             images.into_iter().find_map(of_image).unwrap_or_default()
         })

@@ -2,6 +2,7 @@
 
 use super::fitting::{Item, Line, Need, Omission, Part, WIDTH, wrapped};
 use super::page::{DIM, HEADING, PLAIN};
+use super::suspects::LATER_TURN;
 use super::words::{file_and_line, short_name, visible};
 use crate::process::ThreadId;
 use crate::report::{Crash, Disassembly, Instruction, Mark, Operand};
@@ -14,7 +15,8 @@ fn operands(instruction: &Instruction) -> Option<String> {
         format!("{} = {}{doubt}", operand.name, operand.value.as_deref().unwrap_or("<lost>"))
     };
     let all = Vec::from_iter(instruction.operands.iter().map(operand));
-    (!all.is_empty()).then(|| format!("with {}", all.join(", ")))
+    let doubt = if instruction.operands.iter().any(|operand| operand.may_be_later) { LATER_TURN } else { "" };
+    (!all.is_empty()).then(|| format!("with {}{doubt}", all.join(", ")))
 }
 
 /// The instruction that failed, and its operands unless they are only one suspect's.
@@ -34,12 +36,14 @@ pub fn fault(crash: &Crash) -> Part {
     Part::new(item, Omission::Text, |_| "  > …".to_owned())
 }
 
-pub fn disassembly(code: &Disassembly) -> Part {
+pub fn disassembly(code: &Disassembly, crash: &Crash) -> Part {
     let function = code.function.as_deref().map_or(String::new(), |name| format!(", in {}", short_name(name)));
     let mut lines = vec![Line::new(HEADING, format!("Code of thread {}, frame {}{function}", code.thread, code.frame))];
     // A GPU's disassembler counts from the start of the code, and a host's debugger gives addresses.
     let is_on_gpu = code.thread.parse().is_ok_and(ThreadId::is_gpu);
     let label = |it: &Instruction| it.offset.clone().filter(|_| is_on_gpu).unwrap_or_else(|| it.address.clone());
+    let is_blamed =
+        crash.gpu.as_ref().is_some_and(|gpu| gpu.thread.is_some()) && crash.thread.as_ref() == Some(&code.thread);
     let width = code.instructions.iter().map(|it| label(it).len()).max().unwrap_or(0);
     for run in code.instructions.chunk_by(|a, b| (&a.file, a.line) == (&b.file, b.line)) {
         let source = run[0].source.as_ref().map_or(String::new(), |source| format!(" | {source}"));
@@ -48,6 +52,9 @@ pub fn disassembly(code: &Disassembly) -> Part {
         for instruction in run {
             let has_fault = code.instructions.iter().any(|it| it.mark == Some(Mark::Faulted));
             let (style, arrow, remark) = match instruction.mark {
+                Some(Mark::Faulted) if is_on_gpu && !is_blamed => {
+                    (HEADING, "=>", "  (faulted, perhaps in another thread)")
+                }
                 Some(Mark::Faulted) => (HEADING, "=>", "  (faulted)"),
                 Some(Mark::Next) if has_fault => (PLAIN, "", "  (stopped here)"),
                 Some(Mark::Next) => (HEADING, "=>", "  (stopped here)"),

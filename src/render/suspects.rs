@@ -4,6 +4,7 @@ use crate::report::{Gpu, SuspectAddress, position};
 
 /// Runs of threads that the short report lists.
 const LISTED_RUNS: usize = 4;
+pub const LATER_TURN: &str = ", perhaps of a later turn of the loop";
 
 fn whole(suspect: &SuspectAddress) -> Option<u64> {
     u64::from_str_radix(suspect.address.strip_prefix("0x")?, 16).ok()
@@ -37,9 +38,13 @@ pub fn addresses(gpu: &Gpu, is_short: bool) -> Option<String> {
         });
         rest = &rest[length..];
     }
+    let suspects: u64 = gpu.suspects.iter().map(|range| u64::from(range.count)).sum();
+    if !runs.is_empty() && suspects > gpu.suspect_addresses.len() as u64 {
+        runs.push("the others' are lost".to_owned());
+    }
     if is_short && runs.len() > LISTED_RUNS {
         runs.splice(LISTED_RUNS.., ["… (--explain)".to_owned()]);
     }
-    let doubt = if gpu.addresses_may_be_later { ", perhaps of a later turn of the loop" } else { "" };
+    let doubt = if gpu.addresses_may_be_later { LATER_TURN } else { "" };
     (!runs.is_empty()).then(|| format!("their addresses{doubt}: {}", runs.join("; ")))
 }

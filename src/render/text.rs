@@ -112,7 +112,10 @@ pub fn explanation(page: &mut Page, report: &Report) {
 }
 
 pub fn machine_code(report: &Report) -> Part {
-    report.disassembly.as_ref().map_or_else(|| code::fault(&report.crash), code::disassembly)
+    report
+        .disassembly
+        .as_ref()
+        .map_or_else(|| code::fault(&report.crash), |code| code::disassembly(code, &report.crash))
 }
 
 pub fn source(crash: &Crash) -> Part {

@@ -73,6 +73,8 @@ pub struct Operand {
     pub value: Option<String>,
     /// Whether it was worked out again from memory, which may have changed since.
     pub inferred: bool,
+    /// Whether it may be of a later turn of the instruction's loop than the one that faulted.
+    pub may_be_later: bool,
 }
 
 /// The address that a suspect gave the faulting instruction, if it ran that.

@@ -52,7 +52,8 @@ pub fn disassembly<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Opti
         quote(process, address, &mut instruction, &mut files);
         instructions.push(instruction);
     }
-    let own = instructions.iter().find(|instruction| instruction.mark.is_some());
+    let marked = instructions.iter().filter(|instruction| instruction.mark.is_some());
+    let own = marked.min_by_key(|instruction| instruction.mark == Some(Mark::Next));
     let (tool, tool_address) = match gpu_module(process, site).map(|module| module.debug.machine()) {
         // A cubin is saved as it was loaded, with its addresses filled in.
         Some(EM_CUDA) => (Some("nvdisasm"), own.map(|own| own.address.clone())),
@@ -119,12 +120,12 @@ fn instruction(process: &Process, Listed { address, bytes, text, target }: Liste
     }
 }
 
-fn operand(OperandValue { name, bytes, is_inferred }: OperandValue) -> Operand {
+fn operand(OperandValue { name, bytes, is_inferred, may_be_later }: OperandValue) -> Operand {
     let number = |mut bytes: Vec<u8>| {
         bytes.reverse();
         format!("0x{:0>1}", hex(&bytes).trim_start_matches('0'))
     };
-    Operand { name, value: bytes.ok().map(number), inferred: is_inferred }
+    Operand { name, value: bytes.ok().map(number), inferred: is_inferred, may_be_later }
 }
 
 /// `files` has the text of each file that has been looked for.

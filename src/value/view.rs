@@ -130,7 +130,7 @@ pub enum Inner<'p> {
     /// The C array that a class stands for.
     Array(Value<'p>),
     /// What an iterator gives at each distance, where its elements are not simply in a row.
-    Sequence(Rc<dyn Fn(i64) -> Option<Dereferenced<'p>> + 'p>),
+    Sequence(Rc<dyn Fn(i64) -> Dereferenced<'p> + 'p>),
     /// The number that a class such as `__half` stands for.
     Number(Float),
 }
@@ -140,7 +140,7 @@ pub enum Dereferenced<'p> {
     Value(Value<'p>),
     /// One of each iterator of a zip. The debug info may have no type for that.
     Tuple(Vec<Self>),
-    /// Only the program's function can tell.
+    /// Only the program's code can tell.
     Computed,
 }
 

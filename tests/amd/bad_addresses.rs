@@ -355,7 +355,10 @@ fn the_listing_marks_the_earlier_access_and_the_saved_object_is_the_compilers() 
     assert_eq!([&marked[0]["mark"], &marked[1]["mark"]], ["faulted", "next"]);
     assert_eq!(marked[0]["text"], "global_load_dword v2, v[0:1], off");
     let address = format!("{:#x}", HEAP.wrapping_sub(8 << 30));
-    assert_eq!(marked[0]["operands"], json!([{"name": "v[0:1]", "value": address, "inferred": false}]));
+    assert_eq!(
+        marked[0]["operands"],
+        json!([{"name": "v[0:1]", "value": address, "inferred": false, "may_be_later": false}])
+    );
     assert_eq!(marked[1]["address"], format!("{:#x}", core.object.site("scale_rows", "waits", 0).pc));
     assert!(std::fs::read(saved).unwrap() == core.object.bytes());
 }

@@ -86,6 +86,17 @@ fn x86_64_is_objdumps_with_lines_and_operands() {
 }
 
 #[test]
+fn x86_64_has_objdumps_forms_of_address() {
+    let lab = Lab::new();
+    let forms = ["(%rax)", "0x8(%rbp)", "(%rax,%rbx,1)", "-0x4(,%rbx,4)", "0x10(%rip)", "%fs:0x28", "(%r12)"];
+    let loads = forms.map(|form| format!("mov {form},%rdx; ")).concat();
+    lab.write("store.c", format!("int main(void) {{ __asm__(\"jmp 1f; {loads}1: ud2\"); }}"));
+    lab.run("gcc -g store.c -o store");
+    let text = stdout(&[&"show", &lab.crash("./store", "store.core"), &"--disassemble"]);
+    forms.iter().for_each(|form| assert_contains(&text, &format!("mov    {form},%rdx")));
+}
+
+#[test]
 fn aarch64_is_objdumps_with_lines_and_operands() {
     let lab = built("aarch64-linux-gnu-gcc -g");
     let report = show(&aarch64::crash(&lab, "./store"), &[&"--sysroot", &SYSROOT, &"--disassemble"]);
@@ -110,7 +121,8 @@ fn assert_is_nvdisasms(lab: &Lab, dump: &Path) -> usize {
         let start = format!("/*{}*/", &address.as_str().unwrap()[2..]);
         without_spaces(listing.split_once(&start).unwrap().1.split_once(';').unwrap().0)
     };
-    assert_eq!(report["disassembly"]["tool_address"], marked(&report)["address"]);
+    let fault = list(&report["disassembly"]["instructions"]).iter().find(|it| it["mark"] == "faulted").unwrap();
+    assert_eq!(report["disassembly"]["tool_address"], fault["address"]);
     let decoded =
         Vec::from_iter(list(&report["disassembly"]["instructions"]).iter().filter(|it| it["decoded"] == true));
     for instruction in &decoded {

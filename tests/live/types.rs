@@ -167,7 +167,7 @@ fn a_transform_iterator_is_not_guessed_at() {
     let lab = Lab::new();
     let core = crash(&lab, &format!("g++ -std=c++20{}", headers(CCCL_3_5)), "iterators.cpp");
     for expression in ["*scaled", "own_scaled[1]"] {
-        assert_contains(&print(&core, expression), "a transform iterator's function is not run");
+        assert_contains(&print(&core, expression), "only the program's code can work out");
     }
 }
 

@@ -107,6 +107,11 @@ fn views_and_iterators_in_a_kernel() {
 }
 
 #[test]
+fn a_numbered_parameter_has_the_type_that_debug_info_gives_it() {
+    assert_prints("types-G", &[("param0[1]", "1.5"), ("param2(1, 2)", "22"), ("param1.size()", "8")]);
+}
+
+#[test]
 fn scoped_enumerations_can_be_named() {
     assert_prints(
         "types-G",

@@ -58,6 +58,8 @@ const VERDICTS: &[(&str, &str, &str, &str, Option<u64>)] = &[
     ("negative-bin-G", "illegal address: 4-byte atomic", "bins:74", "0/70", None),
     ("local-G", ILLEGAL, "tables:109", "0/9", Some(0x7f28_9a06_17a0)),
     ("shuffle-G", "illegal instruction: 4-byte load", "shuffled:65", "0/44", Some(0x7f83_8be0_0200 + (1 << 32))),
+    ("buffers-G", "illegal address: 2-byte load", "blend:38", "1/2", Some(0x7f0b_c1e0_1600 + (1 << 37))),
+    ("buffers-lineinfo", "illegal address: 2-byte load", "blend:38", "1/2", Some(0x7f34_29e0_1600 + (1 << 37))),
     ("values-G", "illegal instruction: 4-byte load", "operator():31 inspect:35", "0/[5,1,0]", None),
     ("skewed-lineinfo-light", "misaligned address: 16-byte load", "copy4:67", "1/0-31 2/0-31 3/0-31", Some(0x7f08_57e0_0000 + 516)),
     ("early-lineinfo-light", ILLEGAL, "early:28", "? 0/4", None),

@@ -19,6 +19,7 @@ fn gpu_dumps_group_by_bug_whatever_the_build() {
             "assert-col-lineinfo-light assert-col-lineinfo",
             "assert-id-lineinfo-light assert-id-lineinfo",
             "below-lineinfo-light below-zeros-lineinfo-light index-lineinfo-light",
+            "buffers-G buffers-lineinfo",
             // Two programs have a kernel named `strided`.
             "bulk-overflow-lineinfo-light most-lineinfo-light",
             "bulk-store-lineinfo-light tensor-add-lineinfo-light tensor-store-lineinfo-light",

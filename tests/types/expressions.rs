@@ -31,7 +31,7 @@ fn only_a_getter_that_a_printer_shows_can_be_called() {
         &refusal(&[&"print", &core("plain"), &"chain[0].next()->corner"]),
         "at `()` (column 14): no function is run",
     );
-    assert_contains(&refusal(&[&"print", &core("plain"), &"chain[0].size()"]), "no member `size`");
+    assert_contains(&refusal(&[&"print", &core("plain"), &"chain[0].size()"]), "no function is run");
 }
 
 #[test]

@@ -142,7 +142,7 @@ fn what_a_value_does_not_have_is_refused() {
 
 #[test]
 fn each_sample_in_the_manual_is_one_that_is_checked() {
-    let sources = ["pointers.cpp", "handles.cpp", "views.cpp", "wrappers.cpp", "containers.cpp"];
+    let sources = ["pointers.cpp", "handles.cpp", "views.cpp", "wrappers.cpp", "containers.cpp", "iterators.cpp"];
     let checked: Vec<_> =
         sources.iter().flat_map(|source| pairs(source, "expect", CCCL_3_5)).map(|pair| pair.1).collect();
     let manual = std::fs::read_to_string(repository("docs/types.md")).unwrap();

@@ -76,6 +76,7 @@ pub fn operands(process: &Process, lane: Lane<'_>, call: &Call) -> Option<Vec<Op
             .for_each(|(own, recalled)| *own = recalled);
         found.extend(whole_address(&access.address, used.address.whole(), used.is_recalled));
     }
+    found.iter_mut().for_each(|operand| operand.may_be_later = paths.may_repeat() && operand.bytes.is_ok());
     Some(found)
 }
 
@@ -97,17 +98,17 @@ fn value(
             let words: Option<Vec<_>> =
                 (0..count).map(|distance| register(first.plus(distance)).map(u32::to_le_bytes)).collect();
             let name = if count == 1 { first.to_string() } else { format!("{first}.{}", 32 * u32::from(count)) };
+            let is_inferred = is_inferred && words.is_some();
             OperandValue {
-                name,
-                is_inferred: is_inferred && words.is_some(),
-                bytes: words.map(|it| it.concat()).ok_or(Missing::OptimizedOut),
+                is_inferred,
+                ..OperandValue::new(name, words.map(|it| it.concat()).ok_or(Missing::OptimizedOut))
             }
         }
         Input::Constant { bank, offset, words } => {
             let mut bytes = vec![0; 4 * usize::from(words)];
             let is_there = memory::read(process, lane, Pointer::new(Space::Constant(bank), offset), &mut bytes);
             let bytes = is_there.then_some(bytes).ok_or(Missing::NotInDump);
-            OperandValue { name: format!("c[{bank:#x}][{offset:#x}]"), bytes, is_inferred: false }
+            OperandValue::new(format!("c[{bank:#x}][{offset:#x}]"), bytes)
         }
     }
 }

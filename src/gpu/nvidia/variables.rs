@@ -3,6 +3,7 @@
 use super::code::{Code, Functions};
 use super::dataflow::Paths;
 use super::exception::ASSERT;
+use super::stop::Stops;
 use super::thread_of;
 use crate::address::{Address, CodeAddress, Linked, Pointer, Space};
 use crate::dump::nvidia::Lane;
@@ -76,7 +77,11 @@ pub fn register_named(lane: Lane<'_>, call: Option<&Call>, name: &str) -> Option
 pub fn may_have_overwritten(process: &Process, lane: Lane<'_>, innermost: &Call, name: &str) -> bool {
     let fault = Some(innermost.pc.address()).filter(|&at| innermost.trust == Trust::ErrorPc && at != lane.pc());
     let by_fault = fault.and_then(|at| Code::at(process, at, lane.warp.device().sm)?.instruction(at));
-    let since = writes_since_fault(process, lane, innermost).unwrap_or(Writes::NOTHING);
+    let may_have_looped = || Stops::new(process).paths(lane).is_some_and(|(_, paths)| paths.may_repeat());
+    let since = match innermost.trust == Trust::ErrorPc && may_have_looped() {
+        true => Writes::Unknown,
+        false => writes_since_fault(process, lane, innermost).unwrap_or(Writes::NOTHING),
+    };
     let writes = by_fault.map_or(since, |instruction| since.union(instruction.changes()));
     let mut held = run_named(name).into_iter().flatten().filter(|&register| lane.register(register).is_some());
     held.any(|register| writes.may_write(register) || innermost.registers.get(id_of(register)).is_none())

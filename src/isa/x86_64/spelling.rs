@@ -1,6 +1,8 @@
 //! Instructions in the AT&T syntax of GDB and objdump, by iced-x86.
 
-use iced_x86::{Decoder, DecoderOptions, Formatter, GasFormatter, InstructionInfoFactory, OpAccess, OpKind, Register};
+use iced_x86::{
+    Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, InstructionInfoFactory, OpAccess, OpKind, Register,
+};
 
 use crate::address::Address;
 use crate::isa::{ReadRegister, Spelled};
@@ -9,7 +11,7 @@ fn name(register: Register) -> String {
     format!("{register:?}").to_lowercase()
 }
 
-fn formatter() -> GasFormatter {
+fn formatter(instruction: &Instruction) -> GasFormatter {
     let mut formatter = GasFormatter::new();
     let options = formatter.options_mut();
     options.set_first_operand_char_index(7);
@@ -17,7 +19,7 @@ fn formatter() -> GasFormatter {
     options.set_small_hex_numbers_in_decimal(false);
     options.set_branch_leading_zeros(false);
     options.set_rip_relative_addresses(true);
-    options.set_always_show_scale(true);
+    options.set_always_show_scale(instruction.memory_index() != Register::None);
     options.set_show_branch_size(false);
     formatter
 }
@@ -26,7 +28,7 @@ pub fn spell(code: &[u8], address: Address, read: ReadRegister<'_>) -> Option<Sp
     let instruction =
         Some(Decoder::with_ip(64, code, address.0, DecoderOptions::NONE).decode()).filter(|it| !it.is_invalid())?;
     let (mut text, mut factory) = (String::new(), InstructionInfoFactory::new());
-    formatter().format(&instruction, &mut text);
+    formatter(&instruction).format(&instruction, &mut text);
     let info = factory.info(&instruction);
     let is_read =
         |access| matches!(access, OpAccess::Read | OpAccess::CondRead | OpAccess::ReadWrite | OpAccess::ReadCondWrite);

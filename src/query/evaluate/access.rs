@@ -47,11 +47,10 @@ impl<'p> Evaluator<'_, 'p> {
 
     /// `*pointer`. `span` is the operand's.
     pub(super) fn target(&self, pointer: &Value<'p>, span: &Span) -> Result<Outcome<'p>> {
-        let first = match self.view(pointer).and_then(|view| view.inner) {
-            Some(Inner::Sequence(at)) => at(0),
-            _ => None,
-        };
-        first.map_or_else(|| self.dereference(pointer, span).map(Outcome::Value), |it| self.dereferenced(it, span))
+        match self.view(pointer).and_then(|view| view.inner) {
+            Some(Inner::Sequence(at)) => self.dereferenced(at(0), span),
+            _ => self.dereference(pointer, span).map(Outcome::Value),
+        }
     }
 
     fn dereferenced(&self, element: Dereferenced<'p>, span: &Span) -> Result<Outcome<'p>> {
@@ -108,9 +107,13 @@ impl<'p> Evaluator<'_, 'p> {
         if let Some(child) = self.getter(&object, name) {
             return Ok(child);
         }
-        // No code of the program is run, so nothing else can be called. A wrong name is the first thing to report.
-        self.named_member(object, name, span)?;
-        Err(Problem::Call.at(call).into())
+        let length = self.view(&object).filter(|_| name == "size").and_then(|view| match view.children {
+            Children::Elements(elements) => Some(elements.count()),
+            Children::Characters(_, length) => Some(length),
+            _ => None,
+        });
+        let length = length.ok_or_else(|| absent(&object).unwrap_or_else(|| Problem::Call.at(call).into()))?;
+        Ok(Outcome::Value(self.holding(Builtin::UnsignedLong.into(), Ok(length.into()))))
     }
 
     fn named_member(&self, object: Value<'p>, name: &str, span: &Span) -> Result<Outcome<'p>> {
@@ -192,9 +195,9 @@ impl<'p> Evaluator<'_, 'p> {
             }
             Some((Children::Entries(_), _)) => self.entry(container, subscript)?,
             Some((_, Some(Inner::Pointee(first)))) => nth_from(&first, self.only_index(subscript)?),
-            Some((_, Some(Inner::Sequence(at)))) => at(self.only_index(subscript)?.cast_signed())
-                .map(|it| self.dereferenced(it, &subscript.text))
-                .transpose()?,
+            Some((_, Some(Inner::Sequence(at)))) => {
+                Some(self.dereferenced(at(self.only_index(subscript)?.cast_signed()), &subscript.text)?)
+            }
             _ => self.child(container, |label| label.to_string() == format!("[{text}]")).or_else(|| {
                 let index = Label::Index(vec![self.only_index(subscript).ok()?.cast_signed()]);
                 self.child(container, |label| *label == index)

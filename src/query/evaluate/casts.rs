@@ -87,6 +87,17 @@ impl<'p> Evaluator<'_, 'p> {
         Ok(pointer.pointing_at(ty, target.location))
     }
 
+    /// `pointer` as C++ sets it beside `other`: moved to its base, if `other` points to that class.
+    pub(super) fn beside(&self, pointer: Value<'p>, other: &Value<'p>, span: &Span) -> Result<Value<'p>> {
+        let (own, class) = (pointer.ty.target(), other.ty.target());
+        let is_base =
+            || pointer.at(own, pointer.target_location()).base(|ty| ty.name().whole == class.name().whole).is_some();
+        match own.kind() == Kind::Record && class.kind() == Kind::Record && is_base() {
+            true => self.repointed(Cast::Plain, &pointer, other.ty, span),
+            false => Ok(pointer),
+        }
+    }
+
     /// A small address is an offset into the memory. A generic one must lie in it.
     fn in_storage(&self, pointer: Value<'p>, storage: Option<Storage>, span: &Span) -> Result<Value<'p>> {
         let (Some(storage), Location::Memory(target)) =

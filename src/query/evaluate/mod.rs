@@ -269,7 +269,11 @@ impl<'a, 'p> Evaluator<'a, 'p> {
 
     /// `value` is what stands at `span`.
     fn needs_cast(&self, value: &Value<'p>, span: &Span) -> Stop {
-        let ty = if value.ty.size() == Some(8) { "float *" } else { "int" };
-        Problem::NeedsCast { example: format!("(({ty}){})", self.text(span)) }.at(span).into()
+        let example = match value.ty.size() {
+            Some(8) => format!("((float *){})", self.text(span)),
+            Some(5..) => format!("((int *)&{})[0]", self.text(span)),
+            _ => format!("((int){})", self.text(span)),
+        };
+        Problem::NeedsCast { example }.at(span).into()
     }
 }

@@ -123,7 +123,14 @@ impl<'p> Evaluator<'_, 'p> {
                 decided => decided,
             })),
             Binary::Comparison { less, equal, greater } => {
-                let (left, right) = (self.comparable(self.scalar(left)?), self.comparable(self.scalar(right)?));
+                let operands = match [self.scalar(left)?, self.scalar(right)?] {
+                    [Scalar::Pointer(left), Scalar::Pointer(right)] => {
+                        [self.beside(left.clone(), &right, span)?, self.beside(right, &left, span)?]
+                            .map(Scalar::Pointer)
+                    }
+                    operands => operands,
+                };
+                let [left, right] = operands.map(|operand| self.comparable(operand));
                 let [left, right] = left.balanced(right).map_err(|problem| problem.at(span))?;
                 Ok(self.truth_value(left.compare(right).map(|order| match order {
                     Some(Ordering::Less) => less,
@@ -196,7 +203,13 @@ impl<'p> Evaluator<'_, 'p> {
     pub(super) fn conditional(&self, [condition, then, otherwise]: &[Expression; 3]) -> Result<Value<'p>> {
         let (chosen, other) = if self.truth(condition)?? { (then, otherwise) } else { (otherwise, then) };
         let (value, printers) = (self.operand(chosen)?, self.format.printers);
-        let other = self.aside().operand(other).ok().and_then(|other| Number::of(&other.referent(), printers));
+        let other = self.aside().operand(other).ok().map(|other| other.referent());
+        if let Some(other) =
+            other.as_ref().filter(|other| [other.ty, value.ty.referent()].map(Type::kind) == [Kind::Pointer; 2])
+        {
+            return self.beside(value.referent(), other, &chosen.span);
+        }
+        let other = other.and_then(|other| Number::of(&other, printers));
         let numbers =
             Number::of(&value.referent(), printers).zip(other).filter(|(own, other)| own.class != other.class);
         // Promotion to `int` changes no number, so a character or an enumerator stays one, as in GDB.

@@ -15,6 +15,7 @@
 
 #include <bitset>
 #include <chrono>
+#include <vector>
 #include <cuda/std/bitset>
 #include <cuda/std/chrono>
 #include <cuda/std/tuple>
@@ -92,6 +93,15 @@ int main() {
   // expect zipped[2] => {[0] = 30, [1] = 7}
   // expect *zipped.iterators[0] => 10
   auto zipped = thrust::make_zip_iterator(base, counting);
+  std::vector<double> halves{0.5, 1.5, 2.5};
+  // expect halves.size() => 3
+  // expect *plain => 1.5
+  auto plain = halves.begin() + 1;
+  // expect backward[2] => 0.5
+  auto backward = halves.rbegin();
+  // expect adapted[1] => {[0] = 2.5, [1] = 0 '\000'}
+  auto adapted = thrust::make_zip_iterator(plain, thrust::make_counting_iterator<unsigned char>(255));
+  keep(halves, plain, backward, adapted);
   keep(phase, narrow, second, end, hosted, reference, counting, constant, discard, reverse, last_cell, permuted, nested,
        scaled, zipped);
 

@@ -138,10 +138,27 @@ fn where_gdb_departs_from_the_language_the_language_wins() {
         ("(unsigned long)1e19", "10000000000000000000"),
         ("((__int128)1 << 70) / 1024", "1152921504606846976"),
         ("dynamic_cast<Square *>((Shape *)whole) == whole", "true"),
+        ("named == whole", "true"),
+        ("(true ? whole : named)->name == *(long *)(true ? whole : named)", "true"),
         ("true ? -1 : 0u", "4294967295"),
     ];
     let (expressions, expected): (Vec<_>, Vec<_>) = cases.iter().map(|&(a, b)| (a.to_owned(), b.to_owned())).unzip();
     assert_same(&expressions, &expected, &printed(&lab.path("program.core"), &[], &expressions));
+}
+
+#[test]
+fn the_programs_symbol_hides_the_c_librarys_static_but_not_its_own_copy() {
+    let lab = Lab::new();
+    lab.write(
+        "bare.c",
+        "extern int optind;\nint result = 77, state = 5;\nint main(void) { if (optind) __builtin_trap(); }",
+    );
+    lab.run("gcc -no-pie bare.c -o program");
+    let (core, expressions) = (
+        lab.crash("./program", "program.core"),
+        each_of("(int)result; (int)state; optind; $pc > &main && $pc < &main + 64"),
+    );
+    assert_same(&expressions, &each_of("77; 5; 1; true"), &printed(&core, &[], &expressions));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::speller::Speller;
 use crate::isa::sass::INSTRUCTION_SIZE;
-use crate::isa::sass::word::Generation::{Sm90, Sm100};
+use crate::isa::sass::word::Generation::{Sm80, Sm90, Sm100};
 use crate::isa::sass::word::{PREDICATE_INPUT, SOURCE_A, SOURCE_B};
 
 /// The field counts 4-byte units. sm_90 gave it a new low byte.
@@ -29,7 +29,8 @@ pub fn branch(text: &mut Speller<'_>) -> Option<()> {
             (number < 7 && text.word.form() == 2).then(|| text.push(format!("{negation}UP{number}")))?;
         }
         (true, _) => {
-            let mask = (mode > 1 && text.word.form() == 4).then(|| text.register(SOURCE_A, true, 1))?;
+            let mask =
+                (mode > 1 && text.word.form() == 4 && text.is_from(Sm80)).then(|| text.register(SOURCE_A, true, 1))?;
             text.push(mask);
         }
     }

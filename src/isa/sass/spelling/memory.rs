@@ -214,6 +214,8 @@ fn atomic_type(text: &mut Speller<'_>) -> Option<u8> {
 pub fn atomic(text: &mut Speller<'_>) -> Option<()> {
     let (is_wide, opcode) = (text.flag(72, ".E"), text.word.bits(0, 9));
     let compares = matches!(opcode, 0x18b | 0x1a9);
+    // On sm_70, nvdisasm refuses a comparison with `RZ`.
+    (!compares || text.is_from(Sm75) || text.word.bits(32, 8) != 0xff).then_some(())?;
     let words = match compares {
         true => {
             text.choice(
@@ -222,7 +224,7 @@ pub fn atomic(text: &mut Speller<'_>) -> Option<()> {
                 if opcode == 0x18b { ".CAS|?|?|.CAST.SPIN" } else { ".CAS" },
             )?;
             eviction(text)
-                .filter(|_| text.is_from(Sm90) || text.word.bits(73, 3) <= 2)
+                .filter(|_| text.word.bits(73, 3) <= 2 || text.is_from(Sm90) && text.word.bits(73, 3) == 4)
                 .and_then(|_| atomic_type(text))?
         }
         false => atomic_head(text, 4)?,
