@@ -49,5 +49,15 @@ for name in ["plain", "compressed"]:
 for path in data.glob("host/src/*.cpp"):
     for index, expression in enumerate(re.findall(r"// expect (.*?) =>", path.read_text())):
         seed("expressions", f"{path.stem}-{index}", expression.encode())
+for index, expression in enumerate(
+    [
+        "/x *(@shared int *)0x400@3",
+        "rows[blockIdx.x * 4 + threadIdx.x] >> 3 ? $R4.64 : -1.5f",
+        "static_cast<__half>(param0[1] / 3) + sizeof(float4)",
+        "ptype/o plan",
+        "zipped[-1]",
+    ]
+):
+    seed("expressions", f"gpu-{index}", expression.encode())
 for path in data.glob("reports/*.json"):
     seed("saved_reports", path.name, path.read_bytes())

@@ -29,7 +29,10 @@ fn number(text: &str) -> &str {
 fn compare_random_expressions(compiler: &str, seed: u64) {
     let seed = std::env::var("EXPRESSION_SEED").map_or(0, |seed| seed.parse::<u64>().unwrap() << 8) + seed;
     let mut generator = Generator(seed);
-    let questions = Vec::from_iter((0..EXPRESSIONS).map(|_| generator.question()));
+    // In C, GDB does not see the macro.
+    let truth = if compiler.contains("++") { "(bool)" } else { "(_Bool)" };
+    let questions = (0..EXPRESSIONS).map(|_| generator.question());
+    let questions = Vec::from_iter(questions.map(|(format, text)| (format, text.replace("(bool)", truth))));
     let lab = build("");
     let answer = |(index, (_, expression)): (usize, &(_, String))| format!("ANSWER(answer{index}, {expression})\n");
     let answers = questions.iter().enumerate().map(answer).collect::<String>();

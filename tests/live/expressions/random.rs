@@ -97,6 +97,8 @@ impl Generator {
 
     fn conditional(&mut self, depth: usize, branch: fn(&mut Self, usize) -> Term) -> Term {
         let (condition, then, otherwise) = (self.number(depth), branch(self, depth), branch(self, depth));
+        // GCC and clang give a branch that is an unsigned bit field different types.
+        let [then, otherwise] = [then, otherwise].map(|it| if it.text == "item.low" { it.after("+") } else { it });
         let text = format!("{} ? {} : {}", condition.within(CONDITIONAL + 1), then.text, otherwise.text);
         Term { text, precedence: CONDITIONAL }
     }
