@@ -81,14 +81,14 @@ fn large(growth: bool) {
 fn print(growth: bool) {
     let (folder, first) = (workloads::elements(), ("[999999] = 2999997", 1));
     let time = |count: usize| {
-        measure(&folder, &[CUDACORE, "print", "core", &format!("*numbers@{count}"), "--max-elements", "0"], &[first])
+        measure(&folder, &[CUDACORE, "print", "dump", &format!("*numbers@{count}"), "--max-elements", "0"], &[first])
     };
     let settings = ["max-value-size unlimited", "print elements unlimited", "print array-indexes on"]
         .map(|it| format!("-ex=set {it}"));
     let gdb = [
         &["gdb", "-batch", "-nx"],
         &settings.each_ref().map(String::as_str)[..],
-        &["-ex=print *numbers@1000000", "program", "core"],
+        &["-ex=print *numbers@1000000", "program", "dump"],
     ];
     let peer = ("GDB", measure(&folder, &gdb.concat(), &[first]));
     row("`print` of a million `int`", time(1_000_000), peer, "under 1 s", growth.then(|| time(10_000_000)));

@@ -79,9 +79,9 @@ pub fn build_tree(programs: usize) -> PathBuf {
     })
 }
 
-/// `program` and `core`, with ten million `numbers`.
+/// `program` and `dump`, with ten million `numbers`.
 pub fn elements() -> PathBuf {
-    prepared("elements", |folder| shell(folder, "gcc -g \"$SOURCES\"/elements.c -o program; crash core ./program"))
+    prepared("elements", |folder| shell(folder, "gcc -g \"$SOURCES\"/elements.c -o program; crash dump ./program"))
 }
 
 /// `dump`, of so many blocks of 1,024 threads.
