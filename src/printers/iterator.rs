@@ -25,7 +25,6 @@ pub static FANCY: Printer = Printer::cuda(
         "thrust::reverse_iterator", "cuda::std::reverse_iterator",
         "thrust::strided_iterator", "cuda::strided_iterator",
         "thrust::transform_iterator", "cuda::transform_iterator",
-        "thrust::transform_output_iterator",
         "thrust::zip_iterator", "cuda::zip_iterator",
     ],
     view,
@@ -133,7 +132,7 @@ impl<'p> Fancy<'p> {
                 Self::Strided { base: base()?, stride }
             }
             "zip_iterator" => Self::Zip { iterators: first_of(it, &["m_iterator_tuple", "__current_"])? },
-            _ => Self::Transform { base: base()?, function: first_of(it, &["m_f", "fun"]).or_else(|| boxed(it, "1")) },
+            _ => Self::Transform { base: base()?, function: it.member("m_f").or_else(|| boxed(it, "1")) },
         })
     }
 

@@ -15,6 +15,10 @@ fn view<'p>(value: &Value<'p>) -> Option<View<'p>> {
     if data.absence().is_some() && data.location.synthetic_target().is_none() {
         return None;
     }
-    let elements = Elements::run(&data, if data.word() == Some(0) { 0 } else { length })?;
-    Some(View::new(name.whole.replace(&format!(", {DYNAMIC_EXTENT}>"), ", dynamic_extent>")).with_elements(elements))
+    let view = View::new(name.whole.replace(&format!(", {DYNAMIC_EXTENT}>"), ", dynamic_extent>"));
+    // It has no elements to show, but its length is not 0.
+    if data.word() == Some(0) && length > 0 {
+        return Some(view);
+    }
+    Some(view.with_elements(Elements::run(&data, length)?))
 }

@@ -163,12 +163,14 @@ fn hips_bfloat16_from_its_own_header() {
 }
 
 #[test]
-fn a_transform_iterator_is_not_guessed_at() {
+fn what_only_code_could_tell_is_not_guessed() {
     let lab = Lab::new();
     let core = crash(&lab, &format!("g++ -std=c++20{}", headers(CCCL_3_5)), "iterators.cpp");
     for expression in ["*scaled", "own_scaled[1]"] {
         assert_contains(&print(&core, expression), "only the program's code can work out");
     }
+    // Its printer shows no elements, since they would be at null.
+    assert_contains(&print(&core, "dangling.size()"), "no function is run");
 }
 
 #[test]

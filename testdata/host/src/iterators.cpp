@@ -18,6 +18,7 @@
 #include <vector>
 #include <cuda/std/bitset>
 #include <cuda/std/chrono>
+#include <cuda/std/span>
 #include <cuda/std/tuple>
 #if CCCL_VERSION >= 3002000
 #include <thrust/iterator/strided_iterator.h>
@@ -101,7 +102,8 @@ int main() {
   auto backward = halves.rbegin();
   // expect adapted[1] => {[0] = 2.5, [1] = 0 '\000'}
   auto adapted = thrust::make_zip_iterator(plain, thrust::make_counting_iterator<unsigned char>(255));
-  keep(halves, plain, backward, adapted);
+  cs::span<int> dangling{static_cast<int*>(nullptr), 5};
+  keep(dangling, halves, plain, backward, adapted);
   keep(phase, narrow, second, end, hosted, reference, counting, constant, discard, reverse, last_cell, permuted, nested,
        scaled, zipped);
 
