@@ -44,13 +44,13 @@ pub fn disassembly(code: &Disassembly, crash: &Crash) -> Part {
     let label = |it: &Instruction| it.offset.clone().filter(|_| is_on_gpu).unwrap_or_else(|| it.address.clone());
     let is_blamed =
         crash.gpu.as_ref().is_some_and(|gpu| gpu.thread.is_some()) && crash.thread.as_ref() == Some(&code.thread);
+    let has_fault = code.instructions.iter().any(|it| it.mark == Some(Mark::Faulted));
     let width = code.instructions.iter().map(|it| label(it).len()).max().unwrap_or(0);
     for run in code.instructions.chunk_by(|a, b| (&a.file, a.line) == (&b.file, b.line)) {
         let source = run[0].source.as_ref().map_or(String::new(), |source| format!(" | {source}"));
         let place = run[0].file.as_ref().map(|file| format!("  {}{source}", file_and_line(file, run[0].line)));
         lines.extend(place.map(|place| Line::new(DIM, clipped(&visible(&place), WIDTH - 1))));
         for instruction in run {
-            let has_fault = code.instructions.iter().any(|it| it.mark == Some(Mark::Faulted));
             let (style, arrow, remark) = match instruction.mark {
                 Some(Mark::Faulted) if is_on_gpu && !is_blamed => {
                     (HEADING, "=>", "  (faulted, perhaps in another thread)")

@@ -102,16 +102,16 @@ const EXTENDED: u32 = 72;
 
 /// Where a global or generic access with a uniform register keeps the parts of its address.
 #[derive(Clone, Copy)]
-struct Layout {
-    uniform: u32,
+pub(super) struct Layout {
+    pub uniform: u32,
     /// Set when the base is a pair, and clear for `.U32`.
-    wide_base: u32,
+    pub wide_base: u32,
     /// Set when the uniform register is a descriptor.
-    descriptor: u32,
+    pub descriptor: u32,
 }
 
-const LOAD: Layout = Layout { uniform: SOURCE_B, wide_base: 90, descriptor: 76 };
-const STORE: Layout = Layout { uniform: SOURCE_C, ..LOAD };
+pub(super) const LOAD: Layout = Layout { uniform: SOURCE_B, wide_base: 90, descriptor: 76 };
+pub(super) const STORE: Layout = Layout { uniform: SOURCE_C, ..LOAD };
 
 /// sm_100 widened uniform register numbers into bits 70 and 71, displacing the flags there.
 fn is_displaced(word: Word) -> bool {

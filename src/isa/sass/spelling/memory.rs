@@ -1,6 +1,7 @@
 //! Loads, stores, atomics and bulk copies.
 
 use super::speller::{Input, Speller, signed_hex};
+use crate::isa::sass::memory::{LOAD, Layout, STORE};
 use crate::isa::sass::word::Generation::{Sm75, Sm80, Sm90, Sm100};
 use crate::isa::sass::word::{DESTINATION, PREDICATE_INPUT, PREDICATE_RESULTS, SOURCE_A, SOURCE_B, SOURCE_C};
 
@@ -42,17 +43,6 @@ fn brackets(registers: impl IntoIterator<Item = Option<String>>, offset: i64) ->
     terms.extend((offset != 0).then(|| signed_hex(offset)));
     Some(format!("[{}]", terms.join("+")))
 }
-
-/// Where the forms with a uniform register keep the parts of an address.
-#[derive(Clone, Copy)]
-struct Layout {
-    uniform: u32,
-    wide_base: u32,
-    descriptor: u32,
-}
-
-const LOAD: Layout = Layout { uniform: SOURCE_B, wide_base: 90, descriptor: 76 };
-const STORE: Layout = Layout { uniform: SOURCE_C, ..LOAD };
 
 fn global_address(text: &mut Speller<'_>, is_wide: bool, offset: i64, layout: Option<Layout>) -> Option<String> {
     let Some(layout) = layout.filter(|_| text.is_from(Sm75) && text.bit(UNIFORM)) else {
@@ -210,6 +200,15 @@ fn atomic_type(text: &mut Speller<'_>) -> Option<u8> {
     }
 }
 
+fn atomic_data(text: &mut Speller<'_>, words: u8, compares: bool) {
+    text.source(SOURCE_B, words);
+    if compares {
+        text.source(SOURCE_C, words);
+    } else {
+        text.no_operand(SOURCE_C);
+    }
+}
+
 /// `ATOM` and `ATOMG`
 pub fn atomic(text: &mut Speller<'_>) -> Option<()> {
     let (is_wide, opcode) = (text.flag(72, ".E"), text.word.bits(0, 9));
@@ -238,12 +237,7 @@ pub fn atomic(text: &mut Speller<'_>) -> Option<()> {
     let (offset, layout) =
         (text.signed(40, if is_displaced { 23 } else { 24 }), Layout { wide_base, descriptor, ..STORE });
     global_address(text, is_wide, offset, Some(layout).filter(|_| !compares)).map(|address| text.push(address))?;
-    text.source(SOURCE_B, words);
-    if compares {
-        text.source(SOURCE_C, words);
-    } else {
-        text.no_operand(SOURCE_C);
-    }
+    atomic_data(text, words, compares);
     Some(())
 }
 
@@ -275,12 +269,7 @@ pub fn shared_atomic(text: &mut Speller<'_>) -> Option<()> {
         text.destination()
     }
     (!compares || !text.word.has_uniform_operand()).then(|| window_address(text, SOURCE_C, true))??;
-    text.source(SOURCE_B, words);
-    if compares {
-        text.source(SOURCE_C, words);
-    } else {
-        text.no_operand(SOURCE_C);
-    }
+    atomic_data(text, words, compares);
     Some(())
 }
 
