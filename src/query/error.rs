@@ -37,6 +37,8 @@ pub enum Problem {
     Call,
     #[error("only the program's code can work out this iterator's elements; print the iterator, or `*it.base`")]
     ComputedElement,
+    #[error("an iterator's elements need not lie in a row; print it[0], it[1] and so on, or *&*it@n for the memory")]
+    NotInRow,
     #[error("the expression has more than {} operators; shorten it", limits::NESTING)]
     TooManyOperators,
     #[error("no variable `{name}`")]

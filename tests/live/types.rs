@@ -169,6 +169,10 @@ fn what_only_code_could_tell_is_not_guessed() {
     for expression in ["*scaled", "own_scaled[1]"] {
         assert_contains(&print(&core, expression), "only the program's code can work out");
     }
+    for expression in ["*reverse@3", "permuted[0]@2"] {
+        assert_contains(&print(&core, expression), "need not lie in a row");
+    }
+    assert_eq!(print(&core, "*&*plain@2"), "{[0] = 1.5, [1] = 2.5}");
     // Its printer shows no elements, since they would be at null.
     assert_contains(&print(&core, "dangling.size()"), "no function is run");
 }

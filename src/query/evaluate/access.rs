@@ -53,6 +53,20 @@ impl<'p> Evaluator<'_, 'p> {
         }
     }
 
+    /// Whether the expression is `*it` or `it[n]`, of an iterator whose elements need not lie in a row.
+    pub(super) fn is_element_of_sequence(&self, expression: &Expression) -> bool {
+        let container = match &expression.kind {
+            ExpressionKind::Dereference(operand) => self.aside().expression(operand),
+            ExpressionKind::Postfix { operand, steps } => match steps.split_last() {
+                Some((Step { kind: StepKind::Subscript(_), .. }, before)) => self.aside().postfix(operand, before),
+                _ => return false,
+            },
+            _ => return false,
+        };
+        let Ok(Outcome::Value(container)) = container else { return false };
+        matches!(self.view(&container).and_then(|view| view.inner), Some(Inner::Sequence(_)))
+    }
+
     fn dereferenced(&self, element: Dereferenced<'p>, span: &Span) -> Result<Outcome<'p>> {
         match element {
             Dereferenced::Value(value) => Ok(Outcome::Value(value)),

@@ -189,6 +189,7 @@ impl<'p> Evaluator<'_, 'p> {
             .filter(|&it| it > 0)
             .ok_or_else(|| Problem::BadCount { count: length }.at(&count.span))?;
         let problem = match value.ty.array_of(Some(length)) {
+            _ if self.is_element_of_sequence(first) => Problem::NotInRow.at(span),
             _ if matches!(value.location, Location::Held(..)) => Problem::NoAddress.at(&first.span),
             _ if value.ty.builtin() == Some(Builtin::UndescribedData) => {
                 return Err(self.needs_cast(&value, &first.span));
