@@ -1,4 +1,4 @@
-//! What two reports of one bug have in common. `docs/signatures.md` gives the recipe.
+//! What two reports of one bug have in common. `docs/methods.md` gives the recipe.
 //!
 //! Users keep signatures in baselines, so any change to what they are made of needs a new `VERSION`.
 
