@@ -1,7 +1,8 @@
 # Installs the compilers, headers and peer debuggers that the live suite and the benchmarks use, on Debian 12.
 # It needs micromamba on PATH. Source it with bash, since it also sets CUDACORE_TOOLS.
 
-export CUDACORE_TOOLS="${CUDACORE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/cudacore-tools}"
+# shellcheck source=scripts/installers.sh
+source "$(dirname "${BASH_SOURCE[0]}")/installers.sh"
 
 packages=(
     g++ gdb gdb-multiarch elfutils libc6-dbg dwz binutils musl-tools
@@ -15,23 +16,12 @@ if [ "$(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
 fi
 
-# Runs an installer unless an earlier run of it finished.
-once() {
-    local folder="$CUDACORE_TOOLS/$1"
-    shift
-    [ -e "$folder/.installed" ] && return
-    rm -rf "$folder"
-    "$@"
-    touch "$folder/.installed"
-}
-from_pypi() {
-    once "$1" python3 -m pip install --quiet --no-deps --target "$CUDACORE_TOOLS/$1" "${@:2}"
-}
 from_pypi cccl3 'nvidia-cuda-cccl==13.3.5.*' 'nvidia-cuda-runtime==13.5.*' 'nvidia-cuda-crt==13.5.*'
 from_pypi cccl2 'nvidia-cuda-cccl-cu12==12.9.*' 'nvidia-cuda-runtime-cu12==12.9.*' 'nvidia-cuda-nvcc-cu12==12.9.*'
 from_pypi py-spy 'py-spy==0.4.*'
 from_pypi pystack 'pystack==1.7.*'
 once jax python3 -m pip install --quiet --target "$CUDACORE_TOOLS/jax" 'jax==0.10.*'
+once auditwheel python3 -m pip install --quiet --target "$CUDACORE_TOOLS/auditwheel" 'auditwheel==6.8.*'
 once linters python3 -m pip install --quiet --target "$CUDACORE_TOOLS/linters" 'ruff==0.17.*' 'mypy==2.5.*'
 
 # Only its headers are wanted, and not the ROCm that it depends on.
@@ -42,12 +32,11 @@ unpack_hip() {
 }
 once hip unpack_hip
 
-from_conda() {
-    once "$1" micromamba create --quiet --yes --prefix "$CUDACORE_TOOLS/$1" --channel conda-forge "${@:2}"
-}
 from_conda cuda cuda-nvcc cuda-gdb cuda-nvdisasm cuda-cuobjdump cuda-cudart-dev cuda-version=13.2
 from_conda old-glibc sysroot_linux-64=2.17
+from_conda glibc2.28 sysroot_linux-64=2.28
 from_conda actionlint actionlint
+from_conda shellcheck shellcheck=0.11
 from_conda torch python=3.12 pytorch-cpu=2.7 'libblas=*=*openblas' numpy pytest pybind11
 for version in 3.10 3.11 3.12 3.13 3.14 3.15; do
     from_conda "python$version" "python=$version"
