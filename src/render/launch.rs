@@ -36,12 +36,17 @@ fn origin(launch: &Launch) -> String {
 
 /// `launched by graph at jobs.py:47, in a graph captured at jobs.py:44`
 pub fn line(launch: &Launch) -> String {
+    format!("launched {}", whence(launch))
+}
+
+/// `by graph at jobs.py:47`
+pub fn whence(launch: &Launch) -> String {
     let all = [launch].into_iter().chain(&launch.others);
     let origins = Vec::from_iter(all.take(LISTED_LAUNCHES).map(origin)).join("; or by ");
     match launch.others.len() + 1 {
-        1 if launch.certainty == Certainty::Proven => format!("launched by {origins}"),
-        1 => format!("launched by {origins} (inferred)"),
-        count => format!("launched from one of {count} lines that pass the same arguments: by {origins}"),
+        1 if launch.certainty == Certainty::Proven => format!("by {origins}"),
+        1 => format!("by {origins} (inferred)"),
+        count => format!("from one of {count} lines that pass the same arguments: by {origins}"),
     }
 }
 

@@ -23,7 +23,7 @@ const INNER_FRAMES: usize = 24;
 const OUTER_FRAMES: usize = 8;
 const HUNG_STACKS: usize = 6;
 const VALUE_ROWS: usize = 16;
-const LISTED_PLACES: usize = 4;
+pub const LISTED_PLACES: usize = 4;
 /// The first few of a list are worth more than the rest of any.
 const FOREMOST: usize = 4;
 
@@ -47,7 +47,7 @@ pub fn choose(report: &Report, detail: Detail, limit: usize) -> (Vec<&Thread>, V
 }
 
 /// The frame of this thread that the verdict speaks of.
-fn place_in(report: &Report, thread: &Thread) -> Option<usize> {
+pub fn place_in(report: &Report, thread: &Thread) -> Option<usize> {
     let (crash, location) = (&report.crash, report.crash.location.as_ref());
     let blamed = crash.thread.as_ref().map(|id| (id, location.map_or(0, |place| place.frame)));
     let call = location.and_then(|place| place.host_call()).map(|call| (&call.thread, call.frame));

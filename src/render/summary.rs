@@ -133,6 +133,22 @@ pub fn remarks(group: &Group) -> Vec<String> {
 
 /// A report names its own rank and test, so `names_example` is false beside one.
 fn remarks_with(group: &Group, names_example: bool) -> Vec<String> {
+    let (crash, process) = (&group.example.crash, group.example.process.as_ref());
+    // The sentence under the headline has the ranks of a hang.
+    let has_ranks = !group.ranks.is_empty() && !was_interrupted(crash) && (names_example || group.count > 1);
+    let ranks = has_ranks.then(|| ranks::list(&group.ranks));
+    let test = process.and_then(|process| process.test.as_ref()).filter(|_| names_example && group.count == 1);
+    let peer = peer(group).map(str::to_owned);
+    let who: Vec<_> = [ranks, test.map(|test| clipped(test, VERDICT_WIDTH)), peer].into_iter().flatten().collect();
+    (!who.is_empty()).then(|| who.join("; ")).into_iter().chain(comparisons(group)).collect()
+}
+
+pub fn peer(group: &Group) -> Option<&'static str> {
+    group.example.crash.may_follow_peer.then_some("its library for communication gave up, perhaps on another rank")
+}
+
+/// Why it is new, and where else its crashes failed.
+pub fn comparisons(group: &Group) -> Vec<String> {
     let why = group.new_because.map(|novelty| match novelty {
         Novelty::OtherLine => "new because the baseline has this function failing only at other lines",
         Novelty::DebugFilesMissing => {
@@ -151,16 +167,7 @@ fn remarks_with(group: &Group, names_example: bool) -> Vec<String> {
         let command = show_command(&site.dumps, None, &group.flags).map(|command| format!(": {command}"));
         format!("also at {place}{status}{}", command.unwrap_or_default())
     };
-    let (crash, process) = (&group.example.crash, group.example.process.as_ref());
-    // The sentence under the headline has the ranks of a hang.
-    let has_ranks = !group.ranks.is_empty() && !was_interrupted(crash) && (names_example || group.count > 1);
-    let ranks = has_ranks.then(|| ranks::list(&group.ranks));
-    let test = process.and_then(|process| process.test.as_ref()).filter(|_| names_example && group.count == 1);
-    let peer =
-        crash.may_follow_peer.then(|| "its library for communication gave up, perhaps on another rank".to_owned());
-    let who: Vec<_> = [ranks, test.map(|test| clipped(test, VERDICT_WIDTH)), peer].into_iter().flatten().collect();
-    let who = (!who.is_empty()).then(|| who.join("; "));
-    who.into_iter().chain(why.map(str::to_owned)).chain(group.other_places().map(other)).collect()
+    why.map(str::to_owned).into_iter().chain(group.other_places().map(other)).collect()
 }
 
 fn quoted(word: &str) -> String {

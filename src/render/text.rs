@@ -3,7 +3,7 @@
 use super::detail::Detail;
 use super::fitting::{Item, Layout, Line, Need, Omission, Part, WIDTH, sentence, wrapped};
 use super::page::{DIM, HEADING, PLAIN, Page, VERDICT, WARNING, table};
-use super::verdict::{self, Fact, Topic};
+use super::verdict::{self, Fact, Quote, Topic};
 use super::words::{self, frame_number, visible};
 use super::{code, stacks};
 use crate::plural::counted;
@@ -49,14 +49,15 @@ pub fn report_between(title: &str, report: &Report, closing: &[Part], detail: De
 }
 
 fn facts(facts: &[Fact]) -> Vec<Part> {
-    let of_topic = |facts: &[Fact]| {
-        let (indent, hanging, need) = match facts[0].topic {
-            Topic::Main => ("  ", "    ", Need::Essential),
-            Topic::Why => ("  ", "       ", Need::Essential),
-            Topic::Ground => ("       ", "         ", Need::Important),
-            Topic::Note => ("  ", "    ", Need::Important),
-            Topic::Candidate => ("    ", "      ", Need::Useful),
-        };
+    let layout = |fact: &Fact| match fact.topic {
+        Topic::Place | Topic::Launch | Topic::Kernel | Topic::Blame | Topic::Python => ("  ", "    ", Need::Essential),
+        Topic::Why => ("  ", "       ", Need::Essential),
+        Topic::Ground => ("       ", "         ", Need::Important),
+        Topic::Evidence | Topic::Tensors | Topic::Test | Topic::Note => ("  ", "    ", Need::Important),
+        Topic::Candidate => ("    ", "      ", Need::Useful),
+    };
+    let alike = |facts: &[Fact]| {
+        let (indent, hanging, need) = layout(&facts[0]);
         if need == Need::Essential {
             return facts.iter().map(|fact| sentence(PLAIN, indent, hanging, &fact.text)).collect();
         }
@@ -64,7 +65,7 @@ fn facts(facts: &[Fact]) -> Vec<Part> {
         let mark = move |count| format!("{indent}… {count} more");
         vec![Part::new(facts.iter().enumerate().map(item), Omission::Text, mark)]
     };
-    facts.chunk_by(|a, b| a.topic == b.topic).flat_map(of_topic).collect()
+    facts.chunk_by(|a, b| layout(a) == layout(b)).flat_map(alike).collect()
 }
 
 /// Those that bear on what is printed, and whether there are others.
@@ -119,14 +120,13 @@ pub fn machine_code(report: &Report) -> Part {
 }
 
 pub fn source(crash: &Crash) -> Part {
-    let Some((excerpt, line)) = verdict::quoted(crash) else { return Part::gap() };
-    let width = (u64::from(excerpt.first_line) + excerpt.lines.len().saturating_sub(1) as u64).to_string().len();
-    let quoted = |(number, text): (u64, &String)| {
-        let (style, mark) = if Some(number) == line.map(u64::from) { (HEADING, '>') } else { (DIM, ' ') };
-        let text = visible(&format!("  {mark} {number:width$} | {}", text.replace('\t', "    ")));
-        Line::new(style, clipped(&text, WIDTH - 1))
+    let Some(lines) = verdict::quotes(crash).first().map(Quote::lines) else { return Part::gap() };
+    let width = lines.last().map_or(0, |(number, ..)| number.to_string().len());
+    let quoted = |(number, text, is_marked)| {
+        let (style, mark) = if is_marked { (HEADING, '>') } else { (DIM, ' ') };
+        Line::new(style, clipped(&visible(&format!("  {mark} {number:width$} | {text}")), WIDTH - 1))
     };
-    Part::fixed((u64::from(excerpt.first_line)..).zip(&excerpt.lines).map(quoted).collect())
+    Part::fixed(lines.into_iter().map(quoted).collect())
 }
 
 pub fn value_list(list: &ValueList) -> String {

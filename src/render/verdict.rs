@@ -13,10 +13,18 @@ pub struct Fact {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Topic {
-    Main,
+    Place,
     Why,
     /// What the cause rests on. It stands under that.
     Ground,
+    Launch,
+    Kernel,
+    Blame,
+    /// What the blame rests on.
+    Evidence,
+    Tensors,
+    Python,
+    Test,
     Note,
     /// A text that the assert may have. It stands under the note that says so.
     Candidate,
@@ -39,23 +47,23 @@ pub fn facts(report: &Report, is_short: bool) -> Vec<Fact> {
     let crash = &report.crash;
     let place = place_line(report);
     let python = python_line(crash);
-    let mut facts = Vec::from_iter(place.clone().map(|place| Topic::Main.fact(place)));
+    let mut facts = Vec::from_iter(place.clone().map(|place| Topic::Place.fact(place)));
     if let Some(why) = unsaid_why(crash) {
         facts.push(Topic::Why.fact(why_line(why)));
         facts.extend(why.details.iter().map(|detail| Topic::Ground.fact(detail.clone())));
     }
-    facts.extend(crash.launch.as_ref().map(|it| Topic::Main.fact(launch::line(it))));
+    facts.extend(crash.launch.as_ref().map(|it| Topic::Launch.fact(launch::line(it))));
     if let Some(gpu) = &crash.gpu {
-        let lines = [launch_line(crash, gpu, place.is_some()), blame_line(crash, gpu)];
-        facts.extend(lines.into_iter().flatten().map(|line| Topic::Main.fact(line)));
-        facts.extend(suspects::addresses(gpu, is_short).map(|line| Topic::Note.fact(line)));
+        facts.extend(launch_line(crash, gpu, place.is_some()).map(|line| Topic::Kernel.fact(line)));
+        facts.extend(blame_line(crash, gpu).map(|line| Topic::Blame.fact(line)));
+        facts.extend(suspects::addresses(gpu, is_short).map(|line| Topic::Evidence.fact(line)));
         let evidence = gpu.evidence.as_ref().filter(|_| omission(report, is_short).is_none());
-        facts.extend(evidence.map(|evidence| Topic::Note.fact(format!("evidence: {evidence}"))));
+        facts.extend(evidence.map(|evidence| Topic::Evidence.fact(format!("evidence: {evidence}"))));
     }
-    facts.extend(launch::tensors(crash).map(|line| Topic::Note.fact(line)));
-    facts.extend(python.map(|line| Topic::Main.fact(line)));
+    facts.extend(launch::tensors(crash).map(|line| Topic::Tensors.fact(line)));
+    facts.extend(python.map(|line| Topic::Python.fact(line)));
     let test = report.process.as_ref().and_then(|process| process.test.as_ref());
-    facts.extend(test.map(|test| Topic::Note.fact(format!("in the test {}", clipped(test, COMMAND_WIDTH)))));
+    facts.extend(test.map(|test| Topic::Test.fact(format!("in the test {}", clipped(test, COMMAND_WIDTH)))));
     if let Some(assert) = crash.assert.as_ref().filter(|assert| !assert.candidates.is_empty()) {
         facts.push(Topic::Note.fact("its text is one of:".to_owned()));
         facts.extend(assert.candidates.iter().map(|candidate| Topic::Candidate.fact(candidate.clone())));
@@ -82,7 +90,20 @@ pub fn unsaid_why(crash: &Crash) -> Option<&Why> {
 
 /// `why: a 32-bit index overflowed (inferred)`
 pub fn why_line(why: &Why) -> String {
-    format!("why: {}{}", why.text, if why.certainty == Certainty::Inferred { " (inferred)" } else { "" })
+    format!("why: {}", cause(why))
+}
+
+pub fn cause(why: &Why) -> String {
+    format!("{}{}", why.text, if why.certainty == Certainty::Inferred { " (inferred)" } else { "" })
+}
+
+fn is_in_gpu_call(crash: &Crash) -> bool {
+    crash.gpu.is_none() && crash.thread.is_some() && !crash.host_threads.is_empty()
+}
+
+/// Whether the fact about the place tells more than the place.
+pub fn qualifies_place(crash: &Crash) -> bool {
+    crash.signal.is_some() || is_in_gpu_call(crash)
 }
 
 fn place_line(report: &Report) -> Option<String> {
@@ -90,9 +111,8 @@ fn place_line(report: &Report) -> Option<String> {
     // Without a cause, no thread of a hung GPU is more to blame than the others.
     let has_place = crash.kind != Kind::Snapshot
         || crash.gpu.as_ref().is_none_or(|gpu| crash.why.is_some() && !gpu.guilty.is_empty());
-    let in_gpu_call = crash.gpu.is_none() && crash.thread.is_some() && !crash.host_threads.is_empty();
     match (&crash.signal, crash_place(report).filter(|_| has_place)) {
-        (_, Some(place)) if in_gpu_call => Some(format!("while the program waited in {place} (inferred)")),
+        (_, Some(place)) if is_in_gpu_call(crash) => Some(format!("while the program waited in {place} (inferred)")),
         (Some(signal), Some(place)) => Some(format!("{signal} in {place}")),
         (None, Some(place)) => Some(format!("in {place}")),
         (signal, None) => signal.clone().filter(|_| !report.is_bare_death()),
@@ -119,21 +139,47 @@ fn python_line(crash: &Crash) -> Option<String> {
     })
 }
 
-/// The source that a report quotes, and the number of the line that it is about. After a kernel's fault the host's line is
-/// not the one to change.
-pub fn quoted(crash: &Crash) -> Option<(&Excerpt, Option<u32>)> {
-    let own = crash.source.as_ref().zip(crash.location.as_ref()).map(|(excerpt, place)| (excerpt, place.line));
-    if let Some(launch) = &crash.launch {
-        let of_launch = launch.source.as_ref().filter(|_| launch.others.is_empty());
-        let of_launch = of_launch.map(|excerpt| (excerpt, launch.kernel_call().line));
-        return if launch.of_library_kernel { of_launch.or(own) } else { own.or(of_launch) };
+/// Source, and the line of it that matters.
+#[derive(Clone, Copy)]
+pub struct Quote<'a> {
+    /// `Place`, `Launch` or `Python`.
+    pub topic: Topic,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+    excerpt: &'a Excerpt,
+}
+
+impl<'a> Quote<'a> {
+    fn of(topic: Topic, excerpt: &'a Option<Excerpt>, file: Option<&'a str>, line: Option<u32>) -> Option<Self> {
+        Some(Self { topic, file, line, excerpt: excerpt.as_ref()? })
     }
-    let call = crash.python.as_ref();
-    let python = call.and_then(|call| Some((call.source.as_ref()?, call.line)));
-    match call.map(|call| call.link) {
-        Some(PythonLink::HostAfterLaunch) => own.filter(|_| crash.gpu.is_some()),
-        _ => own.or(python),
+
+    /// Each line's number and text, and whether it is the one that matters.
+    pub fn lines(&self) -> Vec<(u64, String, bool)> {
+        let lines = (u64::from(self.excerpt.first_line)..).zip(&self.excerpt.lines);
+        let marked = self.line.map(u64::from);
+        lines.map(|(number, text)| (number, text.replace('\t', "    "), Some(number) == marked)).collect()
     }
+}
+
+/// The source that a report can quote, with the line to change first. After a kernel's fault that is not the host's line.
+pub fn quotes(crash: &Crash) -> Vec<Quote<'_>> {
+    let own =
+        crash.location.as_ref().and_then(|it| Quote::of(Topic::Place, &crash.source, it.file.as_deref(), it.line));
+    let ordered = match (&crash.launch, &crash.python) {
+        (Some(launch), _) => {
+            let call = launch.kernel_call();
+            let of_launch = Quote::of(Topic::Launch, &launch.source, call.file.as_deref(), call.line);
+            let of_launch = of_launch.filter(|_| launch.others.is_empty());
+            if launch.of_library_kernel { [of_launch, own] } else { [own, of_launch] }
+        }
+        (None, Some(call)) if call.link == PythonLink::HostAfterLaunch => [own.filter(|_| crash.gpu.is_some()), None],
+        (None, Some(call)) => [own, Quote::of(Topic::Python, &call.source, Some(&call.file), call.line)],
+        (None, None) => [own, None],
+    };
+    let mut quotes = Vec::from_iter(ordered.into_iter().flatten());
+    quotes.dedup_by_key(|quote| (quote.excerpt, quote.line));
+    quotes
 }
 
 /// It names the kernel unless the place has.

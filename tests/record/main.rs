@@ -3,6 +3,7 @@
 mod answers;
 mod files;
 mod grouping;
+mod page;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -78,6 +78,27 @@ fn text_from_a_dump_stays_text() {
 }
 
 #[test]
+fn the_page_names_every_rank_of_a_group() {
+    let folder = Folder::new();
+    let (example, ranks) = (saved_report(), Vec::from_iter((0..20).step_by(2)));
+    let group = json!({"signature": example["crash"]["signature"], "count": 10, "ranks": ranks, "example": example});
+    folder.write("in.json", json!({"schema": 1, "groups": [group]}).to_string());
+    let page = folder.run(&["batch", "in.json", "--format", "html"]).1;
+    assert_contains(&page, "\"badge ranks\">ranks 0, 2, 4, 6, 8, 10, 12, 14, … (10 in all)<");
+    assert_contains(&page, ">ranks 0, 2, 4, 6, 8, 10, 12, 14, 16, 18<");
+}
+
+#[test]
+fn the_page_opens_each_stack_of_a_hung_kernel() {
+    let dump = testdata("nvidia/wait-crossed-lineinfo-light.nvcudmp.zst");
+    let page = stdout(&[&"batch", &dump, &"--format", &"html"]);
+    let open = page.split_once("To look further").unwrap().0;
+    for barrier in [1, 2] {
+        assert_contains(open, &format!(">meet&#60;{barrier}, 128&#62;</span>"));
+    }
+}
+
+#[test]
 fn markdown_of_many_groups_fits_a_job_summary() {
     let folder = Folder::new();
     let mut example = saved_report();

@@ -109,8 +109,8 @@ fn every_format_has_the_cause_and_marks_an_inferred_one() {
     assert_contains(&markdown, &format!("; {marked} | "));
     assert_contains(&markdown, &format!("- {marked}\n  - {GROUND}\n"));
     let html = rendered(&report, &["--format", "html"]);
-    assert_contains(&html, &format!("<span class=\"why\">{marked}</span>"));
-    assert_contains(&html, &format!("<p class=\"nested\">{GROUND}</p>"));
+    assert_contains(&html, &format!("<span class=\"why\">{CAUSE} (inferred)</span>"));
+    assert_contains(&html, &format!("<span class=\"ground\">{GROUND}</span>"));
 }
 
 #[test]

@@ -1,16 +1,18 @@
 //! One HTML page that needs no other file, and reads well without its script.
 
-use std::borrow::Cow;
+mod facts;
+mod traces;
 
 use askama::Template;
 
+use self::traces::Row;
 use super::detail::Detail;
-use super::folding::{self, Row};
-use super::verdict;
+use super::ranks::{self, Gathering};
+use super::verdict::{self, Quote, Topic};
 use super::words::{self, frame_number};
-use super::{code, launch, ranks, summary};
+use super::{code, summary};
 use crate::plural::counted;
-use crate::report::{FoundValue, Frame, Report, Thread, Warning};
+use crate::report::{Crash, FoundValue, Frame, FrameKind, Report, Thread, Warning};
 use crate::shortening::clipped;
 use crate::triage::{Batch, Group, Status};
 
@@ -22,12 +24,6 @@ struct Page<'a> {
     batch: &'a Batch,
     detail: Detail,
     largest: u64,
-}
-
-/// A stack, for one thread or several.
-struct Stack<'a> {
-    heading: String,
-    thread: Cow<'a, Thread>,
 }
 
 pub fn batch(batch: &Batch, detail: Detail) -> String {
@@ -43,39 +39,17 @@ impl Page<'_> {
         locals.chain(words::registers(frame, 3)).collect()
     }
 
-    /// Each row's number, and its frame or else what it folds.
-    fn rows<'t>(&self, report: &Report, thread: &'t Thread) -> Vec<(usize, Option<&'t Frame>, String)> {
-        let all = || (0..thread.frames.len()).map(Row::Frame).collect();
-        let rows = if folding::applies(report, thread, self.detail) {
-            folding::rows(report, thread, self.detail)
-        } else {
-            all()
-        };
-        let row = |row| match row {
-            Row::Frame(index) => (index, Some(&thread.frames[index]), String::new()),
-            Row::Folded(range, text) => (*range.start(), None, text),
-        };
-        rows.into_iter().map(row).collect()
-    }
-
     fn share(&self, group: &Group) -> u128 {
         u128::from(group.count) * 100 / u128::from(self.largest.max(1))
     }
-}
 
-/// The stacks that are open from the start, or else all the others.
-fn stacks(group: &Group, open: bool) -> Vec<Stack<'_>> {
-    let is_open = |thread: &Thread| thread.shown || Some(&thread.id) == group.thread.as_ref();
-    let mut threads: Vec<_> = group.example.threads.iter().filter(|thread| is_open(thread) == open).collect();
-    threads.sort_by_key(|thread| Some(&thread.id) != group.thread.as_ref());
-    let alike = words::by_stack(threads.into_iter()).into_iter();
-    let crash = &group.example.crash;
-    let stacks = alike
-        .map(|alike| Stack { heading: words::thread_heading(crash, &alike, false), thread: Cow::Borrowed(alike[0]) });
-    let launch = crash.launch.as_ref().filter(|launch| open && !launch.call.frames.is_empty());
-    stacks
-        .chain(launch.map(|it| Stack { heading: launch::heading(it), thread: Cow::Owned(it.call.as_thread()) }))
-        .collect()
+    /// Where most ranks are and where the odd ones are, and how many other places there are.
+    fn gatherings(&self) -> (Vec<Gathering<'_>>, u64) {
+        let all = ranks::gatherings(self.batch).into_iter().enumerate();
+        let (listed, rest): (Vec<_>, Vec<_>) =
+            all.partition(|(index, it)| *index < ranks::LISTED_PLACES || it.is_odd());
+        (listed.into_iter().map(|(_, gathering)| gathering).collect(), rest.len() as u64)
+    }
 }
 
 /// The page holds every stack, so it has the warnings of all.
@@ -83,11 +57,16 @@ fn warnings(report: &Report) -> Vec<Warning> {
     report.warnings_with(&report.threads)
 }
 
-/// Each line's number and text, and whether it is the one that failed.
-fn source(report: &Report) -> Vec<(u64, String, bool)> {
-    let Some((excerpt, line)) = verdict::quoted(&report.crash) else { return Vec::new() };
-    let lines = (u64::from(excerpt.first_line)..).zip(&excerpt.lines);
-    lines.map(|(number, text)| (number, text.replace('\t', "    "), Some(number) == line.map(u64::from))).collect()
+/// `Launching line, jobs.py:75`
+fn quote_heading(crash: &Crash, quote: &Quote<'_>) -> String {
+    let is_capture = crash.launch.iter().flat_map(|launch| &launch.captured).any(|call| call.frame.is_some());
+    let what = match quote.topic {
+        Topic::Launch if is_capture => "Line that put the kernel in its graph",
+        Topic::Launch => "Launching line",
+        Topic::Python => "Python line",
+        _ => "Source",
+    };
+    quote.file.map_or(what.to_owned(), |file| format!("{what}, {}", words::file_and_line(file, quote.line)))
 }
 
 /// A frame's function, and the rest of its line.

@@ -60,13 +60,28 @@ fn under_torchrun_the_rank_in_another_collective_is_odd_on_every_run() {
 #[test]
 fn spawned_ranks_are_named_though_no_variable_tells_them() {
     let (lab, [odd, usual]) = (build(""), ["sleep", "all_reduce"].map(|mark| marked_line(FILE, mark)));
-    let batch = hung(&lab, &format!("env GLOO_SOCKET_IFNAME=lo {} {FILE} spawn sleep", with_packages("python")), 4);
+    let variables = "GLOO_SOCKET_IFNAME=lo PYTEST_CURRENT_TEST=test_job.py::test_step";
+    let batch = hung(&lab, &format!("env {variables} {} {FILE} spawn sleep", with_packages("python")), 4);
     assert_eq!(rows(&batch), [json!([[2], true, odd]), json!([[0, 1, 3], false, usual])]);
     let sentence = format!("ranks 0, 1, 3 wait in all_reduce at {FILE}:{usual}; rank 2 is in sleep at {FILE}:{odd}");
     assert_contains(&lab.run(&format!("{CUDACORE} batch run.json")), &format!("5 hangs in 3 groups\n{sentence}\n"));
-    for format in ["markdown", "html"] {
-        assert_contains(&lab.run(&format!("{CUDACORE} batch run.json --format {format}")), "ranks 0, 1, 3 wait in all");
+    assert_contains(&lab.run(&format!("{CUDACORE} batch run.json --format markdown")), "ranks 0, 1, 3 wait in all");
+
+    let page = lab.run(&format!("{CUDACORE} batch run.json --format html"));
+    let [top, of_odd, of_usual, of_parent] = Vec::from_iter(page.split("<details class=\"card group"))[..] else {
+        panic!("{page}")
+    };
+    let link = format!("<a href=\"#{}\" class=\"odd\">", signatures(&batch)[0].as_str().unwrap());
+    let (most, rest) = top.split_once(&link).unwrap();
+    assert_contains(most, &format!("<strong>ranks 0, 1, 3</strong> <span>wait in all_reduce at {FILE}:{usual}"));
+    assert_contains(rest, &format!("<strong>rank 2</strong> <span>is in sleep at {FILE}:{odd}"));
+    for (group, ranks, is_open) in [(of_odd, "rank 2", true), (of_usual, "ranks 0, 1, 3", false)] {
+        let head = group.split_once("</summary>").unwrap().0;
+        assert_contains(head, &format!("\"badge ranks\">{ranks}<"));
+        assert_contains(head, "test_job.py::test_step");
+        assert_eq!((head.contains(" open>"), group.matches("::test_step").count()), (is_open, 1));
     }
+    assert!(!of_parent.contains("badge ranks"));
 }
 
 #[test]
