@@ -70,6 +70,7 @@ impl Default for Bytes {
 impl Deref for Bytes {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         match &*self.backing {
             Backing::Mapped(map) => &map.bytes()[self.start..self.end],
@@ -103,14 +104,17 @@ pub trait Fields {
         self.array_at(offset).map(u16::from_le_bytes)
     }
 
+    #[inline]
     fn u32_at(&self, offset: usize) -> Option<u32> {
         self.array_at(offset).map(u32::from_le_bytes)
     }
 
+    #[inline]
     fn u64_at(&self, offset: usize) -> Option<u64> {
         self.array_at(offset).map(u64::from_le_bytes)
     }
 
+    #[inline]
     fn u32_triple_at(&self, offset: usize) -> Option<[u32; 3]> {
         Some([self.u32_at(offset)?, self.u32_at(offset + 4)?, self.u32_at(offset + 8)?])
     }

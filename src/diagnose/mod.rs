@@ -44,6 +44,7 @@ pub use note::{Gap, NoDump, Note};
 pub use python_place::{PythonLink, PythonPlace};
 pub use recorded::{Missed, Places};
 pub use thread_range::ThreadRange;
+pub(crate) use thread_range::ThreadRanges;
 pub use verdict::{Blamed, Verdict};
 pub use why::{Compared, Reason, Why};
 

@@ -101,6 +101,7 @@ pub struct Section {
 }
 
 impl Section {
+    #[inline]
     fn new(header: &SectionHeader64<LE>) -> Self {
         Self {
             name: header.sh_name.get(LE),
@@ -252,6 +253,10 @@ impl Elf {
 
     pub fn sections(&self) -> impl DoubleEndedIterator<Item = Section> + ExactSizeIterator + '_ {
         Section::table(&self.section_table)
+    }
+
+    pub fn sections_from(&self, index: u32) -> impl Iterator<Item = Section> + '_ {
+        Section::table(self.section_table.get(index as usize * size_of::<SectionHeader64<LE>>()..).unwrap_or_default())
     }
 
     pub fn section(&self, index: u32) -> Option<Section> {

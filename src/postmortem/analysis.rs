@@ -38,6 +38,12 @@ impl<'p> Analysis<'p> {
         self.verdict.get_or_init(|| Verdict::new(&self.stacks, self.gpu))
     }
 
+    /// Builds the host's stacks side by side. The first needs the program's tables, and the others mostly the runtimes'.
+    pub fn prepare_stacks(&self) {
+        let threads = Vec::from_iter(self.process.host_threads());
+        parallel::map(parallel::cores(), &threads, |&thread| _ = self.stacks.of(thread));
+    }
+
     /// The verdict's stacks come first, since diagnosis may have corrected them.
     pub fn stack_of(&self, thread: Thread<'p>) -> &Stack<'p> {
         let verdict = self.verdict();

@@ -21,6 +21,14 @@ pub struct Part<'a> {
     pub writable: bool,
 }
 
+/// The run of a dump that a word was last read from.
+#[derive(Default)]
+pub struct Neighbourhood<'a> {
+    start: u64,
+    bytes: &'a [u8],
+    writable: bool,
+}
+
 impl Held {
     pub fn of(process: &Process, segments: &[Segment], bias: u64) -> Self {
         let loads = || segments.iter().filter(|segment| segment.kind == PT_LOAD);
@@ -46,8 +54,17 @@ impl Held {
 
     /// The word, and whether the process could write to it.
     pub fn word(&self, linked: u64) -> Option<(u64, bool)> {
+        self.word_in(&mut Neighbourhood::default(), linked)
+    }
+
+    /// The same, and quicker for a word near the last.
+    #[inline(always)]
+    pub fn word_in<'a>(&'a self, near: &mut Neighbourhood<'a>, linked: u64) -> Option<(u64, bool)> {
         let address = linked.wrapping_add(self.bias);
-        let run = self.runs[..self.runs.partition_point(|run| run.start.0 <= address)].last()?;
-        Some((run.bytes.u64_at(address.checked_sub(run.start.0)? as usize)?, run.writable))
+        if address.wrapping_sub(near.start) >= near.bytes.len() as u64 {
+            let run = self.runs[..self.runs.partition_point(|run| run.start.0 <= address)].last()?;
+            *near = Neighbourhood { start: run.start.0, bytes: &run.bytes, writable: run.writable };
+        }
+        Some((near.bytes.u64_at(address.wrapping_sub(near.start) as usize)?, near.writable))
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use object::LittleEndian as LE;
 use object::elf::Sym64;
 
-use super::held::Held;
+use super::held::{Held, Neighbourhood};
 use crate::dump::elf::{EM_AARCH64, EM_X86_64, Elf, SHT_RELA, Section, whole_entries};
 use crate::symbols::{Relocation, relocations};
 
@@ -27,15 +27,19 @@ impl Pointers {
         // An executable segment may start at 0 with the headers, and would make a pointer of every empty word.
         let code = file.sections().filter(|section| section.executable() && section.address != 0).take(CODE_SECTIONS);
         let code: Vec<Range<u64>> = code.map(|code| code.address..code.address.saturating_add(code.size)).collect();
-        let is_code = |linked: u64| code.iter().any(|code| code.contains(&linked));
+        let (start, end) = code.iter().fold((u64::MAX, 0), |(start, end), it| (start.min(it.start), end.max(it.end)));
         let mut pointers = Self::default();
-        let check = |pointers: &mut Self, place: u64, target: u64| {
-            let Some((word, writable)) = is_code(target).then(|| held.word(place)).flatten() else { return };
+        // Tables are in order of address, so the part of the dump that had one place mostly has the next.
+        let mut near = Neighbourhood::default();
+        let mut check = |pointers: &mut Self, place: u64, target: u64| {
+            if !(start..end).contains(&target) {
+                return;
+            }
+            let Some((word, writable)) = held.word_in(&mut near, place) else { return };
             let actual = word.wrapping_sub(held.bias);
-            if actual == target && !pointers.are_convincing() {
-                pointers.agreeing.insert(target);
-            } else if actual != target && !writable && is_code(actual) {
-                pointers.differing.insert(place);
+            let may_count = if actual == target { !pointers.are_convincing() } else { !writable };
+            if may_count {
+                pointers.note(&code, place, target, actual);
             }
         };
         // With packed relocations, or none, the file has the pointer itself.
@@ -47,17 +51,24 @@ impl Pointers {
             }
         }
         let symbols = file.contents_of(".dynsym").unwrap_or_default();
-        let symbols = whole_entries(&symbols);
+        let (symbols, machine) = (whole_entries(&symbols), file.machine());
         for_each_relocation(file, |relocation| {
             // Where there is a relocation, the file's word means nothing.
             if !pointers.differing.is_empty() {
                 pointers.differing.remove(&relocation.place.0);
             }
-            if let Some(target) = target(file.machine(), &relocation, symbols) {
+            if let Some(target) = target(machine, &relocation, symbols) {
                 check(&mut pointers, relocation.place.0, target);
             }
         });
         pointers
+    }
+
+    #[cold]
+    fn note(&mut self, code: &[Range<u64>], place: u64, target: u64, actual: u64) {
+        if [target, actual].iter().all(|linked| code.iter().any(|code| code.contains(linked))) {
+            _ = if actual == target { self.agreeing.insert(target) } else { self.differing.insert(place) };
+        }
     }
 
     pub fn are_convincing(&self) -> bool {
@@ -73,11 +84,14 @@ impl Pointers {
 pub fn for_each_relocation(file: &Elf, mut visit: impl FnMut(Relocation)) {
     const TABLES: usize = 4;
     for table in file.sections().filter(|section| section.kind == SHT_RELA && section.allocated()).take(TABLES) {
-        relocations(&file.contents(&table)).for_each(&mut visit);
+        for relocation in relocations(&file.contents(&table)) {
+            visit(relocation);
+        }
     }
 }
 
 /// What the loader stores, less the bias, unless another image's definition comes first.
+#[inline]
 fn target(machine: u16, relocation: &Relocation, symbols: &[Sym64<LE>]) -> Option<u64> {
     const STT_FUNC: u8 = 2;
     let is_own_function = |symbol: &&Sym64<LE>| symbol.st_info.0 & 0xf == STT_FUNC && symbol.st_shndx.get(LE).0 != 0;

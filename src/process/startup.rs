@@ -70,7 +70,9 @@ impl Process {
             let is_it = |other: &Image| std::ptr::eq(other, image);
             // Only a static program can have it without exporting it.
             let symbols = image.module()?.symbols();
-            let has_it = image.is_static_program() || symbols.exports("__environ") || symbols.exports("environ");
+            let has_it = image.is_static_program()
+                || symbols.exported_as("__environ").is_some()
+                || symbols.exported_as("environ").is_some();
             let mut names = ["__environ", "environ"].into_iter().filter(|_| has_it);
             self.read_address(names.find_map(|name| self.symbol_address(name, is_it))?).filter(|list| list.0 != 0)
         };

@@ -82,7 +82,8 @@ impl Ownership {
         // A program that embeds Python gives it no command line.
         let is_renamed = python.is_some_and(|python| {
             let holder = process.image_at(python.runtime).filter(|image| image.kind == ImageKind::Program);
-            holder.is_some() && python.sys("orig_argv").is_some_and(|words| python.item(words, 0).is_some())
+            holder.is_some_and(|image| !is_interpreter_file(image))
+                && python.sys("orig_argv").is_some_and(|words| python.item(words, 0).is_some())
         });
         Self::new(process, python.is_some(), is_renamed)
     }

@@ -9,6 +9,9 @@ use crate::address::Address;
 use crate::bytes::{Bytes, Fields};
 use crate::process::{Image, ImageKind, Process};
 
+/// Its cookie and its list of interpreters lie within so many bytes of its start.
+const RUNTIME_HEAD_BYTES: u64 = 128;
+
 /// Why a process that runs Python has no Python frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Declined {
@@ -22,9 +25,7 @@ pub enum Declined {
 pub fn find(process: &Process) -> Option<Result<Python<'_>, Declined>> {
     let named = process.images.iter().find_map(|image| version_in_name(&image.name()));
     let embeds = |image: &Image| match image.module() {
-        // It must export the runtime if it loads extensions.
-        Some(module) if !image.is_static_program() => module.symbols().exports("_PyRuntime"),
-        Some(module) => module.symbols().named("_PyRuntime").is_some(),
+        Some(_) => runtime_symbol(image).is_some(),
         None => named.is_some(),
     };
     let has_runtime = |image: &&Image| is_interpreter_file(image) || image.kind == ImageKind::Program && embeds(image);
@@ -32,12 +33,37 @@ pub fn find(process: &Process) -> Option<Result<Python<'_>, Declined>> {
     if images.is_empty() {
         return None;
     }
-    let data: Vec<_> = images.into_iter().flat_map(|image| data_of(process, image)).collect();
+    // The symbol only saves a search through megabytes. The content decides.
+    let at_symbol = |image: &&Image| {
+        let start = runtime_symbol(image)?;
+        let runs = process.memory.runs(start..start.plus(RUNTIME_HEAD_BYTES));
+        search(process, &Vec::from_iter(runs.into_iter().map(|run| (run.start, run.bytes))), named)?.ok()
+    };
+    images
+        .iter()
+        .find_map(at_symbol)
+        .map(Ok)
+        .or_else(|| search(process, &Vec::from_iter(images.iter().flat_map(|image| data_of(process, image))), named))
+}
+
+fn runtime_symbol(image: &Image) -> Option<Address> {
+    const NAME: &str = "_PyRuntime";
+    let symbols = image.module()?.symbols();
+    // It must export the runtime if it loads extensions.
+    let symbol = if image.is_static_program() { symbols.named(NAME) } else { symbols.exported_as(NAME) };
+    Some(image.loaded(symbol?.address()))
+}
+
+fn search<'p>(
+    process: &'p Process,
+    data: &[(Address, Bytes)],
+    named: Option<Version>,
+) -> Option<Result<Python<'p>, Declined>> {
     match named {
         Some(version) if version < Version::OLDEST => Some(Err(Declined::Version(version))),
         _ if data.iter().all(|(_, bytes)| bytes.is_empty()) => Some(Err(Declined::RuntimeLost)),
-        Some(version) if version < Version::WITH_DEBUG_OFFSETS => by_shape(process, &data, Some(version)).map(Ok),
-        _ => by_cookie(process, &data).or_else(|| by_shape(process, &data, None).map(Ok)),
+        Some(version) if version < Version::WITH_DEBUG_OFFSETS => by_shape(process, data, Some(version)).map(Ok),
+        _ => by_cookie(process, data).or_else(|| by_shape(process, data, None).map(Ok)),
     }
 }
 

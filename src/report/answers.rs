@@ -8,7 +8,10 @@ use crate::query::Lookups;
 impl Postmortem {
     /// The verdict, the stacks and the blamed thread's values. Fails if the view's thread or frame does not exist.
     pub fn report(&self, view: &View) -> Result<Report> {
-        self.answer(|analysis| Ok(build::report(analysis, &analysis.choose(view)?)))
+        self.answer(|analysis| {
+            analysis.prepare_stacks();
+            Ok(build::report(analysis, &analysis.choose(view)?))
+        })
     }
 
     /// As much of the report as its group rests on: no variables or modules.

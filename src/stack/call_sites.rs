@@ -7,7 +7,7 @@ use crate::address::{CodeAddress, Linked};
 use crate::expr::EntryParameter;
 use crate::isa::RegisterId;
 use crate::process::{Image, Process};
-use crate::symbols::dwarf::Die;
+use crate::symbols::dwarf::{Die, Relation};
 
 /// Functions that are examined for one chain of tail calls.
 const MOST_FUNCTIONS: usize = 32;
@@ -25,7 +25,8 @@ impl<'p> Function<'p> {
 
     pub fn tail_calls(self) -> Vec<Site<'p>> {
         let is_tail = |site: &Die<'_>| site.flag(dw::DW_AT_call_tail_call) || site.flag(dw::DW_AT_GNU_tail_call);
-        self.die.call_sites().into_iter().filter(is_tail).map(|die| Site { image: self.image, die }).collect()
+        let sites = self.die.relatives(Relation::TailCalls, || self.die.call_sites().into_iter().filter(is_tail));
+        sites.map(|die| Site { image: self.image, die }).collect()
     }
 }
 
@@ -42,19 +43,16 @@ pub fn symbol_name(function: Die<'_>) -> Option<String> {
 impl<'p> Site<'p> {
     pub fn of(process: &'p Process, call: &Call) -> Option<Self> {
         let (image, address) = locate(process, call.pc)?;
-        let units = image.module()?.dwarf()?.units_at(address).into_iter().flatten();
-        let scopes = units.map(|unit| unit.scopes_at(address)).find(|scopes| !scopes.is_empty())?;
-        let scopes = scopes.into_iter().rev().flat_map(|scope| scope.blocks.into_iter().rev().chain([scope.function]));
-        let sites = scopes
-            .flat_map(Die::children)
-            .filter(|die| matches!(die.tag(), dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site));
-        sites.map(|die| Self { image, die }).find(|site| site.pc() == Some(call.pc))
+        let mut units = image.module()?.dwarf()?.units_at(address).into_iter().flatten();
+        let unit = units.find(|unit| unit.function_at(address).is_some())?;
+        let die = unit.call_site(image.linked(call.pc.address()), matches!(call.pc, CodeAddress::Return(_)))?;
+        Some(Self { image, die })
     }
 
     pub fn pc(self) -> Option<CodeAddress> {
-        let loaded = |name| self.die.address(name).map(|address| self.image.loaded(address));
-        let returns_to = loaded(dw::DW_AT_call_return_pc).or_else(|| loaded(dw::DW_AT_low_pc));
-        returns_to.map(CodeAddress::Return).or_else(|| loaded(dw::DW_AT_call_pc).map(CodeAddress::Pc))
+        let (address, is_return) = self.die.call_address()?;
+        let address = self.image.loaded(address);
+        Some(if is_return { CodeAddress::Return(address) } else { CodeAddress::Pc(address) })
     }
 
     pub fn origin(self) -> Option<Die<'p>> {
@@ -75,9 +73,10 @@ impl<'p> Site<'p> {
             Some(code) => self.image.loaded(Linked(code.start)),
             None => {
                 let name = symbol_name(origin)?;
-                process
-                    .symbol_address(&name, |image| std::ptr::eq(image, self.image))
-                    .or_else(|| process.symbol_address(&name, |_| true))?
+                let exported =
+                    |image: &Image| Some(image.loaded(image.module()?.symbols().exported_as(&name)?.address()));
+                let own = process.symbol_address(&name, |image| std::ptr::eq(image, self.image));
+                own.or_else(|| process.images.iter().find_map(exported))?
             }
         };
         Function::at(process, CodeAddress::Pc(address))

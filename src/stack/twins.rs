@@ -9,7 +9,7 @@ use super::Stack;
 use super::call_sites::symbol_name;
 use crate::address::{Address, Linked};
 use crate::process::Image;
-use crate::symbols::dwarf::Die;
+use crate::symbols::dwarf::{Die, Relation};
 use crate::symbols::{Linker, Symbol, demangle, plain_name};
 
 /// Functions without code that are compared with one function.
@@ -128,13 +128,18 @@ fn codeless_like(function: Die<'_>) -> Vec<Die<'_>> {
     let parameters = |die: Die<'_>| die.variables().iter().filter(|it| it.tag() == dw::DW_TAG_formal_parameter).count();
     let own = LazyCell::new(|| (Vec::from_iter(function.lineage()), parameters(function)));
     let is_like = |die: &Die<'_>| !own.0.contains(die) && parameters(*die) == own.1;
-    function.codeless_neighbours().filter(is_like).take(COMPARED_FUNCTIONS).collect()
+    let find = || function.codeless_neighbours().filter(is_like).take(COMPARED_FUNCTIONS);
+    function.relatives(Relation::CodelessLookalikes, find).collect()
 }
 
 /// Static functions that GCC seems to have folded into this one. If it then cloned or inlined the one that it kept,
 /// all that is left of the others is an entry with no code. One whose calls were all dead looks the same.
 pub fn vanished(function: Die<'_>) -> Vec<Named<'_>> {
     let origin = function.reference(dw::DW_AT_abstract_origin).unwrap_or(function);
+    origin.relatives(Relation::VanishedTwins, || find_vanished(origin)).map(Named::Entry).collect()
+}
+
+fn find_vanished(origin: Die<'_>) -> Vec<Die<'_>> {
     let types = |die: Die<'_>| {
         let typed = [die].into_iter().chain(die.variables());
         typed.map(|die| die.type_die().map(Die::identity)).collect::<Vec<_>>()
@@ -144,7 +149,7 @@ pub fn vanished(function: Die<'_>) -> Vec<Named<'_>> {
             && types(*die) == types(origin)
             && (has_same_length(*die, origin) || !origin.variables().is_empty() && has_same_variables(*die, origin))
     };
-    let twins: Vec<_> = codeless_like(origin).into_iter().filter(is_twin).map(Named::Entry).collect();
+    let twins: Vec<_> = codeless_like(origin).into_iter().filter(is_twin).collect();
     if twins.is_empty() || uses(origin) < 2 { Vec::new() } else { twins }
 }
 

@@ -21,6 +21,7 @@ mod search;
 mod sections;
 pub mod source;
 pub mod spelling;
+mod symbol_grid;
 mod symtab;
 
 pub use code_frame::CodeFrame;

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use object::LittleEndian as LE;
 use object::elf::Sym64;
 
 use super::demangle;
 use super::spelling::last_stem;
+use super::symbol_grid::SymbolGrid;
 use crate::address::Linked;
 use crate::bytes::{Bytes, Fields, text};
 use crate::dump::elf::{Elf, SHT_DYNSYM, SHT_SYMTAB, whole_entries};
@@ -90,9 +89,31 @@ struct Table {
 }
 
 impl Table {
-    fn symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
+    fn symbols(&self) -> impl ExactSizeIterator<Item = Symbol<'_>> {
         let names = &self.names[..];
         whole_entries(&self.entries).iter().map(move |entry| Symbol { entry, names })
+    }
+
+    /// The defined ones, with their indices. One pass over the names is far quicker than a visit to each symbol's.
+    fn named(&self, name: &str) -> impl Iterator<Item = (u32, Symbol<'_>)> {
+        // `@@` marks the default version.
+        let ends_there = |&at: &usize| matches!(self.names[at + name.len()..], [0, ..] | [b'@', b'@', ..]);
+        let places = Vec::from_iter(memchr::memmem::find_iter(&self.names[..], name).filter(ends_there));
+        let symbols = (0..u32::MAX).zip(self.symbols()).take(if places.is_empty() { 0 } else { usize::MAX });
+        symbols.filter(move |(_, symbol)| {
+            places.binary_search(&(symbol.entry.st_name.get(LE) as usize)).is_ok() && symbol.is_defined()
+        })
+    }
+
+    fn grid(&self) -> SymbolGrid {
+        let count = u32::try_from(self.symbols().len()).unwrap_or(u32::MAX);
+        let mut grid = SymbolGrid::new(count);
+        for (index, symbol) in (0..count).zip(self.symbols()) {
+            if symbol.is_defined() {
+                grid.insert(index, symbol.address().0, symbol.size());
+            }
+        }
+        grid
     }
 }
 
@@ -104,25 +125,30 @@ type Rank = (bool, bool, Position);
 
 fn ranked((position, symbol): (Position, Symbol<'_>)) -> (Range<u64>, Rank) {
     let start = symbol.entry.st_name.get(LE) as usize;
-    // Looking at every name of a large program would cost more than the sort.
+    // These are the C library's aliases. A large program has its own reasons for its names.
     let small = symbol.names.len() < 1 << 20;
     let reserved = small && symbol.names.get(start) == Some(&b'_');
     let obsolete = small && matches!(symbol.name_bytes(), b"gsignal" | b"cfree");
     (symbol.range(), (symbol.is_local() || obsolete, reserved, position))
 }
 
+/// Which of the symbols with one name is meant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Preference {
+    First,
+    Global,
+    Exported,
+}
+
 #[derive(Default)]
 pub struct Symbols {
     tables: Vec<Table>,
     has_full_table: bool,
-    by_address: OnceLock<RangeMap<Rank>>,
-    lookups: AtomicUsize,
-    /// Until the table is sorted, the symbols that cover each address that was asked for.
-    looked_up: Memo<u64, RangeMap<Rank>>,
-    /// By the name, and by whether a global symbol is preferred.
-    by_name: Memo<(String, bool), Option<Position>>,
-    /// The functions that start where another does, by address.
-    shared_starts: OnceLock<Vec<(u64, Position)>>,
+    /// One for each table.
+    grids: OnceLock<Vec<SymbolGrid>>,
+    /// The symbols that cover each address that was asked for.
+    covering: Memo<u64, Vec<Position>>,
+    by_name: Memo<(String, Preference), Option<Position>>,
     /// Offsets by demangled name and by whether the symbol is local. A name that several have has none.
     thread_locals: OnceLock<HashMap<(String, bool), Option<u64>>>,
 }
@@ -149,31 +175,27 @@ impl Symbols {
         self.tables.iter().flat_map(Table::symbols)
     }
 
-    fn defined(&self) -> impl Iterator<Item = (Position, Symbol<'_>)> {
-        let numbered = (0..).zip(&self.tables).flat_map(|(table, entries)| {
-            (0..).zip(entries.symbols()).map(move |(index, symbol)| ((table, index), symbol))
-        });
-        numbered.filter(|(_, symbol)| symbol.is_defined())
-    }
-
     fn get(&self, (table, index): Position) -> Option<Symbol<'_>> {
         let table = self.tables.get(usize::from(table))?;
         Some(Symbol { entry: whole_entries(&table.entries).get(index as usize)?, names: &table.names })
     }
 
+    /// In the order of the tables.
+    fn covering(&self, address: Linked) -> impl Iterator<Item = (Position, Symbol<'_>)> {
+        let positions = self.covering.get_or_init(address.0, || {
+            let grids = self.grids.get_or_init(|| self.tables.iter().map(Table::grid).collect());
+            let near = (0..).zip(grids).flat_map(|(table, grid)| grid.near(address.0).map(move |index| (table, index)));
+            let covers = |&at: &Position| self.get(at).is_some_and(|symbol| symbol.range().contains(&address.0));
+            let mut found = Vec::from_iter(near.filter(covers));
+            found.sort_unstable();
+            found
+        });
+        positions.iter().filter_map(|&position| Some((position, self.get(position)?)))
+    }
+
     /// The symbols that cover `address`, innermost first. A mere neighbour is no answer.
     pub fn all_at(&self, address: Linked) -> impl Iterator<Item = Symbol<'_>> {
-        // Most reports ask for a few addresses, and sorting the table costs as much as some thirty passes over it.
-        const UNSORTED_LOOKUPS: usize = 16;
-        let covering =
-            || self.defined().filter(|(_, symbol)| symbol.range().contains(&address.0)).map(ranked).collect();
-        let map = match self.by_address.get().or_else(|| self.looked_up.get(&address.0)) {
-            Some(map) => map,
-            None if self.lookups.fetch_add(1, Relaxed) < UNSORTED_LOOKUPS => {
-                self.looked_up.get_or_init(address.0, covering)
-            }
-            None => self.by_address.get_or_init(|| self.defined().map(ranked).collect()),
-        };
+        let map: RangeMap<Rank> = self.covering(address).map(ranked).collect();
         Vec::from_iter(map.all_at(address.0).filter_map(|(_, rank)| self.get(rank.2))).into_iter()
     }
 
@@ -203,37 +225,29 @@ impl Symbols {
         dynamic.filter(|symbol| symbol.section() != 0)
     }
 
-    pub fn exports(&self, name: &str) -> bool {
-        let is_it = |symbol: Symbol<'_>| {
-            symbol.names.c_string_at(symbol.entry.st_name.get(LE) as usize) == Some(name.as_bytes())
-        };
-        self.exported().any(is_it)
+    /// The one that other images can bind to. A debug file alone cannot tell, so any global one serves there.
+    pub fn exported_as(&self, name: &str) -> Option<Symbol<'_>> {
+        let has_exports = self.tables.iter().any(|table| table.is_dynamic);
+        self.find(name, if has_exports { Preference::Exported } else { Preference::Global })
     }
 
     /// The functions that start at `address`, if several do.
     pub fn functions_sharing(&self, address: Linked) -> impl Iterator<Item = Symbol<'_>> {
-        let shared = self.shared_starts.get_or_init(|| {
-            // A full table repeats the exported symbols.
-            let counts = |position: Position| self.tables[usize::from(position.0)].is_dynamic != self.has_full_table;
-            let functions = self.defined().filter(|&(position, symbol)| symbol.is_function() && counts(position));
-            let mut starts: Vec<_> = functions.map(|(position, symbol)| (symbol.address().0, position)).collect();
-            starts.sort_unstable_by_key(|start| start.0);
-            let mut shared =
-                starts.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1).collect::<Vec<_>>().concat();
-            shared.sort_unstable();
-            shared
-        });
-        let from = &shared[shared.partition_point(|start| start.0 < address.0)..];
-        from.iter().take_while(move |start| start.0 == address.0).filter_map(|start| self.get(start.1))
+        // A full table repeats the exported symbols.
+        let counts = |position: Position| self.tables[usize::from(position.0)].is_dynamic != self.has_full_table;
+        let starts_here = |symbol: &Symbol<'_>| symbol.is_function() && symbol.address() == address;
+        let here = self.covering(address).filter(|(position, symbol)| counts(*position) && starts_here(symbol));
+        let here = Vec::from_iter(here.map(|(_, symbol)| symbol));
+        Some(here).filter(|here| here.len() > 1).into_iter().flatten()
     }
 
     pub fn named(&self, name: &str) -> Option<Symbol<'_>> {
-        self.find(name, false)
+        self.find(name, Preference::First)
     }
 
     /// Of several with that name, the one that is not static. The linker makes a hidden one local too.
     pub fn global_named(&self, name: &str) -> Option<Symbol<'_>> {
-        self.find(name, true)
+        self.find(name, Preference::Global)
     }
 
     /// The functions, variables and thread-locals that the source or the linker calls so, each once.
@@ -256,21 +270,16 @@ impl Symbols {
         found
     }
 
-    fn find(&self, name: &str, prefers_global: bool) -> Option<Symbol<'_>> {
-        let position = self.by_name.get_or_init((name.to_owned(), prefers_global), || {
-            // One pass over the names is far quicker than a visit to each symbol's.
-            let places = |table: &Table| -> Vec<_> {
-                // `@@` marks the default version.
-                let ends_there = |&at: &usize| matches!(table.names[at + name.len()..], [0, ..] | [b'@', b'@', ..]);
-                memchr::memmem::find_iter(&table.names[..], name).filter(ends_there).collect()
+    fn find(&self, name: &str, preference: Preference) -> Option<Symbol<'_>> {
+        let position = self.by_name.get_or_init((name.to_owned(), preference), || {
+            let tables =
+                (0..).zip(&self.tables).filter(|(_, table)| table.is_dynamic || preference != Preference::Exported);
+            let mut found = tables
+                .flat_map(|(number, table)| table.named(name).map(move |(index, symbol)| ((number, index), symbol)));
+            let found = match preference {
+                Preference::Global => found.min_by_key(|(_, symbol)| symbol.is_local()),
+                Preference::First | Preference::Exported => found.next(),
             };
-            let places: Vec<_> = self.tables.iter().map(places).collect();
-            let matches = |((table, _), symbol): &(Position, Symbol<'_>)| {
-                places[usize::from(*table)].binary_search(&(symbol.entry.st_name.get(LE) as usize)).is_ok()
-            };
-            let mut found =
-                self.defined().take_while(|_| places.iter().any(|places| !places.is_empty())).filter(matches);
-            let found = if prefers_global { found.min_by_key(|(_, symbol)| symbol.is_local()) } else { found.next() };
             found.map(|found| found.0)
         });
         self.get((*position)?)

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::stop::{Stop, Stops};
 use super::unwind::stack_of;
 use crate::address::{Address, CodeAddress};
-use crate::diagnose::{Activity, GpuGroup, ThreadRange};
+use crate::diagnose::{Activity, GpuGroup, ThreadRange, ThreadRanges};
 use crate::dump::nvidia::{Lane, NvidiaDump};
 use crate::isa::sass::Barrier;
 use crate::process::Process;
@@ -45,7 +45,9 @@ struct Group<'p> {
     barrier: Option<Barrier>,
     first: Lane<'p>,
     stop: Stop,
-    threads: Vec<([u32; 3], [u32; 3])>,
+    has_leader: bool,
+    count: u64,
+    threads: ThreadRanges,
 }
 
 pub fn place_of(lane: Lane<'_>) -> ([u32; 3], [u32; 3]) {
@@ -78,7 +80,8 @@ pub fn group<'p>(
     let leader = blamed.iter().chain(holding_up).next().map(|&lane| place_of(lane));
     let mut previous: Option<(Position, usize)> = None;
     for warp in dump.warps() {
-        let (grid, has_blamed) = (warp.block().grid, blamed_blocks.contains(&warp.block().index));
+        let (grid, block) = (warp.block().grid, warp.block().index);
+        let has_blamed = blamed_blocks.contains(&block);
         for lane in warp.lanes() {
             let blamed = has_blamed && blamed_lanes.contains(&(grid, place_of(lane)));
             let stop = if blamed { stops.of_accused(lane) } else { stops.of(lane) };
@@ -87,23 +90,25 @@ pub fn group<'p>(
                 Some((same, index)) if *same == position => *index,
                 _ => previous.insert((position.clone(), sorter.index_of(position, lane))).1,
             };
+            let group = &mut sorter.groups[index];
             if blamed && leader == Some(place_of(lane)) {
-                (sorter.groups[index].first, sorter.groups[index].stop) = (lane, stop);
+                (group.first, group.stop, group.has_leader) = (lane, stop, true);
             }
-            sorter.groups[index].threads.push(place_of(lane));
+            group.count += 1;
+            group.threads.add(block, lane.thread());
         }
     }
     let mut groups = sorter.groups;
     // The first group holds the first blamed lane, whatever its size.
     groups.sort_by_key(|group| match group.leads {
-        true => (false, Standing::Blamed, usize::from(!leader.is_some_and(|leader| group.threads.contains(&leader)))),
-        false => (true, group.standing, group.threads.len()),
+        true => (false, Standing::Blamed, u64::from(!group.has_leader)),
+        false => (true, group.standing, group.count),
     });
     let finish = |group: Group<'p>| GpuGroup {
         stack: stack_of(process, group.first, group.stop),
-        count: group.threads.len() as u64,
+        count: group.count,
         activity: group.activity(),
-        ranges: ThreadRange::join(group.threads, group.first.warp.grid().block_size),
+        ranges: group.threads.finish(),
     };
     groups.into_iter().map(finish).collect()
 }
@@ -148,7 +153,9 @@ impl<'p> Sorter<'p> {
                     barrier,
                     first: lane,
                     stop: position.stop,
-                    threads: Vec::new(),
+                    has_leader: false,
+                    count: 0,
+                    threads: ThreadRanges::new(lane.warp.grid().block_size),
                 });
                 self.groups.len() - 1
             });

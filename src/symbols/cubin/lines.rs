@@ -56,7 +56,7 @@ impl InlineLines {
             // With inlining, the header ends with the place where its names start in `.debug_str`.
             let header_end = offset - header.raw_program_buf().len();
             let names_start = bytes.u32_at(header_end.saturating_sub(4)).unwrap_or(0);
-            let table = LineTable::new(no_strings.clone(), program.clone(), None);
+            let table = LineTable::new(no_strings.clone(), program.header().clone(), None);
             let (mut clues, first_sequence) = (FileClues::new(&table, &symbols, &names), sequences.len());
             // The sequences before any damage are kept.
             let outcome = run(program, names_start.into(), |rows, end| {

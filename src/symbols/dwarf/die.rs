@@ -2,8 +2,12 @@
 
 use std::ops::Range;
 
-use gimli::{Abbreviation, AttributeValue, DwAt, DwTag, UnitOffset, constants as dw};
+use gimli::{
+    Abbreviation, AttributeSpecification, AttributeValue, DwAt, DwTag, EndianSlice, LittleEndian, UnitOffset,
+    constants as dw,
+};
 
+use super::unit::Entries;
 use super::{Attribute, Dialect, Reader, SourceLine, UnitRef, is_discarded};
 use crate::address::Linked;
 use crate::bytes::text;
@@ -15,6 +19,15 @@ pub struct Die<'a> {
     abbreviation: &'a Abbreviation,
 }
 
+/// How some entries of a unit belong to another, where that takes long to find out.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Relation {
+    Fields,
+    TailCalls,
+    CodelessLookalikes,
+    VanishedTwins,
+}
+
 impl PartialEq for Die<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.identity() == other.identity()
@@ -23,7 +36,7 @@ impl PartialEq for Die<'_> {
 
 impl<'a> UnitRef<'a> {
     pub fn die(self, offset: UnitOffset) -> Option<Die<'a>> {
-        let abbreviation = self.unit.raw.entries_raw(Some(offset)).ok()?.read_abbreviation().ok()??;
+        let abbreviation = self.unit.entries_from(offset)?.read_abbreviation().ok()??;
         Some(Die { unit: self, offset, abbreviation })
     }
 
@@ -71,22 +84,33 @@ impl<'a> Die<'a> {
         self.abbreviation.attributes().iter().any(|attribute| attribute.name() == name)
     }
 
-    fn attribute(self, name: DwAt) -> Option<gimli::Attribute<Reader>> {
+    /// The entries from that attribute's value on.
+    fn seek(self, name: DwAt) -> Option<(Entries<'a>, AttributeSpecification)> {
         let specifications = self.abbreviation.attributes();
         let index = specifications.iter().position(|attribute| attribute.name() == name)?;
-        let mut entries = self.unit.raw.entries_raw(Some(self.offset)).ok()?;
+        let mut entries = self.unit.unit.entries_from(self.offset)?;
         entries.read_abbreviation().ok()?;
         entries.skip_attributes(&specifications[..index]).ok()?;
-        entries.read_attribute(specifications[index]).ok()
+        Some((entries, specifications[index]))
+    }
+
+    /// Quicker than `value`, for what is read at once.
+    fn borrowed(self, name: DwAt) -> Option<gimli::Attribute<EndianSlice<'a, LittleEndian>>> {
+        let (mut entries, specification) = self.seek(name)?;
+        entries.read_attribute(specification).ok()
     }
 
     pub fn value(self, name: DwAt) -> Option<Attribute> {
-        Some(self.attribute(name)?.value())
+        let (entries, specification) = self.seek(name)?;
+        // A value that takes no bytes can lie at the unit's very end.
+        let offset =
+            if specification.size(&self.unit.raw.header) == Some(0) { self.offset } else { entries.next_offset() };
+        Some(self.unit.raw.entries_raw(Some(offset)).ok()?.read_attribute(specification).ok()?.value())
     }
 
     /// A constant. Only forms that say they are signed are sign-extended.
     pub fn number(self, name: DwAt) -> Option<i128> {
-        match self.attribute(name)?.raw_value() {
+        match self.borrowed(name)?.raw_value() {
             AttributeValue::Sdata(number) => Some(number.into()),
             AttributeValue::Data16(number) => Some(number as i128),
             other => other.udata_value().map(i128::from),
@@ -98,11 +122,15 @@ impl<'a> Die<'a> {
     }
 
     pub fn flag(self, name: DwAt) -> bool {
-        matches!(self.value(name), Some(AttributeValue::Flag(true)))
+        self.borrowed(name).is_some_and(|flag| flag.value() == AttributeValue::Flag(true))
     }
 
     pub fn address(self, name: DwAt) -> Option<Linked> {
-        self.unit.sections.attr_address(&self.unit.raw, self.value(name)?).ok()?.map(Linked)
+        match self.borrowed(name)?.value() {
+            AttributeValue::Addr(address) => Some(Linked(address)),
+            AttributeValue::DebugAddrIndex(index) => self.unit.indexed_address(index.0 as u64).map(Linked),
+            _ => None,
+        }
     }
 
     pub fn string_bytes(self, name: DwAt) -> Option<Reader> {
@@ -110,7 +138,7 @@ impl<'a> Die<'a> {
     }
 
     pub fn reference(self, name: DwAt) -> Option<Self> {
-        match self.value(name)? {
+        match self.borrowed(name)?.value() {
             AttributeValue::UnitRef(offset) => self.unit.die(offset),
             AttributeValue::DebugInfoRef(offset) => self.at_section_offset(offset.0),
             AttributeValue::DebugInfoRefSup(offset) => self.unit.file.supplement.as_ref()?.die_at(offset),
@@ -185,9 +213,9 @@ impl<'a> Die<'a> {
     }
 
     pub fn children(self) -> impl Iterator<Item = Self> {
-        let raw = &self.unit.unit.raw;
+        let unit = self.unit.unit;
         let mut entries = self.abbreviation.has_children().then_some(()).and_then(|()| {
-            let mut entries = raw.entries_raw(Some(self.offset)).ok()?;
+            let mut entries = unit.entries_from(self.offset)?;
             entries.read_abbreviation().ok()?;
             entries.skip_attributes(self.abbreviation.attributes()).ok()?;
             Some(entries)
@@ -197,7 +225,7 @@ impl<'a> Die<'a> {
             let offset = cursor.next_offset();
             let abbreviation = cursor.read_abbreviation().ok()??;
             entries = if abbreviation.has_children() {
-                self.unit.outline().end_of(offset.0).and_then(|end| raw.entries_raw(Some(UnitOffset(end))).ok())
+                self.unit.outline().end_of(offset.0).and_then(|end| unit.entries_from(UnitOffset(end)))
             } else {
                 cursor.skip_attributes(abbreviation.attributes()).ok().map(|()| cursor)
             };
@@ -209,14 +237,21 @@ impl<'a> Die<'a> {
         self.children().filter(move |child| child.tag() == tag)
     }
 
+    /// `find` is asked once, and its entries must be of this one's unit.
+    pub fn relatives<I: IntoIterator<Item = Self>>(
+        self,
+        relation: Relation,
+        find: impl FnOnce() -> I,
+    ) -> impl Iterator<Item = Self> {
+        let offsets = || find().into_iter().map(|die| die.offset.0 as u32).collect();
+        self.unit.dies(self.unit.unit.relatives.get_or_init((self.offset.0, relation), offsets))
+    }
+
     /// A class's bases and data members, without the many methods between them.
     pub fn fields(self) -> impl Iterator<Item = Self> {
-        let offsets = self.unit.unit.fields.get_or_init(self.offset.0, || {
-            let is_field =
-                |die: &Self| matches!(die.tag(), dw::DW_TAG_member | dw::DW_TAG_inheritance | dw::DW_TAG_variable);
-            self.children().filter(is_field).map(|die| die.offset.0 as u32).collect()
-        });
-        self.unit.dies(offsets)
+        let is_field =
+            |die: &Self| matches!(die.tag(), dw::DW_TAG_member | dw::DW_TAG_inheritance | dw::DW_TAG_variable);
+        self.relatives(Relation::Fields, move || self.children().filter(is_field))
     }
 
     /// Template parameters in order, with packs spread out.

@@ -4,11 +4,13 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use gimli::{ColumnType, IncompleteLineProgram, LineProgramHeader, LineRows};
+use gimli::LineProgramHeader;
 
+use super::line_program::{LineProgram, Row};
 use super::{Reader, is_discarded};
 use crate::address::Linked;
 use crate::bytes::text;
+use crate::memo::Memo;
 use crate::symbols::LineFlaw;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,22 +47,21 @@ pub enum Fingerprint {
     Size(u64),
 }
 
-struct Row {
-    address: u64,
-    file: u32,
-    line: u32,
-    /// 0 if it has none.
-    column: u16,
-    ends_prologue: bool,
+/// One stretch of code.
+struct Sequence {
+    code: Range<u64>,
+    /// Its first row, and one in every `ROWS_PER_MARK`.
+    marks: Vec<Row>,
+    has_columns: bool,
 }
 
-/// The rows of one stretch of code.
-type Sequence = (Range<u64>, Arc<[Row]>);
+const ROWS_PER_MARK: usize = 32;
 
 /// A line program that has been run only as far as was needed.
 struct Progress {
-    rest: Option<LineRows<Reader, IncompleteLineProgram<Reader>>>,
-    sequences: Vec<Sequence>,
+    /// `None` once it has ended.
+    last_row: Option<Row>,
+    sequences: Vec<Arc<Sequence>>,
     /// Why it could not be run to its end.
     flaw: Option<LineFlaw>,
 }
@@ -68,21 +69,32 @@ struct Progress {
 pub struct LineTable {
     sections: Arc<gimli::Dwarf<Reader>>,
     header: LineProgramHeader<Reader>,
+    program: LineProgram,
     compiled_in: String,
     files: Vec<OnceLock<Option<String>>>,
     progress: Mutex<Progress>,
+    /// Each of a function's variables asks for it.
+    prologue_ends: Memo<Range<u64>, Option<Linked>>,
 }
 
 impl LineTable {
     pub fn new(
         sections: Arc<gimli::Dwarf<Reader>>,
-        program: IncompleteLineProgram<Reader>,
+        header: LineProgramHeader<Reader>,
         compiled_in: Option<&[u8]>,
     ) -> Self {
-        let header = program.header().clone();
+        let program = LineProgram::new(&header);
         let files = vec![OnceLock::new(); header.file_names().len() + 1];
-        let progress = Mutex::new(Progress { rest: Some(program.rows()), sequences: Vec::new(), flaw: None });
-        Self { sections, header, compiled_in: text(compiled_in.unwrap_or_default()), files, progress }
+        let progress = Mutex::new(Progress { last_row: Some(Row::BEFORE_FIRST), sequences: Vec::new(), flaw: None });
+        Self {
+            sections,
+            header,
+            program,
+            compiled_in: text(compiled_in.unwrap_or_default()),
+            files,
+            progress,
+            prologue_ends: Memo::default(),
+        }
     }
 
     pub fn file(&self, index: u64) -> Option<&str> {
@@ -114,10 +126,8 @@ impl LineTable {
 
     /// The places in one file that some code came from.
     pub fn positions(&self, code: Range<u64>, path: &str) -> Vec<Position> {
-        let rows = self.sequence_at(Linked(code.start)).unwrap_or_default();
-        let rows = rows[rows.partition_point(|row| row.address < code.start)..].iter();
-        let rows = rows.take_while(|row| row.address < code.end);
-        let position = |row: &Row| {
+        let rows = self.sequence_at(Linked(code.start)).into_iter().flat_map(|it| self.rows_in(&it, code.clone()));
+        let position = |row: Row| {
             let column = Some(row.column).filter(|column| (1..u16::MAX).contains(column));
             Position { line: row.line, column: column.map(u32::from) }
         };
@@ -125,66 +135,84 @@ impl LineTable {
     }
 
     /// The first sequence that holds the address.
-    fn sequence_at(&self, address: Linked) -> Option<Arc<[Row]>> {
+    fn sequence_at(&self, address: Linked) -> Option<Arc<Sequence>> {
         self.find_sequence(address, |_| true)
     }
 
-    fn find_sequence(&self, address: Linked, is_wanted: impl Fn(&[Row]) -> bool) -> Option<Arc<[Row]>> {
+    fn find_sequence(&self, address: Linked, is_wanted: impl Fn(&Sequence) -> bool) -> Option<Arc<Sequence>> {
         let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
         for index in 0.. {
             if index == progress.sequences.len() {
-                let mut rest = progress.rest.take()?;
-                let sequence = next_sequence(&mut rest);
+                let mut row = progress.last_row.take()?;
+                let sequence = next_sequence(&self.program, &mut row);
                 progress.flaw = sequence.as_ref().err().copied();
-                progress.sequences.push(sequence.ok()??);
-                progress.rest = Some(rest);
+                progress.sequences.push(sequence.ok()??.into());
+                progress.last_row = Some(row);
             }
-            let (range, rows) = &progress.sequences[index];
-            if range.contains(&address.0) && is_wanted(rows) {
-                return Some(rows.clone());
+            let sequence = &progress.sequences[index];
+            if sequence.code.contains(&address.0) && is_wanted(sequence) {
+                return Some(sequence.clone());
             }
         }
         None
     }
 
+    /// They start shortly before `address`, or with the sequence.
+    fn rows_near<'a>(&'a self, sequence: &Sequence, address: u64) -> impl Iterator<Item = Row> + Clone + use<'a> {
+        let before = sequence.marks.partition_point(|mark| mark.address < address);
+        self.program.rows_from(sequence.marks[before.saturating_sub(1)])
+    }
+
+    fn rows_in<'a>(
+        &'a self,
+        sequence: &Sequence,
+        Range { start, end }: Range<u64>,
+    ) -> impl Iterator<Item = Row> + Clone + use<'a> {
+        self.rows_near(sequence, start)
+            .skip_while(move |row| row.address < start)
+            .take_while(move |row| row.address < end)
+    }
+
+    fn row_at(&self, sequence: &Sequence, address: Linked) -> Option<Row> {
+        self.rows_near(sequence, address.0.saturating_add(1)).take_while(|row| row.address <= address.0).last()
+    }
+
+    fn line_in(&self, sequence: &Sequence, address: Linked) -> Option<SourceLine> {
+        let row = self.row_at(sequence, address)?;
+        Some(SourceLine::new(self.file(row.file.into())?, row.line.into()))
+    }
+
     /// Where a function has stored its arguments. clang marks the row, and with GCC it is the second.
     pub fn prologue_end(&self, function: Range<u64>) -> Option<Linked> {
-        let rows = self.sequence_at(Linked(function.start))?;
-        let rows = rows[rows.partition_point(|row| row.address < function.start)..].iter();
-        let mut rows = rows.take_while(|row| row.address < function.end);
-        rows.clone().find(|row| row.ends_prologue).or_else(|| rows.nth(1)).map(|row| Linked(row.address))
+        *self.prologue_ends.get_or_init(function.clone(), || {
+            let mut rows = self.rows_in(&*self.sequence_at(Linked(function.start))?, function);
+            rows.clone().find(|row| row.ends_prologue).or_else(|| rows.nth(1)).map(|row| Linked(row.address))
+        })
     }
 
     /// Whether the compiler made one instruction of several places' code. On one line, it drops the column.
     pub fn is_merged(&self, address: Linked) -> bool {
-        let Some(rows) = self.sequence_at(address) else { return false };
-        row_at(&rows, address)
-            .is_some_and(|row| row.line == 0 || row.column == 0 && rows.iter().any(|row| row.column != 0))
+        let Some(sequence) = self.sequence_at(address) else { return false };
+        self.row_at(&sequence, address).is_some_and(|row| row.line == 0 || row.column == 0 && sequence.has_columns)
     }
 
     pub fn line_at(&self, address: Linked) -> Option<SourceLine> {
-        let rows = self.sequence_at(address)?;
-        let row = row_at(&rows, address)?;
-        Some(SourceLine::new(self.file(row.file.into())?, row.line.into()))
+        self.line_in(&*self.sequence_at(address)?, address)
     }
 
     /// Functions that a linker folded keep a sequence each. This reads the one that has any of `lines` within `code`.
     pub fn line_among(&self, address: Linked, code: Range<u64>, file: &str, lines: Range<u32>) -> Option<SourceLine> {
-        let is_own = |row: &Row| {
-            code.contains(&row.address) && lines.contains(&row.line) && self.file(row.file.into()) == Some(file)
-        };
-        let rows = self.find_sequence(address, |rows| rows.iter().any(is_own))?;
-        let row = row_at(&rows, address)?;
-        Some(SourceLine::new(self.file(row.file.into())?, row.line.into()))
+        let is_own = |row: Row| lines.contains(&row.line) && self.file(row.file.into()) == Some(file);
+        self.line_in(&*self.find_sequence(address, |it| self.rows_in(it, code.clone()).any(is_own))?, address)
     }
 
     /// Why `line_at` has no answer for an address, if it has none.
     pub fn flaw_at(&self, address: Linked) -> Option<LineFlaw> {
-        let Some(rows) = self.sequence_at(address) else {
+        let Some(sequence) = self.sequence_at(address) else {
             let progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
             return Some(progress.flaw.unwrap_or(LineFlaw::MissingRows));
         };
-        let file = row_at(&rows, address)?.file.into();
+        let file = self.row_at(&sequence, address)?.file.into();
         self.file(file).is_none().then_some(LineFlaw::UnknownFile(file))
     }
 
@@ -194,33 +222,22 @@ impl LineTable {
     }
 }
 
-fn row_at(rows: &[Row], address: Linked) -> Option<&Row> {
-    rows[..rows.partition_point(|row| row.address <= address.0)].last()
-}
-
-fn next_sequence(machine: &mut LineRows<Reader, IncompleteLineProgram<Reader>>) -> Result<Option<Sequence>, LineFlaw> {
-    let mut rows: Vec<Row> = Vec::new();
-    while let Some((_, row)) = machine.next_row()? {
-        if !row.end_sequence() {
-            let line = row.line().map_or(0, |line| line.get() as u32);
-            rows.push(Row {
-                address: row.address(),
-                file: row.file_index() as u32,
-                line,
-                column: match row.column() {
-                    ColumnType::LeftEdge => 0,
-                    ColumnType::Column(column) => u16::try_from(column.get()).unwrap_or(u16::MAX),
-                },
-                ends_prologue: row.prologue_end(),
-            });
+fn next_sequence(program: &LineProgram, row: &mut Row) -> Result<Option<Sequence>, LineFlaw> {
+    let (mut marks, mut count, mut has_columns) = (Vec::new(), 0, false);
+    while program.step(row)? {
+        if !row.ends_sequence {
+            if count % ROWS_PER_MARK == 0 {
+                marks.push(*row);
+            }
+            (count, has_columns) = (count + 1, has_columns || row.column != 0);
             continue;
         }
-        match rows.first().map(|start| start.address).filter(|&start| !is_discarded(start)) {
-            Some(start) => return Ok(Some((start..row.address(), rows.into()))),
-            None => rows.clear(),
+        match marks.first().map(|first| first.address).filter(|&start| !is_discarded(start)) {
+            Some(start) => return Ok(Some(Sequence { code: start..row.address, marks, has_columns })),
+            None => (marks, count, has_columns) = (Vec::new(), 0, false),
         }
     }
-    if rows.is_empty() { Ok(None) } else { Err(LineFlaw::Unterminated) }
+    if marks.is_empty() { Ok(None) } else { Err(LineFlaw::Unterminated) }
 }
 
 /// Drops `.` and resolves `..`, as in clang's `/usr/bin/../include`.

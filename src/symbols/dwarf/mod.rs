@@ -3,6 +3,7 @@
 mod dialect;
 mod die;
 mod language;
+mod line_program;
 mod lines;
 mod lookup;
 mod names;
@@ -24,7 +25,7 @@ use std::sync::{Arc, OnceLock};
 use gimli::{DebugInfoOffset, Section as _, SectionId, UnitType};
 
 pub use dialect::Dialect;
-pub use die::Die;
+pub use die::{Die, Relation};
 pub use language::Language;
 pub use lines::{Fingerprint, LineTable, Position, SourceLine};
 pub use scopes::FunctionScope;

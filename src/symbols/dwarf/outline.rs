@@ -14,12 +14,15 @@ struct Parent {
 }
 
 const NONE: u32 = u32::MAX;
+const ROOT: u32 = 0;
 
 #[derive(Default)]
 pub struct Outline {
     parents: Vec<Parent>,
     /// Functions that have code.
     pub functions: Vec<u32>,
+    /// Definitions at the unit's top level that have no code and were not inlined.
+    pub codeless_functions: Vec<u32>,
     /// Named classes and enumerations that are defined, not only declared.
     pub types: Vec<u32>,
     /// Typedefs and base types.
@@ -38,6 +41,7 @@ enum Interest {
     None,
     Function {
         has_code: bool,
+        is_codeless: bool,
     },
     Type,
     TypeName,
@@ -58,7 +62,13 @@ impl Shape {
         let abbreviation = unit.abbreviations.get(code).ok_or(gimli::Error::InvalidAbbreviationCode(code))?;
         let has = |name: gimli::DwAt| has(abbreviation, name);
         let interest = match abbreviation.tag() {
-            dw::DW_TAG_subprogram => Interest::Function { has_code: has(dw::DW_AT_low_pc) || has(dw::DW_AT_ranges) },
+            dw::DW_TAG_subprogram => {
+                let has_code = has(dw::DW_AT_low_pc) || has(dw::DW_AT_ranges);
+                Interest::Function {
+                    has_code,
+                    is_codeless: !has_code && !has(dw::DW_AT_declaration) && !has(dw::DW_AT_inline),
+                }
+            }
             dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type | dw::DW_TAG_enumeration_type
                 if !has(dw::DW_AT_declaration) =>
             {
@@ -85,11 +95,14 @@ impl Outline {
     fn read(&mut self, unit: &gimli::Unit<Reader>) -> gimli::Result<()> {
         /// Compilers number abbreviations from 1. The shape of a larger code is not kept.
         const KEPT_CODES: u64 = 1 << 16;
+        const BYTES_PER_PARENT: usize = 32;
         let entries = unit.header.range_from(unit.header.root_offset()..)?;
         let end =
             u32::try_from(unit.header.root_offset().0 + entries.len()).map_err(|_| gimli::Error::UnsupportedOffset)?;
         let cut_off = || gimli::Error::UnexpectedEof(gimli::Reader::offset_id(&entries));
         let mut input = entries.bytes();
+        // Growing it would copy it again and again. Room that is never written costs nothing.
+        self.parents.reserve(input.len() / BYTES_PER_PARENT);
         let mut shapes: Vec<Option<Shape>> = Vec::new();
         let mut open = NONE;
         // The outermost function that we are inside.
@@ -118,9 +131,11 @@ impl Outline {
             let location = shape.plan.skip(&mut input).ok_or_else(cut_off)?;
             match shape.interest {
                 Interest::None => {}
-                Interest::Function { has_code } => {
+                Interest::Function { has_code, is_codeless } => {
                     if has_code {
                         self.functions.push(offset);
+                    } else if is_codeless && open == ROOT {
+                        self.codeless_functions.push(offset);
                     }
                     if function == NONE && shape.has_children {
                         function = self.parents.len() as u32;

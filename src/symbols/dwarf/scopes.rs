@@ -38,26 +38,57 @@ impl<'a> UnitRef<'a> {
 
     /// The function at `address` and the calls inlined there, outermost first.
     pub fn scopes_at(self, address: Linked) -> Vec<FunctionScope<'a>> {
-        self.function_at(address).map_or(Vec::new(), |function| function.scopes_at(address))
+        let offsets = self.unit.scopes.get_or_init(address.0, || {
+            let nested = self.function_at(address).into_iter().flat_map(|function| nested_at(function, address));
+            nested.map(|die| die.offset().0 as u32).collect()
+        });
+        by_function(self.dies(offsets))
+    }
+
+    /// The record of the call that returns to `address`, or that is there if it is no return address.
+    pub fn call_site(self, address: Linked, is_return: bool) -> Option<Die<'a>> {
+        let offset = self.unit.call_sites.get_or_init((address.0, is_return), || {
+            let scopes = self.scopes_at(Linked(address.0.wrapping_sub(is_return.into())));
+            let scopes =
+                scopes.into_iter().rev().flat_map(|scope| scope.blocks.into_iter().rev().chain([scope.function]));
+            let mut sites = scopes.flat_map(Die::children).filter(|&die| is_call_site(die));
+            sites.find(|site| site.call_address() == Some((address, is_return))).map(|site| site.offset().0 as u32)
+        });
+        self.die(UnitOffset((*offset)? as usize))
     }
 }
 
 impl<'a> Die<'a> {
     /// This function and the calls inlined into it at `address`, outermost first.
     pub fn scopes_at(self, address: Linked) -> Vec<FunctionScope<'a>> {
-        let function = self;
-        let mut scopes = vec![FunctionScope { function, blocks: Vec::new() }];
-        let mut current = function;
-        for _ in 0..limits::NESTING {
-            let Some(inner) = inner_scope(current, address, 0) else { break };
-            match scopes.last_mut() {
-                Some(scope) if inner.tag() != dw::DW_TAG_inlined_subroutine => scope.blocks.push(inner),
-                _ => scopes.push(FunctionScope { function: inner, blocks: Vec::new() }),
-            }
-            current = inner;
-        }
-        scopes
+        by_function(nested_at(self, address))
     }
+
+    /// Of a call site, and whether it is the return address.
+    pub fn call_address(self) -> Option<(Linked, bool)> {
+        let returns_to = self.address(dw::DW_AT_call_return_pc).or_else(|| self.address(dw::DW_AT_low_pc));
+        returns_to.map(|address| (address, true)).or_else(|| Some((self.address(dw::DW_AT_call_pc)?, false)))
+    }
+}
+
+/// The function, and then each scope in it that holds `address`.
+fn nested_at(function: Die<'_>, address: Linked) -> impl Iterator<Item = Die<'_>> {
+    std::iter::successors(Some(function), move |&outer| inner_scope(outer, address, 0)).take(limits::NESTING + 1)
+}
+
+fn by_function<'a>(nested: impl Iterator<Item = Die<'a>>) -> Vec<FunctionScope<'a>> {
+    let mut scopes: Vec<FunctionScope<'a>> = Vec::new();
+    for inner in nested {
+        match scopes.last_mut() {
+            Some(scope) if inner.tag() != dw::DW_TAG_inlined_subroutine => scope.blocks.push(inner),
+            _ => scopes.push(FunctionScope { function: inner, blocks: Vec::new() }),
+        }
+    }
+    scopes
+}
+
+fn is_call_site(die: Die<'_>) -> bool {
+    matches!(die.tag(), dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site)
 }
 
 fn is_scope(die: Die<'_>) -> bool {
@@ -83,11 +114,8 @@ impl<'a> Die<'a> {
         let (mut sites, mut scopes) = (Vec::new(), vec![self]);
         while let Some(scope) = scopes.pop() {
             for child in scope.children() {
-                match child.tag() {
-                    dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site => sites.push(child),
-                    _ if is_scope(child) => scopes.push(child),
-                    _ => {}
-                }
+                sites.extend(Some(child).filter(|&child| is_call_site(child)));
+                scopes.extend(Some(child).filter(|&child| is_scope(child)));
             }
         }
         sites

@@ -93,3 +93,11 @@ pub fn leb128(input: &mut &[u8]) -> Option<u64> {
         shift = shift.wrapping_add(7);
     }
 }
+
+#[inline]
+pub fn signed_leb128(input: &mut &[u8]) -> Option<i64> {
+    let before = input.len();
+    let number = leb128(input)?;
+    let unused = u64::BITS - (7 * (before - input.len())).min(64) as u32;
+    Some((number << unused).cast_signed() >> unused)
+}

@@ -32,9 +32,7 @@ impl Die<'_> {
         let file = |die: Self| die.holder_of(dw::DW_AT_decl_file)?.unsigned(dw::DW_AT_decl_file);
         let (unit, own) = (self.unit, file(self));
         let all = unit.unit.codeless_by_file.get_or_init(|| {
-            let marks = [dw::DW_AT_low_pc, dw::DW_AT_ranges, dw::DW_AT_declaration, dw::DW_AT_inline];
-            let functions = unit.root().into_iter().flat_map(|root| root.children_tagged(dw::DW_TAG_subprogram));
-            let codeless = functions.filter(|die| !marks.into_iter().any(|mark| die.has(mark)));
+            let codeless = unit.dies(&unit.outline().codeless_functions);
             codeless.filter_map(|die| Some((file(die)?, die.offset().0 as u32))).collect()
         });
         all.iter().filter(move |it| Some(it.0) == own).filter_map(move |it| unit.die(UnitOffset(it.1 as usize)))

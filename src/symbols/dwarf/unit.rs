@@ -4,13 +4,17 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
+use gimli::{EndianSlice, EntriesRaw, LittleEndian, UnitOffset};
+
 use super::lines::LineTable;
 use super::outline::Outline;
-use super::{DwarfFile, Header, Reader};
+use super::{DwarfFile, Header, Reader, Relation};
 use crate::address::Linked;
 use crate::memo::Memo;
 use crate::range_map::RangeMap;
 use crate::symbols::{DebugInfoProblem, LineFlaw};
+
+pub(super) type Entries<'a> = EntriesRaw<'a, EndianSlice<'a, LittleEndian>>;
 
 /// What mangled names tell of the types in nvcc's device DWARF.
 #[derive(Default)]
@@ -23,6 +27,7 @@ pub struct RebuiltNames {
 pub struct Unit {
     pub sections: Arc<gimli::Dwarf<Reader>>,
     pub raw: gimli::Unit<Reader>,
+    entries: Reader,
     /// The sections that its line program is in. For a split unit they are the skeleton's.
     pub(super) line_sections: Arc<gimli::Dwarf<Reader>>,
     /// Why the unit lacks its entries, if it does.
@@ -34,16 +39,22 @@ pub struct Unit {
     pub(super) shared_starts: OnceLock<Vec<(u64, u32)>>,
     /// Each with the number of its source file.
     pub(super) codeless_by_file: OnceLock<Vec<(u64, u32)>>,
+    /// By address, the offsets of the function, and of the blocks and inlined calls in it, outermost first.
+    pub(super) scopes: Memo<u64, Vec<u32>>,
+    /// By return address, or else by that of the call.
+    pub(super) call_sites: Memo<(u64, bool), Option<u32>>,
     pub(super) types_by_name: OnceLock<Vec<(u64, u32)>>,
     pub rebuilt_names: OnceLock<RebuiltNames>,
     pub(super) names: Memo<usize, String>,
-    pub(super) fields: Memo<usize, Vec<u32>>,
+    pub(super) relatives: Memo<(usize, Relation), Vec<u32>>,
 }
 
 impl Unit {
     pub(super) fn new(sections: Arc<gimli::Dwarf<Reader>>, header: Header) -> gimli::Result<Self> {
+        let raw = sections.unit(header)?;
         Ok(Self {
-            raw: sections.unit(header)?,
+            entries: raw.header.range_from(raw.header.root_offset()..)?,
+            raw,
             line_sections: sections.clone(),
             sections,
             problem: None,
@@ -52,16 +63,26 @@ impl Unit {
             functions: OnceLock::new(),
             shared_starts: OnceLock::new(),
             codeless_by_file: OnceLock::new(),
+            scopes: Memo::default(),
+            call_sites: Memo::default(),
             types_by_name: OnceLock::new(),
             rebuilt_names: OnceLock::new(),
             names: Memo::default(),
-            fields: Memo::default(),
+            relatives: Memo::default(),
         })
     }
 
+    /// It borrows the bytes. Each copy of a `Reader` would change a count that all threads share.
+    #[inline]
+    pub(super) fn entries_from(&self, offset: UnitOffset) -> Option<Entries<'_>> {
+        let header = &self.raw.header;
+        let rest = self.entries.bytes().get(offset.0.checked_sub(header.root_offset().0)?..)?;
+        Some(EntriesRaw::new(EndianSlice::new(rest, LittleEndian), header.encoding(), &self.raw.abbreviations, offset))
+    }
+
     pub fn lines(&self) -> Option<&LineTable> {
-        let table = |program| LineTable::new(self.line_sections.clone(), program, self.raw.comp_dir.as_deref());
-        self.lines.get_or_init(|| self.raw.line_program.clone().map(table)).as_ref()
+        let table = |header| LineTable::new(self.line_sections.clone(), header, self.raw.comp_dir.as_deref());
+        self.lines.get_or_init(|| self.raw.line_program.as_ref().map(|it| table(it.header().clone()))).as_ref()
     }
 
     pub fn indexed_address(&self, index: u64) -> Option<u64> {
