@@ -1,6 +1,7 @@
 //! Compiles programs, crashes them and reads their cores. `scripts/live-tests.sh` installs the tools.
 
 mod aarch64;
+mod action;
 mod architectures;
 mod blame;
 mod browser;
