@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// Why no answer can be given. It displays as one line: the file, the cause, and what to try.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{}{problem}", .path.as_ref().map_or(String::new(), |path| format!("{}: ", path.display())))]
 pub struct Error {
     path: Option<PathBuf>,

@@ -4,8 +4,8 @@
 //! inside one could steal a job that needs the same table.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, PoisonError};
-use std::thread;
+use std::sync::{LazyLock, Mutex, PoisonError, mpsc};
+use std::{mem, panic, thread};
 
 pub const STACK_SIZE: usize = 32 << 20;
 
@@ -36,6 +36,32 @@ pub fn map<'a, T: Sync, R: Send>(jobs: usize, items: &'a [T], work: impl Fn(&'a 
     let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
     results.sort_unstable_by_key(|result| result.0);
     results.into_iter().map(|result| result.1).collect()
+}
+
+/// Fills buffers until `fill` returns false, while another thread uses them in their order. The first error ends both.
+pub fn relay<T: Default + Send, E: Send>(
+    mut fill: impl FnMut(&mut T) -> Result<bool, E>,
+    consume: impl FnMut(&T) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    const BUFFERS: usize = 16;
+    let consume = Mutex::new(consume);
+    let consume = |buffer: &T| consume.lock().unwrap_or_else(PoisonError::into_inner)(buffer);
+    thread::scope(|scope| {
+        let ((send_full, full), (send_used, used)) = (mpsc::sync_channel(BUFFERS), mpsc::channel());
+        let work =
+            move || full.into_iter().try_for_each(|buffer| consume(&buffer).map(|()| drop(send_used.send(buffer))));
+        let consumer = thread::Builder::new().spawn_scoped(scope, work);
+        let mut buffer = T::default();
+        while fill(&mut buffer)? {
+            if consumer.is_err() {
+                consume(&buffer)?;
+            } else if send_full.send(mem::replace(&mut buffer, used.try_recv().unwrap_or_default())).is_err() {
+                break;
+            }
+        }
+        drop(send_full);
+        consumer.map_or(Ok(()), |consumer| consumer.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
+    })
 }
 
 /// The result for the earliest item that has one. Items after it are mostly not looked at.

@@ -15,7 +15,7 @@ use super::procfs::Task;
 use crate::address::Address;
 use crate::bytes::Bytes;
 use crate::dump::linux::Auxiliary;
-use crate::dump::unpack::{self, Unpacked};
+use crate::dump::unpack::{self};
 use crate::dump::{Dump, memory::MemoryMap};
 
 /// The environment lies within this distance below the program's name on the first stack.
@@ -69,7 +69,7 @@ impl<'a> KernelCores<'a> {
     /// The core's PID, if its process was one of the job's. Other jobs' cores can land in the same folder.
     fn owner(&self, path: &Path, pids: &[Task]) -> Option<u32> {
         let bytes = Bytes::map(&unpack::open_regular(path).ok()?).ok()?;
-        let dump = Dump::parse(path, Unpacked { bytes, broke_off: None }).ok()?;
+        let dump = Dump::parse(path, bytes.into()).ok()?;
         let (host, memory) = (dump.host?, MemoryMap::new(dump.regions));
         let mark = format!("{MARK}={}\0", self.folder.tag().display());
         let marked = host.auxiliary(Auxiliary::ExecutableName).and_then(|name| {

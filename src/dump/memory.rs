@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
+use super::unpack::Repacked;
 use crate::address::Address;
 use crate::bytes::Bytes;
 use crate::limits;
@@ -29,6 +30,8 @@ pub enum Rest {
     /// In order of address.
     Pieces(Vec<Piece>),
     Live(Arc<dyn LiveMemory>),
+    /// Its saved start is this part of a file, and not in `saved`.
+    Repacked(Arc<Repacked>, Range<u64>),
 }
 
 #[derive(Clone, Debug)]
@@ -72,10 +75,16 @@ impl Region {
         self.start..Address(self.start.0.saturating_add(self.size))
     }
 
+    /// How much of its start the dump has in a row.
+    pub fn saved_size(&self) -> u64 {
+        if let Rest::Repacked(_, part) = &self.rest { part.end - part.start } else { self.saved.len() as u64 }
+    }
+
     /// The number of bytes in `searchable`.
     pub fn searchable_size(&self) -> usize {
         match &self.rest {
             Rest::Live(memory) => memory.used_size(self.start),
+            Rest::Repacked(..) => self.saved_size() as usize,
             _ => self.searchable().iter().map(|(_, bytes)| bytes.len()).sum(),
         }
     }
@@ -90,7 +99,15 @@ impl Region {
                 [start].into_iter().chain(later).collect()
             }
             Rest::Live(memory) => memory.used_parts(self.start),
+            Rest::Repacked(file, part) => vec![(self.start, file.part(part.clone()))],
         }
+    }
+
+    /// At least those of `searchable` that lie in the range.
+    fn searchable_in(&self, range: &Range<Address>) -> Vec<(Address, Bytes)> {
+        let Rest::Repacked(file, part) = &self.rest else { return self.searchable() };
+        let offset = |address: Address| part.start.saturating_add(address.0.saturating_sub(self.start.0)).min(part.end);
+        vec![(range.start.max(self.start), file.part(offset(range.start)..offset(range.end)))]
     }
 
     fn bytes_from(&self, address: Address) -> Option<&[u8]> {
@@ -107,6 +124,7 @@ impl Region {
                 Some(rest).filter(|rest| !rest.is_empty())
             }
             Rest::Live(memory) => memory.page_from(address),
+            Rest::Repacked(file, part) => file.start_of(part.start.checked_add(address.0 - self.start.0)?..part.end),
         })
     }
 }
@@ -118,7 +136,7 @@ impl MemoryMap {
     pub fn new(mut regions: Vec<Region>) -> Self {
         regions.retain(|region| region.size > 0);
         // Of two regions at one address, lookups meet the fuller one first.
-        regions.sort_by_key(|region| (region.start, region.saved.len()));
+        regions.sort_by_key(|region| (region.start, region.saved_size()));
         Self(regions)
     }
 
@@ -144,8 +162,17 @@ impl MemoryMap {
     /// The bytes, if all were saved. They are shared where one region's saved start holds them.
     pub fn part(&self, address: Address, size: u64) -> Option<Bytes> {
         let shared = self.around(address).find_map(|region| region.saved.part(address.0 - region.start.0, size));
-        if shared.is_some() || size > limits::COPIED_MEMORY {
+        if shared.is_some() {
             return shared;
+        }
+        if self.region_at(address).is_some_and(|region| matches!(region.rest, Rest::Repacked(..)))
+            && let Some(run) = self.runs(address..Address(address.0.checked_add(size)?)).pop()
+            && run.bytes.len() as u64 == size
+        {
+            return Some(run.bytes);
+        }
+        if size > limits::COPIED_MEMORY {
+            return None;
         }
         let mut copy = Vec::new();
         while copy.len() < size as usize {
@@ -168,7 +195,7 @@ impl MemoryMap {
         let regions = self.0[first..].iter().take_while(|region| region.start < range.end);
         let mut runs = Vec::new();
         for region in regions.filter(|region| region.range().end > range.start) {
-            for (held, bytes) in region.searchable() {
+            for (held, bytes) in region.searchable_in(&range) {
                 let start = held.max(range.start);
                 let bytes = bytes.part_up_to(start.0 - held.0, range.end.0.saturating_sub(start.0));
                 runs.extend((!bytes.is_empty()).then_some(Run { start, bytes, writable: region.writable }));

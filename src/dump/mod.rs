@@ -11,6 +11,7 @@ pub mod record;
 pub mod unpack;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indicatif::BinaryBytes;
 
@@ -23,12 +24,13 @@ use crate::error::{Error, Result};
 use elf::{EM_AMDGPU, EM_CUDA, ET_CORE, Elf, PT_LOAD, PT_NOTE, Segment};
 use linux::LinuxCore;
 use memory::{Region, Rest};
-use unpack::{UnpackOptions, Unpacked};
+use unpack::{Repacked, UnpackOptions, Unpacked};
 
 /// One dump file. A merged AMD core has both a host and a GPU part.
 pub struct Dump {
     pub path: PathBuf,
     pub bytes: Bytes,
+    pub repacked: Option<Arc<Repacked>>,
     pub regions: Vec<Region>,
     pub host: Option<LinuxCore>,
     pub gpu: Option<GpuDump>,
@@ -45,15 +47,34 @@ pub fn starts_like_gpu_dump(head: &[u8]) -> bool {
     starts_like_dump(head) && matches!(half_word(head, 18), Some(EM_CUDA | EM_AMDGPU))
 }
 
+pub const ZIP_ENTRY: &[u8] = b"PK\x03\x04";
+
+pub fn starts_like_archive(head: &[u8]) -> bool {
+    head.get(257..262) == Some(b"ustar") || head.starts_with(ZIP_ENTRY)
+}
+
 /// A field of an ELF header, in that file's byte order.
 fn half_word(head: &[u8], offset: usize) -> Option<u16> {
     let field = head.u16_at(offset)?;
     Some(if head[5] == 2 { field.swap_bytes() } else { field })
 }
 
+/// Whether these are the first bytes of a core that has its notes among them, and one segment for each mapping.
+fn is_plain_core(head: &Bytes) -> bool {
+    let is_core = |elf: &Elf| elf.file_type() == ET_CORE && linux::cpu_for(elf.machine()).is_some();
+    let Some(elf) = Elf::parse(head.clone()).filter(is_core) else { return false };
+    let is_plain = |bytes: Bytes| {
+        let notes = Vec::from_iter(elf::notes(&bytes));
+        linux::own_notes::mappings(&notes).is_none() && amdgpu::Snapshot::find(&notes).is_none()
+    };
+    let (table, table_size) = elf.segment_table_extent();
+    let mut notes = elf.segments().into_iter().filter(|segment| segment.kind == PT_NOTE);
+    head.part(table, table_size).is_some() && notes.all(|it| head.part(it.offset, it.file_size).is_some_and(is_plain))
+}
+
 impl Dump {
     pub fn open(path: &Path, options: UnpackOptions) -> Result<Self> {
-        Self::parse(path, unpack::open_input(path, options)?)
+        Self::parse(path, unpack::open_to_repack(path, options, is_plain_core)?)
     }
 
     pub fn parse(path: &Path, input: Unpacked) -> Result<Self> {
@@ -67,7 +88,8 @@ impl Dump {
         let elf = Elf::parse(input.bytes.clone()).filter(supported);
         let elf = elf.ok_or_else(|| Error::in_file(path, why_unreadable(&input.bytes)))?;
         let (regions, host, gpu, damage) = Default::default();
-        let mut dump = Self { path: path.to_owned(), bytes: input.bytes.clone(), regions, host, gpu, damage };
+        let mut dump =
+            Self { path: path.to_owned(), bytes: input.bytes, repacked: input.repacked, regions, host, gpu, damage };
         let (expected_size, advice) = if elf.machine() == EM_CUDA {
             let gpu = nvidia::NvidiaDump::parse(elf).map_err(|why| Error::in_file(path, why))?;
             let expected_size = gpu.expected_size();
@@ -76,13 +98,17 @@ impl Dump {
         } else {
             (dump.read_segments(&elf)?, WHOLE_DUMP)
         };
-        let (path, size) = (path.to_owned(), input.bytes.len() as u64);
+        let (path, size) = (path.to_owned(), dump.size());
         if expected_size > size {
             dump.damage.push(Damage::CutShort { path, size, expected_size, advice });
         } else if let Some(cause) = input.broke_off {
             dump.damage.push(Damage::BrokenPacking { path, cause });
         }
         Ok(dump)
+    }
+
+    fn size(&self) -> u64 {
+        self.repacked.as_ref().map_or(self.bytes.len() as u64, |file| file.size)
     }
 
     /// Returns the size that the file should have.
@@ -103,11 +129,16 @@ impl Dump {
             Some(Err(cause)) => self.damage.push(Damage::UnreadableGpuNote { cause }),
             None => {}
         }
+        let repacked = |segment: &Segment| {
+            let end = segment.offset.saturating_add(segment.file_size.min(segment.memory_size)).min(self.size());
+            let file = self.repacked.as_ref().filter(|_| end > segment.offset.max(elf.bytes.len() as u64))?;
+            Some(Rest::Repacked(file.clone(), segment.offset..end))
+        };
         let region = |segment: &Segment| Region {
             start: Address(segment.address),
             size: segment.memory_size,
-            saved: contents(segment).part_up_to(0, segment.memory_size),
-            rest: Rest::Absent,
+            saved: contents(segment).part_up_to(0, if repacked(segment).is_some() { 0 } else { segment.memory_size }),
+            rest: repacked(segment).unwrap_or(Rest::Absent),
             // The ROCm runtime writes section flags here.
             writable: gpu_only || segment.writable(),
             executable: !gpu_only && segment.executable(),
@@ -123,8 +154,8 @@ impl Dump {
         let ends = saved.map(|segment| segment.offset.saturating_add(segment.file_size));
         let expected_size = ends.fold(table.saturating_add(table_size), u64::max);
         if self.host.is_none() && self.gpu.is_none() {
-            let problem = if expected_size > elf.bytes.len() as u64 {
-                let (has, wants) = (BinaryBytes(elf.bytes.len() as u64), BinaryBytes(expected_size));
+            let problem = if expected_size > self.size() {
+                let (has, wants) = (BinaryBytes(self.size()), BinaryBytes(expected_size));
                 format!("is cut short ({has} of {wants}) and its thread list is lost; {WHOLE_DUMP}")
             } else {
                 "is a core that lists no threads; it is damaged, so copy or make it again".to_owned()
@@ -144,7 +175,7 @@ fn why_unreadable(bytes: &[u8]) -> String {
     if bytes.is_empty() {
         return format!("is empty; {WHOLE_DUMP}");
     }
-    if bytes.get(257..262) == Some(b"ustar") || bytes.starts_with(b"PK\x03\x04") {
+    if starts_like_archive(bytes) {
         return "is an archive; extract it and name the dump inside".to_owned();
     }
     if bytes.starts_with(b"ProblemType:") {

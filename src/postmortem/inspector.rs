@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Postmortem;
 use super::records::Records;
+use super::{DumpFile, Postmortem};
 use crate::dump::elf::ET_CORE;
 use crate::dump::record::{Record, is_record};
 use crate::dump::unpack::{self, UnpackOptions};
@@ -111,7 +111,7 @@ impl Inspector {
     }
 
     pub(crate) fn assemble(&self, dumps: Vec<Dump>, record: Option<Result<Record>>) -> Result<Postmortem> {
-        let files = dumps.iter().map(|dump| (dump.path.clone(), dump.bytes.clone())).collect();
+        let files = dumps.iter().map(DumpFile::of).collect();
         let (mut process, gpu) = Process::new(dumps, self.finder.clone())?;
         match record {
             Some(Ok(record)) => process.record = Some(Recorded::new(record).into()),

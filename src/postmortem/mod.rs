@@ -16,15 +16,34 @@ pub use view::View;
 
 use crate::bytes::Bytes;
 use crate::diagnose::Gpu;
-use crate::dump::GpuDump;
+use crate::dump::unpack::Repacked;
+use crate::dump::{Dump, GpuDump};
 use crate::error::{Error, Result};
 use crate::process::Process;
 use crate::stack::refute_files;
 use crate::{gpu, mapping};
 
+/// What can fail after a dump was opened.
+struct DumpFile {
+    path: PathBuf,
+    bytes: Bytes,
+    repacked: Option<Arc<Repacked>>,
+}
+
+impl DumpFile {
+    fn of(dump: &Dump) -> Self {
+        Self { path: dump.path.clone(), bytes: dump.bytes.clone(), repacked: dump.repacked.clone() }
+    }
+
+    fn failure(&self) -> Option<Error> {
+        let shrank = self.bytes.has_shrunk(&self.path).then(|| Error::shrank(&self.path));
+        shrank.or_else(|| self.repacked.as_ref()?.failure().cloned())
+    }
+}
+
 /// All that is known before any thread is looked at.
 struct Facts {
-    dumps: Vec<(PathBuf, Bytes)>,
+    dumps: Vec<DumpFile>,
     process: Process,
     gpu: Option<Arc<dyn Gpu>>,
 }
@@ -41,7 +60,7 @@ self_cell!(
 pub struct Postmortem(AnalyzedFacts);
 
 impl Postmortem {
-    fn new(dumps: Vec<(PathBuf, Bytes)>, mut process: Process, gpu: Option<GpuDump>) -> Self {
+    fn new(dumps: Vec<DumpFile>, mut process: Process, gpu: Option<GpuDump>) -> Self {
         refute_files(&mut process);
         let gpu = gpu.map(|dump| gpu::attach(dump, &mut process));
         let facts = Facts { dumps, process, gpu };
@@ -56,10 +75,9 @@ impl Postmortem {
     /// The same, but it fails if a file that the answer rests on has lost bytes.
     pub(crate) fn answer<T>(&self, question: impl for<'p> FnOnce(&Analysis<'p>) -> Result<T>) -> Result<T> {
         let (answer, Facts { dumps, process, .. }) = (self.ask(question), self.0.borrow_owner());
-        let mut dumps = dumps.iter().filter(|(path, bytes)| bytes.has_shrunk(path)).map(|(path, _)| path);
         let mut files = process.images.iter().flat_map(|image| image.found.file.iter().chain(&image.found.debug_file));
-        let shrunk = dumps.next().or_else(|| files.find(|file| mapping::is_torn(file)));
-        shrunk.map_or(answer, |path| Err(Error::shrank(path)))
+        let torn = || files.find(|file| mapping::is_torn(file)).map(|path| Error::shrank(path));
+        dumps.iter().find_map(DumpFile::failure).or_else(torn).map_or(answer, Err)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Whole files that lie in a dump: those that `run` kept, and those that the process had in memory.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use memchr::memmem;
 
@@ -18,12 +18,12 @@ pub struct FileCopies<'p> {
     process: &'p Process,
     core: &'p LinuxCore,
     /// Every place where an ELF header lies. One search serves all images.
-    headers: OnceCell<Vec<Address>>,
+    headers: OnceLock<Vec<Address>>,
 }
 
 impl<'p> FileCopies<'p> {
     pub fn new(process: &'p Process, core: &'p LinuxCore) -> Self {
-        Self { process, core, headers: OnceCell::new() }
+        Self { process, core, headers: OnceLock::new() }
     }
 
     /// The file of the image that was mapped at `start`, if the snapshot has it.

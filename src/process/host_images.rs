@@ -7,11 +7,14 @@ use super::file_choice::{Chooser, Recorded};
 use super::headers::{Headers, build_id_on_first_page};
 use super::{Image, ImageKind, Process, listed_images};
 use crate::address::Address;
-use crate::bytes::Bytes;
 use crate::dump::elf::{Elf, PT_INTERP, PT_LOAD, Segment, bias_for};
 use crate::dump::linux::{Auxiliary, FileMapping, LinuxCore};
+use crate::parallel;
 use crate::symbols::paths::file_name;
 use crate::symbols::{Found, Module};
+
+/// With fewer, starting a worker costs more than it saves.
+const FILES_PER_JOB: usize = 24;
 
 pub fn find(process: &Process) -> Vec<Image> {
     let Some(core) = &process.host else { return Vec::new() };
@@ -25,20 +28,24 @@ pub fn find(process: &Process) -> Vec<Image> {
 fn mapped_images(chooser: &Chooser<'_>) -> Vec<Image> {
     let core = chooser.core;
     let program = program_path(chooser.process, core);
-    let mut images: Vec<Image> = Vec::new();
-    for (index, first) in core.files.iter().enumerate().filter(|(_, mapping)| mapping.file_offset == 0) {
-        // With lld, several segments of a small file start in its first page.
-        let covers = |image: &Image| {
-            image.path == first.path && image.ranges.iter().any(|range| range.end > first.range.start.0)
-        };
-        if images.last().is_some_and(covers) {
-            continue;
+    let firsts = Vec::from_iter(core.files.iter().enumerate().filter(|(_, mapping)| mapping.file_offset == 0));
+    let of_file = |firsts: &&[(usize, &FileMapping)]| {
+        let mut images: Vec<Image> = Vec::new();
+        for &(index, first) in *firsts {
+            // With lld, several segments of a small file start in its first page.
+            if images.last().is_some_and(|image| image.ranges.iter().any(|range| range.end > first.range.start.0)) {
+                continue;
+            }
+            let same_file =
+                core.files[index..].iter().take(64).take_while(|mapping| mapping.path == first.path).count();
+            let kind = if Some(first.path.as_path()) == program { ImageKind::Program } else { ImageKind::Library };
+            images.extend(mapped_image(chooser, &core.files[index..index + same_file], kind));
         }
-        let same_file = core.files[index..].iter().take(64).take_while(|mapping| mapping.path == first.path).count();
-        let kind = if Some(first.path.as_path()) == program { ImageKind::Program } else { ImageKind::Library };
-        images.extend(mapped_image(chooser, &core.files[index..index + same_file], kind));
-    }
-    images
+        images
+    };
+    let files = Vec::from_iter(firsts.chunk_by(|a, b| a.1.path == b.1.path));
+    let jobs = parallel::cores().min(files.len() / FILES_PER_JOB + 1);
+    parallel::map(jobs, &files, of_file).into_iter().flatten().collect()
 }
 
 fn mapped_image(chooser: &Chooser<'_>, mappings: &[FileMapping], kind: ImageKind) -> Option<Image> {
@@ -115,8 +122,7 @@ fn vdso(process: &Process, core: &LinuxCore) -> Option<Image> {
     const NAME: &str = "linux-vdso.so.1";
     let start = Address(core.auxiliary(Auxiliary::Vdso)?);
     let headers = Headers::at(process, start)?;
-    let region = process.memory.region_at(start)?;
-    let bytes: Bytes = region.saved.part_up_to(start.0 - region.start.0, u64::MAX);
+    let bytes = process.memory.runs(start..process.memory.region_at(start)?.range().end).into_iter().next()?.bytes;
     let module = Arc::new(Module::embedded(NAME.to_owned(), Elf::parse(bytes)?));
     let found = Found { module: Some(module), ..Found::default() };
     Some(Image {

@@ -12,6 +12,7 @@ use crate::bytes::hex;
 use crate::diagnose::Verdict;
 use crate::postmortem::{Analysis, Chosen, View};
 use crate::process::Image;
+use crate::python::is_framework;
 use crate::symbols::{Attempt, FileProblem};
 
 /// Only what the signature, the group's places and the choice of a group's example need.
@@ -91,7 +92,8 @@ fn quote(verdict: &Verdict<'_>, crash: &mut Crash, warnings: &mut Warnings, atte
 
 fn signed(analysis: &Analysis<'_>, crash: Crash, threads: Vec<Thread>) -> Report {
     let process = analysis.process;
-    let Identity { rank, host, test } = Identity::of(process.environment(), analysis.python());
+    let has_torch = process.images.iter().any(|image| is_framework(&image.name()));
+    let Identity { rank, host, test } = Identity::of(process.environment(), analysis.python().filter(|_| has_torch));
     let mut report = Report {
         schema: SCHEMA,
         dumps: process.dump_paths.iter().map(|path| path.display().to_string()).collect(),

@@ -15,7 +15,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// Each of `environment` is `NAME=VALUE`.
+    /// Each of `environment` is `NAME=VALUE`. `python` is given if it has loaded PyTorch.
     pub fn of(environment: &[String], python: Option<&Python<'_>>) -> Self {
         let variable = |name: &str| {
             let mut values = environment.iter().filter_map(|entry| entry.strip_prefix(name)?.strip_prefix('='));

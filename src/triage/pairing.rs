@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::bytes::Bytes;
 use crate::dump::elf::{Elf, PT_NOTE};
-use crate::dump::unpack::{self, UnpackOptions, Unpacked};
+use crate::dump::unpack::{self, UnpackOptions};
 use crate::dump::{Dump, HostOutline};
 use crate::symbols::paths::file_name;
 
@@ -35,7 +35,7 @@ impl<'a> Candidate<'a> {
             _ => None,
         };
         let dump = match head {
-            Some(bytes) => Dump::parse(path, Unpacked { bytes, broke_off: None }),
+            Some(bytes) => Dump::parse(path, bytes.into()),
             None => Dump::open(path, options),
         };
         // A merged core has its GPU's side already.

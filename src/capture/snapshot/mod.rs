@@ -87,7 +87,7 @@ impl Snapshot {
     pub fn open(&self, inspector: &Inspector) -> Option<Postmortem> {
         let (regions, host) = (self.memory.regions(), self.core());
         let (path, bytes, gpu, damage) = Default::default();
-        inspector.join(vec![Dump { path, bytes, regions, host, gpu, damage }], None).ok()
+        inspector.join(vec![Dump { repacked: None, path, bytes, regions, host, gpu, damage }], None).ok()
     }
 
     /// Whatever the reports learn to read, a snapshot thus keeps.

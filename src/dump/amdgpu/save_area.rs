@@ -94,7 +94,7 @@ impl SaveArea {
                 continue;
             }
             let allocation = state.ok_or("a wave comes without a valid state word")?;
-            let mut block = |size: u64| {
+            let mut block = |size: u64| -> Result<Address, &str> {
                 top = top.checked_sub(size).filter(|&top| top >= bottom).ok_or("it lists more than was saved")?;
                 Ok(base.plus(top))
             };

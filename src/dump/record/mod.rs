@@ -41,7 +41,7 @@ pub fn is_record(path: &Path) -> bool {
 }
 
 impl Record {
-    pub fn parse(path: &Path, Unpacked { bytes, broke_off }: Unpacked) -> Result<Self> {
+    pub fn parse(path: &Path, Unpacked { bytes, broke_off, .. }: Unpacked) -> Result<Self> {
         let problem = match bytes.u32_at(format::VERSION_AT).filter(|_| bytes.starts_with(&format::MAGIC)) {
             None => "is no record; copy it again".to_owned(),
             Some(format::VERSION) => match broke_off {

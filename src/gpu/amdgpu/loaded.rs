@@ -35,9 +35,8 @@ impl<'p> Loaded<'p> {
     pub fn holding(process: &'p Process, addresses: impl Iterator<Item = Address>) -> Vec<Self> {
         let (mut found, mut steps, mut searched_to) = (Vec::new(), 0..SEARCH_BYTES / ALIGNMENT, 0);
         let block_of = |address: Address| address.0.div_ceil(ALIGNMENT);
-        let saved = process
-            .all_memory()
-            .map(|region| block_of(region.start)..block_of(region.start.plus(region.saved.len() as u64)));
+        let saved =
+            process.all_memory().map(|region| block_of(region.start)..block_of(region.start.plus(region.saved_size())));
         let mut saved: Vec<_> = saved.filter(|blocks| !blocks.is_empty()).collect();
         saved.sort_by_key(|blocks| blocks.start);
         for address in addresses {
@@ -56,9 +55,9 @@ impl<'p> Loaded<'p> {
     /// The code objects of a dump that has GPU memory only. Small mappings are searched first.
     pub fn all(process: &'p Process) -> Vec<Self> {
         let mut regions: Vec<_> = process.all_memory().collect();
-        regions.sort_by_key(|region| region.saved.len());
+        regions.sort_by_key(|region| region.saved_size());
         let starts = regions.into_iter().flat_map(|region| {
-            (0..region.saved.len() as u64).step_by(ALIGNMENT as usize).map(|offset| region.start.plus(offset))
+            (0..region.saved_size()).step_by(ALIGNMENT as usize).map(|offset| region.start.plus(offset))
         });
         let found = starts.take((SEARCH_BYTES / ALIGNMENT) as usize).filter_map(|start| Self::at(process, start));
         // A copy of the file has the same header, but not the same layout.
