@@ -3,10 +3,10 @@
 mod measure;
 mod workloads;
 
-use std::env;
 use std::path::Path;
+use std::{env, fs};
 
-use measure::{Cost, measure, measure_in_turns};
+use measure::{Cost, measure, measure_in_turns, temporary_space};
 
 const CUDACORE: &str = env!("CARGO_BIN_EXE_cudacore");
 const ASSERT: (&str, usize) = ("assertion failed: index < 3", 1);
@@ -95,7 +95,7 @@ fn print(growth: bool) {
 }
 
 fn gpu(growth: bool) {
-    let cuda_gdb = env::var("CUDACORE_TOOLS").unwrap() + "/cuda/bin/cuda-gdb";
+    let cuda_gdb = tool("cuda/bin/cuda-gdb");
     let time =
         |folder: &Path| show(folder, "dump", &[("in crowd at crowd.cu:12", 1), ("guilty: block 7, thread 5 ", 1)]);
     let peer = |folder: &Path| {
@@ -103,7 +103,7 @@ fn gpu(growth: bool) {
     };
     let (full, tenth) = (workloads::crowd(264), workloads::crowd(26));
     let ours = time(&full);
-    row("Light dump of a full H200", ours, ("cuda-gdb", peer(&full)), "30×", None);
+    row("Light dump of a full H200", ours, ("cuda-gdb", peer(&full)), "100×", None);
     // No GPU is ten times as large.
     if growth {
         row("A tenth of that", time(&tenth), ("cuda-gdb", peer(&tenth)), "", Some(ours));
@@ -128,6 +128,48 @@ fn batch(growth: bool) {
         ("a GDB loop on every processor", gdb),
         "100×",
         growth.then(|| time(10_000)),
+    );
+}
+
+fn tool(path: &str) -> String {
+    format!("{}/{path}", env::var("CUDACORE_TOOLS").unwrap())
+}
+
+fn pytorch(growth: bool) {
+    let (folder, tenfold) = (workloads::training(1), growth.then(|| workloads::training(10)));
+    let expected = [("SIGSEGV in train at train.py:29", 1), ("at::native::relu", 1), ("load_batches at train.py", 1)];
+    let (ours, ours_tenfold) =
+        (show(&folder, "dump", &expected), tenfold.as_ref().map(|it| show(it, "dump", &expected)));
+    let py_spy = measure(&folder, &[&tool("py-spy/bin/py-spy"), "dump", "--core", "dump"], &[("train.py:29", 1)]);
+    row("A PyTorch job's core", ours, ("py-spy", py_spy), "2×", ours_tenfold);
+    let packages = format!("PYTHONPATH={}", tool("pystack"));
+    let pystack =
+        ["env", &packages, &tool("pystack/bin/pystack"), "core", "--native-all", "dump", &tool("torch/bin/python")];
+    let pystack = measure(&folder, &pystack, &[("line 29, in train", 1), ("at::native::relu", 1)]);
+    row("The same", ours, ("pystack", pystack), "10×", ours_tenfold);
+
+    let zstd = measure(&folder, &["zstd", "-t", "dump.zst"], &[]);
+    let packed_tenfold = tenfold.map(|folder| show(&folder, "dump.zst", &expected));
+    let share = temporary_space(&folder, &[CUDACORE, "show", "--all-threads", "dump.zst"]) as f64
+        / fs::metadata(folder.join("dump")).unwrap().len() as f64;
+    let workload = format!("The same, compressed; temporary space is {:.0}% of its size", 100.0 * share);
+    row(&workload, show(&folder, "dump.zst", &expected), ("`zstd -t`", zstd), "0.67×, and 25%", packed_tenfold);
+}
+
+fn ranks(growth: bool) {
+    let folder = workloads::hung_ranks(CUDACORE);
+    let time = |dumps: &str, hangs: usize| {
+        let expected = [(&*format!("{hangs} hangs in 3 groups"), 1), ("next_batch at ranks.py:14", 1)];
+        measure(&folder, &[CUDACORE, "batch", dumps], &expected)
+    };
+    let each_core = format!("ls dumps/*.core | xargs -P $(nproc) -n 1 {} dump --core", tool("py-spy/bin/py-spy"));
+    let py_spy = measure(&folder, &["bash", "-c", &each_core], &[("all_reduce (", 999), ("next_batch (", 1)]);
+    row(
+        "`batch` of 1,000 hung Python ranks",
+        time("dumps", 1001),
+        ("a py-spy loop on every processor", py_spy),
+        "20×, flat memory",
+        growth.then(|| time("tenfold", 10_010)),
     );
 }
 
@@ -160,7 +202,9 @@ fn main() {
         ("small", small as fn(bool)),
         ("large", large),
         ("print", print),
+        ("pytorch", pytorch),
         ("gpu", gpu),
+        ("ranks", ranks),
         ("batch", batch),
         ("sparse", sparse),
         ("run", overhead),

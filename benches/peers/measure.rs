@@ -1,9 +1,10 @@
 //! Times whole processes.
 
-use std::fmt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
+use std::{fmt, fs};
 
 /// A command is repeated until it has had this long, or has run `MOST_RUNS` times.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -77,4 +78,16 @@ pub fn measure_in_turns(folder: &Path, commands: [&[&str]; 2], expected: &[(&str
     let second = median(turns.iter().map(|turn| turn[1]).collect());
     let first = median(turns.iter().map(|[first, other]| first.mul_f64(second / other.as_secs_f64())).collect());
     [Cost { seconds: first, megabytes: memory[0] }, Cost { seconds: second, megabytes: memory[1] }]
+}
+
+/// The most bytes of disk that the command's nameless files take at one time.
+pub fn temporary_space(folder: &Path, words: &[&str]) -> u64 {
+    let mut child = command(folder, words).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut most = 0;
+    while child.try_wait().unwrap().is_none() {
+        let open = fs::read_dir(format!("/proc/{}/fd", child.id())).into_iter().flatten().flatten();
+        let nameless = open.filter_map(|file| fs::metadata(file.path()).ok()).filter(|file| file.nlink() == 0);
+        most = most.max(nameless.map(|file| file.blocks() * 512).sum());
+    }
+    most
 }

@@ -84,6 +84,25 @@ pub fn elements() -> PathBuf {
     prepared("elements", |folder| shell(folder, "gcc -g \"$SOURCES\"/elements.c -o program; crash dump ./program"))
 }
 
+/// `dump` and `dump.zst`, of a PyTorch job with `4 * scale` layers and `2 * scale` more threads.
+pub fn training(scale: usize) -> PathBuf {
+    prepared(&format!("training-{scale}"), |folder| {
+        let job = format!("\"$CUDACORE_TOOLS\"/torch/bin/python \"$SOURCES\"/train.py {scale}");
+        shell(folder, &format!("crash dump {job}; zstd --quiet --force dump"));
+    })
+}
+
+/// `dumps/`, with the snapshots of a hung Python job of 1,000 ranks and their parent, and `tenfold/` with ten links to each.
+pub fn hung_ranks(cudacore: &str) -> PathBuf {
+    prepared("ranks", |folder| {
+        let job = "\"$CUDACORE_TOOLS\"/python3.12/bin/python -S \"$SOURCES\"/ranks.py 1000";
+        let run =
+            format!("'{cudacore}' run --dump-dir dumps --timeout 60s --output report.txt -- {job} || [ $? = 124 ]");
+        let link = "mkdir tenfold; for copy in $(seq 10); do cp --recursive --link dumps tenfold/$copy; done";
+        shell(folder, &format!("rm -rf dumps tenfold; {run}; {link}"));
+    })
+}
+
 /// `dump`, of so many blocks of 1,024 threads.
 pub fn crowd(blocks: usize) -> PathBuf {
     prepared(&format!("crowd-{blocks}"), |folder| {
