@@ -1,8 +1,11 @@
 #!/usr/bin/env python3
-"""Fills fuzz/corpus with seeds from the test data. It needs zstd."""
+"""Fills fuzz/corpus with seeds from the test data. It needs zstd, and `core_pattern` set to `core`."""
 import re
+import shutil
 import struct
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 root = Path(__file__).resolve().parent.parent
@@ -42,6 +45,17 @@ for path in data.glob("nvidia/*-light.nvcudmp.zst"):
             seed("line_programs", str(len(cubin)), cubin)
 for case in range(5):
     seed("records", str(case), bytes([case]) + bytes(48))
+for case in range(6):
+    seed("kernel_code", str(case), bytes([case]) + bytes(24))
+seed("python_heaps", "unchanged", bytes(24))
+with tempfile.TemporaryDirectory() as scratch:
+    job = [sys.executable, root / "tests/live/programs/python_values.py"]
+    subprocess.run(["bash", "-c", 'ulimit -c unlimited; exec env -i HF_TOKEN=s3cr3t "$@"', "-", *job], cwd=scratch, check=False)
+    shutil.move(next(Path(scratch).glob("core*")), root / "fuzz/corpus/python.core")
+    for version in "45":
+        source = root / "tests/live/programs/two_bugs.c"
+        subprocess.run(["cc", "-O2", f"-gdwarf-{version}", source, "-o", "program"], cwd=scratch, check=True)
+        seed("line_programs", f"host-{version}", Path(scratch, "program").read_bytes())
 for name in ["plain", "compressed"]:
     for kind, contents in sections(unpacked(data / f"amd/host/{name}.zst")):
         if contents.startswith((b"CCOB", b"__CLANG_OFFLOAD_BUNDLE__")):

@@ -1,13 +1,17 @@
 //! What the targets in `fuzz/` call. It exists only under `cargo fuzz`, and is no part of the API.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex};
 
-use crate::address::Linked;
-use crate::dump::Dump;
+use crate::address::{Address, Linked};
+use crate::bytes::Bytes;
 use crate::dump::elf::Elf;
+use crate::dump::memory::{LiveMemory, MemoryMap, Rest};
 use crate::dump::record::Record;
 use crate::dump::unpack::{self, Unpacked};
+use crate::dump::{Dump, GpuDump};
 use crate::render::detail::Detail;
 use crate::render::{html, junit, markdown, summary, text};
 use crate::symbols::{Module, bundle};
@@ -16,6 +20,9 @@ use crate::{Files, Inspector, Postmortem, View};
 
 const HOST_DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/host");
 const RECORD_DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/record");
+const NVIDIA_DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/nvidia");
+/// `fuzz/seed.py` makes it.
+const PYTHON_CORE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/corpus/python.core");
 
 fn inspector() -> Inspector {
     Inspector::new(Files::default()).unwrap()
@@ -24,7 +31,7 @@ fn inspector() -> Inspector {
 /// Reads a dump of any kind and reports on it.
 pub fn dump(bytes: &[u8]) {
     static SHARED: LazyLock<Inspector> = LazyLock::new(inspector);
-    let input = Unpacked { bytes: bytes.to_vec().into(), broke_off: None };
+    let input = Unpacked::from(Bytes::from(bytes.to_vec()));
     let Ok(crash) =
         Dump::parse(&Path::new(HOST_DATA).join("core"), input).and_then(|dump| SHARED.join(vec![dump], None))
     else {
@@ -34,11 +41,25 @@ pub fn dump(bytes: &[u8]) {
 }
 
 fn describe(crash: &Postmortem) {
-    let view = View { all_threads: true, locals: true, registers: true, explain: true, ..View::default() };
+    let view =
+        View { all_threads: true, locals: true, registers: true, explain: true, disassemble: true, ..View::default() };
     text::report(&crash.report(&view).unwrap(), Detail::default());
 }
 
-/// Reports on a real dump, with its record changed. Each 12 bytes choose one of the record's words, and bits to flip.
+/// Each 12 bytes choose one of the places, and bits to flip in the word there.
+fn flips<T: Copy>(changes: &[u8], places: &[T]) -> Vec<(T, [u8; 8])> {
+    let flip = |change: &[u8; 12]| {
+        let (place, word) = change.split_first_chunk().unwrap();
+        (places[u32::from_le_bytes(*place) as usize % places.len()], word.try_into().unwrap())
+    };
+    changes.as_chunks().0.iter().map(flip).collect()
+}
+
+fn flip(bytes: &mut [u8], word: [u8; 8]) {
+    bytes.iter_mut().zip(word).for_each(|(byte, flipped)| *byte ^= flipped);
+}
+
+/// Reports on a real dump, with its record changed.
 pub fn record(bytes: &[u8]) {
     struct Case {
         dump: PathBuf,
@@ -58,17 +79,96 @@ pub fn record(bytes: &[u8]) {
     let Some((&choice, changes)) = bytes.split_first() else { return };
     let case = &CASES[usize::from(choice) % CASES.len()];
     let mut changed = case.record.clone();
-    for change in changes.as_chunks::<12>().0 {
-        let (place, word) = change.split_first_chunk().unwrap();
-        let offset = case.offsets[u32::from_le_bytes(*place) as usize % case.offsets.len()];
-        changed[offset..offset + 8].iter_mut().zip(word).for_each(|(byte, flipped)| *byte ^= flipped);
-    }
-    let record = Record::parse(&case.dump, Unpacked { bytes: changed.into(), broke_off: None });
+    flips(changes, &case.offsets).into_iter().for_each(|(offset, word)| flip(&mut changed[offset..], word));
+    let record = Record::parse(&case.dump, Bytes::from(changed).into());
     describe(&SHARED.assemble(vec![Dump::open(&case.dump, SHARED.unpack).unwrap()], Some(record)).unwrap());
 }
 
-/// Reads a cubin's line programs and frames.
-pub fn cubin(bytes: &[u8]) {
+/// Works out the cause of a real GPU dump, with instructions changed.
+pub fn kernel_code(bytes: &[u8]) {
+    static CASES: LazyLock<[(Bytes, Vec<usize>); 6]> = LazyLock::new(|| {
+        let names = [
+            "overflow-signed-lineinfo-light",
+            "index-lineinfo-light",
+            "null-lineinfo-light",
+            "stall-ballot-lineinfo-light",
+            "wait-bytes-lineinfo-shared",
+            "returned-G",
+        ];
+        names.map(|name| {
+            let dump = Dump::open(format!("{NVIDIA_DATA}/{name}.nvcudmp.zst").as_ref(), inspector().unpack).unwrap();
+            let Some(GpuDump::Nvidia(gpu)) = &dump.gpu else { panic!("{name} is no GPU dump") };
+            let entry = gpu.warps().next().unwrap().grid().entry.0;
+            let kernel = gpu.images().filter_map(Elf::parse).find_map(|cubin| {
+                Some(cubin.contents(&cubin.sections().find(|it| it.executable() && it.address == entry)?))
+            });
+            let kernel = kernel.unwrap();
+            let start = kernel.as_ptr().addr() - dump.bytes.as_ptr().addr();
+            (dump.bytes.clone(), (start..start + kernel.len()).step_by(8).collect())
+        })
+    });
+    let Some((&choice, changes)) = bytes.split_first() else { return };
+    let (original, offsets) = &CASES[usize::from(choice) % CASES.len()];
+    let mut changed = original.to_vec();
+    flips(changes, offsets).into_iter().for_each(|(offset, word)| flip(&mut changed[offset..], word));
+    dump(&changed);
+}
+
+/// A core's memory with some pages replaced. It notes the addresses that are read.
+#[derive(Debug)]
+struct Tampered {
+    original: MemoryMap,
+    pages: BTreeMap<u64, Vec<u8>>,
+    read: Mutex<BTreeSet<Address>>,
+}
+
+const PAGE: u64 = 4096;
+
+impl LiveMemory for Tampered {
+    fn page_from(&self, address: Address) -> Option<&[u8]> {
+        self.read.lock().unwrap().insert(address);
+        let (page, offset) = (address.0 - address.0 % PAGE, (address.0 % PAGE) as usize);
+        let bytes = self.pages.get(&page).map(Vec::as_slice).or_else(|| self.original.saved_from(Address(page)))?;
+        bytes.get(offset..PAGE as usize)
+    }
+
+    fn glance(&self, range: Range<Address>) -> Vec<u8> {
+        self.original.runs(range).first().map_or(Vec::new(), |run| run.bytes.to_vec())
+    }
+
+    fn used_size(&self, mapping: Address) -> usize {
+        self.original.region_at(mapping).unwrap().searchable_size()
+    }
+
+    fn used_parts(&self, mapping: Address) -> Vec<(Address, Bytes)> {
+        self.original.region_at(mapping).unwrap().searchable()
+    }
+}
+
+/// Reports on a Python job's core, with changes to the words that the report reads: frames, code, dictionaries and values.
+pub fn python_heap(changes: &[u8]) {
+    fn report(changes: Vec<(Address, [u8; 8])>) -> Vec<Address> {
+        static SHARED: LazyLock<Inspector> = LazyLock::new(inspector);
+        let mut dump = Dump::open(PYTHON_CORE.as_ref(), SHARED.unpack).unwrap();
+        let (original, mut pages) = (MemoryMap::new(dump.regions.clone()), BTreeMap::new());
+        for (address, word) in changes {
+            let page = address.0 - address.0 % PAGE;
+            let Some(bytes) = original.part(Address(page), PAGE) else { continue };
+            flip(&mut pages.entry(page).or_insert_with(|| bytes.to_vec())[(address.0 % PAGE) as usize..], word);
+        }
+        let memory = Arc::new(Tampered { original, pages, read: Mutex::default() });
+        for region in dump.regions.iter_mut().filter(|region| region.writable) {
+            (region.saved, region.rest) = (Bytes::default(), Rest::Live(memory.clone()));
+        }
+        describe(&SHARED.join(vec![dump], None).unwrap());
+        memory.read.lock().unwrap().iter().copied().collect()
+    }
+    static PLACES: LazyLock<Vec<Address>> = LazyLock::new(|| report(Vec::new()));
+    report(flips(changes, &PLACES));
+}
+
+/// Reads the line programs and frames of a cubin or a host's program.
+pub fn line_programs(bytes: &[u8]) {
     let Some(elf) = Elf::parse(bytes.to_vec().into()) else { return };
     let module = Module::embedded(String::new(), elf);
     for code in module.debug.sections().filter(|section| section.executable()).take(16) {
@@ -89,7 +189,7 @@ pub fn bundles(bytes: &[u8]) {
 pub fn expression(text: &str) {
     static CRASHES: LazyLock<Vec<Postmortem>> = LazyLock::new(|| {
         let open = |name| inspector().open(&[format!("{HOST_DATA}/{name}.core.zst")]).unwrap();
-        let on_gpu = inspector().open(&[format!("{HOST_DATA}/../nvidia/buffers-G.nvcudmp.zst")]).unwrap();
+        let on_gpu = inspector().open(&[format!("{NVIDIA_DATA}/buffers-G.nvcudmp.zst")]).unwrap();
         ["classes", "containers", "views", "garbage"].map(open).into_iter().chain([on_gpu]).collect()
     });
     CRASHES.iter().for_each(|crash| drop(crash.print(text, &View::default())));

@@ -1,5 +1,5 @@
-//! The line programs of cubins.
+//! The line programs of cubins and of host programs.
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| cudacore::fuzzing::cubin(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| cudacore::fuzzing::line_programs(input));
