@@ -45,7 +45,7 @@ fn check_both_kinds(lab: &Lab) {
         assert_eq!(first["function"], "__clang_trap_msg$check negative$A <const long int>  (a::b) must be > 0!");
         assert_eq!(first["line"], marked_line("checks.cpp", "require_positive"));
         assert_eq!(first["inlined"], true);
-        let is_main_thread = report["crash"]["thread"] == report["process"]["pid"].to_string();
+        let is_main_thread = report["crash"]["thread"].as_str() == Some(&report["process"]["pid"].to_string());
         assert_eq!((is_main_thread, list(&report["threads"]).len()), (how.is_empty(), 3 - callers.len()));
 
         let report = crash(lab, &format!("overflow {how}"));
