@@ -16,8 +16,25 @@ pub struct Rule {
     pub return_address: i16,
     /// It is 0 where the function has left the register alone.
     pub saved_fp: i16,
-    pub is_from_fp: bool,
+    pub base: Base,
 }
+
+/// What `frame_offset` is added to.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Base {
+    #[default]
+    StackPointer,
+    FramePointer,
+    /// The frame's address is stored at that sum, and the caller's frame pointer where this one points. GCC does so in a
+    /// function that aligns its stack and has arguments there, as thousands of cuBLAS's do.
+    Realigned,
+}
+
+const DW_OP_DEREF: u8 = 0x06;
+const DW_OP_BREG_FP: u8 = 0x70 + FP as u8;
+/// These two stand for the rules of `Base::Realigned` in a `Row`.
+const BEHIND_FP: u64 = u64::MAX;
+const AT_FP: i64 = i64::MAX;
 
 /// `None` stands for a rule that is not followed.
 #[derive(Clone, Copy)]
@@ -62,6 +79,13 @@ impl Cursor {
 
     fn skip_block(&mut self) {
         self.0 += self.unsigned() as usize;
+    }
+
+    /// The offset in an expression that adds one to the frame pointer, and then has only `rest`.
+    fn offset_from_fp(mut self, rest: &[u8]) -> Option<i64> {
+        let end = self.unsigned() as usize + self.0;
+        let offset = (self.take::<u8>() == DW_OP_BREG_FP).then(|| self.signed())?;
+        (self.0 + rest.len() == end && rest.iter().all(|&byte| self.take::<u8>() == byte)).then_some(offset)
     }
 
     /// A number in one of the pointer encodings, with nothing added to it.
@@ -155,7 +179,9 @@ impl Common {
                 }
                 // expression and val_expression
                 0x10 | 0x16 => {
-                    saved(&mut row, code.unsigned(), [None; 2]);
+                    let register = code.unsigned();
+                    let is_at_fp = operation == 0x10 && code.offset_from_fp(&[]) == Some(0);
+                    saved(&mut row, register, [is_at_fp.then_some(AT_FP), None]);
                     code.skip_block();
                 }
                 0x0a => {
@@ -172,7 +198,7 @@ impl Common {
                 0x0e => row.frame = Some((row.frame?.0, code.unsigned() as i64)),
                 0x13 => row.frame = Some((row.frame?.0, code.signed() * self.data_factor)),
                 0x0f => {
-                    row.frame = None;
+                    row.frame = code.offset_from_fp(&[DW_OP_DEREF]).map(|offset| (BEHIND_FP, offset));
                     code.skip_block();
                 }
                 // GNU_args_size
@@ -209,11 +235,17 @@ pub unsafe fn rule(index: usize, pc: usize) -> Option<Rule> {
     }
     let first = common.run(common.program, Row { frame: None, return_address: None, saved_fp: Some(0) }, usize::MAX)?;
     let row = common.run((cursor, end), first, pc - start)?;
-    let (register, frame_offset) = row.frame.filter(|&(register, _)| register == SP || register == FP)?;
+    let (register, frame_offset) = row.frame?;
+    let (base, saved_fp) = match (register, row.saved_fp?) {
+        (SP, offset @ ..=0) => (Base::StackPointer, offset),
+        (FP, offset @ ..=0) => (Base::FramePointer, offset),
+        (BEHIND_FP, AT_FP) if frame_offset < 0 => (Base::Realigned, 0),
+        _ => return None,
+    };
     Some(Rule {
         frame_offset: frame_offset.try_into().ok()?,
         return_address: row.return_address.filter(|&offset| offset < 0)?.try_into().ok()?,
-        saved_fp: row.saved_fp.filter(|&offset| offset <= 0)?.try_into().ok()?,
-        is_from_fp: register == FP,
+        saved_fp: saved_fp.try_into().ok()?,
+        base,
     })
 }

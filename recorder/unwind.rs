@@ -4,6 +4,7 @@ use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 
 use crate::call_tree::{CallTree, NodeId, ROOT};
+use crate::cfi::Base;
 use crate::code::Code;
 use crate::file::RecordFile;
 use crate::format::{Digest, Item, NATIVE_FRAMES as FRAMES};
@@ -43,7 +44,15 @@ impl Unwinder {
         for _ in 0..FRAMES {
             node = self.tree.caller(node, pc, || self.code.rule(pc));
             let rule = self.tree.node(node).rule;
-            let frame = if rule.is_from_fp { fp } else { sp }.wrapping_add_signed(rule.frame_offset as isize);
+            let base = if rule.base == Base::StackPointer { sp } else { fp };
+            let mut frame = base.wrapping_add_signed(rule.frame_offset as isize);
+            if rule.base == Base::Realigned {
+                if frame < sp || fp < frame || !extend(readable, fp.saturating_add(size_of::<usize>())) {
+                    break;
+                }
+                // SAFETY: both lie between the stack pointer and the end of what is readable.
+                (frame, fp) = unsafe { (read(frame), read(fp)) };
+            }
             let lowest = frame.wrapping_add_signed(rule.return_address.min(rule.saved_fp).into());
             let is_sound = rule.return_address != 0 && sp <= lowest && lowest < frame && frame <= last;
             if !is_sound || frame > readable.end && !extend(readable, frame) {

@@ -21,6 +21,15 @@ fn optimised_stacks_are_unwound_without_frame_pointers() {
 }
 
 #[test]
+fn a_function_that_aligns_its_stack_keeps_its_callers() {
+    let lab = built();
+    compile(&lab, &format!("callers.c -O2 -mforce-drap {LINKED} -o aligning"));
+    assert_contains(&lab.run("readelf --debug-dump=frames aligning"), "DW_CFA_def_cfa_expression (DW_OP_breg6");
+    let expected = ["guilty", "aligned", "realigned"].map(|function| marked("callers.c", function));
+    record(&lab, "./aligning realigned").assert_stack(&expected);
+}
+
+#[test]
 fn a_library_that_was_loaded_later_is_placed() {
     let run = record(&built(), "./callers plugin");
     run.assert_launch("plugin.c", "launch_from_plugin");

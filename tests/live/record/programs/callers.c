@@ -33,6 +33,20 @@ MODE nested(void) {
   inner(3);  // in nested
   busy(1);
 }
+// GCC aligns this stack as it does many of cuBLAS's: the frame's address is then stored in the frame.
+MODE aligned(int depth) {
+  volatile char tile[64] __attribute__((aligned(64))), scratch[depth * 100];
+  tile[0] = scratch[0] = 0;
+  guilty();  // in aligned
+  tile[0]++;
+}
+MODE realigned(void) {
+  volatile int depth = 3;
+  volatile char scratch[depth];
+  scratch[0] = 0;
+  aligned(depth);  // in realigned
+  scratch[0]++;
+}
 MODE plugin(void) {
   void (*launch)(CUfunction) = dlsym(dlopen("./plugin.so", RTLD_LAZY), "launch_from_plugin");
   launch(add);  // in plugin
