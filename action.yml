@@ -71,7 +71,7 @@ runs:
         CUDACORE_INPUT_ARGS: ${{ inputs.args }}
         CUDACORE_INPUT_WHEEL: ${{ inputs.wheel }}
         CUDACORE_INPUT_UPLOAD_DUMPS: ${{ inputs.upload-dumps }}
-      run: bash "$GITHUB_ACTION_PATH/scripts/action.sh"
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh"
     - if: always() && inputs.artifact-name != '' && steps.cudacore.outputs.report-dir != ''
       uses: actions/upload-artifact@v4
       with:

@@ -57,8 +57,17 @@ else
     dumps=$CUDACORE_INPUT_DUMPS
     words=(batch "${options[@]}" -- "$dumps")
 fi
+# A runner cancels a step by a signal to this script alone. With job control, cudacore and its job get a group to pass it to.
+set -m
+cudacore "${words[@]}" &
+group=$!
+set +m
+trap 'kill -INT -- -$group || true' INT
+trap 'kill -TERM -- -$group || true' TERM
+# A signal ends a wait early.
+while kill -0 $group 2>/dev/null; do wait $group || true; done
 status=0
-cudacore "${words[@]}" || status=$?
+wait $group || status=$?
 
 output status "$status"
 if [ ! -s "$reports/crashes.json" ]; then

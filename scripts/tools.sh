@@ -7,7 +7,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/installers.sh"
 packages=(
     g++ gdb gdb-multiarch elfutils libc6-dbg dwz binutils musl-tools
     clang-22 clang-tools-22 lld-22 llvm-22 libc++-22-dev libc++abi-22-dev libclang-rt-22-dev
-    g++-aarch64-linux-gnu qemu-user zstd lz4 xz-utils python3 python3-pip chromium time strace
+    g++-aarch64-linux-gnu qemu-user zstd lz4 xz-utils python3 python3-pip chromium time strace jq
     gfortran flang-22 bolt-22 patchelf libomp-22-dev libgoogle-glog-dev libabsl-dev libgoogle-perftools-dev libjemalloc-dev libmimalloc2.0
 )
 as_root=$([ "$(id -u)" = 0 ] || echo sudo)

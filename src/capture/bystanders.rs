@@ -22,6 +22,11 @@ pub fn worth_a_dump(members: &[Member]) -> Vec<Task> {
     if working.is_empty() { idle } else { working }
 }
 
+/// Whether a hang of that program is really one of the script that runs it.
+pub fn is_script_tool(program: &str) -> bool {
+    [&SHELLS[..], &FILTERS, &["sleep"]].concat().contains(&program)
+}
+
 pub fn is_relay(command: &str) -> bool {
     command.split(' ').next().and_then(|path| path.rsplit('/').next()).is_some_and(|name| RELAYS.contains(&name))
 }

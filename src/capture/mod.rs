@@ -27,6 +27,7 @@ use std::{io, panic, thread};
 
 use tempfile::TempDir;
 
+pub use bystanders::is_script_tool;
 pub use signals::HeldSignals;
 
 use crate::error::{Error, Result};
@@ -72,6 +73,7 @@ pub struct Capture<'a> {
 pub struct Outcome {
     /// `None` if the job ran out of time.
     pub status: Option<ExitStatus>,
+    pub cancelled: bool,
     pub dumps: Vec<PathBuf>,
     /// The crashes that no file stands for.
     pub dumpless: Vec<Group>,
@@ -179,6 +181,7 @@ impl<'a> Capture<'a> {
     }
 
     fn outcome(&self, supervisor: Supervisor<'_>, status: Option<ExitStatus>) -> Outcome {
+        let cancelled = supervisor.inbox.was_told_to_stop();
         let Supervisor { command, tracer, say, mut store, mut deaths, gpu_dumps, mut kernel_cores, .. } = supervisor;
         kernel_cores.iter_mut().for_each(|cores| cores.take(&[], &[command]));
         let share_a_name = kernel_cores.as_ref().is_some_and(KernelCores::share_a_name);
@@ -203,7 +206,7 @@ impl<'a> Capture<'a> {
         if let Some(Ok(_)) = self.recorder {
             self.put_records_away(&dumps, say);
         }
-        Outcome { status, dumps, dumpless, unseen }
+        Outcome { status, cancelled, dumps, dumpless, unseen }
     }
 
     /// A record is of use only beside a GPU dump. One that the user has named may be any process's.

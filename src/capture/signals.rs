@@ -74,11 +74,12 @@ pub struct Inbox<'a> {
     signals: &'a HeldSignals,
     command: Cell<Option<Task>>,
     was_cancelled: Cell<bool>,
+    was_told_to_stop: Cell<bool>,
 }
 
 impl<'a> Inbox<'a> {
     pub fn new(signals: &'a HeldSignals, command: Task) -> Self {
-        Self { signals, command: Some(command).into(), was_cancelled: false.into() }
+        Self { signals, command: Some(command).into(), was_cancelled: false.into(), was_told_to_stop: false.into() }
     }
 
     /// Returns when a child may have news, or after `patience`.
@@ -88,14 +89,14 @@ impl<'a> Inbox<'a> {
 
     fn take(&self, patience: Duration) -> bool {
         let Some((number, sent_by_process)) = self.signals.next(patience) else { return false };
+        let asks_to_stop = matches!(number, SIGINT | SIGTERM | SIGHUP) && !Task::own().status().ignores(number);
+        self.was_told_to_stop.update(|was| was || asks_to_stop);
         match (self.command.get(), Signal::from_named_raw(number)) {
             // The terminal sends its keys' signals to the whole group, but a hang-up only to the session's leader.
             (Some(command), Some(signal)) if PASSED_ON.contains(&number) && (sent_by_process || number == SIGHUP) => {
                 command.send(signal);
             }
-            (None, _) if matches!(number, SIGINT | SIGTERM | SIGHUP) && !Task::own().status().ignores(number) => {
-                self.was_cancelled.set(true);
-            }
+            (None, _) if asks_to_stop => self.was_cancelled.set(true),
             _ => {}
         }
         true
@@ -104,6 +105,12 @@ impl<'a> Inbox<'a> {
     /// From now on, a request to stop is meant for us.
     pub fn forget_command(&self) {
         self.command.set(None);
+    }
+
+    /// At any time, also while the command ran. It first takes what is pending.
+    pub fn was_told_to_stop(&self) -> bool {
+        while self.take(Duration::ZERO) {}
+        self.was_told_to_stop.get()
     }
 
     pub fn was_cancelled(&self) -> bool {

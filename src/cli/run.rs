@@ -13,11 +13,11 @@ use super::batch::TriageArgs;
 use super::output::BatchFormat;
 use super::shared_args::byte_count;
 use super::{REFUSED, say};
-use crate::capture::{Capture, Options, Outcome};
+use crate::capture::{Capture, Options, Outcome, is_script_tool};
 use crate::dump::linux::Signal;
 use crate::error::{Error, Result};
 use crate::render::summary;
-use crate::report::{Crash, Kind, Secrets};
+use crate::report::{Crash, Kind, Report, Secrets};
 use crate::triage::{Batch, Job, Unreadable};
 
 /// The statuses of `timeout` and the shells.
@@ -84,10 +84,10 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     };
     let tag = capture.tag();
     let (code, has_started, batch) = match capture.run(&args.command, &triage.inspector, &triage.view, &say) {
-        Ok(Outcome { status, dumps, dumpless, unseen }) => {
+        Ok(Outcome { status, cancelled, dumps, dumpless, unseen }) => {
             let code = status.map_or(TIMED_OUT, exit_code);
             let signal = status.and_then(|status| status.signal()).map(|number| Signal::bare(number).name());
-            let job = Job { id: tag, status: code, signal, timed_out: status.is_none() };
+            let job = Job { id: tag, status: code, signal, timed_out: status.is_none(), cancelled };
             (code, true, triage.group(&dumps, &[], dumpless).map(|grouped| with_job(grouped.batch, job, unseen)))
         }
         Err(cause) => {
@@ -107,7 +107,22 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
         if has_started || !output.files().is_empty() {
             output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
         }
-        let is_excused = args.pass_known && died_of_known_crash(&batch, code);
+        if batch.jobs.iter().any(|job| job.cancelled && job.signal.is_some()) {
+            say("the job was cancelled; to see where it hangs, run it with --timeout".to_owned());
+        }
+        let saved = output.files().iter().find(|&path| path != "-");
+        if let Some(saved) = saved.filter(|_| has_started && (batch.crashes() > 0 || !batch.unreadable.is_empty())) {
+            say(format!("{}; see {}", summary::headline(&batch), saved.display()));
+        }
+        let excuse = (args.pass_known && died_of_known_crash(&batch, code)).then(|| obstacle_to_excuse(&batch));
+        match excuse {
+            Some(Some(obstacle)) => say(format!("status {code} is not excused: {obstacle}")),
+            Some(None) => {
+                say(format!("status {code} is excused as a known crash. The command gave no verdict on any other test"))
+            }
+            None => {}
+        }
+        let is_excused = excuse == Some(None);
         Ok(if code == 0 || is_excused { args.triage.status(&batch) } else { code })
     });
     let on_failure = if code == 0 { REFUSED } else { code };
@@ -130,6 +145,18 @@ fn died_of_known_crash(batch: &Batch, code: u8) -> bool {
     };
     let are_known = batch.new_groups() == 0 && batch.unreadable.is_empty();
     are_known && batch.groups.iter().any(|group| explains(&group.example.crash))
+}
+
+/// A death that tells nothing of a bug must not pass for a known one.
+fn obstacle_to_excuse(batch: &Batch) -> Option<&'static str> {
+    let is_of_script = |report: &Report| report.program().is_some_and(|program| is_script_tool(&program));
+    if batch.jobs.iter().any(|job| job.cancelled) {
+        Some("the job was cancelled")
+    } else if batch.jobs.iter().any(|job| job.timed_out) && batch.groups.iter().all(|it| is_of_script(&it.example)) {
+        Some("a shell script hung, and one such hang looks like any other")
+    } else {
+        None
+    }
 }
 
 fn exit_code(status: ExitStatus) -> u8 {

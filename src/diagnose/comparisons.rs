@@ -37,7 +37,9 @@ pub fn comparisons(values: &Values<'_>, condition: Node) -> Vec<[Compared; 2]> {
     };
     pairs.retain(|pair| !pair.iter().all(is_bare));
     let is_vague = |side: &Compared| side.value.is_none() && side.origin == Origin::Loaded(Source::Elsewhere);
-    pairs.retain(|pair| pair.iter().all(says_something) && !pair.iter().any(is_vague));
+    // A bound that the launch gave is worth knowing alone.
+    let has_bound = |pair: &[Compared; 2]| pair.iter().any(|side| matches!(side.origin, Origin::Argument(_)));
+    pairs.retain(|pair| (pair.iter().all(says_something) || has_bound(pair)) && !pair.iter().any(is_vague));
     // That a value was tested for its sign is little news beside its bound.
     let tests_sign = |pair: &[Compared; 2]| {
         pair[0].value.is_none() && pair[1].origin == Origin::Literal && matches!(pair[1].value, Some(-1 | 0))

@@ -15,6 +15,7 @@ pub enum Note {
     StaticWithoutSymbols,
     /// The code at the PC is in a missing file.
     MayBeVerboseTrap,
+    MayBeDevicePointer,
     TerminateHandlerAborted,
     UnwoundAfterThrow,
     WasHandling(Exception),

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::parallel;
 use crate::process::{Process, Thread, ThreadSet, ThreadState};
 use crate::python::{NamedTensor, Python};
-use crate::stack::{GpuStacks, Stack, Stacks, Standing};
+use crate::stack::{GpuStacks, Stack, Stacks, Standing, Worker};
 
 pub struct Analysis<'p> {
     pub process: &'p Process,
@@ -118,6 +118,10 @@ impl<'p> Analysis<'p> {
 
     pub fn blocked(&self, stack: &Stack<'p>) -> Option<Blocked> {
         blocked(&self.stacks, stack)
+    }
+
+    pub fn worker(&self) -> Option<Worker> {
+        self.stacks.main_thread()?.worker()
     }
 
     pub fn gpu_tensors(&self) -> Vec<NamedTensor> {

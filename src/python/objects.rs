@@ -89,10 +89,11 @@ impl Python<'_> {
     }
 
     pub(super) fn name_of_type(&self, ty: Object) -> Option<String> {
+        // They are read even where the file is at hand, so that a snapshot keeps them for where it is not.
+        let builtin = self.builtin_types.get_or_init(|| self.find_builtin_types());
         let name =
             self.child(ty, type_field::NAME).and_then(|name| self.process.read_string_up_to(limits::NESTING, name.0));
-        name.map(|name| text(&name))
-            .or_else(|| self.builtin_types.get_or_init(|| self.find_builtin_types()).get(&ty.0).cloned())
+        name.map(|name| text(&name)).or_else(|| builtin.get(&ty.0).cloned())
     }
 
     /// A built-in type's name lies in the interpreter's file. Without that, the `builtins` module still tells it.
@@ -103,7 +104,7 @@ impl Python<'_> {
             "None" => Some((self.type_of(value)?.0, "NoneType".to_owned())),
             _ => self.is(value, flag::TYPE).then_some((value.0, name)),
         });
-        typed.rev().collect()
+        typed.rev().chain(builtins.and_then(|module| Some((self.type_of(module)?.0, "module".to_owned())))).collect()
     }
 
     pub fn type_name(&self, object: Object) -> Option<String> {
@@ -148,7 +149,12 @@ impl Python<'_> {
         // A class written in Python can have any name.
         let is_static =
             |ty: &Object| self.field(*ty, type_field::FLAGS).is_some_and(|flags| flags & flag::ON_HEAP == 0);
-        for name in self.types_of(object).filter(is_static).filter_map(|ty| self.name_of_type(ty)) {
+        // `object` has no base, and no state.
+        for ty in self.types_of(object).filter(is_static).filter(|&ty| self.child(ty, type_field::BASE).is_some()) {
+            // Without its extension's file a type has no name, and its state is not in its attributes. A tensor proves itself.
+            let Some(name) = self.name_of_type(ty) else {
+                return Some(self.tensor(object).map_or(Shape::Opaque, Shape::Array));
+            };
             return match name.as_str() {
                 "NoneType" => Some(Shape::None),
                 "float" => float(0).map(Shape::Float),

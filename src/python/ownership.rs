@@ -29,6 +29,20 @@ const SYSTEM_LIBRARIES: [&str; 8] = [
 /// These are nobody's own wherever they lie, also in a program with no Python.
 const FRAMEWORKS: [&str; 6] =
     ["libtorch", "libtorch_cpu", "libtorch_cuda", "libtorch_hip", "libtorch_python", "libc10"];
+/// The same for the GPU vendors' libraries, by how their names start.
+const VENDOR_LIBRARIES: [&str; 11] = [
+    "libcublas",
+    "libcudnn",
+    "libcufft",
+    "libcurand",
+    "libcusolver",
+    "libcusparse",
+    "libnccl",
+    "libhipblas",
+    "librocblas",
+    "libMIOpen",
+    "librccl",
+];
 /// A library by which a package is known wherever it was installed, and how many folders it lies below the packages.
 const LANDMARKS: [(&str, usize, &[&str]); 3] = [
     ("libtorch_python", 3, &["torch"]),
@@ -56,7 +70,7 @@ pub fn is_generated_or_installed(path: &str) -> bool {
 }
 
 pub fn is_framework(library: &str) -> bool {
-    FRAMEWORKS.contains(&stem(library))
+    FRAMEWORKS.contains(&stem(library)) || VENDOR_LIBRARIES.iter().any(|start| library.starts_with(start))
 }
 
 /// `python3.12`, `python` or `libpython3.13t.so.1.0`.

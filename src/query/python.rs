@@ -1,14 +1,18 @@
 //! `print` in a Python frame: a name, and then any of `.attribute`, `[index]` and `['key']`.
 
-use crate::python::{Activation, Local, Object, Python};
+use crate::python::{Activation, Array, Local, Object, Python, Shape};
 
-#[derive(Debug, PartialEq, Eq)]
 pub enum PythonError {
     /// From this part on, the expression is not of that form.
     Syntax(String),
     NoVariable(String),
     /// The function has such a variable, which has no value at this line.
     Unbound(String),
+    /// A step into a tensor or an array, which only its own library can take.
+    InsideArray {
+        of: String,
+        array: Box<Array>,
+    },
     /// What the expression has reached, its type, and the step that fails.
     NoSuchPart {
         of: String,
@@ -30,10 +34,13 @@ pub fn evaluate(python: &Python<'_>, frames: &[Activation], expression: &str) ->
     let mut object = variable(python, frames, name)?;
     while !rest.is_empty() {
         let (part, after) = step(python, object, rest).ok_or_else(|| syntax(rest))?;
-        object = part.ok_or_else(|| PythonError::NoSuchPart {
-            of: expression[..expression.len() - rest.len()].to_owned(),
-            type_name: python.type_name(object),
-            step: rest[..rest.len() - after.len()].to_owned(),
+        let of = expression[..expression.len() - rest.len()].to_owned();
+        object = part.ok_or_else(|| match python.shape(object, 0) {
+            Some(Shape::Array(array)) => PythonError::InsideArray { of, array: array.into() },
+            _ => {
+                let step = rest[..rest.len() - after.len()].to_owned();
+                PythonError::NoSuchPart { of, type_name: python.type_name(object), step }
+            }
         })?;
         rest = after;
     }

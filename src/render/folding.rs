@@ -56,20 +56,20 @@ pub fn rows(report: &Report, thread: &Thread, detail: Detail) -> Vec<Row> {
             [&only] if is_kept(&only) || !is_start => Some(Row::Frame(only)),
             [] => None,
             _ if is_start && !has_package => None,
-            _ => Some(Row::Folded(range.clone(), description(&frames[range], !is_start))),
+            _ => Some(Row::Folded(range.clone(), description(&frames[range], !is_start, thread.is_gpu()))),
         }
     };
     numbers.chunk_by(|a, b| !is_kept(a) && !is_kept(b)).filter_map(row).collect()
 }
 
 /// `9 frames in libtorch_cpu and torch (aten::add)`
-fn description(run: &[Frame], is_called: bool) -> String {
+fn description(run: &[Frame], is_called: bool, is_gpu: bool) -> String {
     let has_packages = run.iter().any(|frame| matches!(frame.role, Role::Library | Role::GpuCall));
     let is_named = |frame: &&Frame| {
         matches!(frame.role, Role::Library | Role::GpuCall) || !has_packages && frame.role != Role::Interpreter
     };
     let mut packages = Vec::new();
-    for package in run.iter().filter(is_named).filter_map(package) {
+    for package in run.iter().filter(is_named).filter_map(|frame| package(frame, is_gpu)) {
         if !packages.contains(&package) {
             packages.push(package);
         }
@@ -88,12 +88,13 @@ fn description(run: &[Frame], is_called: bool) -> String {
 }
 
 /// A library's name without its version, the namespace of code that was compiled into the program, or a Python package.
-fn package(frame: &Frame) -> Option<String> {
+fn package(frame: &Frame, is_gpu: bool) -> Option<String> {
     if frame.kind == FrameKind::Python {
         return python_package(frame).map(str::to_owned);
     }
     let module = frame.module.as_deref()?;
-    if frame.role != Role::Library || module.contains(".so") {
+    // A kernel's module is named by its number, or by its place in a file.
+    if !is_gpu && (frame.role != Role::Library || module.contains(".so")) {
         return module.split(['.', '-']).next().map(str::to_owned);
     }
     Some(plain_name(frame.function.as_ref()?).split_once("::")?.0.to_owned())

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::words;
 use crate::report::signature::{Activity, RestingPlace, callee, was_interrupted};
-use crate::report::{Report, Thread};
+use crate::report::{Report, Thread, Worker};
 use crate::triage::{Batch, Group};
 
 pub const LISTED_PLACES: usize = 4;
@@ -50,15 +50,20 @@ impl Gathering<'_> {
 
 /// The largest is first.
 pub fn gatherings(batch: &Batch) -> Vec<Gathering<'_>> {
-    let is_hung_rank = |group: &&Group| was_interrupted(&group.example.crash) && group.generations == 0;
+    let is_hung_rank = |group: &&Group| {
+        was_interrupted(&group.example.crash) && group.generations == 0 && group.example.worker() != Some(Worker::Idle)
+    };
     let mut by_place: BTreeMap<_, Vec<&Group>> = BTreeMap::new();
     for group in batch.groups.iter().filter(is_hung_rank).filter(|group| !group.ranks.is_empty()) {
         let place = resting(&group.example, group.telling_thread());
-        place.into_iter().for_each(|place| by_place.entry(place).or_default().push(group));
+        place
+            .into_iter()
+            .for_each(|place| by_place.entry((group.example.worker().is_some(), place)).or_default().push(group));
     }
-    let gatherings = by_place.into_iter().map(|((place, waits), groups)| {
+    let gatherings = by_place.into_iter().map(|((of_workers, (place, waits)), groups)| {
         let ranks = Vec::from_iter(BTreeSet::from_iter(groups.iter().flat_map(|group| group.ranks.iter().copied())));
         let verb = [["are", "wait"], ["is", "is"]][usize::from(ranks.len() == 1)][usize::from(waits)];
+        let verb = if of_workers { ["have a worker", "has a worker"][usize::from(ranks.len() == 1)] } else { verb };
         Gathering { ranks, doing: format!("{verb} in {place}"), groups }
     });
     let mut gatherings = Vec::from_iter(gatherings);

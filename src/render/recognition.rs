@@ -16,7 +16,7 @@ fn is_json(lines: &[&str]) -> bool {
 }
 
 fn is_empty_batch(headline: &str) -> bool {
-    headline == "No dumps found" || headline.starts_with("No readable dumps; ")
+    ["No dumps found", "No crashes"].contains(&headline) || headline.starts_with("No readable dumps; ")
 }
 
 fn is_text(lines: &[&str]) -> bool {

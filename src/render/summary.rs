@@ -9,7 +9,7 @@ use super::words;
 use super::{ranks, text, verdict};
 use crate::plural::counted;
 use crate::report::signature::{callee, waits_in, was_interrupted};
-use crate::report::{Kind, PythonCall, PythonLink};
+use crate::report::{Kind, PythonCall, PythonLink, Worker};
 use crate::shortening::clipped;
 use crate::triage::{Batch, FileFlags, Group, Novelty, Site, Status};
 
@@ -36,6 +36,7 @@ pub fn headline(batch: &Batch) -> String {
     let crashes = (crashes, format!("{crashes} crash{}", if crashes == 1 { "" } else { "es" }));
     let kinds = [crashes, (hangs, counted(hangs, "hang")), (snapshots, counted(snapshots, "snapshot"))];
     let found = match count {
+        0 if batch.unreadable.is_empty() && !batch.jobs.is_empty() => "No crashes".to_owned(),
         0 if batch.unreadable.is_empty() => "No dumps found".to_owned(),
         0 => "No readable dumps".to_owned(),
         _ => Vec::from_iter(kinds.into_iter().filter(|(count, _)| *count > 0).map(|(_, text)| text)).join(" and "),
@@ -65,6 +66,9 @@ pub fn why(group: &Group) -> Option<String> {
 pub fn place(group: &Group) -> String {
     if let Some(process) = group.example.process.as_ref().filter(|_| group.example.is_bare_death()) {
         return clipped(&process.command, words::COMMAND_WIDTH);
+    }
+    if group.example.worker() == Some(Worker::Idle) && was_interrupted(&group.example.crash) {
+        return "idle, waiting to be asked for a batch".to_owned();
     }
     if let Some(launch) = group.example.crash.telling_launch() {
         return super::launch::place(launch.kernel_call());
@@ -101,10 +105,18 @@ fn python_wait(group: &Group, call: &PythonCall) -> String {
     inner.and_then(callee).map_or(String::new(), |name| format!(", in {name}"))
 }
 
-/// `odd`, `parent`, and `new` or `known` if there is a baseline to make that worth saying.
+/// `odd`, `parent`, `worker`, and `new` or `known` if there is a baseline to make that worth saying.
 pub fn marks(batch: &Batch, group: &Group) -> Vec<&'static str> {
     let status = batch.baseline.as_ref().map(|_| if group.status == Status::New { "new" } else { "known" });
-    [group.odd.then_some("odd"), (group.generations > 0).then_some("parent"), status].into_iter().flatten().collect()
+    [
+        group.odd.then_some("odd"),
+        (group.generations > 0).then_some("parent"),
+        group.example.worker().map(|_| "worker"),
+        status,
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// The command that opens a group's example, ready to paste. It is `None` if that has no dump.
@@ -151,6 +163,7 @@ pub fn peer(group: &Group) -> Option<&'static str> {
 pub fn comparisons(group: &Group) -> Vec<String> {
     let why = group.new_because.map(|novelty| match novelty {
         Novelty::OtherLine => "new because the baseline has this function failing only at other lines",
+        Novelty::OtherMessage => "new because the baseline has this line throwing only with other messages",
         Novelty::DebugFilesMissing => {
             "new only because its debug files are missing: the baseline has a crash at this instruction; pass --debug-dir"
         }
@@ -159,15 +172,22 @@ pub fn comparisons(group: &Group) -> Vec<String> {
         }
         Novelty::PerhapsDebugFilesMissing => "may be new only because its debug files are missing; pass --debug-dir",
     });
-    let has_status = group.new_because == Some(Novelty::OtherLine);
+    let unchecked = group.places.iter().any(|site| site.unchecked);
+    let unchecked = unchecked.then_some(
+        "its line differs from the baseline's, and may be another bug; pass --source-dir to both runs to compare them",
+    );
+    let has_status = matches!(group.new_because, Some(Novelty::OtherLine | Novelty::OtherMessage));
+    let own = Site::of(&group.example);
     let other = |site: &Site| {
         let place = words::file_and_line(site.file.as_deref().unwrap_or_default(), site.line);
         let status =
             [["", ""], [" (known)", " (new)"]][usize::from(has_status)][usize::from(site.status == Status::New)];
         let command = show_command(&site.dumps, None, &group.flags).map(|command| format!(": {command}"));
-        format!("also at {place}{status}{}", command.unwrap_or_default())
+        let message =
+            if own.as_ref().is_some_and(|own| own.may_be_on_line_of(site)) { " with another message" } else { "" };
+        format!("also at {place}{message}{status}{}", command.unwrap_or_default())
     };
-    why.map(str::to_owned).into_iter().chain(group.other_places().map(other)).collect()
+    why.into_iter().chain(unchecked).map(str::to_owned).chain(group.other_places().map(other)).collect()
 }
 
 fn quoted(word: &str) -> String {

@@ -224,6 +224,8 @@ pub fn subject(report: &Report) -> String {
         let pid = process.pid.map_or(String::new(), |pid| format!("pid {pid}, "));
         let host = process.host.as_ref().map_or(String::new(), |host| format!(" on {host}"));
         let pid = process.rank.map_or(pid.clone(), |rank| format!("rank {rank}{host}, {pid}"));
+        let of = if process.rank.is_some() { " of" } else { "," };
+        let pid = process.worker.map_or(pid.clone(), |_| format!("DataLoader worker{of} {pid}"));
         let threads = if report.is_bare_death() { String::new() } else { format!(", {}", counted(threads, "thread")) };
         format!("{} ({pid}{}{threads})", clipped(&process.command, COMMAND_WIDTH), process.architecture)
     });

@@ -102,6 +102,7 @@ fn signed(analysis: &Analysis<'_>, crash: Crash, threads: Vec<Thread>) -> Report
             command: process.command_line().unwrap_or_default(),
             architecture: core.cpu.name.to_owned(),
             rank,
+            worker: has_torch.then(|| analysis.worker()).flatten(),
             host,
             test,
         }),

@@ -11,4 +11,7 @@ pub struct Excerpt {
     pub first_line: u32,
     /// The lines.
     pub lines: Vec<String>,
+    /// How many earlier lines of the function have the same text as the last of these.
+    #[serde(default)]
+    pub repeats: u32,
 }

@@ -51,5 +51,5 @@ pub use crate::diagnose::PythonLink;
 pub use crate::diagnose::{
     AllocatingFrame, Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, ThreadRange, Trap,
 };
-pub use crate::stack::{FrameKind, Role, Trust, Wait};
+pub use crate::stack::{FrameKind, Role, Trust, Wait, Worker};
 pub use crate::value::{Form, Part};

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Crash, Disassembly, FrameKind, Thread, Warning};
+use super::{Crash, Disassembly, FrameKind, Thread, Warning, Worker};
 
 /// The version of the JSON format. Within one version, fields are only ever added.
 pub const SCHEMA: u32 = 1;
@@ -56,6 +56,10 @@ impl Report {
         path.rsplit('/').next().map(str::to_owned)
     }
 
+    pub(crate) fn worker(&self) -> Option<Worker> {
+        self.process.as_ref()?.worker
+    }
+
     /// Whether it is of a death that `run` saw, with nothing of the process but its name. Release 0.1 stored no cause.
     pub(crate) fn is_bare_death(&self) -> bool {
         self.dumps.is_empty() && self.threads.is_empty() && self.crash.cause.is_some()
@@ -86,6 +90,8 @@ pub struct HostProcess {
     pub architecture: String,
     /// Its rank in its job, from `torch.distributed` or its launcher's variables.
     pub rank: Option<u32>,
+    /// Set for a worker of PyTorch's `DataLoader`. Its `rank` is that of the process that it loads for.
+    pub worker: Option<Worker>,
     /// The name of its machine, where its environment tells that.
     pub host: Option<String>,
     /// The pytest test that it was running.

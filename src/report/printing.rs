@@ -24,7 +24,10 @@ pub fn print<'p>(
     let native = || print_native(analysis, chosen, expression, lookups);
     let python = || python_values::print(analysis, chosen, expression);
     let mut printed = match python_values::come_first(chosen).then(python) {
-        None => native().or_else(|error| python().and_then(std::result::Result::ok).ok_or(error)),
+        None => native().or_else(|error| match python() {
+            None | Some(Err(PythonError::NoVariable(_) | PythonError::Syntax(_))) => Err(error),
+            Some(found) => found.map_err(|error| Error::new(wording::python_error(&error))),
+        }),
         Some(None) => native(),
         Some(Some(Ok(value))) => Ok(value),
         // It starts with no name, as a cast or a register does.

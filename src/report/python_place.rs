@@ -29,7 +29,11 @@ pub fn call(PythonPlace { stack, frame: index, link }: &PythonPlace<'_>) -> Pyth
 pub fn excerpt(place: &PythonPlace<'_>, warnings: &mut Warnings, attempts: &mut Vec<Attempt>) -> Option<Excerpt> {
     let (stack, activation) = (&place.stack, place.stack.frames[place.frame].python?);
     let line = activation.line?;
-    excerpt_of(&text(stack, &stack.python()?.script(activation.code)?, line, warnings, attempts)?, line)
+    excerpt_of(
+        &text(stack, &stack.python()?.script(activation.code)?, line, warnings, attempts)?,
+        line,
+        stack.python()?.code(activation.code).map(|code| code.first_line),
+    )
 }
 
 /// The script's file, if it still has that line's code.

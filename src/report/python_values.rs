@@ -50,7 +50,7 @@ pub fn print<'p>(
         (0..stack.frames.len()).filter(|&it| is_searched(it)).filter_map(|it| stack.frames[it].python).collect();
     let python = stack.python().filter(|_| !frames.is_empty())?;
     Some(evaluate(python, &frames, expression).map(|object| {
-        let mut warnings = Warnings::of_crash(analysis);
+        let mut warnings = Warnings::of_dumps(analysis);
         if stack.thread.id() != chosen.stack.thread.id() {
             warnings.add(wording::python_thread(stack.thread.id()));
         }

@@ -62,7 +62,7 @@ pub fn quote(
     let text = python_place::text(stack, &code.script(), call.line?, warnings, attempts)?;
     call.line = call.compiled_from.and_then(|first| only_statement(&text, first)).or(call.line);
     call.frames[frame].line = call.line;
-    launch.source = source::excerpt_of(&text, call.line?);
+    launch.source = source::excerpt_of(&text, call.line?, None);
     Some(())
 }
 

@@ -25,7 +25,7 @@ pub fn excerpt(
     if !place.has_checksum() {
         warn_if_changed_since(&stack.frames[frame].image?.path, place.file, attempts, warnings);
     }
-    excerpt_of(&text, place.line)
+    excerpt_of(&text, place.line, place.first_line_of_function())
 }
 
 /// An edit inside one line can pass every check of content. Times say nothing of a copy, so only a file that is still at
@@ -45,9 +45,13 @@ pub fn warn_of_refusal(attempts: &[Attempt], warnings: &mut Warnings) {
     found.into_iter().for_each(|(path, why)| warnings.add(wording::refused_source(path, why)));
 }
 
-pub fn excerpt_of(text: &str, line: u32) -> Option<Excerpt> {
+pub fn excerpt_of(text: &str, line: u32, function_start: Option<u32>) -> Option<Excerpt> {
     let first_line = line.saturating_sub(LINES_BEFORE).max(1);
     let wanted = (line + 1).checked_sub(first_line)? as usize;
     let lines: Vec<_> = text.lines().skip(first_line as usize - 1).take(wanted).map(str::to_owned).collect();
-    (lines.len() == wanted).then_some(Excerpt { first_line, lines })
+    let last = lines.last().filter(|_| lines.len() == wanted)?.trim();
+    let earlier =
+        (1..line).zip(text.lines()).filter(|&(number, _)| function_start.is_some_and(|start| start <= number));
+    let repeats = earlier.filter(|(_, earlier)| earlier.trim() == last).count() as u32;
+    Some(Excerpt { first_line, lines, repeats })
 }

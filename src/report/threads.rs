@@ -34,8 +34,8 @@ pub fn described<'a, 'p>(
         let is_gpu_caller = verdict.gpu_callers.iter().any(|caller| caller.thread.id() == id);
         let runs_python = verdict.python.as_ref().is_some_and(|place| place.stack.thread.id() == id);
         let is_deadlocked = verdict.deadlock.iter().any(|blocked| blocked.thread == id);
-        // After a fault, the launch's stack takes the place of the host's later one.
-        let has_run_on = verdict.launch.is_some() && !is_snapshot;
+        // After a fault, the launch's stack takes the place of the host's later one, which alone has variables.
+        let has_run_on = verdict.launch.is_some() && !is_snapshot && !view.locals;
         let is_telling = (is_gpu_caller || runs_python) && !has_run_on || is_deadlocked;
         let shown = id == chosen_id || view.thread.is_none() && is_telling;
         let has_variables = shown || view.all_threads || view.all_variables || is_snapshot && stack.thread.is_gpu();

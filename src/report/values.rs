@@ -11,7 +11,8 @@ use crate::postmortem::{Analysis, Chosen, View};
 use crate::process::{Image, Thread};
 use crate::query::static_variables;
 use crate::stack::Stack;
-use crate::value::{Format, Reach, Search, Value, frame_variables};
+use crate::symbols::dwarf::Die;
+use crate::value::{Format, Kind, Reach, Search, Value, Variable, frame_variables};
 use crate::{limits, printers};
 
 pub fn format(view: &View) -> Format {
@@ -52,9 +53,11 @@ fn in_frames<'s, 'p>(
 ) -> impl Iterator<Item = (Option<Pointer>, FoundValue)> + 's {
     let variables =
         frames.flat_map(move |frame| frame_variables(stack, frame).into_iter().map(move |variable| (frame, variable)));
-    let wanted = variables.filter(move |(_, variable)| {
+    let wanted = variables.filter(move |(frame, variable)| {
         let place = variable.value.address().filter(|_| variable.is_static);
-        !variable.is_artificial && place.is_none_or(|place| listed_statics.insert(place))
+        !variable.is_artificial
+            && !awaits_its_call(stack, *frame, variable)
+            && place.is_none_or(|place| listed_statics.insert(place))
     });
     wanted.flat_map(move |(frame, variable)| {
         let values = search.in_variable(&variable.name, &variable.value);
@@ -62,6 +65,13 @@ fn in_frames<'s, 'p>(
             .into_iter()
             .map(move |value| (value.1.referent().address(), found(writer, Some(stack.thread), Some(frame), value)))
     })
+}
+
+/// In `cudaError_t status = call()`, the variable holds garbage while the call runs, and that often reads as `cudaSuccess`.
+fn awaits_its_call(stack: &Stack<'_>, frame: usize, variable: &Variable<'_>) -> bool {
+    let line = stack.frames[frame].source.as_ref().and_then(|source| source.line).filter(|_| frame > 0);
+    let local = variable.die.filter(|_| !variable.is_argument && !variable.is_static);
+    line.is_some() && local.and_then(Die::declaration_line) == line && matches!(variable.value.ty.kind(), Kind::Enum)
 }
 
 /// The CUDA values in the own frames of the threads that are shown, and whether there are more.

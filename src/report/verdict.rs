@@ -33,7 +33,13 @@ pub fn crash(verdict: &Verdict<'_>) -> Crash {
         why: verdict
             .gpu
             .as_ref()
-            .and_then(|side| wording::why(side, verdict.missed.as_ref()))
+            .and_then(|side| {
+                wording::why(
+                    side,
+                    verdict.missed.as_ref(),
+                    &blamed.map_or(Vec::new(), |it| it.stack.kernel_parameter_names()),
+                )
+            })
             .or_else(|| wording::deadlock(&verdict.deadlock)),
         launch: verdict.launch.as_ref().and_then(recorded::launch),
         allocation: recorded::allocation(verdict),

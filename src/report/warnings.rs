@@ -20,9 +20,14 @@ pub struct Warnings {
 impl Warnings {
     /// Those that bear on every answer about a crash.
     pub fn of_crash(analysis: &Analysis<'_>) -> Self {
-        let damage = analysis.process.damage.iter().map(wording::damage);
-        let gaps = analysis.verdict().finding.gaps.iter().map(wording::gap);
-        Self { warnings: damage.chain(gaps).collect(), ..Self::default() }
+        let mut warnings = Self::of_dumps(analysis);
+        warnings.warnings.extend(analysis.verdict().finding.gaps.iter().map(wording::gap));
+        warnings
+    }
+
+    /// The same, less those about the verdict and its code.
+    pub fn of_dumps(analysis: &Analysis<'_>) -> Self {
+        Self { warnings: analysis.process.damage.iter().map(wording::damage).collect(), ..Self::default() }
     }
 
     pub fn add(&mut self, warning: Warning) {

@@ -11,7 +11,7 @@ use super::roles::{Role, Routine, Wait};
 use crate::address::CodeAddress;
 use crate::process::Image;
 use crate::python::{Activation, Code};
-use crate::symbols::dwarf::{FunctionScope, SourceLine};
+use crate::symbols::dwarf::{Die, FunctionScope, SourceLine};
 
 /// What runs a frame's code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -65,6 +65,15 @@ pub struct Frame<'p> {
 impl Frame<'_> {
     pub fn is_declared_noreturn(&self) -> bool {
         self.scope.as_ref().is_some_and(|scope| scope.function.inherited_flag(dw::DW_AT_noreturn))
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = Die<'_>> {
+        let variables = self.scope.iter().flat_map(|scope| scope.function.variables());
+        variables.filter(|die| die.tag() == dw::DW_TAG_formal_parameter)
+    }
+
+    pub fn has_parameter(&self, name: &str) -> bool {
+        self.parameters().any(|die| die.name().as_deref() == Some(name))
     }
 
     /// The other functions that it may be.

@@ -32,7 +32,7 @@ pub use call::{BreakOff, Call, CallKind, CallerLoss, Concern, Trust, UnwindDamag
 pub use code::{code_frames, frame_rules, function_at, function_extent, locate, trap_message};
 pub use frame::{Fold, Frame, FrameKind};
 pub use gpu::{GpuStacks, KernelParameter, NamedRegister, Standing, Unwinder};
-pub use python::Setting;
+pub use python::{Setting, Worker};
 pub use refutation::refute_files;
 pub use roles::{Role, Routine, Wait};
 
@@ -163,6 +163,13 @@ impl<'p> Stack<'p> {
             Processor::Gpu(gpu, lane) => gpu.kernel_parameters(self.thread.process, lane, &self.calls[call]),
             Processor::Host(_) | Processor::Gone => Vec::new(),
         }
+    }
+
+    /// Empty unless the debug info has one entry for each of the kernel's parameters.
+    pub fn kernel_parameter_names(&self) -> Vec<Option<String>> {
+        let Some(kernel) = self.frames.last() else { return Vec::new() };
+        let names = Vec::from_iter(kernel.parameters().map(|parameter| parameter.name()));
+        if names.len() == self.kernel_parameters(kernel.call).len() { names } else { Vec::new() }
     }
 
     /// What is needed to find a frame's source file.

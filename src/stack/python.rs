@@ -1,5 +1,8 @@
 //! Puts a thread's Python frames among its native ones, each on the call of the interpreter that runs it.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::{Concern, Frame, FrameKind, Role, Stack};
 use crate::address::Address;
 use crate::dump::linux::HostThread;
@@ -7,6 +10,17 @@ use crate::limits;
 use crate::process::Process;
 use crate::python::{self, Code, Declined, Owner, Ownership, Python, Run, ThreadState};
 use crate::symbols::dwarf::SourceLine;
+
+/// What a worker of PyTorch's `DataLoader` is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Worker {
+    /// It waits to be asked for a batch.
+    Idle,
+    /// It makes a batch, or is starting.
+    Busy,
+}
 
 /// What the stacks of one process share: its Python, if it has one, and whose its files are.
 pub struct Setting<'p> {
@@ -37,6 +51,18 @@ impl<'p> Stack<'p> {
     /// The innermost Python frame, from `start` outward, that is the user's own.
     pub fn own_python_frame(&self, start: usize) -> Option<usize> {
         (start..self.frames.len()).find(|&index| self.frames[index].own && self.frames[index].python.is_some())
+    }
+
+    /// For a process's main thread. A forked worker still has its parent's frames, beyond its loop.
+    pub fn worker(&self) -> Option<Worker> {
+        let is = |frame: &Frame<'_>, function: &str, file: &str| {
+            frame.function.as_deref() == Some(function)
+                && frame.source.as_ref().is_some_and(|it| it.file.ends_with(file))
+        };
+        let mut inward = self.frames.iter().rev().filter(|frame| frame.kind == FrameKind::Python);
+        inward.find(|frame| is(frame, "_worker_loop", "torch/utils/data/_utils/worker.py"))?;
+        let waits = inward.next().is_some_and(|called| is(called, "get", "multiprocessing/queues.py"));
+        Some(if waits { Worker::Idle } else { Worker::Busy })
     }
 
     /// Whether that is one of this thread's states.

@@ -180,10 +180,11 @@ pub fn has_same_length(a: Die<'_>, b: Die<'_>) -> bool {
 
 /// From a function's first line to that of whatever its file declares next.
 pub fn source_lines(function: Die<'_>) -> Option<Range<u32>> {
-    let line = |die: Die<'_>| u32::try_from(die.holder_of(dw::DW_AT_decl_line)?.unsigned(dw::DW_AT_decl_line)?).ok();
-    let (first, file) = (line(function)?, function.declaration_file());
+    let (first, file) = (function.declaration_line()?, function.declaration_file());
     let scopes = function.parent().into_iter().chain(function.unit.root());
-    let later = scopes.flat_map(Die::children).filter_map(|die| Some((line(die).filter(|&line| line > first)?, die)));
+    let later = scopes
+        .flat_map(Die::children)
+        .filter_map(|die| Some((die.declaration_line().filter(|&line| line > first)?, die)));
     let next = later.filter(|(_, die)| die.declaration_file() == file).map(|(line, _)| line).min();
     Some(first..next.unwrap_or(u32::MAX))
 }

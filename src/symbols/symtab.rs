@@ -252,11 +252,19 @@ impl Symbols {
 
     /// The functions, variables and thread-locals that the source or the linker calls so, each once.
     pub fn called(&self, written: &str) -> Vec<Symbol<'_>> {
-        let stem = memchr::memmem::Finder::new(last_stem(written));
+        let stem = last_stem(written);
+        // Nearly every C++ name has an `i` somewhere, and demangling them all takes seconds. A whole word has its length first.
+        let is_word = stem.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            && !stem.starts_with(b"operator")
+            && !stem.starts_with(b"_Z");
+        let mangled = if is_word { [stem.len().to_string().as_bytes(), stem].concat() } else { stem.to_vec() };
+        let [plain, mangled] = [stem, &mangled].map(memchr::memmem::Finder::new);
         let is_called = |symbol: &Symbol<'_>| {
             let is_defined = symbol.is_defined() || symbol.is_thread_local() && symbol.section() != 0;
             is_defined
-                && stem.find(symbol.name_bytes()).is_some()
+                && if symbol.name_bytes().starts_with(b"_Z") { &mangled } else { &plain }
+                    .find(symbol.name_bytes())
+                    .is_some()
                 && (symbol.name() == written || demangle::function(&symbol.name()) == written)
         };
         let mut found: Vec<_> = self.all().filter(is_called).collect();

@@ -44,13 +44,29 @@ impl Baseline {
         Ok(Self { paths: paths.to_owned(), by_signature, unrecorded })
     }
 
-    /// Lines move, so only their texts can tell two bugs of one function apart.
+    /// The known places that may be on the same line. Lines move, so only their texts can tell two bugs of one function apart.
+    fn on_line_of<'a>(&'a self, signature: &str, site: &'a Site) -> impl Iterator<Item = &'a Site> {
+        let can_tell = site.text.is_some() && self.places(signature).any(|known| known.text.is_some());
+        self.places(signature)
+            .filter(move |known| !can_tell || known.has_same_code(site) || known.may_be_on_line_of(site))
+    }
+
+    fn places<'a>(&'a self, signature: &str) -> impl Iterator<Item = &'a Site> + use<'a> {
+        self.by_signature.get(signature).into_iter().flatten().flat_map(|group| &group.places)
+    }
+
     pub(super) fn status_of(&self, signature: &str, site: &Site) -> Status {
-        let Some(known) = self.by_signature.get(signature) else { return Status::New };
-        let places = || known.iter().flat_map(|group| &group.places);
-        let can_tell = site.text.is_some() && places().any(|known| known.text.is_some());
-        let is_same = |known: &Site| known.words() == site.words() || known.may_be(site);
-        if can_tell && !places().any(is_same) { Status::New } else { Status::Known }
+        let is_known = self.by_signature.contains_key(signature)
+            && (self.places(signature).next().is_none()
+                || self.on_line_of(signature, site).any(|known| known.may_have_same_message(site)));
+        if is_known { Status::Known } else { Status::New }
+    }
+
+    fn judge_place(&self, signature: &str, site: &mut Site) {
+        site.status = self.status_of(signature, site);
+        let lines = || self.places(signature).filter(|known| known.line.is_some());
+        let is_checked = lines().any(|known| known.has_same_code(site) || known.may_be_on_line_of(site));
+        site.unchecked = site.status == Status::Known && site.line.is_some() && lines().next().is_some() && !is_checked;
     }
 
     /// Whether it is a known bug of which only one side has a record. Their lines cannot be compared then.
@@ -64,16 +80,17 @@ impl Baseline {
 
     pub(super) fn judge(&self, group: &mut Group) {
         if self.knows_apart_from_record(group) {
-            group.places.iter_mut().for_each(|site| site.status = Status::Known);
+            group.places.iter_mut().for_each(|site| (site.status, site.unchecked) = (Status::Known, false));
             (group.status, group.new_because) = (Status::Known, None);
             return;
         }
-        group.places.iter_mut().for_each(|site| site.status = self.status_of(&group.signature, site));
+        group.places.iter_mut().for_each(|site| self.judge_place(&group.signature, site));
         (group.status, group.new_because) = if !self.by_signature.contains_key(&group.signature) {
             let known = self.by_signature.values().flatten();
-            (Status::New, known.filter_map(|known| lack_of_debug_files(&group.example, known)).min())
-        } else if group.places.iter().any(|site| site.status == Status::New) {
-            (Status::New, Some(Novelty::OtherLine))
+            (Status::New, known.filter_map(|known| lack_of_debug_files(group, known)).min())
+        } else if let Some(new) = group.places.iter().find(|site| site.status == Status::New) {
+            let is_known_line = self.on_line_of(&group.signature, new).next().is_some();
+            (Status::New, Some(if is_known_line { Novelty::OtherMessage } else { Novelty::OtherLine }))
         } else {
             (Status::Known, None)
         };
@@ -81,8 +98,8 @@ impl Baseline {
 }
 
 /// Whether a crash may have another signature than a known one only because one of them was read without its files.
-fn lack_of_debug_files(now: &Report, known: &Group) -> Option<Novelty> {
-    let before = &known.example;
+fn lack_of_debug_files(group: &Group, known: &Group) -> Option<Novelty> {
+    let (now, before) = (&group.example, &known.example);
     // A baseline that was trimmed to its signatures can hold anything.
     if before.threads.is_empty() {
         let is_trimmed = before.crash.cause.is_none();
@@ -94,7 +111,7 @@ fn lack_of_debug_files(now: &Report, known: &Group) -> Option<Novelty> {
     match (lacks_lines(now), lacks_lines(before)) {
         (true, false) => match is_at_place_of(now, before) {
             Some(true) => Some(Novelty::DebugFilesMissing),
-            Some(false) if known.count == 1 => None,
+            Some(false) if known.count == 1 && group.count == 1 => None,
             _ => Some(Novelty::PerhapsDebugFilesMissing),
         },
         (false, true) => (is_at_place_of(before, now) == Some(true)).then_some(Novelty::BaselineLackedDebugFiles),

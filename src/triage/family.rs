@@ -20,6 +20,8 @@ impl Family {
     pub fn add(&mut self, report: &Report, parent: Option<u32>) {
         let pid = report.process.as_ref().and_then(|process| process.pid);
         let Some(pid) = pid.filter(|_| was_interrupted(&report.crash)) else { return };
+        // A rank does not become a launcher by having workers.
+        let parent = parent.filter(|_| report.worker().is_none());
         let folder = report.dumps.first().and_then(|dump| Some(Path::new(dump).parent()?.to_owned()));
         self.0.push(((folder, report.program(), pid), parent, report.crash.signature.clone()));
     }

@@ -9,7 +9,7 @@ use super::baseline::Baseline;
 use super::family::Family;
 use super::{Group, Site, Status, odd};
 use crate::report::signature::{RestingPlace, was_interrupted};
-use crate::report::{Code, Report, Role};
+use crate::report::{Code, Report, Role, Worker};
 
 /// The least is the best example: the one that tells most, and then the first by name.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,14 +106,22 @@ impl Groups {
             (group.odd, group.frame) = (false, None);
         }
         odd::mark(&mut groups);
-        groups.sort_by_cached_key(|group| (!group.odd, group.status, Reverse(group.count), group.summary.clone()));
+        groups.sort_by_cached_key(|group| {
+            (
+                !group.odd,
+                group.status,
+                group.example.worker() == Some(Worker::Idle),
+                Reverse(group.count),
+                group.summary.clone(),
+            )
+        });
         odd::put_first_failure_first(&mut groups);
         groups
     }
 }
 
 fn part_for(report: &Report, parts: &Parts) -> Option<usize> {
-    let key = |report| Site::of(report).map(|site| (site.line, site.words()));
+    let key = |report| Site::of(report).map(|site| (site.line, site.words(), site.wording));
     let wanted = key(report);
     parts.iter().position(|(_, part)| key(&part.example) == wanted)
 }
@@ -122,7 +130,7 @@ fn joined(mut parts: Parts, baseline: &Baseline) -> Option<Group> {
     parts.sort_by_cached_key(|(merit, part)| {
         let site = Site::of(&part.example);
         let status = site.as_ref().map_or(Status::Known, |site| baseline.status_of(&part.signature, site));
-        (status, merit.clone(), site.map(|site| (site.line, site.text)))
+        (status, merit.clone(), site.map(|site| (site.line, site.text, site.wording)))
     });
     let mut parts = parts.into_iter().map(|(_, part)| part);
     let mut group = parts.next()?;
@@ -165,7 +173,7 @@ fn absorb(group: &mut Group, mut other: Group) {
     group.places.sort_by_cached_key(|site| {
         let (file, line) = site.position();
         let order = (Reverse(site.words()), Reverse(site.dumps.len()), site.dumps.clone());
-        (file.map(str::to_owned), line, order, site.file.clone(), site.text.clone())
+        (file.map(str::to_owned), line, Reverse(site.wording.clone()), order, site.file.clone(), site.text.clone())
     });
     group.places.dedup_by(|later, first| later.may_be(first));
 }

@@ -8,12 +8,13 @@ use std::{fs, io};
 use walkdir::WalkDir;
 
 use super::{Unreadable, saved};
+use crate::bytes::{Fields, text};
 use crate::dump::{self, elf, unpack};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
-    /// A host core, or a file that should have been one.
+    /// A host core, or a file that should have been one or holds one.
     Core,
     GpuDump,
     /// JSON that may be a saved report.
@@ -118,8 +119,22 @@ pub fn content_of(path: &Path) -> Content {
         () if is_named_like_report(path) && saved::may_be_wreck(&head, head.len() < HEAD) => Content::Json,
         // A program may be called `core`.
         () if is_named_like_dump(path) && !head.starts_with(elf::MAGIC) => Content::Core,
+        () if is_archive_of_dumps(path, &head) => Content::Core,
         () => Content::Other,
     }
+}
+
+/// Passing over one would say that nothing has crashed. Opening it says to extract it.
+fn is_archive_of_dumps(path: &Path, head: &[u8]) -> bool {
+    const SEARCHED: u64 = 16 << 20;
+    const TAR_BLOCK: usize = 512;
+    let is_dump =
+        |name: Option<&[u8]>| name.is_some_and(|name| !name.ends_with(b"/") && is_named_like_dump(text(name).as_ref()));
+    let content =
+        if dump::starts_like_archive(head) { unpack::peek(path, SEARCHED).unwrap_or_default() } else { Vec::new() };
+    let zip_name = |at: usize| content.get(at + 30..)?.get(..content.u16_at(at + 26)?.into());
+    content.chunks_exact(TAR_BLOCK).any(dump::starts_like_dump)
+        || memchr::memmem::find_iter(&content, dump::ZIP_ENTRY).any(|at| is_dump(zip_name(at)))
 }
 
 /// The name that a file had before it was compressed.

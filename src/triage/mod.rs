@@ -11,6 +11,7 @@ mod pairing;
 mod places;
 mod reader;
 pub mod saved;
+mod site;
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
@@ -21,7 +22,8 @@ use indicatif::ProgressBar;
 pub use baseline::Baseline;
 pub use groups::Groups;
 pub use inputs::{Content, content_of, is_named_like_dump, is_saved_report_in};
-pub use model::{Batch, FileFlags, Group, Job, Novelty, Site, Status, Unreadable};
+pub use model::{Batch, FileFlags, Group, Job, Novelty, Unreadable};
+pub use site::{Site, Status};
 
 use crate::dump::Dump;
 use crate::dump::unpack::{self, UnpackOptions};

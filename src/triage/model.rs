@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::report::signature::may_hide_other_bugs;
-use crate::report::{Excerpt, Report, Secrets, Thread};
+use super::site::{Site, Status};
+use crate::report::{Report, Thread};
 
 /// Many crashes, grouped by cause.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,6 +36,8 @@ pub struct Job {
     pub signal: Option<String>,
     /// Whether `run` ended it for taking too long.
     pub timed_out: bool,
+    /// Whether `run` itself was told to stop, as by Ctrl-C or a cancelled workflow.
+    pub cancelled: bool,
 }
 
 /// The crashes with one signature.
@@ -74,28 +76,14 @@ pub struct Group {
     pub example: Report,
 }
 
-/// A line at which crashes of one signature failed. What is not known is null.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Site {
-    /// The source file, as the debug info names it.
-    pub file: Option<String>,
-    /// The line.
-    pub line: Option<u32>,
-    /// The line's text, if the source was at hand.
-    pub text: Option<String>,
-    /// It is new if its signature is, or if the baselines quote lines for that signature and none has this text.
-    pub status: Status,
-    /// The dumps of one crash there.
-    pub dumps: Vec<String>,
-}
-
 /// Why a group is new although a baseline has something like it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Novelty {
     /// The signature is known, from other lines.
     OtherLine,
+    /// The signature and the line are known, from exceptions whose messages have other words.
+    OtherMessage,
     /// A known crash failed at the same instruction of the same build. Only its debug files are missing now.
     DebugFilesMissing,
     /// The same, but it is the baseline that was made without them.
@@ -120,17 +108,6 @@ pub struct FileFlags {
     pub own: Vec<String>,
     /// `--max-unpacked`, in bytes
     pub max_unpacked: Option<u64>,
-}
-
-/// Whether a bug was seen before.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    /// The baseline does not have it.
-    #[default]
-    New,
-    /// The baseline has it.
-    Known,
 }
 
 /// A file that could not be read.
@@ -184,43 +161,6 @@ impl Group {
         example.warnings = self.example.warnings_with(self.telling_thread());
         example.threads.iter_mut().for_each(|thread| thread.shown |= Some(&thread.id) == self.thread.as_ref());
         example
-    }
-}
-
-impl Site {
-    /// Only a crash whose signature is no more than a cause and a function has one.
-    pub fn of(report: &Report) -> Option<Self> {
-        let crash = Some(&report.crash).filter(|crash| may_hide_other_bugs(crash))?;
-        let (file, line, source) = match (&crash.location, &crash.python) {
-            _ if let Some(launch) = crash.telling_launch() => {
-                (launch.kernel_call().file.clone(), launch.kernel_call().line, &launch.source)
-            }
-            // A line that is inferred, and that only a host core gives, must not make a known bug new.
-            (Some(place), _) if place.host_call().is_some() => (place.file.clone(), place.line, &None),
-            (Some(place), _) => (place.file.clone(), place.line, &crash.source),
-            (None, Some(call)) => (Some(call.file.clone()), call.line, &call.source),
-            (None, None) => return None,
-        };
-        let quoted = |excerpt: &Excerpt| excerpt.lines.get(line?.checked_sub(excerpt.first_line)? as usize).cloned();
-        let text = source.as_ref().and_then(quoted).map(|text| text.trim().to_owned());
-        Some(Self { file, line, text, status: Status::New, dumps: report.dumps.clone() })
-    }
-
-    /// The text without white space, which a formatter changes, and without secrets, which only some reports show.
-    pub fn words(&self) -> Option<String> {
-        let mut text = self.text.clone()?;
-        Secrets::default().mask_code(&mut text);
-        Some(text.split_whitespace().collect())
-    }
-
-    /// Machines build in different folders, so only the file's name counts.
-    pub fn position(&self) -> (Option<&str>, Option<u32>) {
-        (self.file.as_deref().and_then(|file| file.rsplit('/').next()), self.line)
-    }
-
-    /// Whether nothing tells the two apart.
-    pub fn may_be(&self, other: &Self) -> bool {
-        self.position() == other.position() && self.words().zip(other.words()).is_none_or(|(a, b)| a == b)
     }
 }
 

@@ -16,7 +16,10 @@ pub fn mark(groups: &mut [Group]) {
     let mut by_role: BTreeMap<_, Vec<&mut Group>> = BTreeMap::new();
     let has_places = |group: &&mut Group| was_interrupted(&group.example.crash) && !group.example.is_bare_death();
     for group in groups.iter_mut().filter(has_places) {
-        by_role.entry((group.example.program(), group.generations)).or_default().push(group);
+        by_role
+            .entry((group.example.program(), group.generations, group.example.worker().is_some()))
+            .or_default()
+            .push(group);
     }
     by_role.into_values().for_each(mark_among);
 }

@@ -39,7 +39,7 @@ pub use search::{Reach, Search};
 pub use statics::{StaticVariable, distinct, pick_statics};
 pub use text::Rendering;
 pub use types::{Builtin, Kind, MOST_ARRAYS, Type, TypeName};
-pub use variables::{frame_variables, frame_variables_like, implicit_objects, kernel_parameters};
+pub use variables::{Variable, frame_variables, frame_variables_like, implicit_objects, kernel_parameters};
 pub use view::{
     Child, Children, Dereferenced, Elements, Entry, Inner, Printer, PrinterIndex, Printers, RUST_SLICE, RUST_STR, View,
 };

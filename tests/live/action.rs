@@ -246,3 +246,16 @@ fn the_workflows_and_the_action_are_valid() {
         root.display()
     ));
 }
+
+#[test]
+fn a_cancelled_step_ends_its_job_and_reports_what_crashed_before() {
+    for (signal, status) in [("INT", 130), ("TERM", 143)] {
+        // A runner signals only the step's own process, which is cudacore's parent.
+        let job = format!(
+            "./app first || true\nkill -{signal} $(awk '/^PPid/ {{ print $2 }}' /proc/$PPID/status)\nsleep 600"
+        );
+        let cancelled = step(&checkout(), &[("run", &job)]);
+        assert_eq!((cancelled.status, cancelled.uploads.len()), (status, 1), "{}", cancelled.log);
+        assert_contains(&cancelled.summary, "two_bugs.c");
+    }
+}

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::lab::{Lab, tool};
 use crate::missing_runtime::with_and_without;
 use crate::programs::{assert_at_mark, assert_no_warnings, build, marked_line, show};
-use crate::support::{assert_contains, stdout};
+use crate::support::{assert_contains, list, stdout};
 
 const CHECKS: [&str; 3] = ["rank", "shape", "index"];
 
@@ -153,4 +153,25 @@ fn code_with_no_line_is_not_taken_for_the_header_before_it() {
     let place = &show(&lab.crash("./a.out both", "both.core"), &[])["crash"]["location"];
     assert_eq!(place["function"], "check_both");
     assert_contains(place["file"].as_str().unwrap(), "glog_checks.cpp");
+}
+
+#[test]
+fn the_usual_checks_of_cuda_programs() {
+    let include = tool("cccl3/nvidia/cu13/include").display().to_string();
+    let lab = build(&format!(
+        "g++ -g -I{include} -I{include}/cccl cuda_checks.cpp -o checks; g++ -shared -xc /dev/null -o libcudart.so.13"
+    ));
+    let report = |command: &str| show(&lab.crash(command, "dump"), &[]);
+    assert_at_mark(&report("./checks check")["crash"]["location"], "check");
+    assert_eq!(
+        report("./checks allocate")["crash"]["exception"]["what"],
+        "std::bad_alloc: cudaErrorInsufficientDriver"
+    );
+
+    let waiting = report("./checks wait");
+    assert_eq!(Vec::from_iter(list(&waiting["values"]).iter().map(|value| &value["path"])), ["earlier"]);
+
+    let notes = ["", "env LD_PRELOAD=./libcudart.so.13"]
+        .map(|loader| report(&format!("{loader} ./checks read"))["crash"]["note_codes"].take());
+    assert_eq!(notes, [json!([]), json!(["may_be_device_pointer"])]);
 }

@@ -69,6 +69,9 @@ fn a_line_that_moved_or_cannot_be_quoted_stays_known() {
     lab.run(&format!("rm {FILE}"));
     let (status, both) = places(&lab, "dumps --baseline first.json");
     assert_eq!((status.as_str(), both.len()), ("known", 2));
+    let is_doubted =
+        |dump: &str| batch(&lab, &format!("{dump} --baseline first.json")).1.contains("may be another bug");
+    assert_eq!(["dumps/a", "dumps/b"].map(is_doubted), [false, true]);
 }
 
 #[test]
@@ -78,4 +81,77 @@ fn a_line_that_was_edited_in_place_is_refused_or_warned_of() {
         lab.run(&format!("sed -i 's/key = 1/key = 7/' {FILE}; touch -d '1 minute' {FILE}"));
         assert_eq!(warnings(&show(&lab.path("dumps/a"), &[]), "stale_source").len(), 1, "{compiler}");
     }
+}
+
+/// A core of each bug, under its name, and a baseline of the first.
+fn lookalikes(bugs: [&str; 2]) -> Lab {
+    let lab = build("g++ -g lookalikes.cpp -o app");
+    for bug in bugs {
+        lab.crash(&format!("./app {bug} train"), bug);
+    }
+    batch(&lab, &format!("{} -o known.json", bugs[0]));
+    lab
+}
+
+#[test]
+fn an_exception_with_other_words_from_a_known_helper_is_new() {
+    let lab = lookalikes(["config", "checksum"]);
+    lab.crash("./app config evaluate", "other-values");
+    assert_eq!(batch(&lab, "other-values --baseline known.json --fail-on new").0, 0);
+    batch(&lab, "config checksum -o both.json");
+    for inputs in ["config checksum", "both.json"] {
+        let (status, table) = batch(&lab, &format!("{inputs} --baseline known.json --fail-on new"));
+        assert_eq!(status, 1);
+        assert_contains(&table, "checksum mismatch");
+        assert_contains(&table, "also at lookalikes.cpp:6 with another message (known): cudacore show config\n");
+    }
+    assert_eq!(batch(&lab, "config checksum --baseline both.json --fail-on new").0, 0);
+}
+
+#[test]
+fn of_two_equal_lines_only_the_one_that_failed_before_is_known() {
+    let lab = lookalikes(["first", "second"]);
+    assert_eq!(places(&lab, "second --baseline known.json").1, [(13, "new".to_owned())]);
+    lab.run("sed -i -e '1i // A new first line.' -e 's|+= [*]next;|& // See the tracker.|' lookalikes.cpp; g++ -g lookalikes.cpp -o moved");
+    lab.crash("./moved first train", "moved.core");
+    assert_eq!(places(&lab, "moved.core --baseline known.json").1, [(12, "known".to_owned())]);
+}
+
+#[test]
+fn source_is_found_from_the_top_of_a_tree_whose_paths_were_made_relative() {
+    let lab = build(&format!(
+        "mkdir src build dumps; mv {FILE} src; top=$PWD; cd build; gcc -g -ffile-prefix-map=$top=. $top/src/{FILE} -o app"
+    ));
+    lab.crash("build/app first", "dumps/a");
+    lab.crash("build/app second", "dumps/b");
+    batch(&lab, "dumps/a -o first.json");
+    assert_eq!(places(&lab, "dumps/b --baseline first.json").0, "new");
+}
+
+#[test]
+fn an_archive_of_dumps_does_not_pass_for_a_folder_with_no_crash() {
+    let lab = with_both_bugs("gcc");
+    lab.run(&format!("mkdir tar zip other core; cp dumps/a core.7; cp {FILE} core; tar czf tar/out.tgz {FILE} dumps
+        python3 -m zipfile -c zip/out.zip {FILE} core.7; python3 -m zipfile -c other/code.zip core; tar cf other/code.tar core"));
+    for folder in ["tar", "zip"] {
+        let (status, table) = batch(&lab, &format!("{folder} --fail-on any"));
+        assert_eq!(status, 1);
+        assert_contains(&table, "is an archive; extract it");
+    }
+    assert_eq!(batch(&lab, "other --fail-on any").0, 0);
+}
+
+#[test]
+fn only_a_death_that_names_a_bug_is_excused_and_the_log_says_which() {
+    let lab = with_both_bugs("gcc");
+    let second_run = |flags: &str, job: &str| {
+        let run = format!("{} run --dump-dir made {flags}", env!("CARGO_BIN_EXE_cudacore"));
+        lab.run(&format!("{run} -o known.json -- {job} || true"));
+        lab.run(&format!("{run} --baseline known.json --pass-known -o now.md -- {job} 2>&1 || echo failed with $?"))
+    };
+    let excused = second_run("", "./app first");
+    assert_contains(&excused, "1 crash, known; see now.md\ncudacore: status 139 is excused");
+    assert!(!excused.contains("failed with"), "{excused}");
+    assert_contains(&second_run("", "sh -c 'kill $PPID; exec sleep 60'"), "the job was cancelled\nfailed with 143");
+    assert_contains(&second_run("--timeout 1s", "sh -c 'sleep 60; true'"), "like any other\nfailed with 124");
 }

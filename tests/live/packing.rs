@@ -79,7 +79,8 @@ fn a_large_compressed_core_answers_as_the_plain_one_does() {
     let lab = tensor_core();
     lab.run("head -c 100M dump > cut; zstd -q -1 cut");
     for name in ["dump", "cut"] {
-        let [plain, packed] = [name, &format!("{name}.zst")].map(|it| show(&lab.path(it), &[&"--locals", &"--all-threads"]));
+        let [plain, packed] =
+            [name, &format!("{name}.zst")].map(|it| show(&lab.path(it), &[&"--locals", &"--all-threads"]));
         assert_eq!(packed.to_string().replace(".zst", ""), plain.to_string());
     }
     let packed = lab.path("dump.zst");

@@ -20,7 +20,14 @@ fn recipe(heading: &str) -> String {
 
 /// The command in the table's row with these words.
 fn command_to(words: &str) -> String {
-    manual().lines().find(|line| line.starts_with(&format!("| {words}"))).unwrap().split('`').nth(1).unwrap().to_owned()
+    manual()
+        .lines()
+        .find(|line| line.starts_with(&format!("| {words}")))
+        .unwrap()
+        .split('`')
+        .nth(1)
+        .unwrap()
+        .replace("\\|", "|")
 }
 
 /// `pytest` and `python` run into the bug that `BUG` names. As a launcher, `pytest` can hide it.
@@ -52,9 +59,10 @@ fn github_steps() -> Vec<(String, bool)> {
 fn github_job_passes(lab: &Lab, variables: &str) -> bool {
     lab.run("rm -rf dumps crashes.* summary");
     let variables = format!("{variables} GITHUB_STEP_SUMMARY=summary");
-    github_steps()
-        .iter()
-        .fold(true, |so_far, (script, always)| (so_far || *always) && passes(lab, &variables, script) && so_far)
+    github_steps().iter().fold(
+        true,
+        |so_far, (script, always)| if so_far || *always { passes(lab, &variables, script) & so_far } else { false },
+    )
 }
 
 #[test]
@@ -68,22 +76,27 @@ fn the_github_workflow_is_valid() {
 fn the_github_job_fails_on_all_but_known_crashes_from_the_first_day() {
     let lab = checkout();
     assert!(github_job_passes(&lab, "BUG=none"));
-    assert!(!github_job_passes(&lab, "BUG=first"));
+    assert!(!github_job_passes(&lab, "BUG=first STATUS=0"));
     assert_contains(&lab.run("cat summary"), "1 crash, new");
 
     assert!(passes(&lab, "", &command_to("Add the crashes")));
-    assert!(github_job_passes(&lab, "BUG=first"));
+    assert!(github_job_passes(&lab, "BUG=first STATUS=0"));
     assert_contains(&lab.run("cat summary"), "1 crash, known");
     assert!(!github_job_passes(&lab, "BUG=an-ordinary-failure"));
-    assert!(!github_job_passes(&lab, "BUG=first STATUS=1"));
-    assert!(!github_job_passes(&lab, "BUG=second STATUS=0"));
+    // The suite itself died, so its verdict is lost.
+    assert!(!github_job_passes(&lab, "BUG=first"));
+    let known_test_passes = |variables: &str| passes(&lab, variables, &recipe("A test that is known"));
+    assert_eq!(["BUG=first", "BUG=first STATUS=1", "BUG=second"].map(known_test_passes), [true, false, false]);
 
+    let job_passes = |bug: &str| github_job_passes(&lab, &format!("BUG={bug} STATUS=0"));
+    assert!(passes(&lab, "", &command_to("Shrink it")));
+    assert!(job_passes("first") && !job_passes("second"));
     assert!(passes(&lab, "", &command_to("Add the crashes")));
-    assert!(github_job_passes(&lab, "BUG=first") && github_job_passes(&lab, "BUG=second"));
+    assert!(job_passes("first") && job_passes("second"));
     assert!(passes(&lab, "", &command_to("Drop the bugs")));
-    assert!(github_job_passes(&lab, "BUG=second") && !github_job_passes(&lab, "BUG=first"));
+    assert!(job_passes("second") && !job_passes("first"));
     assert!(passes(&lab, "", &command_to("Start an empty")));
-    assert!(!github_job_passes(&lab, "BUG=second"));
+    assert!(!job_passes("second"));
 }
 
 #[test]

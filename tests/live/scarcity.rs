@@ -61,7 +61,12 @@ fn with_small_disk(lab: &Lab, size: &str, script: &str) -> String {
 #[test]
 fn room_to_unpack_one_dump_is_enough_for_any_number_of_jobs() {
     let lab = with_cores();
-    lab.run("(cat dumps/core.1; head -c 60M < <(yes)) | zstd -1 >large; rm dumps/*; for n in $(seq 8); do cp large dumps/core.$n.zst; done");
+    // These bytes neither pack nor pass for a tensor's, so all beyond the first 32 MiB go to disk.
+    let noise = "import os, sys; sys.stdout.buffer.writelines(bytes(8) + os.urandom(4088) for _ in range(90 << 8))";
+    lab.run(&format!("python3 -c '{noise}' >noise"));
+    lab.run(
+        "cat dumps/core.1 noise | zstd -1 >large; rm dumps/*; for n in $(seq 8); do cp large dumps/core.$n.zst; done",
+    );
     let batch = |size| {
         let output = with_small_disk(&lab, size, &format!("TMPDIR=small {CUDACORE} batch dumps -j 8 --format json"));
         serde_json::from_str::<Value>(&output).unwrap()

@@ -10,7 +10,7 @@ use crate::{blame, is_true_to, ranges, sample, show};
 #[rustfmt::skip]
 const CAUSES: &[(&str, &str, &str, &[&str])] = &[
     ("overflow-signed-lineinfo-light", "2/0-31", "index_overflow", &["became -2147483648", "8.00 GiB before param0", "param0 + 4 × (int32)((32766 + 2) × 65536 + 0)"]),
-    ("overflow-signed-G-light", "2/0-31", "index_overflow", &["became -2147483648", "65536 is param1"]),
+    ("overflow-signed-G-light", "2/0-31", "index_overflow", &["became -2147483648", "65536 is param1", "param1 is stride"]),
     ("overflow-unsigned-lineinfo-light", "0/0-31", "index_overflow", &["unsigned", "below zero", "became 4294963200"]),
     ("overflow-loop-lineinfo-light", "0/0-31", "index_overflow", &["2700000000 became -1594967296"]),
     ("negative-lineinfo-light", "0/0-31 1/0-31 2/0-31", "before_start", &["4.88 GiB before param0", "-20000 is param2"]),
@@ -26,8 +26,8 @@ const CAUSES: &[(&str, &str, &str, &[&str])] = &[
     ("host-heap-lineinfo-light", "0/0-31", "host_pointer", &["param0"]),
     ("freed-lineinfo-light", "0/0-31", "bad_pointer", &["param0", "freed"]),
     ("null-lineinfo-light", "0/35-36 0/50", "null", &["is null"]),
-    ("misaligned-lineinfo", "0/0-31", "misaligned", &["a multiple of 4"]),
-    ("shared-lane-lineinfo-light", "0/45", "past_end", &["byte 17588 of the block's shared memory, which has 1280 bytes"]),
+    ("misaligned-lineinfo", "0/0-31", "misaligned", &["a multiple of 4", "param0 is aligned"]),
+    ("shared-lane-lineinfo-light", "0/45", "past_end", &["byte 17588 of the block's shared memory, which has 1280 bytes", "the kernel's 256"]),
     ("negative-bin-lineinfo-light", "0/70", "before_start", &["shared memory"]),
     ("illegal-lineinfo", "2/5", "past_end", &["68719476736", "256.00 GiB past"]),
     ("table-overflow-lineinfo-light", "? 1/43", "index_overflow before_start", &["before param0"]),
@@ -96,6 +96,9 @@ fn a_hunch_only_orders_the_suspects() {
     assert_eq!(blame(&report), "unknown 0/3-4 0/0-2 0/5-31");
     assert_eq!(blamed(&report)["id"], "gpu:0,0,0/3,0,0");
     assert_eq!(report["crash"]["why"], Value::Null);
+    // Only the low halves are left. One lies apart in the first, and all are scattered in the second.
+    assert_eq!(blamed(&show("recursive-lineinfo-light"))["id"], "gpu:1,0,0/29,0,0");
+    assert_eq!(blame(&show("table-half-lineinfo-light")), "unknown 1/32-63");
     // Only the high halves are left, and the table lies across a multiple of 4 GiB.
     assert_eq!(blame(&show("stride-lost-lineinfo-light")), "unknown 0/0-31");
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use crate::address::Address;
 use crate::diagnose::history::{Allocation, History, Past, Standing};
-use crate::process::Process;
+use crate::process::{Image, Process};
+use crate::symbols::{Symbol, demangle};
 
 /// Nothing is ever mapped below this.
 pub const NULL_PAGE: u64 = 1 << 16;
@@ -38,6 +39,8 @@ pub enum Zone {
 pub enum HostMemory {
     /// The data of a program or library, or another file.
     File(String),
+    /// The same, where it is in a variable or a virtual table.
+    Symbol { name: String, file: String },
     /// The heap, a stack, or another anonymous mapping.
     Anonymous,
 }
@@ -118,12 +121,22 @@ impl<'p> AddressMap<'p> {
         };
         let file = core.files.iter().find(|file| file.range.contains(&Address(first))).map(|file| &file.path);
         // Pinned and managed memory are mappings of devices.
-        if !region.writable || last >= region.range().end.0 || file.is_some_and(|path| path.starts_with("/dev")) {
+        let is_reservation = !region.writable && file.is_none();
+        if is_reservation || last >= region.range().end.0 || file.is_some_and(|path| path.starts_with("/dev")) {
             return None;
         }
         Some(Zone::Host(
             file.map_or(HostMemory::Anonymous, |path| HostMemory::File(crate::symbols::paths::file_name(path))),
         ))
+    }
+
+    /// `memory` is the zone of the address.
+    pub fn name_host_memory(&self, address: u64, memory: HostMemory) -> HostMemory {
+        let symbol = |image: &Image| {
+            let symbol = image.module()?.symbols().all_at(image.linked(Address(address))).find(Symbol::is_object)?;
+            Some(HostMemory::Symbol { name: demangle::symbol(&symbol.name()), file: image.name() })
+        };
+        self.process.image_at(Address(address)).and_then(symbol).unwrap_or(memory)
     }
 
     /// Whether a pointer into the host's memory led there at the fault too. The host has run on since, and the driver's own

@@ -37,6 +37,8 @@ pub enum Mistake {
         space: Space,
         end: Option<u64>,
         is_before: bool,
+        /// So many bytes at its start are the driver's.
+        reserved: u64,
     },
     /// The array is too short, or has been freed. The dump does not tell which.
     Unmapped,
@@ -84,11 +86,11 @@ fn mistake(address: u64, derivation: &Derivation, map: &AddressMap<'_>, others: 
             (Mistake::BadPointer { may_be_host: true }, Inferred)
         }
         // A program can register host memory, and then overrun it.
-        Zone::Host(memory) if base_faulted => (Mistake::HostPointer(Some(memory)), Proven),
+        Zone::Host(memory) if base_faulted => (Mistake::HostPointer(Some(map.name_host_memory(base, memory))), Proven),
         Zone::Host(memory)
             if zone(address) == Zone::Host(memory.clone()) && !others.is_too_short && map.was_host_memory(base) =>
         {
-            (Mistake::HostPointer(Some(memory)), Inferred)
+            (Mistake::HostPointer(Some(map.name_host_memory(base, memory))), Inferred)
         }
         Zone::Unknown if base_faulted && map.looks_like_host_heap(base) => (Mistake::HostPointer(None), Inferred),
         Zone::Unmapped => (Mistake::BadPointer { may_be_host: false }, Proven),

@@ -78,13 +78,23 @@ impl WarpAccess<'_> {
     /// The lanes that are not cleared, and how many of them at the front have the oddest addresses.
     pub fn suspects(&self) -> (Vec<usize>, usize) {
         let mut open = if self.same_turn { self.open() } else { self.lanes.iter().enumerate().collect() };
-        let mut pages: Vec<_> = self.lanes.iter().map(|lane| lane.pages().into_inner()).collect();
+        // Low halves alone say little, unless nearly all lie together.
+        let mut low_pages = Vec::from_iter(self.lanes.iter().map(Suspect::page_of_low_half));
+        low_pages.sort_unstable();
+        let lie_together =
+            low_pages.chunk_by(|a, b| a == b).any(|same| same[0].is_some() && same.len() * 4 >= self.lanes.len() * 3);
+        let pages_of = |lane: &Suspect| {
+            lane.page_of_low_half()
+                .filter(|_| lie_together)
+                .map_or_else(|| lane.pages().into_inner(), |page| (page, page))
+        };
+        let mut pages: Vec<_> = self.lanes.iter().map(pages_of).collect();
         pages.sort_unstable();
         let (first, last) = pages.get(pages.len() / 2).copied().unwrap_or_default();
         let oddness = |lane: &Suspect| {
             // An index is seldom meant to be negative.
             let is_before = lane.base.is_some_and(|base| *lane.addresses.end() < base / PAGE * PAGE);
-            let (start, end) = lane.pages().into_inner();
+            let (start, end) = pages_of(lane);
             let gap = start.saturating_sub(last).max(first.saturating_sub(end));
             // Two addresses of which only the high halves are left can be neighbours, though those differ.
             (is_before, if start == end { gap } else { gap.saturating_sub(1) })
@@ -128,6 +138,11 @@ impl Suspect {
 
     fn pages(&self) -> RangeInclusive<u64> {
         self.start() / PAGE..=self.addresses.end() / PAGE
+    }
+
+    /// For an address whose high half is lost.
+    fn page_of_low_half(&self) -> Option<u64> {
+        Some(u64::from(self.sketch.as_ref()?.low_half?) / PAGE)
     }
 
     fn offset(&self) -> Option<Offset> {

@@ -16,7 +16,7 @@ pub struct Sketch {
     moves: Vec<u64>,
     /// So many of the low bits are the address's own, whatever they were.
     fixed_bits: u32,
-    low_half: Option<u32>,
+    pub(super) low_half: Option<u32>,
 }
 
 impl Sketch {

@@ -5,8 +5,9 @@ use super::search;
 use crate::address::Address;
 use crate::diagnose::{Cause, Finding, HostFault, Note};
 use crate::dump::linux::Signal;
+use crate::dump::memory::Region;
 use crate::isa::{Cpu, SIGBUS, SIGSEGV};
-use crate::process::Process;
+use crate::process::{Image, Process};
 use crate::stack::{Routine, Stack};
 
 /// How far below the stack pointer a function may touch memory.
@@ -31,10 +32,20 @@ pub fn diagnose(stack: &Stack<'_>, first_frame: usize, signal: Signal) -> Findin
     };
     let may_be_trap =
         cpu.is_some_and(|cpu| signal.number == cpu.trap_signal) && process.bytes_from(call.pc.address()).is_none();
-    Finding {
-        notes: Vec::from_iter(may_be_trap.then_some(Note::MayBeVerboseTrap)),
-        ..Cause::Fault { signal, fault }.into()
-    }
+    let may_be_device =
+        fault == HostFault::Other && signal.address.is_some_and(|it| is_like_device_memory(process, it));
+    let notes = [may_be_trap.then_some(Note::MayBeVerboseTrap), may_be_device.then_some(Note::MayBeDevicePointer)];
+    Finding { notes: notes.into_iter().flatten().collect(), ..Cause::Fault { signal, fault }.into() }
+}
+
+/// A GPU's runtime reserves the addresses of device memory in large mappings that the host cannot touch.
+fn is_like_device_memory(process: &Process, address: Address) -> bool {
+    const GPU_PAGE: u64 = 2 << 20;
+    let is_file = process.host.iter().flat_map(|core| &core.files).any(|file| file.range.contains(&address));
+    let is_reserved = |region: &Region| !region.writable && !region.executable && region.size >= GPU_PAGE;
+    !is_file
+        && process.memory.region_at(address).is_some_and(is_reserved)
+        && process.images.iter().any(Image::is_gpu_runtime)
 }
 
 /// For a bad access: whether the stack pointer, the PC or the return address is what went wrong.

@@ -49,14 +49,15 @@ fn gave_up(cause: &Cause) -> bool {
 }
 
 /// If the program gave up in a function like `die`, the frame that called it. The name alone is no proof: the function
-/// must be declared not to return, or lack the lines that its caller has.
+/// must be declared not to return, be told a line as `gpuAssert` is, or lack the lines that its caller has.
 pub fn past_own_helpers(stack: &Stack<'_>, first_frame: usize, cause: &Cause) -> Option<usize> {
     let first = stack.own_frame(first_frame).filter(|_| gave_up(cause))?;
     let past = (first..stack.frames.len()).find(|&frame| stack.frames[frame].role != Role::CheckHelper)?;
     // A handler was called by the runtime or the kernel.
     let caller = Some(&stack.frames[past]).filter(|caller| caller.own)?;
-    let is_helper =
-        |frame: &Frame<'_>| frame.is_declared_noreturn() || frame.source.is_none() && caller.source.is_some();
+    let is_helper = |frame: &Frame<'_>| {
+        frame.is_declared_noreturn() || frame.has_parameter("line") || frame.source.is_none() && caller.source.is_some()
+    };
     (first..past).rfind(|&frame| is_helper(&stack.frames[frame])).map(|helper| helper + 1)
 }
 

@@ -1,7 +1,7 @@
-//! What an exception's `what()` would return. That is known only where it is the standard library's own, or PyTorch's.
+//! What an exception's `what()` would return. That is known only where it is the standard library's own, or that of PyTorch, Gloo or Thrust.
 
 use crate::address::Address;
-use crate::bytes::Fields;
+use crate::bytes::{self, Fields};
 use crate::process::Process;
 use crate::symbols::demangle;
 
@@ -57,11 +57,26 @@ fn text_of(process: &Process, base: Address, slot: Address, class: &str) -> Opti
     symbols.iter().filter_map(owner).chain(by_class).find_map(|owner| match owner.as_str() {
         // PyTorch's starts with its message, to which `what()` adds a backtrace.
         "c10::Error" => process.read_message(process.read_address(base.plus(8))?),
+        // After a vector of its parts.
+        "gloo::EnforceNotMet" => std_string(process, base.plus(32)),
+        // Thrust's scopes can hold its version.
+        class if class.starts_with("thrust::") && class.ends_with("::bad_alloc") => std_string(process, base.plus(8)),
+        // After the error's code. The first call of `what()` fills it in, as the terminate handler's does.
+        class if class.starts_with("thrust::") && class.ends_with("::system_error") => {
+            std_string(process, base.plus(32))
+        }
         class if WITH_TEXT.contains(&class) => process.read_message(process.read_address(base.plus(8))?),
         class if SELF_NAMED.contains(&class) => Some(owner),
         "std::filesystem::filesystem_error" => filesystem_text(process, base),
         _ => None,
     })
+}
+
+/// libstdc++'s, whose length must fit its text.
+fn std_string(process: &Process, string: Address) -> Option<String> {
+    let (text, length) =
+        (process.read_c_string(process.read_address(string)?)?, process.read_address(string.plus(8))?.0);
+    (length > 0 && length == text.len() as u64).then(|| bytes::text(&text))
 }
 
 /// A name without the libraries' inline namespaces and ABI tags.

@@ -37,6 +37,17 @@ impl<R: BufRead> Read for Lz4Frames<R> {
     }
 }
 
+/// A call that decodes the last block and also fails its checksum loses the block. So each is begun with a read of one byte.
+struct ZstdBlocks<R: BufRead>(zstd::Decoder<'static, R>);
+
+impl<R: BufRead> Read for ZstdBlocks<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (first, rest) = buffer.split_at_mut(buffer.len().min(1));
+        let count = self.0.read(first)?;
+        Ok(count + if count == 0 || rest.is_empty() { 0 } else { self.0.read(rest)? })
+    }
+}
+
 /// The input's content, whatever it is packed with.
 pub fn decoder<'a>(mut input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let mut head = Vec::new();
@@ -48,7 +59,7 @@ pub fn decoder<'a>(mut input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> 
         Some(Packing::Zstd) => {
             let mut decoder = zstd::Decoder::with_buffer(input)?;
             decoder.window_log_max(31)?;
-            Box::new(decoder)
+            Box::new(ZstdBlocks(decoder))
         }
         Some(Packing::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
         Some(Packing::Xz) => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(input)),

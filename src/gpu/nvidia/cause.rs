@@ -15,6 +15,9 @@ use crate::diagnose::dataflow::is_steady;
 use crate::diagnose::{AccessKind, AddressFlaw, Certainty, Reason, Rule, Why};
 use crate::dump::nvidia::{Lane, WINDOW, Warp};
 
+/// From sm_90 on, a block's own shared memory starts after so many bytes.
+const RESERVED_SHARED_MEMORY: u64 = 1024;
+
 /// An offset stands out if it is so many times as large as those of most of its warp.
 const OUTLIER: u64 = 64;
 const COMPARED_LANES: usize = 8192;
@@ -54,7 +57,7 @@ pub fn explain<'a, 'p: 'a>(
         // The address has left the window that its pointer lies in.
         (_, Space::Generic) if let Some(Pointer { space, address: start }) = base_in_window => {
             let offset = address.wrapping_sub(derivation.base.as_ref()?.0).wrapping_add(start.0);
-            let mistake = Mistake::Outside { space, end: None, is_before: (offset as i64) < 0 };
+            let mistake = Mistake::Outside { space, end: None, is_before: (offset as i64) < 0, reserved: 0 };
             Some((BadAddress { mistake, address: offset, derivation }, Certainty::Inferred).into())
         }
         (_, Space::Generic) => {
@@ -79,7 +82,9 @@ pub fn explain<'a, 'p: 'a>(
                 || address % WINDOW >= WINDOW / 2
                     && space == Space::Shared
                     && derivation.offset.value().is_some_and(|value| value < 0);
-            proven(Mistake::Outside { space, end, is_before: is_negative }, derivation)
+            let reserved =
+                if space == Space::Shared && lane.warp.device().sm >= 90 { RESERVED_SHARED_MEMORY } else { 0 };
+            proven(Mistake::Outside { space, end, is_before: is_negative, reserved }, derivation)
         }
     }
 }

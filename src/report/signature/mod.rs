@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 
-use super::{Crash, Frame, Kind, Leak, Place, PythonLink, Report, Role};
+use super::{Crash, Frame, Kind, Leak, Place, PythonLink, Report, Role, Worker};
 use crate::bytes::hex;
 use crate::symbols::plain_name;
 pub use python::callee;
@@ -32,6 +32,15 @@ pub fn signature(report: &Report) -> String {
 /// It is `None` where the record adds nothing to the signature.
 pub fn unrecorded_signature(report: &Report) -> Option<String> {
     report.crash.telling_launch().map(|_| hashed(ingredients(report).into_iter()))
+}
+
+/// What stays of a message from run to run: its words of letters alone, outside quotes. `None` if it has none.
+pub fn wording_of(message: &str) -> Option<String> {
+    // PyTorch adds the stack in further lines.
+    let unquoted = message.lines().next()?.split(['"', '\'', '`']).step_by(2);
+    let words = unquoted.flat_map(str::split_whitespace).map(|word| word.trim_end_matches([':', ',', ';', '.', '!']));
+    let words = Vec::from_iter(words.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic)));
+    (!words.is_empty()).then(|| hashed(words.into_iter().map(str::to_owned)))
 }
 
 fn hashed(parts: impl Iterator<Item = String>) -> String {
@@ -77,7 +86,9 @@ fn ingredients(report: &Report) -> Vec<String> {
         // A hang is the same whichever signal ended it.
         let places = RestingPlace::all(report).map(|(_, place)| place);
         let places: BTreeSet<_> = places.map(|place| place.key).collect();
-        return ["stopped ".to_owned()].into_iter().chain(places).collect();
+        // An idle worker has the same own frames as the rank that waits for its batch.
+        let stopped = if report.worker() == Some(Worker::Idle) { "idle worker" } else { "stopped " };
+        return [stopped.to_owned()].into_iter().chain(places).collect();
     }
     if !crash.leaks.is_empty() {
         let places: BTreeSet<_> = crash.leaks.iter().map(allocation).collect();

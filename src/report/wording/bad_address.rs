@@ -36,7 +36,7 @@ pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress, miss: O
                     Some(_) if past(base) != 0 => {
                         format!("{needs}, and {pointer} is itself {} past one", bytes(past(base)))
                     }
-                    Some(_) => format!("{needs}. {pointer} is one, but the offset of {offset} bytes is not"),
+                    Some(_) => format!("{needs}. {pointer} is aligned, but the offset from it is {offset}"),
                 },
             )
         }
@@ -50,10 +50,17 @@ pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress, miss: O
                 Some(HostMemory::File(name)) => {
                     format!("{pointer} ({base:#x}) points to host memory, in {name}, which the GPU cannot reach")
                 }
+                Some(HostMemory::Symbol { name, file }) => {
+                    format!(
+                        "{pointer} ({base:#x}) points to host memory, `{name}` in {file}, which the GPU cannot reach"
+                    )
+                }
                 Some(HostMemory::Anonymous) => {
                     format!("{pointer} ({base:#x}) points to host memory, which the GPU cannot reach")
                 }
-                None => format!("{pointer} ({base:#x}) lies where the host's heap does, which the GPU cannot reach"),
+                None => format!(
+                    "{pointer} ({base:#x}) lies where the host's program and heap do, which the GPU cannot reach"
+                ),
             },
         ),
         Mistake::BadPointer { may_be_host } => {
@@ -99,13 +106,16 @@ pub fn mistake(BadAddress { mistake, address, derivation }: &BadAddress, miss: O
         Mistake::Unmapped => {
             say("unmapped", format!("{lies}, where nothing is mapped: the array is shorter, or was freed"))
         }
-        Mistake::Outside { space, end, is_before } => {
+        Mistake::Outside { space, end, is_before, reserved } => {
             let memory = match space {
                 Space::Shared => "the block's shared memory".to_owned(),
                 Space::Constant(bank) => format!("constant bank {bank}"),
                 _ => "the thread's stack".to_owned(),
             };
-            let size = end.map(|end| format!(", which has {end} bytes")).unwrap_or_default();
+            let size = end.map_or(String::new(), |end| match end.checked_sub(*reserved).filter(|_| *reserved > 0) {
+                Some(own) => format!(", which has {end} bytes: {reserved} that CUDA reserves, then the kernel's {own}"),
+                None => format!(", which has {end} bytes"),
+            });
             match is_before {
                 true => say("before_start", format!("{} before the start of {memory}", culprit(derivation))),
                 false if *space == Space::Local => say("unmapped", format!("{} outside {memory}", culprit(derivation))),

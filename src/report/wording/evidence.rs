@@ -51,7 +51,7 @@ fn rule(rule: &Rule) -> Statement {
         Rule::ElectedLane => {
             say("elected_lane", "one thread issues the copy for its warp, and the GPU elects the first")
         }
-        Rule::HoldsUpOthers => say("holds_up_others", "their wait is the one that holds up the others"),
+        Rule::HoldsUpOthers => say("holds_up_others", "the threads that are shown first hold up the others"),
         Rule::SeveralIssuedCopies => say(
             "several_issued_copies",
             "each of these threads issued a copy here, and the GPU does not record whose faulted",
@@ -100,7 +100,7 @@ fn rule(rule: &Rule) -> Statement {
         ),
         Rule::AddressPartlyOverwritten => say(
             "address_partly_overwritten",
-            "part of the address has been overwritten, and in what is left no thread stands out",
+            "part of the address has been overwritten, and what is left proves no thread guilty",
         ),
         Rule::NoActiveLane => say("no_active_lane", "no lane was active when the wave stopped"),
         Rule::OnlyWaveRecorded(lanes) => say(

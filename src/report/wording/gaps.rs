@@ -102,7 +102,7 @@ pub fn gap(gap: &Gap) -> Warning {
         ),
         Gap::LightDump => Code::LightDump.warning(
             "the GPU dump is a light one, so values in GPU memory are absent: \
-             to keep them, take the skip_*_memory flags out of CUDA_COREDUMP_GENERATION_FLAGS",
+             to keep them, use `run --full`, or take skip_*_memory out of CUDA_COREDUMP_GENERATION_FLAGS",
         ),
         Gap::AmbiguousAssertText => Code::LightDump.warning(
             "the assert's text is one of several of the same length; \

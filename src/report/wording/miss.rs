@@ -123,7 +123,10 @@ impl Place {
             (None, None) => String::new(),
         };
         Self {
-            function: frame.function.as_deref().map_or("??".to_owned(), plain_name),
+            function: match &frame.function {
+                Some(name) if frame.kind == FrameKind::Python => name.clone(),
+                name => name.as_deref().map_or("??".to_owned(), plain_name),
+            },
             whereabouts,
             has_source: frame.source.is_some(),
         }

@@ -106,6 +106,10 @@ pub fn note(note: &Note) -> Statement {
                 format!("The wave ran on past the access, which is at {pc}{}.", place.unwrap_or_default()),
             )
         }
+        Note::MayBeDevicePointer => say(
+            "may_be_device_pointer",
+            "This may be a device pointer, which the host cannot follow: a GPU's runtime protects its addresses like this.",
+        ),
         Note::InHaltLoop => say("in_halt_loop", "The wave is in the halt loop that ends a trap on this GPU."),
         Note::RewoundByOtherWave => {
             say("rewound_by_other_wave", "Another wave showed where the trap handler leaves the PC.")

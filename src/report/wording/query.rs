@@ -105,9 +105,35 @@ pub fn python_error(error: &PythonError) -> String {
         }
         PythonError::NoVariable(name) => format!("no variable `{name}` in these frames; `show --locals` lists theirs"),
         PythonError::Unbound(name) => format!("`{name}` has no value at this line"),
+        PythonError::InsideArray { of, array } => {
+            let memory = array.data.zip(c_type(&array.element)).map(|(data, element)| {
+                let count = array.shape.iter().fold(1, |count: u64, &size| count.saturating_mul(size)).clamp(1, 200);
+                format!(", and `print '*({element} *){data}@{count}'` its memory, without regard to strides")
+            });
+            format!(
+                "a tensor's parts cannot be named: `print {of}` gives its shape and type{}",
+                memory.unwrap_or_default()
+            )
+        }
         PythonError::NoSuchPart { of, type_name, step } => {
             let type_name = type_name.as_deref().unwrap_or("value that cannot be read");
             format!("`{of}` is a {type_name}, and has no `{step}` in the dump")
         }
     }
+}
+
+fn c_type(dtype: &str) -> Option<&'static str> {
+    Some(match dtype {
+        "bool" => "bool",
+        "int8" => "signed char",
+        "uint8" => "unsigned char",
+        "int16" => "short",
+        "int32" => "int",
+        "int64" => "long",
+        "float16" => "__half",
+        "bfloat16" => "__nv_bfloat16",
+        "float32" => "float",
+        "float64" => "double",
+        _ => return None,
+    })
 }

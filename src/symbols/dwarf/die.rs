@@ -7,7 +7,7 @@ use gimli::{
     constants as dw,
 };
 
-use super::unit::Entries;
+use super::unit::{Entries, Relation};
 use super::{Attribute, Dialect, Reader, SourceLine, UnitRef, is_discarded};
 use crate::address::Linked;
 use crate::bytes::text;
@@ -17,15 +17,6 @@ pub struct Die<'a> {
     pub unit: UnitRef<'a>,
     offset: UnitOffset,
     abbreviation: &'a Abbreviation,
-}
-
-/// How some entries of a unit belong to another, where that takes long to find out.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Relation {
-    Fields,
-    TailCalls,
-    CodelessLookalikes,
-    VanishedTwins,
 }
 
 impl PartialEq for Die<'_> {
@@ -200,6 +191,10 @@ impl<'a> Die<'a> {
     pub fn declaration_file(self) -> Option<String> {
         let holder = self.holder_of(dw::DW_AT_decl_file)?;
         holder.unit.lines()?.file(holder.unsigned(dw::DW_AT_decl_file)?).map(str::to_owned)
+    }
+
+    pub fn declaration_line(self) -> Option<u32> {
+        self.holder_of(dw::DW_AT_decl_line)?.unsigned(dw::DW_AT_decl_line)?.try_into().ok()
     }
 
     /// Where an inlined function was called.

@@ -25,12 +25,12 @@ use std::sync::{Arc, OnceLock};
 use gimli::{DebugInfoOffset, Section as _, SectionId, UnitType};
 
 pub use dialect::Dialect;
-pub use die::{Die, Relation};
+pub use die::Die;
 pub use language::Language;
 pub use lines::{Fingerprint, LineTable, Position, SourceLine};
 pub use scopes::FunctionScope;
 pub use split::SplitFiles;
-pub use unit::{RebuiltNames, Unit, UnitRef};
+pub use unit::{RebuiltNames, Relation, Unit, UnitRef};
 pub use visible::Meaning;
 
 use super::{DebugInfoProblem, sections};

@@ -8,7 +8,7 @@ use gimli::{EndianSlice, EntriesRaw, LittleEndian, UnitOffset};
 
 use super::lines::LineTable;
 use super::outline::Outline;
-use super::{DwarfFile, Header, Reader, Relation};
+use super::{DwarfFile, Header, Reader};
 use crate::address::Linked;
 use crate::memo::Memo;
 use crate::range_map::RangeMap;
@@ -22,6 +22,15 @@ pub struct RebuiltNames {
     pub by_offset: HashMap<usize, String>,
     /// From a bare name to the one with its scopes, unless there are several.
     pub paths: HashMap<String, Option<String>>,
+}
+
+/// How some entries of a unit belong to another, where that takes long to find out.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Relation {
+    Fields,
+    TailCalls,
+    CodelessLookalikes,
+    VanishedTwins,
 }
 
 pub struct Unit {

@@ -38,6 +38,12 @@ impl<'a> Place<'a> {
         matches!(self.line_table().and_then(|table| table.fingerprint(self.file)), Some(Fingerprint::Md5(_)))
     }
 
+    pub fn first_line_of_function(&self) -> Option<u32> {
+        let function = self.scope?.function;
+        function.declaration_file().filter(|file| file == self.file)?;
+        function.declaration_line()
+    }
+
     /// Several units describe code that a linker folded, and the frame's function tells which is meant.
     fn unit(&self) -> Option<UnitRef<'a>> {
         self.scope.map(|scope| scope.function.unit).or_else(|| self.module.unit_at(self.address))

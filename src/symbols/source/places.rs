@@ -72,8 +72,13 @@ impl<'a> RecordedPath<'a> {
         // Nobody has said that the dump's folder is one of the project's.
         let if_shorter = if self.build_folder.is_some() { PathMatch::Other } else { PathMatch::Part };
         let near_dump = self.tails_under(dump_folder, if_shorter);
+        // `-ffile-prefix-map=$ROOT=.` makes `./src/a.c` look as if it lay below the build's own folder.
+        let from_root = self
+            .tails_under(Path::new("."), PathMatch::Other)
+            .into_iter()
+            .filter(|it| self.path.is_relative() && it.path_match == PathMatch::Whole);
         let mut candidates: Vec<_> =
-            given.chain(in_sysroot).chain([self.in_place(searched)]).chain(near_dump).collect();
+            given.chain(in_sysroot).chain([self.in_place(searched)]).chain(near_dump).chain(from_root).collect();
         candidates.sort_by_key(|candidate| candidate.path_match);
         let mut seen = HashSet::new();
         candidates.retain(|candidate| seen.insert((candidate.path.clone(), candidate.confined_to.clone())));

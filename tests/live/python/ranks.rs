@@ -85,6 +85,22 @@ fn spawned_ranks_are_named_though_no_variable_tells_them() {
 }
 
 #[test]
+fn a_ranks_loader_workers_are_not_taken_for_it() {
+    let (lab, file) = (build(""), "loader_ranks.py");
+    lab.write("job.sh", format!("for rank in 0 1; do RANK=$rank {} {file} & done; wait", with_packages("python")));
+    let batch = hung(&lab, "sh job.sh", 6);
+    let row = |group: &Value| json!([group["count"], group["example"]["process"]["worker"], group["generations"]]);
+    let expected = [json!([1, "busy", 0]), json!([1, null, 0]), json!([1, null, 0]), json!([3, "idle", 0])];
+    assert_eq!(Vec::from_iter(list(&batch["groups"]).iter().map(row)), expected);
+    let table = lab.run(&format!("{CUDACORE} batch run.json"));
+    for (clause, mark) in
+        [("0 is in sleep", "step"), ("1 is in __next__", "loop"), ("1 has a worker in sleep", "fetch")]
+    {
+        assert_contains(&table, &format!("rank {clause} at {file}:{}", marked_line(file, mark)));
+    }
+}
+
+#[test]
 fn the_rank_that_crashed_comes_before_those_that_wait_for_it_or_die_of_it() {
     let lab = build("gcc -g two_bugs.c -o app");
     lab.write("waits.py", "import time\ntime.sleep(999)  # in all_reduce\n");

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use super::{VERSIONS, interpreter, only_dump, run, with_packages};
+use super::{CUDACORE, VERSIONS, interpreter, only_dump, run, with_packages};
+use crate::lab::tool;
 use crate::programs::{build, frame_of, print, show};
 use crate::support::{assert_contains, json, list, refusal, stdout};
 
@@ -94,4 +95,16 @@ fn arrays_and_tensors_have_their_shape_type_device_and_address_in_a_snapshot() {
     assert_contains(&print(&dump, "nowhere", &[]), "Tensor(shape=(5,), dtype=float32, device=meta");
     assert_contains(&print(&dump, "layer.weight", &[]), "Parameter(shape=(7, 2), dtype=float32");
     assert_contains(&stdout(&[&"show", &dump, &"--locals"]), "values = Tensor(shape=(4194304,), dtype=float32");
+
+    let advice = refusal(&[&"print", &dump, &"weights[1]"]);
+    let memory = format!("*(__nv_bfloat16 *){}@9", address());
+    assert_contains(&advice, &memory);
+    assert_contains(&print(&dump, &memory, &[]), "0");
+
+    // On another machine, the names of the types are missing with Python's and PyTorch's files.
+    let (packages, dump) = (tool("torch"), dump.display());
+    let hide = format!("mount -t tmpfs none {}", packages.display());
+    let elsewhere = lab.run(&format!("unshare -Urm sh -ec '{hide}; {CUDACORE} print {dump} weights layer.training'"));
+    assert_contains(&elsewhere, "weights = Tensor(shape=(3, 3), dtype=bfloat16");
+    assert_contains(&elsewhere, "layer.training = True");
 }

@@ -1,7 +1,7 @@
 //! From the lanes' flaws to a verdict on their warp.
 
 use super::{Case, FaultingAccess};
-use crate::diagnose::{Caveat, Certainty, PartialAddress, Rule};
+use crate::diagnose::{AddressFlaw, Caveat, Certainty, PartialAddress, Rule};
 use crate::gpu::nvidia::address::Flaw;
 use crate::gpu::nvidia::exception::{self, Class};
 use crate::gpu::nvidia::guilt::Blame;
@@ -37,7 +37,9 @@ impl FaultingAccess<'_> {
             matches!(used.address, PartialAddress::HighHalf(_)).then_some(Caveat::LowHalfOverwritten),
             matches!(used.address, PartialAddress::LowHalf(_)).then_some(Caveat::HighHalfOverwritten),
             used.is_recalled.then_some(Caveat::Recalled),
-            (!self.is_same_turn() && !flaw.proven).then_some(Caveat::MayBeLaterTurn),
+            // A proof holds for any turn, but how far the address is from its allocation does not.
+            (!self.is_same_turn() && (!flaw.proven || flaw.why == AddressFlaw::OutsideAllocation))
+                .then_some(Caveat::MayBeLaterTurn),
             (doubtful > 0).then_some(Caveat::OthersMayBeBad(doubtful)),
             (!sure.is_empty() && !unsure.is_empty()).then_some(Caveat::OthersMayNotHaveRun(unsure.len())),
         ];

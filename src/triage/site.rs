@@ -1,0 +1,105 @@
+//! What tells two bugs of one signature apart.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::report::signature::{may_hide_other_bugs, wording_of};
+use crate::report::{Report, Secrets};
+
+/// A line at which crashes of one signature failed. What is not known is null.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Site {
+    /// The source file, as the debug info names it.
+    pub file: Option<String>,
+    /// The line.
+    pub line: Option<u32>,
+    /// The line's text, if the source was at hand.
+    pub text: Option<String>,
+    /// How many earlier lines of its function have the same text.
+    pub repeats: u32,
+    /// For an exception, a hash of its message's plain words. Numbers, paths and quoted values do not count.
+    pub wording: Option<String>,
+    /// It is new if its signature is, or if each of the baselines' places for that signature differs in the three fields above.
+    pub status: Status,
+    /// Whether it is known only for lack of source: the baselines have other line numbers, and no text could be compared.
+    pub unchecked: bool,
+    /// The dumps of one crash there.
+    pub dumps: Vec<String>,
+}
+
+/// Whether a bug was seen before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// The baseline does not have it.
+    #[default]
+    New,
+    /// The baseline has it.
+    Known,
+}
+
+impl Site {
+    /// Only a crash whose signature is no more than a cause and a function has one.
+    pub fn of(report: &Report) -> Option<Self> {
+        let crash = Some(&report.crash).filter(|crash| may_hide_other_bugs(crash))?;
+        let (file, line, source) = match (&crash.location, &crash.python) {
+            _ if let Some(launch) = crash.telling_launch() => {
+                (launch.kernel_call().file.clone(), launch.kernel_call().line, &launch.source)
+            }
+            // A line that is inferred, and that only a host core gives, must not make a known bug new.
+            (Some(place), _) if place.host_call().is_some() => (place.file.clone(), place.line, &None),
+            (Some(place), _) => (place.file.clone(), place.line, &crash.source),
+            (None, Some(call)) => (Some(call.file.clone()), call.line, &call.source),
+            (None, None) => return None,
+        };
+        let quoted =
+            source.as_ref().and_then(|excerpt| excerpt.lines.get(line?.checked_sub(excerpt.first_line)? as usize));
+        Some(Self {
+            file,
+            line,
+            text: quoted.map(|text| text.trim().to_owned()),
+            repeats: source.as_ref().map_or(0, |excerpt| excerpt.repeats),
+            wording: crash.exception.as_ref().and_then(|exception| wording_of(exception.what.as_deref()?)),
+            dumps: report.dumps.clone(),
+            ..Self::default()
+        })
+    }
+
+    /// The text without what a formatter or a note changes, and without secrets, which only some reports show.
+    pub fn words(&self) -> Option<String> {
+        let mut text = self.text.clone()?;
+        Secrets::default().mask_code(&mut text);
+        let is_python = self.file.as_ref().is_some_and(|file| file.ends_with(".py"));
+        Some(before_comment(&text, if is_python { "#" } else { "//" }).split_whitespace().collect())
+    }
+
+    pub fn has_same_code(&self, other: &Self) -> bool {
+        self.text.is_some() && self.words() == other.words() && self.repeats == other.repeats
+    }
+
+    pub fn may_have_same_message(&self, other: &Self) -> bool {
+        self.wording.as_ref().zip(other.wording.as_ref()).is_none_or(|(a, b)| a == b)
+    }
+
+    /// Machines build in different folders, so only the file's name counts.
+    pub fn position(&self) -> (Option<&str>, Option<u32>) {
+        (self.file.as_deref().and_then(|file| file.rsplit('/').next()), self.line)
+    }
+
+    /// Whether nothing tells the two apart.
+    pub fn may_be(&self, other: &Self) -> bool {
+        self.may_be_on_line_of(other) && self.may_have_same_message(other)
+    }
+
+    pub fn may_be_on_line_of(&self, other: &Self) -> bool {
+        self.position() == other.position() && self.words().zip(other.words()).is_none_or(|(a, b)| a == b)
+    }
+}
+
+/// A mark between quotes starts none.
+fn before_comment<'a>(line: &'a str, mark: &str) -> &'a str {
+    let is_outside_quotes =
+        |code: &&str| ['"', '\''].iter().all(|&quote| code.matches(quote).count().is_multiple_of(2));
+    line.match_indices(mark).map(|(at, _)| &line[..at]).find(is_outside_quotes).unwrap_or(line)
+}
