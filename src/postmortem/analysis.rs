@@ -38,9 +38,11 @@ impl<'p> Analysis<'p> {
         self.verdict.get_or_init(|| Verdict::new(&self.stacks, self.gpu))
     }
 
-    /// Builds the host's stacks side by side. The first needs the program's tables, and the others mostly the runtimes'.
+    /// Builds a few stacks side by side. The first needs the program's tables, and the others mostly the runtimes'.
     pub fn prepare_stacks(&self) {
-        let threads = Vec::from_iter(self.process.host_threads());
+        // Each of the rest is built when it is described, or a large program's pages would be read twice.
+        const THREADS: usize = 8;
+        let threads = Vec::from_iter(self.process.host_threads().take(THREADS));
         parallel::map(parallel::cores(), &threads, |&thread| _ = self.stacks.of(thread));
     }
 

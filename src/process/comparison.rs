@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::held::Held;
-use super::pointers::{Pointers, for_each_relocation};
+use super::pointers::Pointers;
 use crate::bytes::{Bytes, Fields};
 use crate::dump::elf::{self, EM_AARCH64, Elf, PT_DYNAMIC, PT_LOAD, SHT_NOBITS, SHT_NOTE, SHT_PROGBITS, Segment};
+use crate::symbols::{Module, for_each_relocation};
 
 /// As many bytes as a few hooks take.
 const PATCHED_BYTES: usize = 64;
@@ -58,7 +59,8 @@ impl Constant {
     }
 }
 
-pub fn compare(file: &Elf, held: &Held) -> Comparison {
+/// `file` is the module's loaded one.
+pub fn compare(module: &Module, file: &Elf, held: &Held) -> Comparison {
     const ENTRY_POINT: u64 = 24;
     if has_same_id(file, held) {
         return Comparison { difference: Difference::None, likeness: Likeness::Identity };
@@ -70,7 +72,7 @@ pub fn compare(file: &Elf, held: &Held) -> Comparison {
     let is_later = |load: &&Segment| load.offset > 0 || load.file_size > 4096;
     let has_unwritten_pages =
         loads().filter(is_later).filter(|load| !load.writable()).count() > 1 && loads().all(is_held);
-    let pointers = Pointers::compare(file, held);
+    let pointers = Pointers::compare(module.code_pointers(), held);
     let entry =
         loads().find(|load| load.offset == 0).and_then(|load| held.word(load.address.checked_add(ENTRY_POINT)?));
     let difference = match pointers.differing() {

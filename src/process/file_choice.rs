@@ -118,7 +118,7 @@ impl<'p> Chooser<'p> {
     /// `None` for another build.
     fn assurance(&self, recorded: &Recorded<'_>, module: &Module, path: Option<&Path>, bias: u64) -> Option<Assurance> {
         let file = module.loaded.as_ref()?;
-        let comparison = compare(file, &Held::of(self.process, &module.segments, bias));
+        let comparison = compare(module, file, &Held::of(self.process, &module.segments, bias));
         let is_recorded = |path: &Path| recorded.path.canonicalize().is_ok_and(|recorded| recorded == path);
         let origin = Origin {
             age: path.zip(self.process.dump_paths.first()).map_or(Age::Unknown, |(file, dump)| Age::of(file, dump)),

@@ -92,8 +92,9 @@ fn quote(verdict: &Verdict<'_>, crash: &mut Crash, warnings: &mut Warnings, atte
 
 fn signed(analysis: &Analysis<'_>, crash: Crash, threads: Vec<Thread>) -> Report {
     let process = analysis.process;
-    let has_torch = process.images.iter().any(|image| is_framework(&image.name()));
-    let Identity { rank, host, test } = Identity::of(process.environment(), analysis.python().filter(|_| has_torch));
+    let has_framework = process.images.iter().any(|image| is_framework(&image.name()));
+    let Identity { rank, host, test } =
+        Identity::of(process.environment(), analysis.python().filter(|_| has_framework));
     let mut report = Report {
         schema: SCHEMA,
         dumps: process.dump_paths.iter().map(|path| path.display().to_string()).collect(),
@@ -102,7 +103,7 @@ fn signed(analysis: &Analysis<'_>, crash: Crash, threads: Vec<Thread>) -> Report
             command: process.command_line().unwrap_or_default(),
             architecture: core.cpu.name.to_owned(),
             rank,
-            worker: has_torch.then(|| analysis.worker()).flatten(),
+            worker: has_framework.then(|| analysis.worker()).flatten(),
             host,
             test,
         }),

@@ -4,6 +4,7 @@
 mod against_addr2line;
 pub mod bundle;
 mod code_frame;
+mod code_pointers;
 pub mod cubin;
 pub mod demangle;
 pub mod dwarf;
@@ -25,6 +26,7 @@ mod symbol_grid;
 mod symtab;
 
 pub use code_frame::CodeFrame;
+pub use code_pointers::{CodePointers, for_each_relocation};
 pub use files::SearchPaths;
 pub use finder::{Extent, Finder, Found};
 pub use frame_tables::FrameProgram;
@@ -33,6 +35,6 @@ pub use module::Module;
 pub use placed_object::{placed_module, placed_segments};
 pub use plain_name::plain_name;
 pub use problem::{Attempt, DebugInfoProblem, FileProblem, LineFlaw, Purpose, Refusal, Unverified};
-pub use relocations::{Binding, Definition, Relocation, relocations};
+pub use relocations::{Binding, Definition, relocations};
 pub use search::{Wanted, layout_of};
 pub use symtab::Symbol;

@@ -10,7 +10,7 @@ use super::dwarf::{Die, DwarfFile, Language, LineTable, SplitFiles, UnitRef};
 use super::frame_tables::FrameTables;
 use super::relocations::{self, Linkage};
 use super::symtab::Symbols;
-use super::{CodeFrame, DebugInfoProblem, Linker, demangle, sections};
+use super::{CodeFrame, CodePointers, DebugInfoProblem, Linker, demangle, sections};
 use crate::address::Linked;
 use crate::bytes::Fields;
 use crate::dump::elf::{EM_AARCH64, EM_CUDA, Elf, PT_DYNAMIC, PT_LOAD, Segment};
@@ -30,6 +30,7 @@ pub struct Module {
     frame_tables: OnceLock<FrameTables>,
     cubin: OnceLock<CubinInfo>,
     linkage: OnceLock<Linkage>,
+    code_pointers: OnceLock<CodePointers>,
     has_text_relocations: OnceLock<bool>,
     linker: OnceLock<Linker>,
 }
@@ -48,6 +49,7 @@ impl Module {
             frame_tables: OnceLock::new(),
             cubin: OnceLock::new(),
             linkage: OnceLock::new(),
+            code_pointers: OnceLock::new(),
             has_text_relocations: OnceLock::new(),
             linker: OnceLock::new(),
         }
@@ -204,6 +206,10 @@ impl Module {
 
     pub fn linkage(&self) -> &Linkage {
         self.linkage.get_or_init(|| self.loaded.as_ref().map(Linkage::new).unwrap_or_default())
+    }
+
+    pub fn code_pointers(&self) -> &CodePointers {
+        self.code_pointers.get_or_init(|| self.loaded.as_ref().map(CodePointers::of).unwrap_or_default())
     }
 
     pub fn linker(&self) -> Linker {

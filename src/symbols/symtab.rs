@@ -125,7 +125,7 @@ type Rank = (bool, bool, Position);
 
 fn ranked((position, symbol): (Position, Symbol<'_>)) -> (Range<u64>, Rank) {
     let start = symbol.entry.st_name.get(LE) as usize;
-    // These are the C library's aliases. A large program has its own reasons for its names.
+    // Released signatures rest on which alias wins, and in a large table its name has no say.
     let small = symbol.names.len() < 1 << 20;
     let reserved = small && symbol.names.get(start) == Some(&b'_');
     let obsolete = small && matches!(symbol.name_bytes(), b"gsignal" | b"cfree");

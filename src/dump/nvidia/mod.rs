@@ -17,10 +17,12 @@ use super::memory::Region;
 use super::record;
 use crate::address::{Address, PciAddress, Pointer, Space};
 use crate::bytes::{Bytes, Fields};
+use crate::parallel;
 use sections::{Kind, Row, Sections};
 
 /// The size of a thread's local address space, and of a block's shared one.
 pub const WINDOW: u64 = 1 << 24;
+const WARPS_PER_JOB: usize = 1024;
 pub const UNKNOWN_EXCEPTION: u32 = u32::MAX;
 pub const WHOLE_DUMP: &str = "check free disk space, and that the process was not killed while the driver wrote it; with skip_abort in CUDA_COREDUMP_GENERATION_FLAGS, the program can exit before the dump is fully written";
 
@@ -94,7 +96,7 @@ impl NvidiaDump {
         let sections = Sections::index(elf).ok_or(damaged)?;
         let mut reader = Reader { sections: &sections, tables: Tables::default(), grid_positions: HashMap::new() };
         sections.devices().for_each(|(row, entry)| reader.read_device(row, entry));
-        let Tables { devices, mut grids, faults, blocks, mut warps, host_threads } = reader.tables;
+        let Tables { devices, mut grids, faults, blocks, warps, host_threads } = reader.tables;
         if devices.is_empty() {
             return Err(why_empty(&sections));
         }
@@ -108,12 +110,18 @@ impl NvidiaDump {
                 *size = [0; 3];
             }
         }
-        warps.sort_by_cached_key(|warp| {
+        let order = |warp: &lane::WarpState| {
             let block = &blocks[warp.block];
             let thread = sections.table(warp.row, Kind::Lanes).next().map(|(_, entry)| lane::thread_of(entry));
             let z_first = |[x, y, z]: [u32; 3]| [z, y, x];
             (grids[block.grid].id, z_first(block.index), thread.map(z_first))
-        });
+        };
+        // This is the first read of each table of lanes, so it mostly waits for pages.
+        let chunks = Vec::from_iter(warps.chunks(WARPS_PER_JOB));
+        let keys = parallel::map(parallel::cores(), &chunks, |warps| Vec::from_iter(warps.iter().map(order)));
+        let mut keyed = Vec::from_iter(keys.into_iter().flatten().zip(warps));
+        keyed.sort_by_key(|warp| warp.0);
+        let mut warps = Vec::from_iter(keyed.into_iter().map(|warp| warp.1));
         warps.iter_mut().enumerate().for_each(|(position, warp)| warp.position = position);
         Ok(Self { sections, devices, grids, faults, blocks, warps, host_threads })
     }

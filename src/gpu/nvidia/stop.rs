@@ -69,8 +69,22 @@ impl<'p> Stops<'p> {
     }
 
     /// A lane that may have come another way than by the faulting instruction stands where it stopped.
+    #[inline]
     pub fn of(&mut self, lane: Lane<'p>) -> Stop {
+        if self.runs_on(lane) {
+            return Stop::Running;
+        }
         self.at_fault_if(lane, |ran| matches!(ran, Ran::Yes | Ran::IfEnabled))
+    }
+
+    /// Nearly all of a full GPU's lanes are where the last one was, with no fault and no wait in sight.
+    #[inline]
+    fn runs_on(&self, lane: Lane<'p>) -> bool {
+        let is_plain = |flow: &Option<Flow>| !matches!(flow, Some(Flow::Wait(_)));
+        let is_untouched = lane.warp.error_pc().is_none() && !lane.warp.is_broken() && lane.exception().is_none();
+        is_untouched
+            && self.noted.is_empty()
+            && self.around.as_ref().is_some_and(|(pc, flows)| *pc == lane.pc() && flows.iter().all(is_plain))
     }
 
     /// A lane that is blamed or suspected stands at the faulting instruction, unless it cannot have run it.
