@@ -16,7 +16,7 @@ cd "$build_dir"
 nvcc -std=c++17 -arch=sm_90 -O1 -g -lineinfo -cudart shared -Xcompiler "-fdebug-prefix-map=$PWD=/src" -o launches launches.cu -lcuda
 cp launches "$out"
 cases=("$@")
-[ $# -gt 0 ] || mapfile -t cases < <(printf '%s\n' decode prefill pages; ./launches)
+[ $# -gt 0 ] || mapfile -t cases < <(printf '%s\n' decode prefill pages sweep; ./launches)
 
 record() {
   local name=$1 dumps=dumps/$1 command=(./launches "$1")

@@ -54,6 +54,14 @@ fn each_case_has_its_marked_lines_and_its_cause() {
 }
 
 #[test]
+fn an_overrun_in_a_loop_may_have_begun_at_an_earlier_address() {
+    let text = stdout(&[&"show", &dump("sweep")]);
+    assert_contains(&text, "past the end of an allocation of 128 MiB");
+    assert_contains(&text, "the address may be that of a later turn of the loop");
+    assert_contains(&text, "allocated in <module> at sweep.py:14");
+}
+
+#[test]
 fn the_cause_says_by_how_much_and_of_what() {
     for (name, text) in [
         ("decode", "128 MiB inside a freed allocation of 256 MiB"),

@@ -89,7 +89,10 @@ pub const TABLE: &[(Pattern, Meaning)] = &[
         Meaning::FrameworkHeader,
     ),
     (Prefixes(&["nvjet_", "cublas", "cudnn", "cusparse", "ncclDevKernel", "ncclKernel"]), Meaning::VendorKernel),
-    (Parts(&["_xmma_", "_cudnn_", "at_cuda_detail::", "cutlass::Kernel2<cutlass_"]), Meaning::VendorKernel),
+    (
+        Parts(&["_xmma_", "_cudnn_", "at_cuda_detail::", "cutlass::Kernel2<cutlass_", "internal::gemvx::"]),
+        Meaning::VendorKernel,
+    ),
     (Apis(&["Py", "_Py", "Py_", "_Py_"]), Meaning::PythonApi),
     (Prefixes(&["gloo::", "c10d::", "c10::Dist", "MPI_Abort", "PMPI_Abort"]), Meaning::Communication),
     (Apis(&["cuda", "cu", "hip"]), GpuApi),
