@@ -158,18 +158,20 @@ fn pytorch(growth: bool) {
 
 fn ranks(growth: bool) {
     let folder = workloads::hung_ranks(CUDACORE);
-    let time = |dumps: &str, hangs: usize| {
-        let expected = [(&*format!("{hangs} hangs in 3 groups"), 1), ("next_batch at ranks.py:14", 1)];
-        measure(&folder, &[CUDACORE, "batch", dumps], &expected)
+    let time = |words: &[&str], hangs: usize| {
+        measure(&folder, words, &[(&format!("{hangs} hangs in 3 groups"), 1), ("next_batch at ranks.py:14", 1)])
     };
+    // Ten copies would take 46 GB, and `batch` reads a hard link only once.
+    let mount = "for copy in $(seq 10); do mkdir -p tenfold/$copy; mount --bind dumps tenfold/$copy; done";
+    let tenfold = ["unshare", "-Urm", "sh", "-ec", &format!("{mount}; exec '{CUDACORE}' batch tenfold")];
     let each_core = format!("ls dumps/*.core | xargs -P $(nproc) -n 1 {} dump --core", tool("py-spy/bin/py-spy"));
     let py_spy = measure(&folder, &["bash", "-c", &each_core], &[("all_reduce (", 999), ("next_batch (", 1)]);
     row(
         "`batch` of 1,000 hung Python ranks",
-        time("dumps", 1001),
+        time(&[CUDACORE, "batch", "dumps"], 1001),
         ("a py-spy loop on every processor", py_spy),
         "20×, flat memory",
-        growth.then(|| time("tenfold", 10_010)),
+        growth.then(|| time(&tenfold, 10_010)),
     );
 }
 

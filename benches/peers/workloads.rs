@@ -92,14 +92,13 @@ pub fn training(scale: usize) -> PathBuf {
     })
 }
 
-/// `dumps/`, with the snapshots of a hung Python job of 1,000 ranks and their parent, and `tenfold/` with ten links to each.
+/// `dumps/`, with the snapshots of a hung Python job of 1,000 ranks and their parent.
 pub fn hung_ranks(cudacore: &str) -> PathBuf {
     prepared("ranks", |folder| {
         let job = "\"$CUDACORE_TOOLS\"/python3.12/bin/python -S \"$SOURCES\"/ranks.py 1000";
         let run =
             format!("'{cudacore}' run --dump-dir dumps --timeout 60s --output report.txt -- {job} || [ $? = 124 ]");
-        let link = "mkdir tenfold; for copy in $(seq 10); do cp --recursive --link dumps tenfold/$copy; done";
-        shell(folder, &format!("rm -rf dumps tenfold; {run}; {link}"));
+        shell(folder, &format!("rm -rf dumps; {run}"));
     })
 }
 
