@@ -156,7 +156,11 @@ fn remarks_with(group: &Group, names_example: bool) -> Vec<String> {
 }
 
 pub fn peer(group: &Group) -> Option<&'static str> {
-    group.example.crash.may_follow_peer.then_some("the communication library gave up, so the cause may lie with another rank")
+    group
+        .example
+        .crash
+        .may_follow_peer
+        .then_some("the communication library gave up, so the cause may lie with another rank")
 }
 
 /// Why it is new, and where else its crashes failed.

@@ -18,7 +18,7 @@ pub struct Site {
     pub text: Option<String>,
     /// How many earlier lines of its function have the same text.
     pub repeats: u32,
-    /// For an exception, a hash of its message's plain words. Numbers, paths and quoted values do not count.
+    /// For an exception, a hash of its message's plain words. Numbers, paths and quoted words do not count.
     pub wording: Option<String>,
     /// It is new if its signature is, or if each of the baselines' places for that signature differs in the three fields above.
     pub status: Status,

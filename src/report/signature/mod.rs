@@ -34,11 +34,10 @@ pub fn unrecorded_signature(report: &Report) -> Option<String> {
     report.crash.telling_launch().map(|_| hashed(ingredients(report).into_iter()))
 }
 
-/// What stays of a message from run to run: its words of letters alone, outside quotes. `None` if it has none.
+/// What stays of a message from run to run: its words of letters alone, so no number, path or quoted word. `None` if it has none.
 pub fn wording_of(message: &str) -> Option<String> {
     // PyTorch adds the stack in further lines.
-    let unquoted = message.lines().next()?.split(['"', '\'', '`']).step_by(2);
-    let words = unquoted.flat_map(str::split_whitespace).map(|word| word.trim_end_matches([':', ',', ';', '.', '!']));
+    let words = message.lines().next()?.split_whitespace().map(|word| word.trim_end_matches([':', ',', ';', '.', '!']));
     let words = Vec::from_iter(words.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic)));
     (!words.is_empty()).then(|| hashed(words.into_iter().map(str::to_owned)))
 }

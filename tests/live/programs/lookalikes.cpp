@@ -16,8 +16,8 @@ int sum(int* first, int* second) {
 
 int main(int, char** words) {
   std::string bug = words[1];
-  require(bug != "config", "config '" + std::string(words[2]) + "' is missing after " + std::to_string(long(words)) + " tries");
-  require(bug != "checksum", "checksum mismatch");
+  require(bug != "config", "can't find the config '" + std::string(words[2]) + "' after " + std::to_string(long(words)) + " tries");
+  require(bug != "checksum", "can't go on: checksum mismatch");
   int one = 1;
   return sum(bug == "first" ? nullptr : &one, nullptr);
 }
