@@ -63,6 +63,7 @@ cluster-rank-lineinfo-light         cluster-lineinfo  rank
 cluster-departed-lineinfo-light     cluster-lineinfo  departed
 bulk-unmapped-lineinfo-light        bulk-lineinfo     unmapped
 reduce-lineinfo-light               reduce-lineinfo   -
+permute-lineinfo-light              permute-lineinfo  -
 types-G                             types-G           -
 types-G-light                       types-G           -
 values-G                            values-G          -

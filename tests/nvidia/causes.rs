@@ -18,6 +18,7 @@ const CAUSES: &[(&str, &str, &str, &[&str])] = &[
     ("index-lineinfo-light", "1/13", "before_start", &["the index -900000000, loaded from param1[77]"]),
     ("below-lineinfo-light", "0/9", "past_end", &["the index 40000000, loaded from param1[9]"]),
     ("below-zeros-lineinfo-light", "? 0/9", "", &[]),
+    ("permute-lineinfo-light", "? 0/37", "", &[]),
     ("pool-lineinfo-light", "0/9", "bad_pointer", &["the pointer loaded from param0[9]"]),
     ("scatter-lineinfo-light", "? 0/9", "", &[]),
     ("stride-lost-lineinfo-light", "? 0/30-31", "", &[]),
@@ -96,9 +97,8 @@ fn a_hunch_only_orders_the_suspects() {
     assert_eq!(blame(&report), "unknown 0/3-4 0/0-2 0/5-31");
     assert_eq!(blamed(&report)["id"], "gpu:0,0,0/3,0,0");
     assert_eq!(report["crash"]["why"], Value::Null);
-    // Only the low halves are left. One lies apart in the first, and all are scattered in the second.
-    assert_eq!(blamed(&show("recursive-lineinfo-light"))["id"], "gpu:1,0,0/29,0,0");
-    assert_eq!(blame(&show("table-half-lineinfo-light")), "unknown 1/32-63");
+    // Only the low halves are left, and one lies 1 GiB from the rest.
+    assert_eq!(blame(&show("permute-lineinfo-light")), "unknown 0/37 0/32-36 0/38-63");
     // Only the high halves are left, and the table lies across a multiple of 4 GiB.
     assert_eq!(blame(&show("stride-lost-lineinfo-light")), "unknown 0/0-31");
 }
