@@ -9,6 +9,7 @@ packages=(
     clang-22 clang-tools-22 lld-22 llvm-22 libc++-22-dev libc++abi-22-dev libclang-rt-22-dev
     g++-aarch64-linux-gnu qemu-user zstd lz4 xz-utils python3 python3-pip chromium time strace jq
     gfortran flang-22 bolt-22 patchelf libomp-22-dev libgoogle-glog-dev libabsl-dev libgoogle-perftools-dev libjemalloc-dev libmimalloc2.0
+    libgtest-dev catch2
 )
 as_root=$([ "$(id -u)" = 0 ] || echo sudo)
 if [ "$(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u)" != installed ]; then

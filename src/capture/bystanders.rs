@@ -1,5 +1,7 @@
 //! The programs that stand around a job's real work, and whose stacks tell nothing of it.
 
+use std::collections::BTreeMap;
+
 use super::procfs::{Member, Task};
 
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "zsh", "busybox"];
@@ -11,6 +13,7 @@ const FILTERS: [&str; 18] = [
     "cat", "tee", "head", "tail", "grep", "sed", "awk", "gawk", "mawk", "cut", "tr", "sort", "uniq", "wc", "ts",
     "gzip", "xz", "zstd",
 ];
+const SYSTEM_FOLDERS: [&str; 3] = ["/bin", "/usr/bin", "/usr/lib"];
 
 /// The processes to dump on a time-out. The job must still be running, so that the idle ones can be told.
 pub fn worth_a_dump(members: &[Member]) -> Vec<Task> {
@@ -18,13 +21,43 @@ pub fn worth_a_dump(members: &[Member]) -> Vec<Task> {
         |member: &&Member| member.has_children && is_named(member.process, &[&SHELLS, &LAUNCHERS, &RELAYS]);
     let others = members.iter().filter(|member| !is_launcher(member)).map(|member| member.process);
     let (idle, working): (Vec<_>, Vec<_>) = others.partition(|&process| is_idle_filter(process));
-    // Where there is nothing else, a filter is what hangs.
-    if working.is_empty() { idle } else { working }
+    // Where nothing else works, a filter may be what hangs.
+    let only_sleeps = working.iter().all(|&process| is_system_tool(process, &[&["sleep"]]));
+    if only_sleeps { [working, idle].concat() } else { working }
 }
 
-/// Whether a hang of that program is really one of the script that runs it.
-pub fn is_script_tool(program: &str) -> bool {
-    [&SHELLS[..], &FILTERS, &["sleep"]].concat().contains(&program)
+/// A shell script that hangs in the shell itself, or in tools such as `sleep`.
+pub struct Script {
+    pub shell: Task,
+    /// Those tools' command lines.
+    pub waits_for: Vec<String>,
+}
+
+/// Takes the shells and their tools out of `hung`.
+pub fn stuck_scripts(hung: &mut Vec<Task>) -> Vec<Script> {
+    let mut scripts = BTreeMap::<Task, Vec<String>>::new();
+    hung.retain(|&process| {
+        let parent = process.status().parent().filter(|&parent| is_shell(parent));
+        if let Some(shell) = parent.filter(|_| is_system_tool(process, &[&FILTERS, &["sleep"]])) {
+            scripts.entry(shell).or_default().push(process.command());
+        } else if is_shell(process) {
+            scripts.entry(process).or_default();
+        } else {
+            return true;
+        }
+        false
+    });
+    scripts.into_iter().map(|(shell, waits_for)| Script { shell, waits_for }).collect()
+}
+
+fn is_shell(process: Task) -> bool {
+    process.program_name().is_some_and(|name| SHELLS.contains(&name.as_str()))
+}
+
+/// The user's own program may be called `sort` too.
+fn is_system_tool(process: Task, lists: &[&[&str]]) -> bool {
+    let is_installed = process.program().is_some_and(|path| SYSTEM_FOLDERS.iter().any(|it| path.starts_with(it)));
+    is_installed && is_named(process, lists)
 }
 
 pub fn is_relay(command: &str) -> bool {
@@ -33,7 +66,8 @@ pub fn is_relay(command: &str) -> bool {
 
 /// Whether it is a stage of a pipeline that only waits for the others.
 fn is_idle_filter(process: Task) -> bool {
-    process.status().state() == Some('S') && (is_named(process, &[&SHELLS, &FILTERS]) || is_resource_tracker(process))
+    process.status().state() == Some('S')
+        && (is_shell(process) || is_system_tool(process, &[&FILTERS]) || is_resource_tracker(process))
 }
 
 /// Python's `multiprocessing` starts one beside the ranks, to clean up after them.

@@ -8,7 +8,7 @@ use std::process::ExitStatus;
 use super::bystanders::is_relay;
 use super::out_of_memory::OutOfMemory;
 use super::procfs::Task;
-use super::signals::asks_for_core;
+use super::signals::{asks_for_core, asks_to_stop};
 use super::trace::{Dying, Ended};
 use crate::diagnose::{Cause, Finding, NoDump};
 use crate::dump::linux::Signal;
@@ -24,13 +24,16 @@ pub struct Deaths {
     /// For each other signal, the last process that it ended. A job may kill its own helpers.
     uncounted: HashMap<i32, HostProcess>,
     bare: Vec<Report>,
+    /// The deaths by a signal that cancels jobs. Whether we got it too is known only at the end.
+    stopped: Vec<Report>,
     pub out_of_memory: OutOfMemory,
 }
 
 impl Deaths {
     pub fn new(command: Task, command_line: String) -> Self {
-        let (counted, counted_signals, uncounted, bare) = Default::default();
-        Self { command, command_line, counted, counted_signals, uncounted, bare, out_of_memory: OutOfMemory::watch() }
+        let (counted, counted_signals, uncounted, bare, stopped) = Default::default();
+        let out_of_memory = OutOfMemory::watch();
+        Self { command, command_line, counted, counted_signals, uncounted, bare, stopped, out_of_memory }
     }
 
     /// PIDs come round again.
@@ -87,7 +90,8 @@ impl Deaths {
 
     fn add_killed(&mut self, process: HostProcess, number: i32, why: NoDump) {
         self.counted_signals.insert(number);
-        self.bare.push(Report::of_bare_death(process, killed(Signal::bare(number)), why));
+        let deaths = if asks_to_stop(number) { &mut self.stopped } else { &mut self.bare };
+        deaths.push(Report::of_bare_death(process, killed(Signal::bare(number)), why));
     }
 
     /// For a process of which no snapshot could be taken.
@@ -108,11 +112,12 @@ impl Deaths {
         }
     }
 
-    /// `dumped` are the PIDs of the kernel's cores.
-    pub fn finish(self, dumped: &[u32]) -> Vec<Group> {
+    /// `dumped` are the PIDs of the kernel's cores. To end when cancelled is no crash.
+    pub fn finish(self, dumped: &[u32], was_cancelled: bool) -> Vec<Group> {
         let has_core =
             |report: &Report| report.process.as_ref().and_then(|it| it.pid).is_some_and(|pid| dumped.contains(&pid));
-        self.bare.into_iter().filter(|report| !has_core(report)).map(Group::of).collect()
+        let stopped = self.stopped.into_iter().filter(|_| !was_cancelled);
+        self.bare.into_iter().chain(stopped).filter(|report| !has_core(report)).map(Group::of).collect()
     }
 }
 

@@ -15,7 +15,7 @@ use super::procfs::Task;
 use crate::address::Address;
 use crate::bytes::Bytes;
 use crate::dump::linux::Auxiliary;
-use crate::dump::unpack::{self};
+use crate::dump::unpack;
 use crate::dump::{Dump, memory::MemoryMap};
 
 /// The environment lies within this distance below the program's name on the first stack.

@@ -27,7 +27,6 @@ use std::{io, panic, thread};
 
 use tempfile::TempDir;
 
-pub use bystanders::is_script_tool;
 pub use signals::HeldSignals;
 
 use crate::error::{Error, Result};
@@ -88,7 +87,8 @@ impl<'a> Capture<'a> {
     pub fn prepare(options: Options<'a>) -> Result<Self> {
         let folder = Folder::prepare(options.dump_dir)?;
         // The dump folder may be on a file system that has no pipes.
-        let pipes = options.timeout.map(|_| temporary_folder()).transpose()?;
+        let pipes = temporary_folder();
+        let pipes = if options.timeout.is_some() { Some(pipes?) } else { pipes.ok() };
         let (path, alias) = without_fields(options.dump_dir)?;
         let stem = path.join(folder.tag());
         let mut variables = Variables::new(&stem, options.full, pipes.as_ref().map(TempDir::path));
@@ -181,7 +181,7 @@ impl<'a> Capture<'a> {
     }
 
     fn outcome(&self, supervisor: Supervisor<'_>, status: Option<ExitStatus>) -> Outcome {
-        let cancelled = supervisor.inbox.was_told_to_stop();
+        let cancelled = supervisor.inbox.was_cancelled();
         let Supervisor { command, tracer, say, mut store, mut deaths, gpu_dumps, mut kernel_cores, .. } = supervisor;
         kernel_cores.iter_mut().for_each(|cores| cores.take(&[], &[command]));
         let share_a_name = kernel_cores.as_ref().is_some_and(KernelCores::share_a_name);
@@ -202,7 +202,7 @@ impl<'a> Capture<'a> {
             self.folder.files().filter(|path| self.folder.has_tag(path).is_none() && self.folder.is_new(path));
         let paired = gpu_dumps_of(&dumps, untagged, unpack);
         dumps.extend(paired.into_iter().chain(gpu_dumps.files()));
-        dumpless.extend(deaths.finish(&pids));
+        dumpless.extend(deaths.finish(&pids, cancelled));
         if let Some(Ok(_)) = self.recorder {
             self.put_records_away(&dumps, say);
         }

@@ -52,8 +52,12 @@ impl Task {
         fs::read_link(self.path("cwd")).ok()
     }
 
+    pub fn program(self) -> Option<PathBuf> {
+        fs::read_link(self.path("exe")).ok()
+    }
+
     pub fn program_name(self) -> Option<String> {
-        Some(fs::read_link(self.path("exe")).ok()?.file_name()?.to_string_lossy().into_owned())
+        Some(self.program()?.file_name()?.to_string_lossy().into_owned())
     }
 
     pub fn command(self) -> String {

@@ -12,6 +12,13 @@ use rustix::process::Signal;
 use super::procfs::Task;
 
 const PASSED_ON: [i32; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2];
+/// Sent to us, it makes the job time out at once.
+const TIME_IS_UP: i32 = SIGXCPU;
+
+/// Whether it is one with which people and schedulers cancel a job.
+pub fn asks_to_stop(signal: i32) -> bool {
+    matches!(signal, SIGINT | SIGTERM | SIGHUP)
+}
 
 /// Whether a process that does not handle the signal ends with a core.
 pub fn asks_for_core(signal: i32) -> bool {
@@ -33,7 +40,7 @@ impl HeldSignals {
         unsafe {
             libc::sigemptyset(held.as_mut_ptr());
             // With SIGXFSZ held, a dump that outgrows `ulimit -f` is an error, and does not end us.
-            for signal in PASSED_ON.into_iter().chain([SIGCHLD, SIGXFSZ]) {
+            for signal in PASSED_ON.into_iter().chain([SIGCHLD, SIGXFSZ, TIME_IS_UP]) {
                 libc::sigaddset(held.as_mut_ptr(), signal);
             }
             libc::sigemptyset(earlier.as_mut_ptr());
@@ -74,12 +81,14 @@ pub struct Inbox<'a> {
     signals: &'a HeldSignals,
     command: Cell<Option<Task>>,
     was_cancelled: Cell<bool>,
-    was_told_to_stop: Cell<bool>,
+    must_hurry: Cell<bool>,
+    time_is_up: Cell<bool>,
 }
 
 impl<'a> Inbox<'a> {
     pub fn new(signals: &'a HeldSignals, command: Task) -> Self {
-        Self { signals, command: Some(command).into(), was_cancelled: false.into(), was_told_to_stop: false.into() }
+        let (was_cancelled, must_hurry, time_is_up) = Default::default();
+        Self { signals, command: Some(command).into(), was_cancelled, must_hurry, time_is_up }
     }
 
     /// Returns when a child may have news, or after `patience`.
@@ -89,14 +98,15 @@ impl<'a> Inbox<'a> {
 
     fn take(&self, patience: Duration) -> bool {
         let Some((number, sent_by_process)) = self.signals.next(patience) else { return false };
-        let asks_to_stop = matches!(number, SIGINT | SIGTERM | SIGHUP) && !Task::own().status().ignores(number);
-        self.was_told_to_stop.update(|was| was || asks_to_stop);
+        let cancels = asks_to_stop(number) && !Task::own().status().ignores(number);
+        self.was_cancelled.update(|was| was || cancels);
+        self.time_is_up.update(|was| was || number == TIME_IS_UP);
         match (self.command.get(), Signal::from_named_raw(number)) {
             // The terminal sends its keys' signals to the whole group, but a hang-up only to the session's leader.
             (Some(command), Some(signal)) if PASSED_ON.contains(&number) && (sent_by_process || number == SIGHUP) => {
                 command.send(signal);
             }
-            (None, _) if asks_to_stop => self.was_cancelled.set(true),
+            (None, _) if cancels => self.must_hurry.set(true),
             _ => {}
         }
         true
@@ -107,20 +117,29 @@ impl<'a> Inbox<'a> {
         self.command.set(None);
     }
 
-    /// At any time, also while the command ran. It first takes what is pending.
-    pub fn was_told_to_stop(&self) -> bool {
+    fn take_pending(&self) {
         while self.take(Duration::ZERO) {}
-        self.was_told_to_stop.get()
     }
 
+    /// Whether we were told to stop at any time.
     pub fn was_cancelled(&self) -> bool {
+        self.take_pending();
         self.was_cancelled.get()
+    }
+
+    /// Whether we were told to stop when there was no command left to pass that on to.
+    pub fn must_hurry(&self) -> bool {
+        self.must_hurry.get()
+    }
+
+    pub fn time_is_up(&self) -> bool {
+        self.time_is_up.get()
     }
 }
 
 impl Drop for Inbox<'_> {
     /// What is still pending would end us before the report is written.
     fn drop(&mut self) {
-        while self.take(Duration::ZERO) {}
+        self.take_pending();
     }
 }

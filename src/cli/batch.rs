@@ -32,7 +32,7 @@ pub struct TriageArgs {
     /// An earlier JSON report: its groups are known, and all others new; can repeat
     #[arg(long, value_name = "REPORT")]
     baseline: Vec<PathBuf>,
-    /// Exit with 1 if there is any crash, or a new one; an unreadable dump counts as both
+    /// Exit with 1 if there is any crash, or a new one; an unreadable dump or a cancelled job counts as both
     #[arg(long, value_name = "WHICH")]
     fail_on: Option<FailOn>,
     /// Read N dumps at once [default: the number of cores]
@@ -82,7 +82,7 @@ impl TriageArgs {
             Some(FailOn::Any) => batch.groups.len(),
             Some(FailOn::New) => batch.new_groups(),
         };
-        u8::from(matching > 0 || !batch.unreadable.is_empty())
+        u8::from(matching > 0 || !batch.unreadable.is_empty() || batch.cut_short().next().is_some())
     }
 
     pub fn detail(&self) -> Detail {

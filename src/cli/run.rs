@@ -13,11 +13,11 @@ use super::batch::TriageArgs;
 use super::output::BatchFormat;
 use super::shared_args::byte_count;
 use super::{REFUSED, say};
-use crate::capture::{Capture, Options, Outcome, is_script_tool};
+use crate::capture::{Capture, Options, Outcome};
 use crate::dump::linux::Signal;
 use crate::error::{Error, Result};
 use crate::render::summary;
-use crate::report::{Crash, Kind, Report, Secrets};
+use crate::report::{Crash, Kind, LostOutcome, Secrets};
 use crate::triage::{Batch, Job, Unreadable};
 
 /// The statuses of `timeout` and the shells.
@@ -32,7 +32,7 @@ pub struct RunArgs {
     /// The folder for dumps; it is made if need be
     #[arg(long, value_name = "DIR", default_value = ".")]
     dump_dir: PathBuf,
-    /// After T, such as 90s or 30m, take dumps of the command and its children, and end them
+    /// After T, such as 90s or 30m, take dumps of the command and its children, and end them; SIGXCPU does so at once
     #[arg(long, value_name = "T", value_parser = duration)]
     timeout: Option<Duration>,
     /// Record CUDA allocations and launches, so that a GPU fault has its launching line and its allocation
@@ -103,12 +103,14 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     };
     let output = &args.triage.output;
     let reported = output.or_remove_stale(&[], batch).and_then(|batch| {
-        let is_quiet = code == 0 && output.files().is_empty();
+        let was_cut_short = batch.cut_short().next().is_some();
+        let is_quiet = (code == 0 || was_cut_short) && output.files().is_empty();
         if has_started || !output.files().is_empty() {
             output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
         }
-        if batch.jobs.iter().any(|job| job.cancelled && job.signal.is_some()) {
-            say("the job was cancelled; to see where it hangs, run it with --timeout".to_owned());
+        if was_cut_short {
+            say("the job was cancelled; to see where one hangs, pass --timeout or run `pkill -XCPU cudacore`"
+                .to_owned());
         }
         let saved = output.files().iter().find(|&path| path != "-");
         if let Some(saved) = saved.filter(|_| has_started && (batch.crashes() > 0 || !batch.unreadable.is_empty())) {
@@ -117,9 +119,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
         let excuse = (args.pass_known && died_of_known_crash(&batch, code)).then(|| obstacle_to_excuse(&batch));
         match excuse {
             Some(Some(obstacle)) => say(format!("status {code} is not excused: {obstacle}")),
-            Some(None) => {
-                say(format!("status {code} is excused as a known crash. The command gave no verdict on any other test"))
-            }
+            Some(None) => say(format!("status {code} is excused as a known crash. Later tests did not run")),
             None => {}
         }
         let is_excused = excuse == Some(None);
@@ -147,15 +147,18 @@ fn died_of_known_crash(batch: &Batch, code: u8) -> bool {
     are_known && batch.groups.iter().any(|group| explains(&group.example.crash))
 }
 
-/// A death that tells nothing of a bug must not pass for a known one.
+/// A death that tells nothing of a bug, or hides another failure, must not pass for a known one.
 fn obstacle_to_excuse(batch: &Batch) -> Option<&'static str> {
-    let is_of_script = |report: &Report| report.program().is_some_and(|program| is_script_tool(&program));
     if batch.jobs.iter().any(|job| job.cancelled) {
         Some("the job was cancelled")
-    } else if batch.jobs.iter().any(|job| job.timed_out) && batch.groups.iter().all(|it| is_of_script(&it.example)) {
+    } else if batch.groups.iter().all(|group| group.example.is_of_hung_script()) {
         Some("a shell script hung, and one such hang looks like any other")
     } else {
-        None
+        batch.groups.iter().find_map(|group| group.example.process.as_ref()?.lost_outcome).map(|lost| match lost {
+            LostOutcome::FailedTests => "other tests had failed before the crash",
+            LostOutcome::UnknownTests => "other tests may have failed before the crash; run the crashing test alone",
+            LostOutcome::UnknownStatus => "the process was exiting, perhaps with a failure of its own",
+        })
     }
 }
 

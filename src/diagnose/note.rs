@@ -87,6 +87,10 @@ pub enum NoDump {
     OverLimit,
     /// Only what it had started was dumped, or nothing was left to dump.
     NothingToDump,
+    /// A shell's stack, or that of `sleep`, would tell less than these commands do.
+    Script {
+        waits_for: Vec<String>,
+    },
 }
 
 /// Something that the verdict lacks, and that another build or dump would give.

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::parallel;
 use crate::process::{Process, Thread, ThreadSet, ThreadState};
 use crate::python::{NamedTensor, Python};
-use crate::stack::{GpuStacks, Stack, Stacks, Standing, Worker};
+use crate::stack::{GpuStacks, LostOutcome, Stack, Stacks, Standing, Worker};
 
 pub struct Analysis<'p> {
     pub process: &'p Process,
@@ -124,6 +124,10 @@ impl<'p> Analysis<'p> {
 
     pub fn worker(&self) -> Option<Worker> {
         self.stacks.main_thread()?.worker()
+    }
+
+    pub fn lost_outcome(&self) -> Option<LostOutcome> {
+        self.stacks.main_thread()?.lost_outcome()
     }
 
     pub fn gpu_tensors(&self) -> Vec<NamedTensor> {

@@ -53,7 +53,10 @@ impl Process {
         let bytes = self.read_vec(Address(first), (end - first) as usize)?;
         let mut arguments: Vec<_> =
             bytes.strip_suffix(&[0]).unwrap_or(&bytes).split(|&byte| byte == 0).map(text).collect();
-        let least = memchr::memchr_iter(0, &bytes[..(last - first) as usize]).count() + 1;
+        let strings_before = |address: u64| memchr::memchr_iter(0, &bytes[..(address - first) as usize]).count();
+        // GoogleTest and others take their own flags out of the list, and leave the strings.
+        let first_variable = word(count_at + 8 * (count + 2)).filter(|pointer| (first..end).contains(pointer));
+        let least = (strings_before(last) + 1).max(first_variable.map_or(0, strings_before).min(count as usize));
         // `strtok` may have split the last one.
         let pieces = arguments.iter().skip(least).take_while(|piece| !piece.contains('=')).count();
         let environment = arguments.split_off((least + pieces).min(arguments.len()));

@@ -13,6 +13,8 @@ pub struct Array {
     pub data: Option<Address>,
     /// The bytes from a tensor's first element to past its last.
     pub extent: Option<u64>,
+    /// In bytes. An array whose bytes are swapped has none.
+    pub strides: Option<Vec<i64>>,
 }
 
 /// `c10::ScalarType`, with each one's size. Later ones are only ever added.
@@ -58,6 +60,10 @@ impl Python<'_> {
         (0..Some(count).filter(|&count| count <= MOST_DIMENSIONS)?).map(size).collect()
     }
 
+    fn strides(&self, start: Address, count: usize, unit: u64) -> Option<Vec<i64>> {
+        (0..count as u64).map(|index| Some(self.word(start, 8 * index)?.wrapping_mul(unit).cast_signed())).collect()
+    }
+
     fn element_of(&self, dtype: Object) -> Option<String> {
         let scalar = self.name_of_type(self.child(dtype, 0)?)?;
         Some(scalar.rsplit('.').next()?.trim_end_matches('_').to_owned())
@@ -85,14 +91,19 @@ impl Python<'_> {
         // The pointer and the device follow the table of methods.
         let device =
             format!("cuda:{}", self.int(memory.0, self.layout.head + 16).filter(|index| (0..256).contains(index))?);
-        Some(Array { shape, element, device, data: self.field(memory, 8).map(Address), extent })
+        let strides = self.field(array, at + 32).and_then(|start| self.strides(Address(start), shape.len(), 1));
+        Some(Array { shape, element, device, data: self.field(memory, 8).map(Address), extent, strides })
     }
 
     pub(super) fn ndarray(&self, array: Object) -> Option<Array> {
         let dimensions = u64::try_from(self.int(array.0, self.layout.head + 8)?).ok()?;
         let shape = self.sizes(Address(self.field(array, 16)?), dimensions)?;
-        let element = self.element_of(self.child(array, 40)?)?;
-        Some(Array { shape, element, device: "cpu".to_owned(), data: self.field(array, 0).map(Address), extent: None })
+        let dtype = self.child(array, 40)?;
+        let is_swapped = self.byte(dtype.0, self.layout.head + 10)? == b'>';
+        let strides = self.field(array, 24).filter(|_| !is_swapped);
+        let strides = strides.and_then(|start| self.strides(Address(start), shape.len(), 1));
+        let (element, data) = (self.element_of(dtype)?, self.field(array, 0).map(Address));
+        Some(Array { shape, element, device: "cpu".to_owned(), data, extent: None, strides })
     }
 
     /// The object points to a `TensorImpl`, and that points back just before its sizes.
@@ -130,9 +141,11 @@ impl Python<'_> {
             _ => return None,
         };
         let device = if index.cast_signed() < 0 { name.to_owned() } else { format!("{name}:{index}") };
-        let strides = self.sizes(start.plus(8 * dimensions.max(INLINE_DIMENSIONS)), dimensions);
-        let extent = span(&shape, strides).and_then(|last| last.checked_add(1)?.checked_mul(element_size));
-        Some(Array { shape, element: element.to_owned(), device, data, extent })
+        let strides = start.plus(8 * dimensions.max(INLINE_DIMENSIONS));
+        let last = span(&shape, self.sizes(strides, dimensions));
+        let extent = last.and_then(|last| last.checked_add(1)?.checked_mul(element_size));
+        let strides = self.strides(strides, shape.len(), element_size).filter(|_| base != Some(0) || count == 0);
+        Some(Array { shape, element: element.to_owned(), device, data, extent, strides })
     }
 }
 

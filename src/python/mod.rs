@@ -3,6 +3,7 @@
 mod arrays;
 mod code;
 mod dicts;
+mod elements;
 mod instances;
 mod layout;
 mod lines;
@@ -18,6 +19,7 @@ use std::sync::OnceLock;
 
 pub use arrays::Array;
 pub use code::{Activation, Code, Local};
+pub use elements::{Elements, Number, Subscript};
 pub use layout::Version;
 pub use objects::{Sequence, Shape};
 pub use ownership::{Owner, Ownership, is_framework, is_generated_or_installed};

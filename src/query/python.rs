@@ -1,6 +1,12 @@
-//! `print` in a Python frame: a name, and then any of `.attribute`, `[index]` and `['key']`.
+//! `print` in a Python frame: a name, and then any of `.attribute`, `[index]` and `['key']`. An array also takes `[1, 2:5]`.
 
-use crate::python::{Activation, Array, Local, Object, Python, Shape};
+use crate::python::{Activation, Elements, Local, Object, Python, Shape, Subscript};
+
+pub enum Found {
+    Object(Object),
+    /// A part of this tensor or array, with the name of its elements' type.
+    Elements(Elements, String),
+}
 
 pub enum PythonError {
     /// From this part on, the expression is not of that form.
@@ -8,10 +14,13 @@ pub enum PythonError {
     NoVariable(String),
     /// The function has such a variable, which has no value at this line.
     Unbound(String),
-    /// A step into a tensor or an array, which only its own library can take.
-    InsideArray {
+    /// A tensor's attributes are computed by its library.
+    AttributeOfArray(String),
+    /// It has no storage, or its elements are no plain numbers.
+    UnreadableElements(String),
+    OutOfRange {
         of: String,
-        array: Box<Array>,
+        shape: Vec<u64>,
     },
     /// What the expression has reached, its type, and the step that fails.
     NoSuchPart {
@@ -27,24 +36,55 @@ fn name_at(text: &str) -> Option<(&str, &str)> {
 }
 
 /// The name is looked for in each frame in turn, and the first frame's globals come right after its locals.
-pub fn evaluate(python: &Python<'_>, frames: &[Activation], expression: &str) -> Result<Object, PythonError> {
+pub fn evaluate(python: &Python<'_>, frames: &[Activation], expression: &str) -> Result<Found, PythonError> {
     let expression = expression.trim();
     let syntax = |rest: &str| PythonError::Syntax(rest.to_owned());
     let (name, mut rest) = name_at(expression).ok_or_else(|| syntax(expression))?;
     let mut object = variable(python, frames, name)?;
     while !rest.is_empty() {
-        let (part, after) = step(python, object, rest).ok_or_else(|| syntax(rest))?;
         let of = expression[..expression.len() - rest.len()].to_owned();
-        object = part.ok_or_else(|| match python.shape(object, 0) {
-            Some(Shape::Array(array)) => PythonError::InsideArray { of, array: array.into() },
-            _ => {
+        let array = if let Some(Shape::Array(array)) = python.shape(object, 0) { Some(array) } else { None };
+        if let Some(array) = array.as_ref().filter(|_| rest.starts_with('[')) {
+            let elements = array.elements().ok_or(PythonError::UnreadableElements(of))?;
+            return Ok(Found::Elements(select(elements, expression, rest)?, array.element.clone()));
+        }
+        let (part, after) = step(python, object, rest).ok_or_else(|| syntax(rest))?;
+        object = part.ok_or_else(|| match array {
+            Some(_) => PythonError::AttributeOfArray(of),
+            None => {
                 let step = rest[..rest.len() - after.len()].to_owned();
                 PythonError::NoSuchPart { of, type_name: python.type_name(object), step }
             }
         })?;
         rest = after;
     }
-    Ok(object)
+    Ok(Found::Object(object))
+}
+
+/// `rest` is the end of `expression`, and holds only subscripts.
+fn select(mut elements: Elements, expression: &str, mut rest: &str) -> Result<Elements, PythonError> {
+    while !rest.is_empty() {
+        let (subscripts, after) = subscripts(rest).ok_or_else(|| PythonError::Syntax(rest.to_owned()))?;
+        let of = expression[..expression.len() - rest.len()].to_owned();
+        elements =
+            elements.select(&subscripts).ok_or_else(|| PythonError::OutOfRange { of, shape: elements.shape() })?;
+        rest = after;
+    }
+    Ok(elements)
+}
+
+/// Those in the brackets that `text` starts with, and the rest of the text.
+fn subscripts(text: &str) -> Option<(Vec<Subscript>, &str)> {
+    let (inside, rest) = text.strip_prefix('[')?.split_once(']')?;
+    let bound = |text: &str| if text.trim().is_empty() { Some(None) } else { text.trim().parse().ok().map(Some) };
+    let subscript = |text: &str| match text.split_once(':') {
+        Some((first, end)) => Some(Subscript::Slice(bound(first)?, bound(end)?)),
+        None => bound(text)?.map(Subscript::Index),
+    };
+    Some((
+        if inside.trim() == "..." { Vec::new() } else { inside.split(',').map(subscript).collect::<Option<_>>()? },
+        rest,
+    ))
 }
 
 fn variable(python: &Python<'_>, frames: &[Activation], name: &str) -> Result<Object, PythonError> {

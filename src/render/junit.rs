@@ -8,14 +8,14 @@ use super::words::visible;
 use super::{summary, text};
 use crate::plural::counted;
 use crate::symbols::plain_name;
-use crate::triage::{Batch, Group, Status, Unreadable};
+use crate::triage::{Batch, Group, Job, Status, Unreadable};
 
 const LISTED_FILES: usize = 100;
 
 pub fn batch(batch: &Batch, detail: Detail) -> String {
     let mut suite = TestSuite::new("crashes");
     let groups = batch.groups.iter().map(|each| group(each, detail));
-    suite.add_test_cases(groups.chain(batch.unreadable.iter().map(unreadable)));
+    suite.add_test_cases(groups.chain(batch.unreadable.iter().map(unreadable)).chain(batch.cut_short().map(cancelled)));
     // Some readers take a file with no tests for a failure.
     if suite.test_cases.is_empty() {
         suite.add_test_case(case("no dumps", TestCaseStatus::success()));
@@ -51,6 +51,12 @@ fn group(group: &Group, detail: Detail) -> TestCase {
     let function = group.example.crash.location.as_ref().and_then(|place| place.function.as_deref());
     let function = function.map_or("crash".to_owned(), plain_name);
     case(&format!("{function} [{}]", group.signature), status)
+}
+
+fn cancelled(job: &Job) -> TestCase {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+    status.set_message(format!("the job was cancelled, and ended with status {}", job.status));
+    case("cancelled job", status)
 }
 
 fn unreadable(file: &Unreadable) -> TestCase {

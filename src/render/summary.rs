@@ -50,7 +50,9 @@ pub fn headline(batch: &Batch) -> String {
     });
     let unreadable = batch.unreadable.len() as u64;
     let unreadable = (unreadable > 0).then(|| format!("; {}", counted(unreadable, "unreadable file")));
-    [Some(found), groups, new, unreadable].into_iter().flatten().collect()
+    let cancelled = batch.cut_short().count() as u64;
+    let cancelled = (cancelled > 0).then(|| format!("; {}", counted(cancelled, "cancelled job")));
+    [Some(found), groups, new, unreadable, cancelled].into_iter().flatten().collect()
 }
 
 pub fn verdict(group: &Group) -> String {
@@ -167,6 +169,9 @@ pub fn peer(group: &Group) -> Option<&'static str> {
 pub fn comparisons(group: &Group) -> Vec<String> {
     let why = group.new_because.map(|novelty| match novelty {
         Novelty::OtherLine => "new because the baseline has this function failing only at other lines",
+        Novelty::PerhapsSourceMissing => {
+            "new because the baseline has this function failing at other lines; if the line only moved, pass --source-dir to both runs"
+        }
         Novelty::OtherMessage => "new because the baseline has this line throwing only with other messages",
         Novelty::DebugFilesMissing => {
             "new only because its debug files are missing: the baseline has a crash at this instruction; pass --debug-dir"
@@ -176,11 +181,8 @@ pub fn comparisons(group: &Group) -> Vec<String> {
         }
         Novelty::PerhapsDebugFilesMissing => "may be new only because its debug files are missing; pass --debug-dir",
     });
-    let unchecked = group.places.iter().any(|site| site.unchecked);
-    let unchecked = unchecked.then_some(
-        "its line differs from the baseline's, and may be another bug; pass --source-dir to both runs to compare them",
-    );
-    let has_status = matches!(group.new_because, Some(Novelty::OtherLine | Novelty::OtherMessage));
+    let has_status =
+        matches!(group.new_because, Some(Novelty::OtherLine | Novelty::PerhapsSourceMissing | Novelty::OtherMessage));
     let own = Site::of(&group.example);
     let other = |site: &Site| {
         let place = words::file_and_line(site.file.as_deref().unwrap_or_default(), site.line);
@@ -191,7 +193,7 @@ pub fn comparisons(group: &Group) -> Vec<String> {
             if own.as_ref().is_some_and(|own| own.may_be_on_line_of(site)) { " with another message" } else { "" };
         format!("also at {place}{message}{status}{}", command.unwrap_or_default())
     };
-    why.into_iter().chain(unchecked).map(str::to_owned).chain(group.other_places().map(other)).collect()
+    why.into_iter().map(str::to_owned).chain(group.other_places().map(other)).collect()
 }
 
 fn quoted(word: &str) -> String {

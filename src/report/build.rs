@@ -106,6 +106,7 @@ fn signed(analysis: &Analysis<'_>, crash: Crash, threads: Vec<Thread>) -> Report
             worker: has_framework.then(|| analysis.worker()).flatten(),
             host,
             test,
+            lost_outcome: analysis.lost_outcome(),
         }),
         crash,
         threads,

@@ -102,6 +102,8 @@ pub struct Place {
     pub file: Option<String>,
     /// The line.
     pub line: Option<u32>,
+    /// The line at which the function starts.
+    pub function_line: Option<u32>,
     /// The frame's number in the blamed thread, or 0 if no thread is blamed. For a host's call it is the kernel's frame.
     pub frame: usize,
     /// Whether the frame was guessed, or was found from one that was.
@@ -159,6 +161,8 @@ pub struct PythonCall {
     pub file: String,
     /// The line.
     pub line: Option<u32>,
+    /// The line at which the function starts.
+    pub function_line: Option<u32>,
     /// The `id` of its thread.
     pub thread: String,
     /// The frame's number there.

@@ -13,6 +13,10 @@ impl Report {
         report
     }
 
+    pub(crate) fn is_of_hung_script(&self) -> bool {
+        self.crash.note_codes.iter().any(|code| code == wording::HUNG_SCRIPT)
+    }
+
     /// For a crash whose dumps were read and not kept.
     pub(crate) fn without_dumps(mut self, why: NoDump) -> Self {
         let (code, text) = wording::note(&Note::NoDump(why)).into_pair();

@@ -16,6 +16,8 @@ pub struct RecordedCall {
     pub file: Option<String>,
     /// The line.
     pub line: Option<u32>,
+    /// The line at which the function starts.
+    pub function_line: Option<u32>,
     /// Where `torch.compile` has fused the function's code: the line at which that starts. `line` is then the same, unless
     /// the source shows that the function has one statement.
     pub compiled_from: Option<u32>,

@@ -1,6 +1,7 @@
 //! Reports as plain data. They serialise to the JSON that the command line writes.
 
 mod answers;
+mod array_text;
 mod build;
 mod code;
 mod crash;
@@ -51,5 +52,5 @@ pub use crate::diagnose::PythonLink;
 pub use crate::diagnose::{
     AllocatingFrame, Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, ThreadRange, Trap,
 };
-pub use crate::stack::{FrameKind, Role, Trust, Wait, Worker};
+pub use crate::stack::{FrameKind, LostOutcome, Role, Trust, Wait, Worker};
 pub use crate::value::{Form, Part};

@@ -96,6 +96,8 @@ pub struct HostProcess {
     pub host: Option<String>,
     /// The pytest test that it was running.
     pub test: Option<String>,
+    /// A failure that its exit status would have told, or may have.
+    pub lost_outcome: Option<super::LostOutcome>,
 }
 
 /// A CUDA-typed value, and where it was found.

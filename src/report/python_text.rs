@@ -31,11 +31,10 @@ pub fn text(python: &Python<'_>, object: Object, max_elements: usize, masker: Op
 }
 
 /// The text and the data, with no secret masked.
-pub fn part(python: &Python<'_>, object: Object, max_elements: usize, with_children: bool) -> Part {
+pub fn part(python: &Python<'_>, object: Object, max_elements: usize) -> Part {
     let mut writer = Writer::new(python, max_elements, Some(Part::new(Json::Null, Form::Missing, Json::Null)));
     writer.child(Json::Null, object, None);
-    let root = writer.part.and_then(|mut holder| holder.children.pop()).expect("a child was written");
-    if with_children { root } else { Part { children: Vec::new(), ..root } }
+    writer.part.and_then(|mut holder| holder.children.pop()).expect("a child was written")
 }
 
 fn data(shape: &Shape) -> Json {
@@ -216,7 +215,7 @@ impl<'a, 'p> Writer<'a, 'p> {
     }
 }
 
-fn float(number: f64) -> String {
+pub fn float(number: f64) -> String {
     // Rust turns to an exponent at the same sizes as Python, and only spells it otherwise.
     let text = format!("{number:?}").to_lowercase();
     let exponent = text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)));

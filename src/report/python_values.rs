@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::secrets::{Masker, Secrets};
 use super::warnings::Warnings;
-use super::{PrintedValue, Variable, python_text, wording};
+use super::{PrintedValue, Variable, array_text, python_text, wording};
 use crate::postmortem::{Analysis, Chosen, View};
 use crate::python::{Local, Shape};
-use crate::query::python::{PythonError, evaluate};
+use crate::query::python::{Found, PythonError, evaluate};
 use crate::stack::Stack;
 use crate::value::Rendering;
 
@@ -49,13 +49,26 @@ pub fn print<'p>(
     let frames: Vec<_> =
         (0..stack.frames.len()).filter(|&it| is_searched(it)).filter_map(|it| stack.frames[it].python).collect();
     let python = stack.python().filter(|_| !frames.is_empty())?;
-    Some(evaluate(python, &frames, expression).map(|object| {
+    Some(evaluate(python, &frames, expression).map(|found| {
         let mut warnings = Warnings::of_dumps(analysis);
         if stack.thread.id() != chosen.stack.thread.id() {
             warnings.add(wording::python_thread(stack.thread.id()));
         }
-        let root = python_text::part(python, object, view.max_elements, !view.without_children);
-        let type_name = python.type_name(object).unwrap_or_default();
+        let (mut root, type_name) = match found {
+            Found::Object(object) => {
+                (python_text::part(python, object, view.max_elements), python.type_name(object).unwrap_or_default())
+            }
+            Found::Elements(elements, dtype) => {
+                let root = array_text::part(analysis.process, &elements, view.max_elements);
+                if array_text::lacks_elements(&root) {
+                    warnings.add(wording::absent_elements());
+                }
+                (root, dtype)
+            }
+        };
+        if view.without_children {
+            root.children.clear();
+        }
         PrintedValue::new(expression, type_name, Rendering { pretty: root.value.clone(), root }, warnings.finish())
     }))
 }

@@ -38,6 +38,7 @@ fn call(call: &diagnose::RecordedCall<'_>) -> RecordedCall {
         function: own.and_then(|frame| frame.function.clone()),
         file: own.and_then(|frame| frame.file.clone()),
         line: own.and_then(|frame| frame.line),
+        function_line: call.own_frame().and_then(|(stack, index)| stack.function_line(index)),
         compiled_from: own.and_then(|frame| frame.line).filter(|_| call.is_compiled()),
         frame,
         thread: call.thread.to_string(),

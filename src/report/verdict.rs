@@ -82,6 +82,7 @@ fn place(blamed: &Blamed<'_>) -> Option<Place> {
         function: frame.function.clone(),
         file,
         line,
+        function_line: blamed.stack.function_line(index),
         frame: index,
         guessed: frame.python.is_none() && blamed.stack.rests_on_guess(index),
         calls_unknown_code: blamed.is_in_unknown_code(),

@@ -13,6 +13,7 @@ mod frame;
 mod gpu;
 mod host;
 mod merged;
+mod outcome;
 mod passes;
 mod python;
 mod recorded;
@@ -32,6 +33,7 @@ pub use call::{BreakOff, Call, CallKind, CallerLoss, Concern, Trust, UnwindDamag
 pub use code::{code_frames, frame_rules, function_at, function_extent, locate, trap_message};
 pub use frame::{Fold, Frame, FrameKind};
 pub use gpu::{GpuStacks, KernelParameter, NamedRegister, Standing, Unwinder};
+pub use outcome::LostOutcome;
 pub use python::{Setting, Worker};
 pub use refutation::refute_files;
 pub use roles::{Role, Routine, Wait};
@@ -170,6 +172,12 @@ impl<'p> Stack<'p> {
         let Some(kernel) = self.frames.last() else { return Vec::new() };
         let names = Vec::from_iter(kernel.parameters().map(|parameter| parameter.name()));
         if names.len() == self.kernel_parameters(kernel.call).len() { names } else { Vec::new() }
+    }
+
+    /// The line at which a frame's function starts, if that is in the frame's file.
+    pub fn function_line(&self, frame: usize) -> Option<u32> {
+        let in_python = self.python_code(frame).map(|code| code.first_line);
+        in_python.or_else(|| self.source_place(frame)?.first_line_of_function())
     }
 
     /// What is needed to find a frame's source file.

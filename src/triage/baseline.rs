@@ -44,11 +44,10 @@ impl Baseline {
         Ok(Self { paths: paths.to_owned(), by_signature, unrecorded })
     }
 
-    /// The known places that may be on the same line. Lines move, so only their texts can tell two bugs of one function apart.
+    /// The known places that may be on the same line. Without debug info on either side, the signature is all there is.
     fn on_line_of<'a>(&'a self, signature: &str, site: &'a Site) -> impl Iterator<Item = &'a Site> {
-        let can_tell = site.text.is_some() && self.places(signature).any(|known| known.text.is_some());
-        self.places(signature)
-            .filter(move |known| !can_tell || known.has_same_code(site) || known.may_be_on_line_of(site))
+        let has_lines = site.has_sure_line() && self.places(signature).any(Site::has_sure_line);
+        self.places(signature).filter(move |known| !has_lines || known.is_same_line(site))
     }
 
     fn places<'a>(&'a self, signature: &str) -> impl Iterator<Item = &'a Site> + use<'a> {
@@ -62,11 +61,15 @@ impl Baseline {
         if is_known { Status::Known } else { Status::New }
     }
 
-    fn judge_place(&self, signature: &str, site: &mut Site) {
-        site.status = self.status_of(signature, site);
-        let lines = || self.places(signature).filter(|known| known.line.is_some());
-        let is_checked = lines().any(|known| known.has_same_code(site) || known.may_be_on_line_of(site));
-        site.unchecked = site.status == Status::Known && site.line.is_some() && lines().next().is_some() && !is_checked;
+    /// For a new place of a known signature.
+    fn novelty_of(&self, signature: &str, site: &Site) -> Novelty {
+        if self.on_line_of(signature, site).next().is_some() {
+            Novelty::OtherMessage
+        } else if site.text.is_some() && self.places(signature).all(|known| known.text.is_some()) {
+            Novelty::OtherLine
+        } else {
+            Novelty::PerhapsSourceMissing
+        }
     }
 
     /// Whether it is a known bug of which only one side has a record. Their lines cannot be compared then.
@@ -80,17 +83,16 @@ impl Baseline {
 
     pub(super) fn judge(&self, group: &mut Group) {
         if self.knows_apart_from_record(group) {
-            group.places.iter_mut().for_each(|site| (site.status, site.unchecked) = (Status::Known, false));
+            group.places.iter_mut().for_each(|site| site.status = Status::Known);
             (group.status, group.new_because) = (Status::Known, None);
             return;
         }
-        group.places.iter_mut().for_each(|site| self.judge_place(&group.signature, site));
+        group.places.iter_mut().for_each(|site| site.status = self.status_of(&group.signature, site));
         (group.status, group.new_because) = if !self.by_signature.contains_key(&group.signature) {
             let known = self.by_signature.values().flatten();
             (Status::New, known.filter_map(|known| lack_of_debug_files(group, known)).min())
         } else if let Some(new) = group.places.iter().find(|site| site.status == Status::New) {
-            let is_known_line = self.on_line_of(&group.signature, new).next().is_some();
-            (Status::New, Some(if is_known_line { Novelty::OtherMessage } else { Novelty::OtherLine }))
+            (Status::New, Some(self.novelty_of(&group.signature, new)))
         } else {
             (Status::Known, None)
         };

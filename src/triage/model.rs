@@ -82,6 +82,8 @@ pub struct Group {
 pub enum Novelty {
     /// The signature is known, from other lines.
     OtherLine,
+    /// The same, but a report lacks the source, so an edit of the function may have moved the line.
+    PerhapsSourceMissing,
     /// The signature and the line are known, from exceptions whose messages have other words.
     OtherMessage,
     /// A known crash failed at the same instruction of the same build. Only its debug files are missing now.
@@ -123,6 +125,11 @@ pub struct Unreadable {
 impl Batch {
     pub fn crashes(&self) -> u64 {
         self.groups.iter().fold(0, |sum, group| sum.saturating_add(group.count))
+    }
+
+    /// The jobs that were cancelled before they had succeeded. Their later crashes are not known.
+    pub fn cut_short(&self) -> impl Iterator<Item = &Job> {
+        self.jobs.iter().filter(|job| job.cancelled && job.status != 0)
     }
 
     pub fn new_groups(&self) -> usize {

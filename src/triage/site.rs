@@ -14,16 +14,18 @@ pub struct Site {
     pub file: Option<String>,
     /// The line.
     pub line: Option<u32>,
+    /// Whether it is a host's call of Thrust. Only a host core gives that, so it is not compared with a baseline.
+    pub inferred: bool,
+    /// How far below the start of its function that is. It is compared where a text is missing.
+    pub offset: Option<u32>,
     /// The line's text, if the source was at hand.
     pub text: Option<String>,
     /// How many earlier lines of its function have the same text.
     pub repeats: u32,
     /// For an exception, a hash of its message's plain words. Numbers, paths and quoted words do not count.
     pub wording: Option<String>,
-    /// It is new if its signature is, or if each of the baselines' places for that signature differs in the three fields above.
+    /// It is new if its signature is, or if each of the baselines' places for that signature differs in the fields above.
     pub status: Status,
-    /// Whether it is known only for lack of source: the baselines have other line numbers, and no text could be compared.
-    pub unchecked: bool,
     /// The dumps of one crash there.
     pub dumps: Vec<String>,
 }
@@ -43,14 +45,13 @@ impl Site {
     /// Only a crash whose signature is no more than a cause and a function has one.
     pub fn of(report: &Report) -> Option<Self> {
         let crash = Some(&report.crash).filter(|crash| may_hide_other_bugs(crash))?;
-        let (file, line, source) = match (&crash.location, &crash.python) {
+        let (file, line, start, source) = match (&crash.location, &crash.python) {
             _ if let Some(launch) = crash.telling_launch() => {
-                (launch.kernel_call().file.clone(), launch.kernel_call().line, &launch.source)
+                let call = launch.kernel_call();
+                (call.file.clone(), call.line, call.function_line, &launch.source)
             }
-            // A line that is inferred, and that only a host core gives, must not make a known bug new.
-            (Some(place), _) if place.host_call().is_some() => (place.file.clone(), place.line, &None),
-            (Some(place), _) => (place.file.clone(), place.line, &crash.source),
-            (None, Some(call)) => (Some(call.file.clone()), call.line, &call.source),
+            (Some(place), _) => (place.file.clone(), place.line, place.function_line, &crash.source),
+            (None, Some(call)) => (Some(call.file.clone()), call.line, call.function_line, &call.source),
             (None, None) => return None,
         };
         let quoted =
@@ -58,6 +59,8 @@ impl Site {
         Some(Self {
             file,
             line,
+            inferred: crash.telling_launch().is_none() && crash.location.iter().any(|it| it.host_call().is_some()),
+            offset: line.zip(start).and_then(|(line, start)| line.checked_sub(start)),
             text: quoted.map(|text| text.trim().to_owned()),
             repeats: source.as_ref().map_or(0, |excerpt| excerpt.repeats),
             wording: crash.exception.as_ref().and_then(|exception| wording_of(exception.what.as_deref()?)),
@@ -74,8 +77,17 @@ impl Site {
         Some(before_comment(&text, if is_python { "#" } else { "//" }).split_whitespace().collect())
     }
 
-    pub fn has_same_code(&self, other: &Self) -> bool {
-        self.text.is_some() && self.words() == other.words() && self.repeats == other.repeats
+    pub fn has_sure_line(&self) -> bool {
+        self.line.is_some() && !self.inferred
+    }
+
+    /// For two builds, between which lines may have moved.
+    pub fn is_same_line(&self, other: &Self) -> bool {
+        match (self.words().zip(other.words()), self.offset.zip(other.offset)) {
+            (Some((a, b)), _) => a == b && (self.repeats == other.repeats || self.position() == other.position()),
+            (None, Some((a, b))) => a == b && self.position().0 == other.position().0,
+            (None, None) => self.position() == other.position(),
+        }
     }
 
     pub fn may_have_same_message(&self, other: &Self) -> bool {

@@ -56,7 +56,7 @@ fn a_second_bad_access_in_a_known_function_is_new() {
 }
 
 #[test]
-fn a_line_that_moved_or_cannot_be_quoted_stays_known() {
+fn a_line_that_moved_stays_known_and_another_is_new_even_without_source() {
     let lab = with_both_bugs("gcc");
     lab.run(&format!("sed -i -e '1i // A new first line.' -e 's/key = 1/key=1/' {FILE}; gcc -g {FILE} -o moved"));
     lab.crash("./moved first", "moved.core");
@@ -67,11 +67,12 @@ fn a_line_that_moved_or_cannot_be_quoted_stays_known() {
     );
 
     lab.run(&format!("rm {FILE}"));
-    let (status, both) = places(&lab, "dumps --baseline first.json");
-    assert_eq!((status.as_str(), both.len()), ("known", 2));
-    let is_doubted =
-        |dump: &str| batch(&lab, &format!("{dump} --baseline first.json")).1.contains("may be another bug");
-    assert_eq!(["dumps/a", "dumps/b"].map(is_doubted), [false, true]);
+    batch(&lab, "dumps/a -o bare.json");
+    for baseline in ["first.json", "bare.json"] {
+        let gate = |dump: &str| batch(&lab, &format!("{dump} --baseline {baseline} --fail-on new"));
+        assert_eq!(["dumps/a", "moved.core", "dumps/b"].map(|dump| gate(dump).0), [0, 0, 1], "{baseline}");
+        assert_contains(&gate("dumps/b").1, "if the line only moved, pass --source-dir");
+    }
 }
 
 #[test]
@@ -139,19 +140,4 @@ fn an_archive_of_dumps_does_not_pass_for_a_folder_with_no_crash() {
         assert_contains(&table, "is an archive; extract it");
     }
     assert_eq!(batch(&lab, "other --fail-on any").0, 0);
-}
-
-#[test]
-fn only_a_death_that_names_a_bug_is_excused_and_the_log_says_which() {
-    let lab = with_both_bugs("gcc");
-    let second_run = |flags: &str, job: &str| {
-        let run = format!("{} run --dump-dir made {flags}", env!("CARGO_BIN_EXE_cudacore"));
-        lab.run(&format!("{run} -o known.json -- {job} || true"));
-        lab.run(&format!("{run} --baseline known.json --pass-known -o now.md -- {job} 2>&1 || echo failed with $?"))
-    };
-    let excused = second_run("", "./app first");
-    assert_contains(&excused, "1 crash, known; see now.md\ncudacore: status 139 is excused");
-    assert!(!excused.contains("failed with"), "{excused}");
-    assert_contains(&second_run("", "sh -c 'kill $PPID; exec sleep 60'"), "the job was cancelled\nfailed with 143");
-    assert_contains(&second_run("--timeout 1s", "sh -c 'sleep 60; true'"), "like any other\nfailed with 124");
 }

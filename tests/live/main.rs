@@ -22,6 +22,7 @@ mod gpu_reports;
 mod guesses;
 mod hard_stacks;
 mod images;
+mod known_crashes;
 mod lab;
 mod languages;
 mod library_checks;

@@ -76,7 +76,8 @@ impl Supervisor<'_> {
         let mut next_look = start + LOOK;
         while self.state.status.is_none() {
             let left = timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(start.elapsed()));
-            if let Some(after) = timeout.filter(|_| left.is_zero()) {
+            let asked_for = self.inbox.time_is_up().then(|| Duration::from_secs(start.elapsed().as_secs().max(1)));
+            if let Some(after) = timeout.filter(|_| left.is_zero()).or(asked_for) {
                 self.time_out(after);
                 return None;
             }
@@ -102,7 +103,7 @@ impl Supervisor<'_> {
     fn wait_for_survivors(&mut self) {
         let (start, mut progress) = (Instant::now(), Progress::start());
         let is_dumping_core = |process: Task| process.status().field("CoreDumping") == Some("1");
-        while !self.inbox.was_cancelled() && (self.tracer.has_tracees() || !descendants().is_empty()) {
+        while !self.inbox.must_hurry() && (self.tracer.has_tracees() || !descendants().is_empty()) {
             let is_busy = start.elapsed() < GRACE
                 || self.gpu_dumps.are_being_written(&mut progress)
                 || descendants().iter().any(|member| is_dumping_core(member.process));

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 
 use super::{POLL, ROUNDS, Supervisor};
-use crate::capture::bystanders::worth_a_dump;
+use crate::capture::bystanders::{Script, stuck_scripts, worth_a_dump};
 use crate::capture::gpu_dumps::{Progress, open_trigger};
 use crate::capture::procfs::{Task, descendants};
 use crate::capture::snapshot::Reason;
@@ -33,6 +33,9 @@ impl Supervisor<'_> {
         wanted.retain(|&process| process.is_alive() && self.deaths.count(process));
         if wanted.is_empty() {
             self.deaths.add_bare(self.command.describe(), Cause::TimedOut(after).into(), NoDump::NothingToDump);
+        }
+        for Script { shell, waits_for } in stuck_scripts(&mut wanted) {
+            self.deaths.add_bare(shell.describe(), Cause::TimedOut(after).into(), NoDump::Script { waits_for });
         }
         self.state.is_ending = true;
 
@@ -108,7 +111,7 @@ impl Supervisor<'_> {
         self.wait_while(Duration::MAX, |this| {
             let dumps = &this.gpu_dumps;
             let patience = if dumps.files().len() >= earlier + asked.len() { AFTER_DUMP } else { DRIVER_PATIENCE };
-            !this.inbox.was_cancelled()
+            !this.inbox.must_hurry()
                 && !asked.iter().chain(&writers).all(|&process| this.has_aborted(process))
                 && (dumps.are_being_written(&mut progress) || progress.silence(dumps) < patience)
         });
@@ -119,14 +122,14 @@ impl Supervisor<'_> {
     fn ask_for_core(&mut self, process: Task, after: Duration) {
         // The core takes this one's place, if it is found.
         self.deaths.add_bare(process.describe(), Cause::TimedOut(after).into(), NoDump::NotTraced);
-        let Some(signal) = fatal_signal(process).filter(|_| !self.inbox.was_cancelled()) else { return };
+        let Some(signal) = fatal_signal(process).filter(|_| !self.inbox.must_hurry()) else { return };
         let folder = process.folder().unwrap_or_default();
         process.queue(signal, Occasion::TimeOut(after).to_word());
         process.send(Signal::CONT);
         let start = Instant::now();
         self.wait_while(Duration::MAX, |this| {
             let is_busy = start.elapsed() < PATIENCE || process.status().field("CoreDumping") == Some("1");
-            process.is_alive() && is_busy && !this.inbox.was_cancelled()
+            process.is_alive() && is_busy && !this.inbox.must_hurry()
         });
         self.kernel_cores.iter_mut().for_each(|cores| cores.take(std::slice::from_ref(&folder), &[process]));
     }

@@ -78,7 +78,7 @@ pub fn may_hide_other_bugs(crash: &Crash) -> bool {
 fn ingredients(report: &Report) -> Vec<String> {
     let crash = &report.crash;
     if report.is_bare_death() {
-        let known = [crash.cause.clone(), crash.signal.clone(), report.program()];
+        let known = [crash.cause.clone(), crash.signal.clone(), script(report).or_else(|| report.program())];
         return ["no dump".to_owned()].into_iter().chain(known.map(Option::unwrap_or_default)).collect();
     }
     if was_interrupted(crash) {
@@ -133,6 +133,13 @@ fn ingredients(report: &Report) -> Vec<String> {
         }
     }
     parts
+}
+
+/// The file that a hung shell ran. With `-c` it has none.
+fn script(report: &Report) -> Option<String> {
+    let words = report.process.as_ref().filter(|_| report.is_of_hung_script())?.command.split(' ').skip(1);
+    let mut words = words.take_while(|word| !(word.starts_with('-') && word.ends_with('c')));
+    Some(words.find(|word| !word.starts_with('-'))?.rsplit('/').next()?.to_owned())
 }
 
 /// A GPU dump has one signature with and without its host core.

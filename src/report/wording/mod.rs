@@ -26,10 +26,11 @@ pub use frames::{concern, frame_origin};
 pub use gaps::{damage, gap};
 pub use gpu::{activity, device, numbered_fault};
 pub use miss::tensor_type;
-pub use note::note;
+pub use note::{HUNG_SCRIPT, note};
 pub use origin::described;
 pub use query::{
-    at_place, doubt, no_variable, no_variables, other_thread, python_error, python_thread, search_cut_short, with_cause,
+    absent_elements, at_place, doubt, no_variable, no_variables, other_thread, python_error, python_thread,
+    search_cut_short, with_cause,
 };
 pub use waits::{deadlock, waits_for};
 pub use why::why;

@@ -5,6 +5,8 @@ use super::{Statement, gpu, say};
 use crate::diagnose::{NoDump, Note};
 use crate::plural::counted;
 
+pub const HUNG_SCRIPT: &str = "hung_script";
+
 pub fn note(note: &Note) -> Statement {
     match note {
         Note::CaughtByHandler(last) => say(
@@ -158,5 +160,12 @@ fn no_dump(why: &NoDump) -> Statement {
         }
         NoDump::OverLimit => because("over_dump_limit", "the dump folder is full; empty it, or raise --dump-limit"),
         NoDump::NothingToDump => because("nothing_to_dump", "no process of the job could be dumped"),
+        NoDump::Script { waits_for } if waits_for.is_empty() => {
+            say(HUNG_SCRIPT, "The script hung in the shell itself, so there is no dump.")
+        }
+        NoDump::Script { waits_for } => {
+            let commands = Vec::from_iter(waits_for.iter().map(|command| format!("`{command}`"))).join(" and ");
+            say(HUNG_SCRIPT, format!("The script was waiting for {commands}, so there is no dump."))
+        }
     }
 }

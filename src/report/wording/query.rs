@@ -101,20 +101,23 @@ pub fn python_thread(thread: ThreadId) -> Warning {
 pub fn python_error(error: &PythonError) -> String {
     match error {
         PythonError::Syntax(rest) => {
-            format!("cannot read `{rest}`; in a Python frame, give a name and then any of .name, [2] and ['key']")
+            format!(
+                "cannot read `{rest}`; in a Python frame, give a name and then any of .name, [2] and ['key'], or for a tensor [1, 2:5]"
+            )
         }
         PythonError::NoVariable(name) => format!("no variable `{name}` in these frames; `show --locals` lists theirs"),
         PythonError::Unbound(name) => format!("`{name}` has no value at this line"),
-        PythonError::InsideArray { of, array } => {
-            let memory = array.data.zip(c_type(&array.element)).map(|(data, element)| {
-                let count = array.shape.iter().fold(1, |count: u64, &size| count.saturating_mul(size)).clamp(1, 200);
-                format!(", and `print '*({element} *){data}@{count}'` its memory, without regard to strides")
-            });
+        PythonError::AttributeOfArray(of) => {
             format!(
-                "a tensor's parts cannot be named: `print {of}` gives its shape and type{}",
-                memory.unwrap_or_default()
+                "a tensor's attributes cannot be read; `{of}` gives its shape and type, and `{of}[...]` its elements"
             )
         }
+        PythonError::UnreadableElements(of) => {
+            format!(
+                "`{of}` has no storage, or its elements are no plain integers or floats; `{of}` alone gives its type"
+            )
+        }
+        PythonError::OutOfRange { of, shape } => format!("the subscripts do not fit `{of}`, whose shape is {shape:?}"),
         PythonError::NoSuchPart { of, type_name, step } => {
             let type_name = type_name.as_deref().unwrap_or("value that cannot be read");
             format!("`{of}` is a {type_name}, and has no `{step}` in the dump")
@@ -122,18 +125,6 @@ pub fn python_error(error: &PythonError) -> String {
     }
 }
 
-fn c_type(dtype: &str) -> Option<&'static str> {
-    Some(match dtype {
-        "bool" => "bool",
-        "int8" => "signed char",
-        "uint8" => "unsigned char",
-        "int16" => "short",
-        "int32" => "int",
-        "int64" => "long",
-        "float16" => "__half",
-        "bfloat16" => "__nv_bfloat16",
-        "float32" => "float",
-        "float64" => "double",
-        _ => return None,
-    })
+pub fn absent_elements() -> Warning {
+    Code::LightDump.warning("the dumps lack these elements; to keep all memory, use `run --full`")
 }

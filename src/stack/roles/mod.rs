@@ -123,6 +123,12 @@ pub enum Routine {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TestRunner {
+    GoogleTest,
+    Catch2,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sanitizer {
     Address,
     Leak,
@@ -232,6 +238,16 @@ pub fn operator(function: &str) -> Option<String> {
 /// Whether a function or an exception's type is that of a library through which ranks communicate.
 pub fn is_communication(name: &str) -> bool {
     Meanings::of(name, None).has(Meaning::Communication)
+}
+
+pub fn is_exit(function: &str) -> bool {
+    Meanings::of(function, None).has(Meaning::Exits)
+}
+
+pub fn test_runner(function: &str) -> Option<TestRunner> {
+    Meanings::of(function, None)
+        .iter()
+        .find_map(|it| if let Meaning::RunsTests(runner) = it { Some(runner) } else { None })
 }
 
 /// Whether an image is one of the allocators that replace the C library's, or has one linked in.

@@ -4,7 +4,7 @@ use Meaning::{Allocator, AllocatorEntry, AllocatorSymbol, CheckHelper, CheckLibr
 use Meaning::{Does, GpuApi, Library, Runtime, RuntimeSymbol, Waits, Wakes};
 use Pattern::{Apis, Folders, Names, Parts, Prefixes, Templates, Words};
 
-use super::{Routine, Sanitizer, Wait};
+use super::{Routine, Sanitizer, TestRunner, Wait};
 
 /// What a row looks for. All but `Folders` look at the function's name.
 pub enum Pattern {
@@ -51,6 +51,9 @@ pub enum Meaning {
     PythonApi,
     /// Ranks communicate through it.
     Communication,
+    /// It runs what is left to do once the exit status is chosen.
+    Exits,
+    RunsTests(TestRunner),
     Does(Routine),
     Waits(Wait),
     /// It has the name of a lock or a condition, but does not block on it.
@@ -95,6 +98,12 @@ pub const TABLE: &[(Pattern, Meaning)] = &[
     ),
     (Apis(&["Py", "_Py", "Py_", "_Py_"]), Meaning::PythonApi),
     (Prefixes(&["gloo::", "c10d::", "c10::Dist", "MPI_Abort", "PMPI_Abort"]), Meaning::Communication),
+    (Names(&["exit", "quick_exit", "__run_exit_handlers", "Py_FinalizeEx", "_Py_Finalize", "Py_Exit"]), Meaning::Exits),
+    (
+        Prefixes(&["testing::UnitTest::Run", "testing::internal::UnitTestImpl::"]),
+        Meaning::RunsTests(TestRunner::GoogleTest),
+    ),
+    (Prefixes(&["Catch::Session::run", "Catch::RunContext::"]), Meaning::RunsTests(TestRunner::Catch2)),
     (Apis(&["cuda", "cu", "hip"]), GpuApi),
     (Prefixes(&["libcudart_static", "cudart::"]), GpuApi),
     //

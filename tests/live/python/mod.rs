@@ -17,12 +17,12 @@ const CUDACORE: &str = env!("CARGO_BIN_EXE_cudacore");
 /// conda-forge's builds. A `t` marks a free-threaded one.
 const VERSIONS: [&str; 8] = ["3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"];
 
-fn interpreter(version: &str) -> String {
+pub fn interpreter(version: &str) -> String {
     tool(&format!("python{version}/bin/python")).display().to_string()
 }
 
 /// The one that has PyTorch, NumPy, pytest and pybind11.
-fn with_packages(program: &str) -> String {
+pub fn with_packages(program: &str) -> String {
     tool(&format!("torch/bin/{program}")).display().to_string()
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use super::{CUDACORE, VERSIONS, interpreter, only_dump, run, with_packages};
 use crate::lab::tool;
 use crate::programs::{build, frame_of, print, show};
-use crate::support::{assert_contains, json, list, refusal, stdout};
+use crate::support::{assert_contains, command, json, list, refusal, stdout, text_of, warnings};
 
 const JOB: &str = "python_values.py";
 
@@ -96,15 +96,36 @@ fn arrays_and_tensors_have_their_shape_type_device_and_address_in_a_snapshot() {
     assert_contains(&print(&dump, "layer.weight", &[]), "Parameter(shape=(7, 2), dtype=float32");
     assert_contains(&stdout(&[&"show", &dump, &"--locals"]), "values = Tensor(shape=(4194304,), dtype=float32");
 
-    let advice = refusal(&[&"print", &dump, &"weights[1]"]);
-    let memory = format!("*(__nv_bfloat16 *){}@9", address());
-    assert_contains(&advice, &memory);
-    assert_contains(&print(&dump, &memory, &[]), "0");
-
     // On another machine, the names of the types are missing with Python's and PyTorch's files.
     let (packages, dump) = (tool("torch"), dump.display());
     let hide = format!("mount -t tmpfs none {}", packages.display());
     let elsewhere = lab.run(&format!("unshare -Urm sh -ec '{hide}; {CUDACORE} print {dump} weights layer.training'"));
     assert_contains(&elsewhere, "weights = Tensor(shape=(3, 3), dtype=bfloat16");
     assert_contains(&elsewhere, "layer.training = True");
+}
+
+#[test]
+fn subscripts_give_the_elements_that_tolist_does() {
+    let lab = build("");
+    let dump = only_dump(&lab, &run(&lab, "--full", &format!("{} tensor_elements.py", with_packages("python"))));
+    let expected = lab.run("cat out");
+    let (expressions, values): (Vec<_>, Vec<_>) = expected.lines().filter_map(|line| line.split_once(" = ")).unzip();
+    assert_eq!(values.len(), 21);
+    let mut print_all = command(&[&"print", &dump]);
+    assert_eq!(text_of(&print_all.args(expressions).output().unwrap().stdout), expected);
+    assert_eq!(print(&dump, "cube[...]", &[&"--max-elements", &"5"]), "[[[-12, -11, -10, -9], [-8, ...], ...], ...]");
+    for (expression, message) in [
+        ("cube[0][3]", "do not fit `cube[0]`, whose shape is [3, 4]"),
+        ("cube[0, 0, 0, 0]", "do not fit `cube`"),
+        ("cube[::2]", "cannot read `[::2]`"),
+        ("cube.shape", "`cube` gives its shape"),
+        ("swapped[0]", "no plain integers or floats"),
+        ("nowhere[1]", "has no storage"),
+    ] {
+        assert_contains(&refusal(&[&"print", &dump, &expression]), message);
+    }
+
+    let small = only_dump(&lab, &run(&lab, "", &format!("{} tensor_elements.py", with_packages("python"))));
+    let absent = json(&[&"print", &small, &"long[8000000]"]);
+    assert_eq!((absent["value"].as_str(), warnings(&absent, "light_dump").len()), (Some("<not in dump>"), 1));
 }

@@ -97,6 +97,21 @@ fn a_death_with_no_dump_fails_every_format_and_the_saved_report() {
 }
 
 #[test]
+fn a_cancelled_job_is_no_crash_and_passes_no_gate() {
+    let lab = built();
+    let gate = || command(&[&"batch", &lab.path("report.json"), &"--fail-on", &"any"]).output().unwrap();
+    let (output, batch) = run(&lab, "-o report.xml", "kill $PPID; exec sleep 600");
+    assert_eq!((output.status.code(), &batch["jobs"][0]["cancelled"]), (Some(143), &true.into()));
+    assert!(places(&batch).is_empty());
+    assert_eq!((gate().status.code(), text_of(&gate().stdout).trim()), (Some(1), "No crashes; 1 cancelled job"));
+    assert_eq!(lab.run("cat report.xml").matches("<error").count(), 1);
+
+    // A server is stopped like this when its tests are over.
+    run(&lab, "", "trap 'exit 0' TERM; kill $PPID; while :; do :; done");
+    assert_eq!(gate().status.code(), Some(0));
+}
+
+#[test]
 fn the_same_death_on_two_machines_merges_to_two_and_a_copy_to_one() {
     let lab = built();
     lab.run(&format!(

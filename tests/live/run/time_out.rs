@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{built, dumps, only_crash, places, run};
 use crate::lab::Lab;
-use crate::support::{json, list};
+use crate::support::{assert_contains, json, list};
 
 #[test]
 fn a_time_out_takes_a_core_of_each_rank_and_leaves_nothing_running() {
@@ -117,12 +117,40 @@ fn a_time_out_leaves_out_idle_filters_unless_they_are_all_there_is() {
     let lab = built();
     for (script, command) in [
         ("./job wait | cat | tee log | while read line; do :; done", "./job wait"),
-        ("mkfifo silent; cat silent", "cat silent"),
+        ("cp job sort; ./sort wait | cat", "./sort wait"),
+        ("mkfifo silent; exec cat silent", "cat silent"),
     ] {
         let (_, batch) = run(&lab, "--timeout 2s", script);
         let commands = list(&batch["groups"]).iter().map(|group| &group["example"]["process"]["command"]);
         assert_eq!(commands.collect::<Vec<_>>(), [command]);
     }
+}
+
+#[test]
+fn a_script_that_hangs_is_named_with_what_it_waits_for() {
+    let lab = Lab::new();
+    lab.write("serve.sh", "mkfifo silent; cat silent | tee log");
+    lab.write("poll.sh", "sleep 600; true");
+    let (_, batch) = run(&lab, "--timeout 2s", "bash -e serve.sh & sh ./poll.sh; wait");
+    let examples = list(&batch["groups"]).iter().map(|group| &group["example"]);
+    let mut said =
+        Vec::from_iter(examples.map(|it| format!("{} {}", it["process"]["command"], it["crash"]["notes"][0])));
+    said.sort();
+    assert_contains(&said[0], r#""bash -e serve.sh" "The script was waiting for `"#);
+    assert!(said[0].contains("`cat silent`") && said[0].contains("`tee log`"), "{said:?}");
+    assert_eq!(said[1], r#""sh ./poll.sh" "The script was waiting for `sleep 600`, so there is no dump.""#);
+    assert!(dumps(&lab).is_empty());
+}
+
+#[test]
+fn sigxcpu_times_a_job_out_at_once() {
+    let lab = built();
+    let script = "for mode in wait wait odd deaf; do ./job $mode &
+        until grep -q '^State:.S' /proc/$!/status && grep -q '^Name:.job' /proc/$!/status; do :; done; done
+        sleep 1; kill -XCPU $PPID; wait";
+    let (output, batch) = run(&lab, "", script);
+    assert_eq!((output.status.code(), &batch["jobs"][0]["timed_out"]), (Some(124), &true.into()));
+    assert_eq!(places(&batch), ["1 load_batch", "3 all_reduce"]);
 }
 
 #[test]
