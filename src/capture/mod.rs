@@ -66,7 +66,7 @@ pub struct Capture<'a> {
     /// It is `None` unless it was asked for. The error says why there is none.
     recorder: Option<std::result::Result<Recorder, String>>,
     /// The job needs these only while it runs.
-    _temporary_folders: [Option<TempDir>; 2],
+    temporary_folders: [Option<TempDir>; 2],
 }
 
 pub struct Outcome {
@@ -87,14 +87,14 @@ impl<'a> Capture<'a> {
     pub fn prepare(options: Options<'a>) -> Result<Self> {
         let folder = Folder::prepare(options.dump_dir)?;
         // The dump folder may be on a file system that has no pipes.
-        let pipes = temporary_folder();
-        let pipes = if options.timeout.is_some() { Some(pipes?) } else { pipes.ok() };
+        // CUDA does not start in a process that cannot make its pipe, so only a job with a time limit gets one.
+        let pipes = options.timeout.map(|_| temporary_folder()).transpose()?;
         let (path, alias) = without_fields(options.dump_dir)?;
         let stem = path.join(folder.tag());
         let mut variables = Variables::new(&stem, options.full, pipes.as_ref().map(TempDir::path));
         let recorder = options.record.then(|| Recorder::install(&stem));
         variables.0.extend(recorder.iter().flatten().flat_map(Recorder::variables));
-        Ok(Self { options, folder, variables, recorder, _temporary_folders: [pipes, alias] })
+        Ok(Self { options, folder, variables, recorder, temporary_folders: [pipes, alias] })
     }
 
     /// What the names of this run's dumps start with.
@@ -104,7 +104,7 @@ impl<'a> Capture<'a> {
 
     /// Fails only if the command cannot be started. Every other thread of ours must have `HeldSignals`.
     pub fn run(
-        self,
+        mut self,
         command_line: &[OsString],
         inspector: &Inspector,
         view: &View,
@@ -112,11 +112,15 @@ impl<'a> Capture<'a> {
     ) -> io::Result<Outcome> {
         let signals = HeldSignals::hold();
         // When the tracing thread ends, the kernel lets go of whatever outlives the command.
-        thread::scope(|scope| {
+        let outcome = thread::scope(|scope| {
             let supervise = || self.supervise(command_line, &signals, inspector, view, say);
             let tracer = thread::Builder::new().stack_size(parallel::STACK_SIZE).spawn_scoped(scope, supervise)?;
             tracer.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
-        })
+        });
+        // A process that outlives us may yet start CUDA.
+        let has_survivors = !procfs::descendants().is_empty();
+        self.temporary_folders.iter_mut().flatten().for_each(|folder| folder.disable_cleanup(has_survivors));
+        outcome
     }
 
     fn supervise(
@@ -182,7 +186,8 @@ impl<'a> Capture<'a> {
 
     fn outcome(&self, supervisor: Supervisor<'_>, status: Option<ExitStatus>) -> Outcome {
         let cancelled = supervisor.inbox.was_cancelled();
-        let Supervisor { command, tracer, say, mut store, mut deaths, gpu_dumps, mut kernel_cores, .. } = supervisor;
+        let Supervisor { command, tracer, say, mut store, mut deaths, gpu_dumps, mut kernel_cores, state, .. } =
+            supervisor;
         kernel_cores.iter_mut().for_each(|cores| cores.take(&[], &[command]));
         let share_a_name = kernel_cores.as_ref().is_some_and(KernelCores::share_a_name);
         let (cores, pids): (Vec<_>, Vec<_>) = kernel_cores.into_iter().flat_map(|cores| cores.taken).unzip();
@@ -204,17 +209,17 @@ impl<'a> Capture<'a> {
         dumps.extend(paired.into_iter().chain(gpu_dumps.files()));
         dumpless.extend(deaths.finish(&pids, cancelled));
         if let Some(Ok(_)) = self.recorder {
-            self.put_records_away(&dumps, say);
+            self.put_records_away(&dumps, state.lost_dumps, say);
         }
         Outcome { status, cancelled, dumps, dumpless, unseen }
     }
 
-    /// A record is of use only beside a GPU dump. One that the user has named may be any process's.
-    fn put_records_away(&self, dumps: &[PathBuf], say: &dyn Fn(String)) {
+    /// A record is of use only after a GPU fault. A GPU dump that the user has named may be any process's.
+    fn put_records_away(&self, dumps: &[PathBuf], mut failed: BTreeSet<u32>, say: &dyn Fn(String)) {
         let is_foreign = |path: &&PathBuf| self.folder.has_tag(path) != Some(true);
         let has_foreign = dumps.iter().filter(is_foreign).any(|path| content_of(path) == Content::GpuDump);
         let of_nvidia = self.folder.gpu_dumps().filter(|(path, _)| file_name(path).contains(".nvcudmp"));
-        let failed: BTreeSet<_> = of_nvidia.filter_map(|(_, pid)| pid).collect();
+        failed.extend(of_nvidia.filter_map(|(_, pid)| pid));
         let recorded = recorder::put_away(&self.folder, |pid| has_foreign || failed.contains(&pid));
         if let Some(pid) = failed.iter().find(|pid| !recorded.contains(pid)) {
             say(format!(

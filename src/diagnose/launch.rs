@@ -4,14 +4,16 @@ use std::collections::HashSet;
 
 use super::address::Origin;
 use super::dataflow::Argument;
-use super::history::{Candidate, History};
+use super::history::{Candidate, History, unfinished};
+use super::host::AssertRecord;
 use super::{Certainty, Gap, GpuSide};
-use crate::dump::record::format::{Entry, Event, NAMELESS_KERNELS, Site, WORK};
+use crate::dump::record::format::{Entry, Event, Kernel, NAMELESS_KERNELS, Site, WORK};
 use crate::dump::record::{MARK, Record};
 use crate::expr::Location;
 use crate::process::Process;
 use crate::python::{NamedTensor, is_generated_or_installed};
 use crate::stack::{Frame, Stack, Stacks, roles};
+use crate::symbols::demangle;
 
 /// Stacks that are compared, when several launches fit.
 const STACKS: usize = 64;
@@ -21,10 +23,12 @@ const AUTOGRAD_CALLER: &str = "torch/autograd/__init__.py";
 const DYNAMO: &str = "torch/_dynamo/eval_frame.py";
 
 pub struct Launch<'p> {
-    /// The oldest that fits comes first. No two are at the same line.
+    /// The oldest that fits comes first, or the latest if it `is_unmatched`. No two are at the same line.
     pub calls: Vec<LaunchCall<'p>>,
     pub certainty: Certainty,
     pub is_of_library_kernel: bool,
+    /// No GPU dump says which kernel failed.
+    pub is_unmatched: bool,
 }
 
 pub struct LaunchCall<'p> {
@@ -91,21 +95,54 @@ impl Place {
 
 pub fn find<'p>(stacks: &Stacks<'p>, side: &GpuSide, failed: Option<&Stack<'p>>) -> Option<Launch<'p>> {
     let (past, record) = (side.history.past()?, &stacks.process.record.as_ref()?.record);
-    let stacks_of = |site: Site| (site.native, site.python);
-    let mut seen = HashSet::new();
-    let distinct = past.launches.iter().filter(|it| seen.insert((stacks_of(it.entry.site), it.node.map(stacks_of))));
-    let distinct = Vec::from_iter(distinct.take(STACKS));
-    let first_hand = distinct.iter().filter(|inner| !distinct.iter().any(|outer| is_passed_on(record, inner, outer)));
-    let calls = by_line(first_hand.map(|it| call(stacks, record, it, side.kernel.as_deref())));
+    let (calls, are_all) = calls_of(stacks, record, &past.launches, side.kernel.as_deref());
     let certainty = match &calls[..] {
         [] => return None,
-        [only] if !only.is_for_backward && seen.len() < STACKS && past.launches.iter().all(|it| it.is_sure) => {
-            Certainty::Proven
-        }
+        [only] if !only.is_for_backward && are_all && past.launches.iter().all(|it| it.is_sure) => Certainty::Proven,
         [_] => Certainty::Inferred,
         _ => Certainty::Unknown,
     };
-    Some(Launch { calls, certainty, is_of_library_kernel: is_library_kernel(side, failed) })
+    Some(Launch { calls, certainty, is_of_library_kernel: is_library_kernel(side, failed), is_unmatched: false })
+}
+
+/// Without a GPU dump, any launch that was not seen to end may have failed. An assert's record rules some out.
+pub fn find_unmatched<'p>(stacks: &Stacks<'p>, failure: Option<&AssertRecord>) -> Option<Launch<'p>> {
+    let record = &stacks.process.record.as_ref()?.record;
+    let may_have_failed = |kernel: Kernel| {
+        failure.is_none_or(|failure| {
+            let is_in_python = failure.assert.file.as_ref().is_some_and(|file| file.ends_with(".py"));
+            let is_cpp = record.symbol(kernel.function).is_some_and(|symbol| symbol.starts_with("_Z"));
+            (0..3).all(|axis| failure.block[axis] < kernel.grid[axis]) && !(is_in_python && is_cpp)
+        })
+    };
+    // The assert may also be in a function that the kernel calls, and then no name fits.
+    let name = failure.and_then(|failure| failure.function.as_deref()?.rsplit("::").next());
+    let name = name.map(|name| (name, format!("{}{name}", name.len())));
+    let has_name = |kernel: Kernel| {
+        let pair = name.as_ref().zip(record.symbol(kernel.function));
+        pair.is_some_and(|((plain, mangled), symbol)| symbol == *plain || symbol.contains(mangled))
+    };
+    let named = Some(unfinished(record, |it| has_name(it) && may_have_failed(it))).filter(|named| !named.is_empty());
+    let launches = named.unwrap_or_else(|| unfinished(record, may_have_failed));
+    let latest_first = Vec::from_iter(launches.into_iter().rev().map(|launch| Candidate { node: None, ..launch }));
+    let (calls, are_all) = calls_of(stacks, record, &latest_first, None);
+    let certainty = if calls.len() == 1 && are_all { Certainty::Inferred } else { Certainty::Unknown };
+    (!calls.is_empty()).then_some(Launch { calls, certainty, is_of_library_kernel: false, is_unmatched: true })
+}
+
+/// One for each line, and whether those are all.
+fn calls_of<'p>(
+    stacks: &Stacks<'p>,
+    record: &Record,
+    launches: &[Candidate],
+    kernel: Option<&str>,
+) -> (Vec<LaunchCall<'p>>, bool) {
+    let stacks_of = |site: Site| (site.native, site.python);
+    let mut seen = HashSet::new();
+    let distinct = launches.iter().filter(|it| seen.insert((stacks_of(it.entry.site), it.node.map(stacks_of))));
+    let distinct = Vec::from_iter(distinct.take(STACKS));
+    let first_hand = distinct.iter().filter(|inner| !distinct.iter().any(|outer| is_passed_on(record, inner, outer)));
+    (by_line(first_hand.map(|it| call(stacks, record, it, kernel))), distinct.len() < STACKS)
 }
 
 /// Whether it was made during the other. A library that stands in for the driver calls that, so a launch is recorded twice.
@@ -137,7 +174,11 @@ fn by_line<'p>(all: impl Iterator<Item = LaunchCall<'p>>) -> Vec<LaunchCall<'p>>
 }
 
 fn call<'p>(stacks: &Stacks<'p>, record: &Record, candidate: &Candidate, kernel: Option<&str>) -> LaunchCall<'p> {
-    let at = |site| RecordedCall::at(stacks, site, kernel);
+    let recorded = match candidate.entry.event {
+        Event::Launch { kernel, .. } => record.symbol(kernel.function).map(demangle::function),
+        _ => None,
+    };
+    let at = |site| RecordedCall::at(stacks, site, kernel.or(recorded.as_deref()));
     let (entry, call) = (candidate.entry, at(candidate.entry.site));
     let is_autograd = |stack: &Stack<'_>| {
         stack.frames.iter().any(|frame| frame.function.as_ref().is_some_and(|name| name.starts_with(AUTOGRAD_THREAD)))

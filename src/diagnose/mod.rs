@@ -19,6 +19,7 @@ mod library_kernel;
 pub mod listing;
 mod locks;
 mod miss;
+mod naming;
 mod note;
 mod python_place;
 mod recorded;

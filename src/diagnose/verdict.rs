@@ -7,6 +7,7 @@ use super::host::{self, AssertRecord, HostFinding};
 use super::launch::{self, Launch};
 use super::library_kernel::{self, LibraryKernel};
 use super::locks::{self, Blocked};
+use super::naming::Names;
 use super::python_place::{self, Facts, PythonPlace};
 use super::{Cause, Finding, Gap, Gpu, GpuFinding, GpuGroup, GpuSide, Kind, Note, Snapshot, ThreadRule};
 use super::{Missed, Why, miss};
@@ -115,6 +116,10 @@ impl<'p> Verdict<'p> {
         let tensors = stacks.gpu_tensors();
         self.passed_tensors = failed.map_or(Vec::new(), |stack| launch::passed_tensors(stack, &tensors));
         self.missed = miss::settle(side, &tensors).map(|miss| Missed::new(stacks, miss));
+        let is_library_kernel = launch::is_library_kernel(side, failed);
+        if let Some((failed, why)) = failed.zip(side.why.as_mut()) {
+            Names { failed, passed_tensors: &self.passed_tensors, is_library_kernel }.apply(why);
+        }
         self.launch = launch::find(stacks, side, failed);
         if self.launch.is_some() {
             self.library_kernel.iter_mut().for_each(|kernel| kernel.call = None);
@@ -122,7 +127,7 @@ impl<'p> Verdict<'p> {
         }
         let has_call = self.library_kernel.as_ref().is_some_and(|kernel| kernel.call.is_some());
         let lacks_cause = side.bad_address && side.why.as_ref().is_none_or(Why::is_vague);
-        let lacks_launch = !has_call && launch::is_library_kernel(side, failed);
+        let lacks_launch = !has_call && is_library_kernel;
         let is_wanted = self.finding.cause.kind() != Kind::Snapshot && (lacks_cause || lacks_launch);
         self.finding.gaps.extend(launch::gap(stacks.process, side, is_wanted));
     }
@@ -221,14 +226,16 @@ impl<'p> Verdict<'p> {
     /// The host has run on since the launch, so its stacks stand in only where no assert tells its own place.
     fn without_gpu_dump(stacks: &Stacks<'p>, cause: Cause, why: Note) -> Self {
         let gpu_callers = host::inside_gpu_calls(stacks);
-        let Some(AssertRecord { assert, function, block, thread }) = AssertRecord::find(stacks.process) else {
+        let record = AssertRecord::find(stacks.process);
+        let launch = launch::find_unmatched(stacks, record.as_ref());
+        let Some(AssertRecord { assert, function, block, thread }) = record else {
             let caller = gpu_callers.first().map(|caller| Blamed::new(caller, ThreadRule::InsideGpuCall));
             let finding = Finding { notes: vec![Note::HostHasRunOn, why], ..cause.into() };
-            return Self { blamed: caller.or_else(|| main_thread(stacks)), gpu_callers, ..Self::bare(finding) };
+            return Self { blamed: caller.or_else(|| main_thread(stacks)), gpu_callers, launch, ..Self::bare(finding) };
         };
         let notes = vec![Note::AssertedInKernel { block, thread }, why];
         let finding = Finding { notes, ..Cause::GpuAssert(assert).into() };
-        Self { asserting_function: function, gpu_callers, ..Self::bare(finding) }
+        Self { asserting_function: function, gpu_callers, launch, ..Self::bare(finding) }
     }
 }
 

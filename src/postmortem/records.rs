@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::diagnose::history::has_launch_of;
+use crate::dump::linux::Occasion;
 use crate::dump::record::{Record, is_record};
 use crate::dump::unpack::{self, UnpackOptions};
 use crate::dump::{Dump, GpuDump};
@@ -49,7 +50,12 @@ impl Records {
 
     /// It is the `given` one, or that which is named after the dumps, or else the only one with a launch of theirs.
     pub fn find(&self, dumps: &[Dump], given: Option<&Path>, options: UnpackOptions) -> Option<Result<Record>> {
-        let Some(grids) = dumps.iter().find_map(|dump| dump.gpu.as_ref().and_then(GpuDump::recordable_grids)) else {
+        let grids = dumps.iter().find_map(|dump| dump.gpu.as_ref().and_then(GpuDump::recordable_grids));
+        let of_lost_dump = dumps.iter().find_map(|dump| {
+            let core = dump.host.as_ref().filter(|_| grids.is_none())?;
+            core.pid.filter(|_| core.occasion.is_some_and(Occasion::is_gpu_fault))
+        });
+        let Some(grids) = grids.or(of_lost_dump.map(|_| Vec::new())) else {
             return given
                 .map(|path| Err(Error::in_file(path, "needs the NVIDIA GPU dump of its process; name that too")));
         };
@@ -58,7 +64,8 @@ impl Records {
         // A name that `run` has not given may have been used again, and another run's allocations would mislead.
         let open_if_theirs = |path: &Path| {
             let (record, owner) = (open(path)?, Owner::of(path));
-            if owner.is_of_run && owners.contains(&owner) || grids.iter().any(|grid| has_launch_of(&record, grid)) {
+            let is_theirs = owner.is_of_run && owners.contains(&owner) || of_lost_dump == Some(record.pid());
+            if is_theirs || grids.iter().any(|grid| has_launch_of(&record, grid)) {
                 return Ok(record);
             }
             Err(Error::in_file(path, "has no launch of this dump, so it may be another process's; copy the right one"))

@@ -44,6 +44,10 @@ pub fn whence(launch: &Launch) -> String {
     let all = [launch].into_iter().chain(&launch.others);
     let origins = Vec::from_iter(all.take(LISTED_LAUNCHES).map(origin)).join("; or by ");
     match launch.others.len() + 1 {
+        count if launch.unmatched && launch.certainty == Certainty::Unknown => {
+            let more = if count > LISTED_LAUNCHES { "; or earlier" } else { "" };
+            format!("since the last wait for the GPU, latest first: by {origins}{more}")
+        }
         1 if launch.certainty == Certainty::Proven => format!("by {origins}"),
         1 => format!("by {origins} (inferred)"),
         count => format!("from one of {count} lines that pass the same arguments: by {origins}"),
@@ -52,6 +56,7 @@ pub fn whence(launch: &Launch) -> String {
 
 pub fn heading(launch: &Launch) -> String {
     let verb = match launch.other_stacks {
+        _ if launch.unmatched => "The latest launch that fits,".to_owned(),
         _ if !launch.others.is_empty() => "The oldest of those launches,".to_owned(),
         0 => "Launched".to_owned(),
         count => format!("The oldest of {} stacks that fit and reach that line,", count + 1),

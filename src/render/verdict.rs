@@ -171,7 +171,11 @@ pub fn quotes(crash: &Crash) -> Vec<Quote<'_>> {
             let call = launch.kernel_call();
             let of_launch = Quote::of(Topic::Launch, &launch.source, call.file.as_deref(), call.line);
             let of_launch = of_launch.filter(|_| launch.others.is_empty());
-            if launch.of_library_kernel { [of_launch, own] } else { [own, of_launch] }
+            match () {
+                () if launch.unmatched => [of_launch, None],
+                () if launch.of_library_kernel => [of_launch, own],
+                () => [own, of_launch],
+            }
         }
         (None, Some(call)) if call.link == PythonLink::HostAfterLaunch => [own.filter(|_| crash.gpu.is_some()), None],
         (None, Some(call)) => [own, Quote::of(Topic::Python, &call.source, Some(&call.file), call.line)],

@@ -74,7 +74,7 @@ fn quote(verdict: &Verdict<'_>, crash: &mut Crash, warnings: &mut Warnings, atte
     if let Some((found, launch)) = verdict.launch.as_ref().zip(crash.launch.as_mut()) {
         // Beside the program's own kernel it is not printed, so its lack needs no warning.
         let (mut unsaid, mut tried) = (Warnings::default(), Vec::new());
-        let is_printed = launch.of_library_kernel || crash.source.is_none();
+        let is_printed = launch.of_library_kernel || launch.unmatched || crash.source.is_none();
         recorded::quote(found, launch, if is_printed { &mut *warnings } else { &mut unsaid }, &mut tried);
         attempts.extend(tried.into_iter().filter(|_| is_printed));
     }

@@ -49,7 +49,7 @@ pub struct Launch {
     pub call: RecordedCall,
     /// The stream's handle in hex. `0x1` is the legacy default stream, and `0x2` the per-thread one.
     pub stream: String,
-    /// It is `unknown` if there are `others`. This one is then the oldest.
+    /// It is `unknown` if there are `others`. This one is then the oldest, or the latest if it is `unmatched`.
     pub certainty: Certainty,
     /// Where the kernel was captured into the graph, or added to it.
     pub captured: Option<RecordedCall>,
@@ -61,6 +61,8 @@ pub struct Launch {
     pub other_stacks: usize,
     /// Whether the kernel is a library's, so that this line is the one to change.
     pub of_library_kernel: bool,
+    /// Whether the driver wrote no GPU dump to match it with. It is then only a launch that had not been seen to end.
+    pub unmatched: bool,
     /// The source around the line, or around that of `captured`, if the file was at hand.
     pub source: Option<Excerpt>,
 }

@@ -19,6 +19,7 @@ pub fn launch(launch: &diagnose::Launch<'_>) -> Option<Launch> {
         for_backward: it.is_for_backward,
         other_stacks: it.other_stacks,
         of_library_kernel: launch.is_of_library_kernel,
+        unmatched: launch.is_unmatched,
         ..Launch::default()
     });
     let first = all.next()?;

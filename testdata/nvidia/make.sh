@@ -64,6 +64,8 @@ cluster-departed-lineinfo-light     cluster-lineinfo  departed
 bulk-unmapped-lineinfo-light        bulk-lineinfo     unmapped
 reduce-lineinfo-light               reduce-lineinfo   -
 permute-lineinfo-light              permute-lineinfo  -
+member-pointer-G-light              members-G         pointer
+member-index-G-light                members-G         index
 types-G                             types-G           -
 types-G-light                       types-G           -
 values-G                            values-G          -
@@ -144,6 +146,7 @@ assert-thread-lineinfo-light        causes-lineinfo   thread
 assert-id-lineinfo-light            causes-lineinfo   id
 assert-id-lineinfo                  causes-lineinfo   id
 assert-crowded-lineinfo-light       causes-lineinfo   crowded
+assert-packaged-lineinfo-light      packaged-lineinfo -
 pair                                pair-host         -
 "
 

@@ -14,13 +14,15 @@ cp -r "$(dirname "$0")"/src/* "$build_dir"
 cd "$build_dir"
 
 nvcc -std=c++17 -arch=sm_90 -O1 -g -lineinfo -cudart shared -Xcompiler "-fdebug-prefix-map=$PWD=/src" -o launches launches.cu -lcuda
+nvcc -arch=sm_90 -lineinfo -cudart shared -o batches batches.cu
 cp launches "$out"
 cases=("$@")
-[ $# -gt 0 ] || mapfile -t cases < <(printf '%s\n' decode prefill pages sweep; ./launches)
+[ $# -gt 0 ] || mapfile -t cases < <(printf '%s\n' decode prefill pages sweep batches; ./launches)
 
 record() {
   local name=$1 dumps=dumps/$1 command=(./launches "$1")
   [ ! -f "$name.py" ] || command=(python3 "$name.py")
+  [ ! -f "$name.cu" ] || command=("./$name")
   # Nothing else of this environment may end up in the files.
   local vars=("PATH=$PATH" "HOME=$PWD" "PYTHONPATH=$PWD/site-packages" "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}")
   [ -z "${TRITON_LIBCUDA_PATH:-}" ] || vars+=("TRITON_LIBCUDA_PATH=$TRITON_LIBCUDA_PATH")

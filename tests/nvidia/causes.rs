@@ -19,6 +19,8 @@ const CAUSES: &[(&str, &str, &str, &[&str])] = &[
     ("below-lineinfo-light", "0/9", "past_end", &["the index 40000000, loaded from param1[9]"]),
     ("below-zeros-lineinfo-light", "? 0/9", "", &[]),
     ("permute-lineinfo-light", "? 0/37", "", &[]),
+    ("member-pointer-G-light", "0/0-31", "host_pointer", &["address = a.values + 4 ×", "0 is loaded from a.extent.starts[2]"]),
+    ("member-index-G-light", "? 0/0-31", "", &["the address is a.values plus an index"]),
     ("pool-lineinfo-light", "0/9", "bad_pointer", &["the pointer loaded from param0[9]"]),
     ("scatter-lineinfo-light", "? 0/9", "", &[]),
     ("stride-lost-lineinfo-light", "? 0/30-31", "", &[]),
@@ -61,6 +63,7 @@ const CAUSES: &[(&str, &str, &str, &[&str])] = &[
     ("assert-thread-lineinfo-light", "3/8-63", "assertion", &["200 (blockIdx.x × blockDim.x + threadIdx.x) with 200"]),
     ("assert-id-lineinfo-light", "1/13", "assertion", &["a value loaded from param0[77] with 100 (param2)"]),
     ("assert-id-lineinfo", "1/13", "assertion", &["123 (loaded from param0[77]) with 100 (param2)"]),
+    ("assert-packaged-lineinfo-light", "0/20", "assertion", &["element 20 of one of the kernel's inputs with 50;"]),
     ("assert-crowded-lineinfo-light", "0/9", "assertion", &["loaded from param0[1929]"]),
 ];
 

@@ -109,3 +109,12 @@ fn a_dump_alone_suggests_a_record_once() {
     assert_eq!(stdout(&[&"show", &alone]).matches("--record").count(), 1);
     assert!(!stdout(&[&"show", &dump("decode"), &"--explain"]).contains("--record"));
 }
+
+#[test]
+fn a_pointer_that_the_parameters_choose_has_its_allocation_though_no_thread_can_be_named() {
+    let crash = &show(&dump("batches"))["crash"];
+    assert_eq!((&crash["gpu"]["certainty"], &crash["why"]["certainty"]), (&json!("unknown"), &json!("inferred")));
+    assert_eq!(crash["allocation"]["size"], 4 * MIB);
+    // `Problem::matrix`
+    assert_contains(crash["why"]["text"].as_str().unwrap(), "the pointer at byte 32 of param0 leads outside");
+}

@@ -31,6 +31,7 @@ fn gpu_dumps_group_by_bug_whatever_the_build() {
             "high-half-lineinfo-light table-before-G-light table-beyond-lineinfo-light",
             "illegal-G illegal-lineinfo",
             "long-lineinfo-light negative-lineinfo-light overflow-signed-G-light overflow-signed-lineinfo-light overflow-unsigned-lineinfo-light",
+            "member-index-G-light member-pointer-G-light",
             "negative-bin-G negative-bin-lineinfo-light",
             // And two have one named `scatter`.
             "null-G-light null-lineinfo-light scatter-lineinfo-light",

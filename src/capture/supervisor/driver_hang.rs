@@ -79,6 +79,7 @@ impl Supervisor<'_> {
             return self.thaw(process);
         }
         (self.say)(format!("the CUDA driver of process {process} hangs after a GPU fault; ending the process"));
+        self.state.lost_dumps.insert(process.status().inner_id());
         self.take_snapshots(&[(process, reason)]);
         process.forbid_core();
         process.queue(Signal::ABORT, 0);

@@ -22,7 +22,7 @@ pub struct Spare {
     /// It has no name, so that it cannot outlive us.
     file: Result<File, NoDump>,
     process: HostProcess,
-    pid: u32,
+    pub(super) pid: u32,
     /// The threads that take no part in the dump.
     bystanders: Vec<Task>,
 }
@@ -74,6 +74,7 @@ impl Supervisor<'_> {
         if self.gpu_dumps.may_have_one_of(pid, began.unwrap_or(SystemTime::UNIX_EPOCH)) {
             return false;
         }
+        self.state.lost_dumps.insert(pid);
         if let Err(why) = file.and_then(|file| self.store.add_from(&file, pid)) {
             self.deaths.add_bare(process, Cause::GpuDumpLost.into(), why);
         }

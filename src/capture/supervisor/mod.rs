@@ -4,7 +4,7 @@ mod driver_hang;
 mod lost_dump;
 mod time_out;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::mem;
 use std::path::Path;
 use std::process::ExitStatus;
@@ -64,6 +64,8 @@ pub struct State {
     /// Drivers' event threads that are held, having started another.
     driver_threads: Vec<Task>,
     spares: HashMap<Task, Spare>,
+    /// The PIDs whose GPU fault left no GPU dump.
+    pub lost_dumps: BTreeSet<u32>,
     /// From now on, every death is our doing.
     is_ending: bool,
     has_met_opaque: bool,
@@ -185,7 +187,8 @@ impl Supervisor<'_> {
 
     /// A long job may start many processes, and each record takes its whole size.
     fn discard_record(&self, path: &Path, pid: u32) {
-        recorder::discard(path, |made| self.gpu_dumps.may_have_one_of(pid, made));
+        let has_faulted = self.state.lost_dumps.contains(&pid) || self.state.spares.values().any(|it| it.pid == pid);
+        recorder::discard(path, |made| has_faulted || self.gpu_dumps.may_have_one_of(pid, made));
     }
 
     fn capture_dying(&mut self) {

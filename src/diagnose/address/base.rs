@@ -35,6 +35,10 @@ pub enum Source {
     /// An element of the array that a parameter points to, counted in the size of the load.
     Element(Argument, Option<i64>),
     Global(u64),
+    /// A variable or a part of one, as the program writes it.
+    Variable(String),
+    /// An element of some array that a library's kernel was given.
+    Input(Option<i64>),
     Elsewhere,
 }
 

@@ -63,9 +63,14 @@ impl<M: Machine> Ssa<M> {
 
     /// The values that a merge can take. Within a loop, they are those of the turn before.
     pub fn merged_values(&self, merge: Node) -> Vec<Node> {
+        self.merged_along(merge, |_| true)
+    }
+
+    /// The same for a thread that can take only some edges.
+    pub fn merged_along(&self, merge: Node, may_take: impl Fn(&Edge) -> bool) -> Vec<Node> {
         let register = self.merged.borrow().get(&merge).copied();
         let (Op::Merge { at, .. }, Some(register)) = (self.graph.op(merge), register) else { return Vec::new() };
-        self.machine.edges_into(at).into_iter().map(|edge| self.along(edge, register)).collect()
+        self.machine.edges_into(at).into_iter().filter(may_take).map(|edge| self.along(edge, register)).collect()
     }
 
     /// What `register` holds for a thread that takes this edge.

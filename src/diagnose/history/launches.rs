@@ -64,9 +64,9 @@ impl Graphs {
         }
     }
 
-    fn apply(&mut self, entry: &Entry, matcher: &mut Matcher<'_>) {
+    fn apply(&mut self, entry: &Entry, fits: &mut impl FnMut(Kernel) -> bool) {
         match entry.event {
-            Event::Node { kernel, graph } if matcher.fits(kernel) => {
+            Event::Node { kernel, graph } if fits(kernel) => {
                 self.add(graph, &[entry.site]);
                 self.unattached.extend((self.unattached.len() < NODES).then_some(graph));
             }
@@ -92,9 +92,14 @@ impl Graphs {
     }
 }
 
-/// A launch is ruled out once its own thread has seen its stream's work end well.
 pub fn candidates(record: &Record, grid: &Grid<'_>) -> Vec<Candidate> {
-    let (work, mut matcher, mut graphs) = (record.entries(WORK), Matcher::new(record, grid), Graphs::default());
+    let mut matcher = Matcher::new(record, grid);
+    unfinished(record, |kernel| matcher.fits(kernel))
+}
+
+/// The oldest first. A launch is ruled out once its own thread has seen its stream's work end well.
+pub fn unfinished(record: &Record, mut fits: impl FnMut(Kernel) -> bool) -> Vec<Candidate> {
+    let (work, mut graphs) = (record.entries(WORK), Graphs::default());
     let mut waits = HashMap::new();
     for Entry { sequence, site, stream, event } in &work {
         let (key, sequence) = match *event {
@@ -119,12 +124,10 @@ pub fn candidates(record: &Record, grid: &Grid<'_>) -> Vec<Candidate> {
         // An earlier launch that fits may have left the ring.
         let is_sure = !has_wrapped || wait.is_some();
         match entry.event {
-            Event::Launch { kernel, .. } if matcher.fits(kernel) => {
-                found.push(Candidate { entry, node: None, is_sure })
-            }
+            Event::Launch { kernel, .. } if fits(kernel) => found.push(Candidate { entry, node: None, is_sure }),
             Event::Replay { graph, .. } => {
                 while let Some(change) = changes.next_if(|change| change.sequence < entry.sequence) {
-                    graphs.apply(&change, &mut matcher);
+                    graphs.apply(&change, &mut fits);
                 }
                 let nodes = graphs.run_by(graph).into_iter();
                 found.extend(nodes.map(|(site, is_in_it)| Candidate {

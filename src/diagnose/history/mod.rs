@@ -6,7 +6,7 @@ mod launches;
 use std::sync::Arc;
 
 pub use allocations::{Allocation, Allocations, Standing};
-pub use launches::{Candidate, has_launch_of};
+pub use launches::{Candidate, has_launch_of, unfinished};
 
 use crate::dump::record::format::Event;
 use crate::dump::record::{Grid, Record};

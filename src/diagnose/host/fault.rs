@@ -3,6 +3,7 @@
 use super::runtime_calls::RuntimeCalls;
 use super::search;
 use crate::address::Address;
+use crate::diagnose::address::PAGE;
 use crate::diagnose::{Cause, Finding, HostFault, Note};
 use crate::dump::linux::Signal;
 use crate::dump::memory::Region;
@@ -40,9 +41,8 @@ pub fn diagnose(stack: &Stack<'_>, first_frame: usize, signal: Signal) -> Findin
 
 /// A GPU's runtime reserves the addresses of device memory in large mappings that the host cannot touch.
 fn is_like_device_memory(process: &Process, address: Address) -> bool {
-    const GPU_PAGE: u64 = 2 << 20;
     let is_file = process.host.iter().flat_map(|core| &core.files).any(|file| file.range.contains(&address));
-    let is_reserved = |region: &Region| !region.writable && !region.executable && region.size >= GPU_PAGE;
+    let is_reserved = |region: &Region| !region.writable && !region.executable && region.size >= PAGE;
     !is_file
         && process.memory.region_at(address).is_some_and(is_reserved)
         && process.images.iter().any(Image::is_gpu_runtime)

@@ -32,6 +32,10 @@ impl Occasion {
     const GPU_DUMP_LOST: u64 = 0xcc03;
     const FIGURE_BITS: u32 = 48;
 
+    pub fn is_gpu_fault(self) -> bool {
+        matches!(self, Self::DriverHang | Self::GpuDumpLost)
+    }
+
     /// One word, so that it also fits the value of a queued signal.
     pub fn to_word(self) -> u64 {
         let (kind, figure) = match self {

@@ -100,12 +100,21 @@ impl Record {
         rest.get(..Some(u32::from_le_bytes(*length) as usize).filter(|&length| length <= format::LARGEST_ITEM)?)
     }
 
-    /// The digest that the recorder would have written for that grid, had it been a launch of this function.
-    pub fn digest(&self, function: Item, grid: &Grid<'_>) -> Option<u64> {
+    /// The offsets and sizes of a function's parameters, and its mangled name.
+    fn function(&self, function: Item) -> Option<(&[u8], &[u8])> {
         let (count, rest) = self.item(function)?.split_first_chunk()?;
         let count = Some(u32::from_le_bytes(*count) as usize).filter(|&count| count <= format::PARAMETERS)?;
-        let (layout, name) = rest.split_at_checked(4 * count)?;
-        if name.is_empty() || grid.symbol.is_some_and(|symbol| symbol.as_bytes() != name) {
+        rest.split_at_checked(4 * count).filter(|(_, name)| !name.is_empty())
+    }
+
+    pub fn symbol(&self, function: Item) -> Option<&str> {
+        str::from_utf8(self.function(function)?.1).ok()
+    }
+
+    /// The digest that the recorder would have written for that grid, had it been a launch of this function.
+    pub fn digest(&self, function: Item, grid: &Grid<'_>) -> Option<u64> {
+        let (layout, name) = self.function(function)?;
+        if grid.symbol.is_some_and(|symbol| symbol.as_bytes() != name) {
             return None;
         }
         let digest = layout.chunks(4).try_fold(Digest::of_block(grid.block_size), |digest, place| {

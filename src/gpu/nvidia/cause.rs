@@ -106,7 +106,7 @@ fn of_pointer(access: &FaultingAccess<'_>, blame: &Blame<'_>, used: &Used<'_>) -
     Some((BadAddress { mistake, address, derivation }, Certainty::Inferred).into())
 }
 
-/// The address is overwritten, or is that of a later turn of a loop.
+/// The address is overwritten, is that of a later turn of a loop, or may be that of a lane which did not use it.
 fn of_lost_address<'a, 'p>(
     access: &FaultingAccess<'a>,
     blame: &Blame<'p>,
@@ -116,11 +116,11 @@ fn of_lost_address<'a, 'p>(
     let (paths, base) = (access.operands.paths, Base::of(&used.values, used.nodes[1])?);
     let (pointer, is_overwritten) = (Origin::of(&used.values, base.nodes[0]), used.address.whole().is_none());
     // Only a record can tell that the pointer was good, which leaves the index.
-    let is_later_turn = paths.may_repeat() && access.map.has_record();
-    if !is_overwritten && !is_later_turn {
+    if !is_overwritten && !access.map.has_record() {
         return None;
     }
-    let index = Derivation::loaded_index(&used.values, used.nodes, is_overwritten);
+    let has_lost_index = is_overwritten || paths.may_repeat();
+    let index = Derivation::loaded_index(&used.values, used.nodes, is_overwritten).filter(|_| has_lost_index);
     // Each suspect has an element of its own, and so has each turn.
     let is_exact = blame.certainty != Certainty::Unknown && is_overwritten;
     let index = if is_exact { index } else { index.map(Origin::without_element) };

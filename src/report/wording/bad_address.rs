@@ -199,6 +199,7 @@ pub fn formula(Derivation { base, offset, .. }: &Derivation) -> Vec<String> {
     let is_bare = matches!(offset, Expression::Number(_, Origin::Computed | Origin::Literal | Origin::Advance));
     let start = match base {
         Some((_, Origin::Argument(name @ Argument::Parameter { member: None, .. }))) => Some(argument(name)),
+        Some((_, Origin::Loaded(Source::Variable(name)))) => Some(name.clone()),
         Some((value, _)) => Some(format!("{value:#x}")),
         None => None,
     };

@@ -101,7 +101,7 @@ pub fn of_pointer(origin: &Origin, index: Option<&Origin>, is_light: bool, miss:
                 if is_light { "; a full dump has the array" } else { "" }
             ),
         ),
-        None => say("bad_index", format!("what was added to {pointer} leads outside {target}. It is overwritten")),
+        None => say("bad_index", format!("what was added to {pointer} leads outside {target}")),
     }
 }
 

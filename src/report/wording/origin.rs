@@ -8,6 +8,7 @@ pub fn pointer(origin: &Origin) -> String {
         Origin::Argument(name @ Argument::Parameter { member: None, .. }) => argument(name),
         Origin::Argument(name) => format!("the pointer at {}", argument(name)),
         Origin::Loaded(Source::Elsewhere) => "a loaded pointer".to_owned(),
+        Origin::Loaded(Source::Variable(name)) => name.clone(),
         Origin::Loaded(_) => format!("the pointer {}", described(origin)),
         Origin::Descriptor => "the descriptor's base".to_owned(),
         _ => "its pointer".to_owned(),
@@ -30,6 +31,11 @@ pub fn described(origin: &Origin) -> String {
         }
         Origin::Loaded(Source::Element(array, None)) => format!("loaded from the array at {}", argument(array)),
         Origin::Loaded(Source::Global(address)) => format!("loaded from {address:#x}"),
+        Origin::Loaded(Source::Variable(name)) => format!("loaded from {name}"),
+        Origin::Loaded(Source::Input(Some(index))) => {
+            format!("loaded from element {index} of one of the kernel's inputs")
+        }
+        Origin::Loaded(Source::Input(None)) => "loaded from one of the kernel's inputs".to_owned(),
         Origin::Loaded(Source::Elsewhere) => "loaded from memory".to_owned(),
         Origin::Descriptor => pointer(origin),
         Origin::Advance => "what the loop has added".to_owned(),

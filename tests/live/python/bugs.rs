@@ -119,3 +119,26 @@ fn a_bug_in_the_users_own_extension_stays_known_to_a_baseline_of_0_1() {
         ["known", "<module>"]
     );
 }
+
+#[test]
+fn a_failed_check_of_gloo_has_the_text_that_terminate_prints() {
+    let lab = Lab::new();
+    let source = r#"#include <string>
+namespace gloo {
+struct EnforceNotMet : std::exception {
+  EnforceNotMet(const char* file, int line, const char* condition, const std::string& message);
+  const char* what() const noexcept override;
+  char room[256];
+};
+}
+int main() { throw gloo::EnforceNotMet("pair.cc", 446, "length <= nbytes", "400 vs 40"); }"#;
+    lab.write("ranks.cpp", source);
+    let libraries = tool("torch/lib");
+    lab.run(&format!(
+        "g++ -g ranks.cpp {0}/libtorch_cpu.so -Wl,-rpath,{0},--allow-shlib-undefined",
+        libraries.display()
+    ));
+    let what = run(&lab, "", "./a.out")["groups"][0]["example"]["crash"]["exception"]["what"].take();
+    assert_contains(what.as_str().unwrap(), "400 vs 40");
+    assert_contains(&lab.run("cat errors"), &format!("what():  {}\n", what.as_str().unwrap()));
+}

@@ -1,7 +1,7 @@
 //! One dump has different causes, by what was allocated and freed before it.
 
 use super::{LINKED, Run, built, compile, files, marked, place, record};
-use crate::support::json;
+use crate::support::{assert_contains, json};
 
 #[track_caller]
 fn assert_freed_in(run: &Run, mode: &str, kind: &str) {
@@ -103,4 +103,17 @@ fn only_the_crashed_process_keeps_its_record_and_later_commands_find_it() {
         assert_eq!(place(&crash["allocation"]["freed"]), marked("memory.c", "device: freed"), "{crash:#}");
     }
     assert_eq!(batch["unreadable"], serde_json::json!([]));
+}
+
+#[test]
+fn a_pointer_to_a_variable_of_the_host_is_named() {
+    let lab = built();
+    let source = r#"#include "job.h"
+__attribute__((section(".table"))) float weights[32] = {1};
+int main(int count, char** words) { start(), LAUNCH(0, X); return finish(2, words); }"#;
+    lab.write("table.c", source);
+    let at_fault = "-no-pie -Wl,--section-start=.table=0x7f44e6000000";
+    compile(&lab, &format!("table.c {at_fault} {LINKED} -o table"));
+    let run = record(&lab, "./table");
+    assert_contains(run.crash()["why"]["text"].as_str().unwrap(), "host memory, `weights` in table");
 }

@@ -5,6 +5,7 @@ mod files;
 mod graphs;
 mod harmless;
 mod launches;
+mod lost;
 mod memory;
 mod missing;
 mod namesakes;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{built, dumps, only_crash, places, run};
+use super::{built, dumps, only_crash, places, run, run_under};
 use crate::lab::Lab;
 use crate::support::{assert_contains, json, list};
 
@@ -140,6 +140,20 @@ fn a_script_that_hangs_is_named_with_what_it_waits_for() {
     assert!(said[0].contains("`cat silent`") && said[0].contains("`tee log`"), "{said:?}");
     assert_eq!(said[1], r#""sh ./poll.sh" "The script was waiting for `sleep 600`, so there is no dump.""#);
     assert!(dumps(&lab).is_empty());
+}
+
+/// CUDA does not start where it cannot make its pipe.
+#[test]
+fn the_folder_for_the_drivers_pipes_lasts_as_long_as_a_process_may_need_it() {
+    let lab = Lab::new();
+    let folder_is_left = |script: &str| {
+        let script = format!("dirname $CUDA_COREDUMP_PIPE >folder; {script}");
+        run_under(&lab, &format!("env TMPDIR={}", lab.path("").display()), "--timeout 100s", &script);
+        std::path::Path::new(lab.run("cat folder").trim()).is_dir()
+    };
+    assert!(!folder_is_left("true"));
+    assert!(folder_is_left("sleep 100 >/dev/null 2>&1 & echo $! >pid"));
+    lab.run("kill $(cat pid)");
 }
 
 #[test]

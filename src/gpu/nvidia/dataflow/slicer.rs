@@ -1,13 +1,13 @@
 //! Joins a function's value graph with one lane's registers.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::function::Function;
+use super::function::{Function, Region};
 use super::lowering::At;
 use crate::address::{Pointer, Space};
-use crate::diagnose::dataflow::{Argument, Index, Node, Observer, Op, Ssa, Values};
+use crate::diagnose::dataflow::{Argument, Edge, Index, Node, Observer, Op, Ssa, Values};
 use crate::dump::nvidia::Lane;
 use crate::gpu::nvidia::memory;
 use crate::isa::sass::{Generation, Register, Writes};
@@ -37,17 +37,25 @@ struct Holdings {
     by_node: HashMap<Node, Register>,
 }
 
+/// What is left of a function once a launch's parameters have decided the branches that rest on them alone.
+struct LiveCode {
+    reached: Region,
+    untaken: HashSet<Edge>,
+}
+
 pub struct Slicer {
     pub ssa: Ssa<Function>,
     /// Each parameter's bytes, if the function is a kernel.
     parameters: Vec<std::ops::Range<u64>>,
     holdings: RefCell<HashMap<Moment, Rc<Holdings>>>,
+    /// By grid.
+    live_code: RefCell<HashMap<u64, Option<Rc<LiveCode>>>>,
 }
 
 impl Slicer {
     /// The function is not empty.
     pub fn new(function: Function, parameters: Vec<std::ops::Range<u64>>) -> Self {
-        Self { ssa: Ssa::new(function), parameters, holdings: RefCell::default() }
+        Self { ssa: Ssa::new(function), parameters, holdings: RefCell::default(), live_code: RefCell::default() }
     }
 
     pub fn function(&self) -> &Function {
@@ -59,7 +67,24 @@ impl Slicer {
     }
 
     pub fn values<'a>(&'a self, process: &'a Process, lane: Lane<'a>, moment: Moment) -> Values<'a> {
-        Values::new(&self.ssa.graph, LaneState { slicer: self, process, lane, holdings: self.holdings(lane, moment) })
+        Values::new(
+            &self.ssa.graph,
+            LaneState { slicer: self, process, lane, holdings: Some(self.holdings(lane, moment)) },
+        )
+    }
+
+    /// It is `None` where a jump may lead anywhere.
+    fn live_code(&self, process: &Process, lane: Lane<'_>) -> Option<Rc<LiveCode>> {
+        let mut known = self.live_code.borrow_mut();
+        let found = known.entry(lane.warp.grid().id).or_insert_with(|| {
+            let function = Some(self.function()).filter(|it| !it.forks().any(|fork| it.jumps_anywhere(fork)))?;
+            let launch = Values::new(&self.ssa.graph, LaneState { slicer: self, process, lane, holdings: None });
+            let edges = function.forks().flat_map(|from| [false, true].map(|jumps| Edge { from, jumps }));
+            let untaken =
+                HashSet::from_iter(edges.filter(|it| launch.invariant(self.at(it.from).leaves(it.jumps)) == Some(0)));
+            Some(Rc::new(LiveCode { reached: function.reach(0, |edge| !untaken.contains(&edge), None), untaken }))
+        });
+        found.clone()
     }
 
     /// Whether a register lacks what the code would have left in it. The lane has not come to that moment then.
@@ -100,7 +125,8 @@ struct LaneState<'a> {
     slicer: &'a Slicer,
     process: &'a Process,
     lane: Lane<'a>,
-    holdings: Rc<Holdings>,
+    /// With none, it stands for every lane of its grid.
+    holdings: Option<Rc<Holdings>>,
 }
 
 impl LaneState<'_> {
@@ -126,13 +152,13 @@ impl LaneState<'_> {
 
 impl Observer for LaneState<'_> {
     fn surviving(&self, node: Node) -> Option<u32> {
-        let register = *self.holdings.by_node.get(&node)?;
+        let register = *self.holdings.as_ref()?.by_node.get(&node)?;
         let is_predicate = matches!(register, Register::Predicate(_) | Register::UniformPredicate(_));
         self.lane.register(register).map(|value| if is_predicate { u32::from(value != 0) } else { value })
     }
 
     fn index(&self, index: Index) -> Option<u32> {
-        let block = self.lane.warp.block();
+        let block = self.holdings.as_ref().map(|_| self.lane.warp.block())?;
         Some(match index {
             Index::Thread(axis) => self.lane.thread()[usize::from(axis)],
             Index::Block(axis) => block.index[usize::from(axis)],
@@ -166,6 +192,10 @@ impl Observer for LaneState<'_> {
     }
 
     fn merged_values(&self, merge: Node) -> Vec<Node> {
-        self.slicer.ssa.merged_values(merge)
+        let (ssa, live) = (&self.slicer.ssa, self.slicer.live_code(self.process, self.lane));
+        let taken =
+            live.map(|it| ssa.merged_along(merge, |edge| it.reached.contains(edge.from) && !it.untaken.contains(edge)));
+        // A subroutine may be entered from another section.
+        taken.filter(|taken| !taken.is_empty()).unwrap_or_else(|| ssa.merged_values(merge))
     }
 }
