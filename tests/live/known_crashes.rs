@@ -46,9 +46,9 @@ class Tests(unittest.TestCase):
 fn a_native_test_is_excused_only_if_it_ran_alone() {
     let lab = Lab::new();
     let crash = "{ *(volatile int*)0 = 1; }";
-    lab.write("google.cpp", &format!("#include <gtest/gtest.h>\nTEST(S, a) {{ FAIL(); }}\nTEST(S, b) {crash}"));
+    lab.write("google.cpp", format!("#include <gtest/gtest.h>\nTEST(S, a) {{ FAIL(); }}\nTEST(S, b) {crash}"));
     let cases = format!("TEST_CASE(\"a\") {{ FAIL(); }}\nTEST_CASE(\"b\") {crash}");
-    lab.write("catch.cpp", &format!("#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n{cases}"));
+    lab.write("catch.cpp", format!("#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n{cases}"));
     lab.run("g++ -g google.cpp -lgtest_main -lgtest -o google; g++ catch.cpp -o catch");
     for alone in ["./google --gtest_filter=S.b", "./catch b"] {
         assert_excused(&second_run(&lab, "", alone));
