@@ -151,7 +151,7 @@ fn died_of_known_crash(batch: &Batch, code: u8) -> bool {
 fn obstacle_to_excuse(batch: &Batch) -> Option<&'static str> {
     if batch.jobs.iter().any(|job| job.cancelled) {
         Some("the job was cancelled")
-    } else if batch.groups.iter().all(|group| group.example.is_of_hung_script()) {
+    } else if batch.groups.iter().any(|group| group.example.is_of_hung_script()) {
         Some("a shell script hung, and one such hang looks like any other")
     } else {
         batch.groups.iter().find_map(|group| group.example.process.as_ref()?.lost_outcome).map(|lost| match lost {
@@ -169,8 +169,9 @@ fn exit_code(status: ExitStatus) -> u8 {
 /// With one bug, its whole report is what the reader would ask for next.
 fn report(args: &TriageArgs, batch: &Batch, format: BatchFormat, is_quiet: bool) -> String {
     match (format, &batch.groups[..]) {
-        (BatchFormat::Text, []) if batch.unreadable.is_empty() => {
-            if is_quiet { "" } else { "cudacore: the command left no dumps\n" }.to_owned()
+        (BatchFormat::Text, []) if batch.unreadable.is_empty() && is_quiet => String::new(),
+        (BatchFormat::Text, []) if batch.unreadable.is_empty() && batch.cut_short().next().is_none() => {
+            "cudacore: the command left no dumps\n".to_owned()
         }
         (BatchFormat::Text, [only]) => summary::only_group(batch, only, args.detail()),
         _ => args.render(batch, format),

@@ -56,6 +56,11 @@ impl Code {
         self.lines.get(self.lines.partition_point(|range| range.end <= offset))?.line
     }
 
+    /// Where each run of its bytecode ends, and how far below the first line it is. Edits elsewhere leave that alone.
+    pub fn layout(&self) -> Vec<(u64, Option<u32>)> {
+        self.lines.iter().map(|range| (range.end, range.line.map(|line| line.wrapping_sub(self.first_line)))).collect()
+    }
+
     /// How many of its lines with code come before this one. Unlike the line's number, edits elsewhere leave that alone.
     pub fn statement(&self, line: u32) -> usize {
         let earlier =

@@ -43,6 +43,7 @@ pub fn report<'p>(analysis: &Analysis<'p>, chosen: &Chosen<'_, 'p>) -> Report {
     let (stacks, threads): (Vec<_>, Vec<_>) =
         threads::described(analysis, chosen, secrets.as_ref()).into_iter().unzip();
     let mut report = signed(analysis, verdict::crash(analysis.verdict()), threads);
+    report.process.iter_mut().for_each(|process| process.lost_outcome = analysis.lost_outcome());
     let stacks_where = |is_wanted: &dyn Fn(&Thread) -> bool| -> Vec<_> {
         stacks.iter().zip(&report.threads).filter(|(_, thread)| is_wanted(thread)).map(|(&stack, _)| stack).collect()
     };
@@ -106,7 +107,7 @@ fn signed(analysis: &Analysis<'_>, crash: Crash, threads: Vec<Thread>) -> Report
             worker: has_framework.then(|| analysis.worker()).flatten(),
             host,
             test,
-            lost_outcome: analysis.lost_outcome(),
+            lost_outcome: None,
         }),
         crash,
         threads,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::code::{Instruction, SuspectAddress};
 use super::excerpt::Excerpt;
+use super::function_start::FunctionStart;
 use super::gpu_causes::{BulkCopy, GpuWait};
 use super::launch::{Allocation, Launch, PassedTensor};
 use crate::diagnose::{Assert, Certainty, Exception, GpuFault, Kind, Leak, Panic, PythonLink, ThreadRange, Trap};
@@ -102,8 +103,8 @@ pub struct Place {
     pub file: Option<String>,
     /// The line.
     pub line: Option<u32>,
-    /// The line at which the function starts.
-    pub function_line: Option<u32>,
+    /// Where the function starts.
+    pub function_start: Option<FunctionStart>,
     /// The frame's number in the blamed thread, or 0 if no thread is blamed. For a host's call it is the kernel's frame.
     pub frame: usize,
     /// Whether the frame was guessed, or was found from one that was.
@@ -161,8 +162,8 @@ pub struct PythonCall {
     pub file: String,
     /// The line.
     pub line: Option<u32>,
-    /// The line at which the function starts.
-    pub function_line: Option<u32>,
+    /// Where the function starts.
+    pub function_start: Option<FunctionStart>,
     /// The `id` of its thread.
     pub thread: String,
     /// The frame's number there.

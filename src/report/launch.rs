@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Certainty, Excerpt, Frame, Thread};
+use super::{Certainty, Excerpt, Frame, FunctionStart, Thread};
 
 /// A call of the CUDA driver, by the innermost frame that is the program's own. What is not known is null.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,8 +16,8 @@ pub struct RecordedCall {
     pub file: Option<String>,
     /// The line.
     pub line: Option<u32>,
-    /// The line at which the function starts.
-    pub function_line: Option<u32>,
+    /// Where the function starts.
+    pub function_start: Option<FunctionStart>,
     /// Where `torch.compile` has fused the function's code: the line at which that starts. `line` is then the same, unless
     /// the source shows that the function has one statement.
     pub compiled_from: Option<u32>,

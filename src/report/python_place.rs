@@ -2,7 +2,7 @@
 
 use super::source::{excerpt_of, warn_if_changed_since, warn_of_refusal};
 use super::warnings::Warnings;
-use super::{Excerpt, PythonCall};
+use super::{Excerpt, FunctionStart, PythonCall};
 use crate::diagnose::PythonPlace;
 use crate::python::Script;
 use crate::stack::Stack;
@@ -17,7 +17,7 @@ pub fn call(PythonPlace { stack, frame: index, link }: &PythonPlace<'_>) -> Pyth
         qualified_name: stack.python_code(*index).map(|code| code.qualified_name.clone()).unwrap_or_default(),
         file: frame.source.as_ref().map(|source| source.file.clone()).unwrap_or_default(),
         line: frame.source.as_ref().and_then(|source| source.line),
-        function_line: stack.function_line(*index),
+        function_start: FunctionStart::of(stack, *index),
         thread: stack.thread.id().to_string(),
         frame: *index,
         link: *link,

@@ -2,7 +2,7 @@
 
 use super::launch::{Allocation, Launch, PassedTensor, RecordedCall};
 use super::warnings::Warnings;
-use super::{python_place, source, threads, wording};
+use super::{FunctionStart, python_place, source, threads, wording};
 use crate::address::Address;
 use crate::diagnose::{self, Verdict};
 use crate::dump::record::format::Memory;
@@ -39,7 +39,7 @@ fn call(call: &diagnose::RecordedCall<'_>) -> RecordedCall {
         function: own.and_then(|frame| frame.function.clone()),
         file: own.and_then(|frame| frame.file.clone()),
         line: own.and_then(|frame| frame.line),
-        function_line: call.own_frame().and_then(|(stack, index)| stack.function_line(index)),
+        function_start: call.own_frame().and_then(|(stack, index)| FunctionStart::of(stack, index)),
         compiled_from: own.and_then(|frame| frame.line).filter(|_| call.is_compiled()),
         frame,
         thread: call.thread.to_string(),

@@ -1,5 +1,6 @@
 //! The typed verdict as a report's `crash`.
 
+use super::function_start::FunctionStart;
 use super::wording::{self, Statement};
 use super::{Crash, Gpu, GpuFault, HostCall, LibraryKernel, Place, SuspectAddress, gpu_causes, python_place, recorded};
 use crate::diagnose::{self, Assert, Blamed, Cause, Caveat, GpuSide, PartialAddress, Verdict};
@@ -82,7 +83,7 @@ fn place(blamed: &Blamed<'_>) -> Option<Place> {
         function: frame.function.clone(),
         file,
         line,
-        function_line: blamed.stack.function_line(index),
+        function_start: FunctionStart::of(&blamed.stack, index),
         frame: index,
         guessed: frame.python.is_none() && blamed.stack.rests_on_guess(index),
         calls_unknown_code: blamed.is_in_unknown_code(),

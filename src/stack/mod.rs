@@ -174,12 +174,6 @@ impl<'p> Stack<'p> {
         if names.len() == self.kernel_parameters(kernel.call).len() { names } else { Vec::new() }
     }
 
-    /// The line at which a frame's function starts, if that is in the frame's file.
-    pub fn function_line(&self, frame: usize) -> Option<u32> {
-        let in_python = self.python_code(frame).map(|code| code.first_line);
-        in_python.or_else(|| self.source_place(frame)?.first_line_of_function())
-    }
-
     /// What is needed to find a frame's source file.
     pub fn source_place(&self, frame: usize) -> Option<Place<'_>> {
         let frame = &self.frames[frame];

@@ -1,11 +1,19 @@
 //! Whether a death has cut off a failure that the process would have reported.
 
+use memchr::memmem;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Stack;
 use super::roles::{self, TestRunner};
+use crate::address::Linked;
+use crate::dump::elf::PT_LOAD;
 use crate::python::{Activation, Object, Python, Shape};
+
+/// The lists by which `unittest.TestResult.wasSuccessful` decides.
+const FAILURES: [&str; 3] = ["failures", "errors", "unexpectedSuccesses"];
+const RUNNERS_TEXTS: [(&str, TestRunner); 2] =
+    [("gtest_internal_", TestRunner::GoogleTest), ("Internal Catch2 error", TestRunner::Catch2)];
 
 /// A failure that the exit status would have told, had the process lived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -29,7 +37,7 @@ impl Stack<'_> {
             Some(None) => Some(LostOutcome::UnknownTests),
             _ if functions().any(roles::is_exit) => Some(LostOutcome::UnknownStatus),
             _ => {
-                let runner = functions().find_map(roles::test_runner);
+                let runner = functions().find_map(roles::test_runner).or_else(|| self.stripped_runner());
                 runner.filter(|&runner| !self.runs_one_test(runner)).map(|_| LostOutcome::UnknownTests)
             }
         }
@@ -47,8 +55,23 @@ impl Stack<'_> {
         let of_pytest = |session| Some(python.small_int(python.attribute(session, "testsfailed")?)? == 0);
         match outermost_in("/_pytest/main.py", "session") {
             Some(session) => Some(session.and_then(of_pytest)),
-            None => Some(outermost_in("/unittest/suite.py", "result")?.and_then(|it| was_successful(python, it))),
+            None => match outermost_in("/unittest/suite.py", "result") {
+                Some(result) => Some(result.and_then(|it| are_empty(python, it, &FAILURES))),
+                None => {
+                    Some(outermost_in("/unittest/loader.py", "self")?.and_then(|it| are_empty(python, it, &["errors"])))
+                }
+            },
         }
+    }
+
+    /// Without symbols, only a text in the program shows its runner.
+    fn stripped_runner(&self) -> Option<TestRunner> {
+        let program = self.thread.process.program().filter(|_| self.python().is_none())?;
+        let module = program.module().filter(|module| !module.symbols().has_full_table())?;
+        let loaded = module.segments.iter().filter(|segment| segment.kind == PT_LOAD);
+        let constants = Vec::from_iter(loaded.filter_map(|segment| module.constant_bytes(Linked(segment.address))));
+        let has = |text: &str| constants.iter().any(|bytes| memmem::find(bytes, text.as_bytes()).is_some());
+        RUNNERS_TEXTS.into_iter().find_map(|(text, runner)| has(text).then_some(runner))
     }
 
     fn runs_one_test(&self, runner: TestRunner) -> bool {
@@ -59,7 +82,9 @@ impl Stack<'_> {
             TestRunner::GoogleTest => {
                 let flag = arguments.iter().rev().find_map(|argument| argument.strip_prefix("--gtest_filter="));
                 let variable = || process.environment().iter().find_map(|entry| entry.strip_prefix("GTEST_FILTER="));
-                flag.or_else(variable).is_some_and(|filter| is_one_name(filter) && !filter.contains('-'))
+                let has_more_flags = arguments.iter().any(|argument| argument.starts_with("--gtest_flagfile"));
+                !has_more_flags
+                    && flag.or_else(variable).is_some_and(|filter| is_one_name(filter) && !filter.contains('-'))
             }
             // CTest passes the name first. Any later word that is no flag may be a further name.
             TestRunner::Catch2 => arguments.split_first().is_some_and(|(first, rest)| {
@@ -69,11 +94,11 @@ impl Stack<'_> {
     }
 }
 
-/// As `unittest.TestResult.wasSuccessful` decides.
-fn was_successful(python: &Python<'_>, result: Object) -> Option<bool> {
-    let is_empty = |list: &str| match python.shape(python.attribute(result, list)?, 1)? {
+/// Whether these attributes of an object are all empty lists.
+fn are_empty(python: &Python<'_>, object: Object, lists: &[&str]) -> Option<bool> {
+    let is_empty = |list: &str| match python.shape(python.attribute(object, list)?, 1)? {
         Shape::Sequence(_, items, _) => Some(items.is_empty()),
         _ => None,
     };
-    Some(is_empty("failures")? && is_empty("errors")? && is_empty("unexpectedSuccesses")?)
+    lists.iter().try_fold(true, |all, list| Some(all && is_empty(list)?))
 }

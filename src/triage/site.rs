@@ -18,6 +18,8 @@ pub struct Site {
     pub inferred: bool,
     /// How far below the start of its function that is. It is compared where a text is missing.
     pub offset: Option<u32>,
+    /// What tells that function from others of its name.
+    pub function_key: Option<String>,
     /// The line's text, if the source was at hand.
     pub text: Option<String>,
     /// How many earlier lines of its function have the same text.
@@ -48,10 +50,10 @@ impl Site {
         let (file, line, start, source) = match (&crash.location, &crash.python) {
             _ if let Some(launch) = crash.telling_launch() => {
                 let call = launch.kernel_call();
-                (call.file.clone(), call.line, call.function_line, &launch.source)
+                (call.file.clone(), call.line, &call.function_start, &launch.source)
             }
-            (Some(place), _) => (place.file.clone(), place.line, place.function_line, &crash.source),
-            (None, Some(call)) => (Some(call.file.clone()), call.line, call.function_line, &call.source),
+            (Some(place), _) => (place.file.clone(), place.line, &place.function_start, &crash.source),
+            (None, Some(call)) => (Some(call.file.clone()), call.line, &call.function_start, &call.source),
             (None, None) => return None,
         };
         let quoted =
@@ -60,7 +62,8 @@ impl Site {
             file,
             line,
             inferred: crash.telling_launch().is_none() && crash.location.iter().any(|it| it.host_call().is_some()),
-            offset: line.zip(start).and_then(|(line, start)| line.checked_sub(start)),
+            offset: line.zip(start.as_ref()).and_then(|(line, start)| line.checked_sub(start.line)),
+            function_key: start.as_ref().map(|start| start.key.clone()),
             text: quoted.map(|text| text.trim().to_owned()),
             repeats: source.as_ref().map_or(0, |excerpt| excerpt.repeats),
             wording: crash.exception.as_ref().and_then(|exception| wording_of(exception.what.as_deref()?)),
@@ -85,7 +88,10 @@ impl Site {
     pub fn is_same_line(&self, other: &Self) -> bool {
         match (self.words().zip(other.words()), self.offset.zip(other.offset)) {
             (Some((a, b)), _) => a == b && (self.repeats == other.repeats || self.position() == other.position()),
-            (None, Some((a, b))) => a == b && self.position().0 == other.position().0,
+            (None, Some((a, b))) => {
+                let has_moved = self.function_key == other.function_key && self.position().0 == other.position().0;
+                a == b && (has_moved || self.position() == other.position())
+            }
             (None, None) => self.position() == other.position(),
         }
     }

@@ -141,3 +141,46 @@ fn an_archive_of_dumps_does_not_pass_for_a_folder_with_no_crash() {
     }
     assert_eq!(batch(&lab, "other --fail-on any").0, 0);
 }
+
+#[test]
+fn without_source_namesakes_at_one_offset_are_told_apart() {
+    let lab = Lab::new();
+    let native = "static void put(int) { *(volatile int*)0 = 1; }
+        static void put(double) { *(volatile int*)8 = 1; }
+        int main(int, char** words) { *words[1] == 'a' ? put(1) : put(1.0); }";
+    let python = "import ctypes, sys
+class Cell:
+    @property
+    def value(self): return ctypes.string_at(16)
+    @value.setter
+    def value(self, at): ctypes.string_at(at + 8)
+first = lambda: ctypes.string_at(16)
+later = lambda: ctypes.string_at(24)
+match sys.argv[1]:
+    case 'a': Cell().value
+    case 'b': Cell().value = 8
+    case 'c': first()
+    case 'd': later()";
+    for (folder, above) in [("old", ""), ("new", "\n\n\n")] {
+        lab.write("job.cpp", format!("{above}{native}"));
+        lab.write("job.py", format!("{above}{python}"));
+        lab.run(&format!(
+            "mkdir {folder}; g++ -g job.cpp -o {folder}/job; /usr/bin/python3 -m compileall -qb job.py; mv job.pyc {folder}; rm job.*"
+        ));
+    }
+    for (job, [known, other], finds_it_moved) in [
+        ("@/job", ["a", "b"], true),
+        ("/usr/bin/python3 @/job.pyc", ["a", "b"], true),
+        ("/usr/bin/python3 @/job.pyc", ["c", "d"], false),
+    ] {
+        let crash = |folder: &str, bug: &str| lab.crash(&format!("{} {bug}", job.replace('@', folder)), "job.core");
+        crash("old", known);
+        batch(&lab, "job.core -o known.json");
+        let is_new = |folder: &str, bug: &str| {
+            crash(folder, bug);
+            batch(&lab, "job.core --baseline known.json --fail-on new").0 == 1
+        };
+        let found = [is_new("old", known), is_new("old", other), is_new("new", known), is_new("new", other)];
+        assert_eq!(found, [false, true, !finds_it_moved, true], "{job} {known}");
+    }
+}

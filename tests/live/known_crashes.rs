@@ -24,7 +24,8 @@ fn only_a_death_that_names_a_bug_is_excused_and_the_log_says_which() {
     assert_excused(&second_run(&lab, "", "./app first"));
     let cancelled = r#"sh -c './app first; trap "exit 139" TERM; kill $PPID; while :; do :; done'"#;
     assert_contains(&second_run(&lab, "", cancelled), "the job was cancelled\nfailed with 139");
-    assert_contains(&second_run(&lab, "--timeout 3s", "sh -c 'sleep 60; true'"), "like any other\nfailed with 124");
+    let hung = second_run(&lab, "--timeout 5s", "sh -c './app first; sleep 60; true'");
+    assert_contains(&hung, "like any other\nfailed with 124");
 }
 
 #[test]
@@ -40,6 +41,11 @@ class Tests(unittest.TestCase):
         let failed = second_run(&lab, "", &format!("env SUM=5 {runner} test_sum.py"));
         assert_contains(&failed, "other tests had failed before the crash\nfailed with 139");
     }
+    lab.write("test_import.py", "import ctypes\nctypes.string_at(16)");
+    lab.write("test_broken.py", "import no_such_module");
+    assert_excused(&second_run(&lab, "", "/usr/bin/python3 -m unittest test_import"));
+    let failed = second_run(&lab, "", "/usr/bin/python3 -m unittest test_broken test_import");
+    assert_contains(&failed, "other tests had failed before the crash\nfailed with 139");
 }
 
 #[test]
@@ -49,11 +55,16 @@ fn a_native_test_is_excused_only_if_it_ran_alone() {
     lab.write("google.cpp", format!("#include <gtest/gtest.h>\nTEST(S, a) {{ FAIL(); }}\nTEST(S, b) {crash}"));
     let cases = format!("TEST_CASE(\"a\") {{ FAIL(); }}\nTEST_CASE(\"b\") {crash}");
     lab.write("catch.cpp", format!("#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n{cases}"));
-    lab.run("g++ -g google.cpp -lgtest_main -lgtest -o google; g++ catch.cpp -o catch");
-    for alone in ["./google --gtest_filter=S.b", "./catch b"] {
+    lab.run(
+        "g++ -g google.cpp -lgtest_main -lgtest -o google; g++ catch.cpp -o catch
+        strip google -o bare-google; strip catch -o bare-catch",
+    );
+    for alone in ["./google --gtest_filter=S.b", "./catch b", "./bare-catch b"] {
         assert_excused(&second_run(&lab, "", alone));
     }
-    for suite in ["./google", "./google '--gtest_filter=S.*'", "./catch", "./catch a,b"] {
+    for suite in
+        ["./google", "./google '--gtest_filter=S.*'", "./catch", "./catch a,b", "./bare-google", "./bare-catch"]
+    {
         assert_contains(&second_run(&lab, "", suite), "run the crashing test alone\nfailed with 139");
     }
 }

@@ -42,7 +42,7 @@ pub fn wording_of(message: &str) -> Option<String> {
     (!words.is_empty()).then(|| hashed(words.into_iter().map(str::to_owned)))
 }
 
-fn hashed(parts: impl Iterator<Item = String>) -> String {
+pub(super) fn hashed(parts: impl Iterator<Item = String>) -> String {
     let mut hash = Sha256::new();
     for part in parts {
         hash.update((part.len() as u64).to_le_bytes());

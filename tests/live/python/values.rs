@@ -119,7 +119,7 @@ fn subscripts_give_the_elements_that_tolist_does() {
         ("cube[0, 0, 0, 0]", "do not fit `cube`"),
         ("cube[::2]", "cannot read `[::2]`"),
         ("cube.shape", "`cube` gives its shape"),
-        ("swapped[0]", "no plain integers or floats"),
+        ("swapped[0]", "no plain little-endian integers"),
         ("nowhere[1]", "has no storage"),
     ] {
         assert_contains(&refusal(&[&"print", &dump, &expression]), message);

@@ -100,11 +100,15 @@ fn a_death_with_no_dump_fails_every_format_and_the_saved_report() {
 fn a_cancelled_job_is_no_crash_and_passes_no_gate() {
     let lab = built();
     let gate = || command(&[&"batch", &lab.path("report.json"), &"--fail-on", &"any"]).output().unwrap();
-    let (output, batch) = run(&lab, "-o report.xml", "kill $PPID; exec sleep 600");
+    let (output, batch) = run(&lab, "-o report.xml -o report.txt", "kill $PPID; exec sleep 600");
     assert_eq!((output.status.code(), &batch["jobs"][0]["cancelled"]), (Some(143), &true.into()));
     assert!(places(&batch).is_empty());
     assert_eq!((gate().status.code(), text_of(&gate().stdout).trim()), (Some(1), "No crashes; 1 cancelled job"));
     assert_eq!(lab.run("cat report.xml").matches("<error").count(), 1);
+
+    assert_contains(&lab.run("cat report.txt"), "1 cancelled job");
+    run(&lab, "-o report.txt", "./job null; kill $PPID; exec sleep 600");
+    assert_contains(&lab.run("cat report.txt"), "1 crash; 1 cancelled job");
 
     // A server is stopped like this when its tests are over.
     run(&lab, "", "trap 'exit 0' TERM; kill $PPID; while :; do :; done");
