@@ -70,6 +70,7 @@ for index, expression in enumerate(
         "static_cast<__half>(param0[1] / 3) + sizeof(float4)",
         "ptype/o plan",
         "zipped[-1]",
+        "[-1, :, 2:-5][...][:, 7]",
     ]
 ):
     seed("expressions", f"gpu-{index}", expression.encode())

@@ -12,6 +12,8 @@ use crate::dump::memory::{LiveMemory, MemoryMap, Rest};
 use crate::dump::record::Record;
 use crate::dump::unpack::{self, Unpacked};
 use crate::dump::{Dump, GpuDump};
+use crate::python::Array;
+use crate::query::python::select;
 use crate::render::detail::Detail;
 use crate::render::{html, junit, markdown, summary, text};
 use crate::symbols::{Module, bundle};
@@ -185,7 +187,7 @@ pub fn bundles(bytes: &[u8]) {
     bundle::code_objects(bytes.to_vec().into()).for_each(|object| drop(object.build_id()));
 }
 
-/// Evaluates an expression in real cores.
+/// Evaluates an expression in real cores, and as a tensor's subscripts.
 pub fn expression(text: &str) {
     static CRASHES: LazyLock<Vec<Postmortem>> = LazyLock::new(|| {
         let open = |name| inspector().open(&[format!("{HOST_DATA}/{name}.core.zst")]).unwrap();
@@ -193,6 +195,11 @@ pub fn expression(text: &str) {
         ["classes", "containers", "views", "garbage"].map(open).into_iter().chain([on_gpu]).collect()
     });
     CRASHES.iter().for_each(|crash| drop(crash.print(text, &View::default())));
+
+    let (shape, strides) = (vec![3, 0, u64::MAX >> 1, 1], Some(vec![-8, 0, i64::MAX, i64::MIN]));
+    let data = Some(Address(PAGE));
+    let array = Array { shape, element: "int64".to_owned(), device: String::new(), data, extent: None, strides };
+    drop(select(array.elements().unwrap(), text, text));
 }
 
 /// Reads a saved report and writes it in every format.

@@ -109,8 +109,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
             output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
         }
         if was_cut_short {
-            say("the job was cancelled; to see where one hangs, pass --timeout or run `pkill -XCPU -x cudacore`"
-                .to_owned());
+            say("the job was cancelled; to see where one hangs, pass --timeout, or send cudacore SIGXCPU".to_owned());
         }
         let saved = output.files().iter().find(|&path| path != "-");
         if let Some(saved) = saved.filter(|_| has_started && (batch.crashes() > 0 || !batch.unreadable.is_empty())) {

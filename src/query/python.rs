@@ -62,7 +62,7 @@ pub fn evaluate(python: &Python<'_>, frames: &[Activation], expression: &str) ->
 }
 
 /// `rest` is the end of `expression`, and holds only subscripts.
-fn select(mut elements: Elements, expression: &str, mut rest: &str) -> Result<Elements, PythonError> {
+pub fn select(mut elements: Elements, expression: &str, mut rest: &str) -> Result<Elements, PythonError> {
     while !rest.is_empty() {
         let (subscripts, after) = subscripts(rest).ok_or_else(|| PythonError::Syntax(rest.to_owned()))?;
         let of = expression[..expression.len() - rest.len()].to_owned();
