@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::signature::hashed;
+use super::digest::hashed;
 use crate::stack::Stack;
 use crate::symbols::plain_name;
 use crate::value::Type;

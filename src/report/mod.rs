@@ -5,6 +5,7 @@ mod array_text;
 mod build;
 mod code;
 mod crash;
+mod digest;
 mod disassembly;
 mod dumpless;
 mod excerpt;

@@ -1,6 +1,6 @@
 //! What two reports of one bug have in common. `docs/methods.md` gives the recipe.
 //!
-//! Users keep signatures in baselines, so any change to what they are made of needs a new `VERSION`.
+//! Users keep signatures in baselines, so any change to what they are made of needs a new `digest::VERSION`.
 
 pub(super) mod faults;
 mod python;
@@ -8,15 +8,12 @@ mod resting;
 
 use std::collections::BTreeSet;
 
-use sha2::{Digest, Sha256};
-
+use super::digest::hashed;
 use super::{Crash, Frame, Kind, Leak, Place, PythonLink, Report, Role, Worker};
-use crate::bytes::hex;
 use crate::symbols::plain_name;
 pub use python::callee;
 pub use resting::{Activity, RestingPlace, waits_in};
 
-const VERSION: &str = "v1";
 /// How much of a stack with no frame of the program's own is taken.
 const FOREIGN_FRAMES: usize = 12;
 /// The same where its frames cannot be told from the runtime's. A throw can be 11 calls from its signal.
@@ -40,15 +37,6 @@ pub fn wording_of(message: &str) -> Option<String> {
     let words = message.lines().next()?.split_whitespace().map(|word| word.trim_end_matches([':', ',', ';', '.', '!']));
     let words = Vec::from_iter(words.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic)));
     (!words.is_empty()).then(|| hashed(words.into_iter().map(str::to_owned)))
-}
-
-pub(super) fn hashed(parts: impl Iterator<Item = String>) -> String {
-    let mut hash = Sha256::new();
-    for part in parts {
-        hash.update((part.len() as u64).to_le_bytes());
-        hash.update(part);
-    }
-    format!("{VERSION}-{}", hex(&hash.finalize()[..6]))
 }
 
 /// Whether the process did nothing wrong at that moment: the dump was asked for, or a signal came from outside.
