@@ -13,7 +13,7 @@ pub struct Array {
     pub data: Option<Address>,
     /// The bytes from a tensor's first element to past its last.
     pub extent: Option<u64>,
-    /// In bytes. An array whose bytes are swapped has none.
+    /// In bytes. An array whose elements are not simply its stored numbers has none.
     pub strides: Option<Vec<i64>>,
 }
 
@@ -53,6 +53,9 @@ const TENSOR_TYPES: [(&str, u64); 30] = [
 
 /// A tensor keeps so many sizes, and as many strides, in its own record.
 const INLINE_DIMENSIONS: u64 = 5;
+/// How many dispatch keys a dense tensor has, in inference mode and outside it. A lazy negation adds one, whose bit
+/// differs between releases.
+const PLAIN_DISPATCH_KEYS: [u32; 2] = [3, 5];
 
 impl Python<'_> {
     fn sizes(&self, start: Address, count: u64) -> Option<Vec<u64>> {
@@ -100,7 +103,9 @@ impl Python<'_> {
         let shape = self.sizes(Address(self.field(array, 16)?), dimensions)?;
         let dtype = self.child(array, 40)?;
         let is_swapped = self.byte(dtype.0, self.layout.head + 10)? == b'>';
-        let strides = self.field(array, 24).filter(|_| !is_swapped);
+        let mut classes = self.types_of(array).filter_map(|ty| self.name_of_type(ty));
+        let has_own_indexing = classes.any(|name| name == "MaskedArray" || name == "matrix");
+        let strides = self.field(array, 24).filter(|_| !is_swapped && !has_own_indexing);
         let strides = strides.and_then(|start| self.strides(Address(start), shape.len(), 1));
         let (element, data) = (self.element_of(dtype)?, self.field(array, 0).map(Address));
         Some(Array { shape, element, device: "cpu".to_owned(), data, extent: None, strides })
@@ -144,7 +149,9 @@ impl Python<'_> {
         let strides = start.plus(8 * dimensions.max(INLINE_DIMENSIONS));
         let last = span(&shape, self.sizes(strides, dimensions));
         let extent = last.and_then(|last| last.checked_add(1)?.checked_mul(element_size));
-        let strides = self.strides(strides, shape.len(), element_size).filter(|_| base != Some(0) || count == 0);
+        let is_plain = self.word(rest, 24).is_some_and(|keys| PLAIN_DISPATCH_KEYS.contains(&keys.count_ones()));
+        let is_stored = is_plain && (base != Some(0) || count == 0);
+        let strides = self.strides(strides, shape.len(), element_size).filter(|_| is_stored);
         Some(Array { shape, element: element.to_owned(), device, data, extent, strides })
     }
 }

@@ -16,7 +16,7 @@ pub enum PythonError {
     Unbound(String),
     /// A tensor's attributes are computed by its library.
     AttributeOfArray(String),
-    /// It has no storage, or its elements are no plain numbers.
+    /// It has no storage, or its elements are not simply its stored numbers.
     UnreadableElements(String),
     OutOfRange {
         of: String,

@@ -102,7 +102,7 @@ pub fn python_error(error: &PythonError) -> String {
     match error {
         PythonError::Syntax(rest) => {
             format!(
-                "cannot read `{rest}`; in a Python frame, give a name and then any of .name, [2] and ['key'], or for a tensor [1, 2:5], with no step or `...`"
+                "cannot read `{rest}`; in a Python frame, give a name and then any of .name, [2] and ['key'], or for a tensor [...] or [1, 2:5], with no step"
             )
         }
         PythonError::NoVariable(name) => format!("no variable `{name}` in these frames; `show --locals` lists theirs"),
@@ -114,7 +114,7 @@ pub fn python_error(error: &PythonError) -> String {
         }
         PythonError::UnreadableElements(of) => {
             format!(
-                "`{of}` has no storage, or its elements are no plain little-endian integers or floats; `{of}` alone gives its type"
+                "`{of}` has no storage, is a masked, matrix or negated view, or has no plain little-endian integers or floats; `{of}` alone gives its type"
             )
         }
         PythonError::OutOfRange { of, shape } => format!("the subscripts do not fit `{of}`, whose shape is {shape:?}"),

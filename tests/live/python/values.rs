@@ -110,7 +110,7 @@ fn subscripts_give_the_elements_that_tolist_does() {
     let dump = only_dump(&lab, &run(&lab, "--full", &format!("{} tensor_elements.py", with_packages("python"))));
     let expected = lab.run("cat out");
     let (expressions, values): (Vec<_>, Vec<_>) = expected.lines().filter_map(|line| line.split_once(" = ")).unzip();
-    assert_eq!(values.len(), 21);
+    assert_eq!(values.len(), 22);
     let mut print_all = command(&[&"print", &dump]);
     assert_eq!(text_of(&print_all.args(expressions).output().unwrap().stdout), expected);
     assert_eq!(print(&dump, "cube[...]", &[&"--max-elements", &"5"]), "[[[-12, -11, -10, -9], [-8, ...], ...], ...]");
@@ -120,6 +120,9 @@ fn subscripts_give_the_elements_that_tolist_does() {
         ("cube[::2]", "cannot read `[::2]`"),
         ("cube.shape", "`cube` gives its shape"),
         ("swapped[0]", "no plain little-endian integers"),
+        ("masked[1]", "is a masked"),
+        ("square[0]", "is a masked"),
+        ("negated[0]", "is a masked"),
         ("nowhere[1]", "has no storage"),
     ] {
         assert_contains(&refusal(&[&"print", &dump, &expression]), message);
