@@ -82,7 +82,7 @@ impl TriageArgs {
             Some(FailOn::Any) => batch.groups.len(),
             Some(FailOn::New) => batch.new_groups(),
         };
-        u8::from(matching > 0 || !batch.unreadable.is_empty() || batch.cut_short().next().is_some())
+        u8::from(matching > 0 || !batch.unreadable.is_empty() || batch.was_cut_short())
     }
 
     pub fn detail(&self) -> Detail {

@@ -103,12 +103,11 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     };
     let output = &args.triage.output;
     let reported = output.or_remove_stale(&[], batch).and_then(|batch| {
-        let was_cut_short = batch.cut_short().next().is_some();
-        let is_quiet = (code == 0 || was_cut_short) && output.files().is_empty();
+        let is_quiet = (code == 0 || batch.was_cut_short()) && output.files().is_empty();
         if has_started || !output.files().is_empty() {
             output.write_aside(|format| report(&args.triage, &batch, format, is_quiet))?;
         }
-        if was_cut_short {
+        if batch.was_cut_short() {
             say("the job was cancelled; to see where one hangs, pass --timeout, or send cudacore SIGXCPU".to_owned());
         }
         let saved = output.files().iter().find(|&path| path != "-");
@@ -169,7 +168,7 @@ fn exit_code(status: ExitStatus) -> u8 {
 fn report(args: &TriageArgs, batch: &Batch, format: BatchFormat, is_quiet: bool) -> String {
     match (format, &batch.groups[..]) {
         (BatchFormat::Text, []) if batch.unreadable.is_empty() && is_quiet => String::new(),
-        (BatchFormat::Text, []) if batch.unreadable.is_empty() && batch.cut_short().next().is_none() => {
+        (BatchFormat::Text, []) if batch.unreadable.is_empty() && !batch.was_cut_short() => {
             "cudacore: the command left no dumps\n".to_owned()
         }
         (BatchFormat::Text, [only]) => summary::only_group(batch, only, args.detail()),

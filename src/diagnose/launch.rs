@@ -93,7 +93,7 @@ impl Place {
     }
 }
 
-pub fn find<'p>(stacks: &Stacks<'p>, side: &GpuSide, failed: Option<&Stack<'p>>) -> Option<Launch<'p>> {
+pub fn find<'p>(stacks: &Stacks<'p>, side: &GpuSide, is_of_library_kernel: bool) -> Option<Launch<'p>> {
     let (past, record) = (side.history.past()?, &stacks.process.record.as_ref()?.record);
     let (calls, are_all) = calls_of(stacks, record, &past.launches, side.kernel.as_deref());
     let certainty = match &calls[..] {
@@ -102,7 +102,7 @@ pub fn find<'p>(stacks: &Stacks<'p>, side: &GpuSide, failed: Option<&Stack<'p>>)
         [_] => Certainty::Inferred,
         _ => Certainty::Unknown,
     };
-    Some(Launch { calls, certainty, is_of_library_kernel: is_library_kernel(side, failed), is_unmatched: false })
+    Some(Launch { calls, certainty, is_of_library_kernel, is_unmatched: false })
 }
 
 /// Without a GPU dump, any launch that was not seen to end may have failed. An assert's record rules some out.

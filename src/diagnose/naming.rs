@@ -52,8 +52,7 @@ impl Names<'_, '_> {
             |it: &Argument| self.is_library_kernel && matches!(it, Argument::Parameter { member: Some(_), .. });
         match &side.origin {
             Origin::Loaded(Source::Element(array, index)) if is_hidden(array) => {
-                let tensor = self.passed_tensors.iter().find(|(at, _)| *at == Origin::Argument(array.clone()));
-                if tensor.is_none() {
+                if self.passed_tensors.iter().all(|(at, _)| *at != Origin::Argument(array.clone())) {
                     side.origin = Origin::Loaded(Source::Input(*index));
                 }
             }

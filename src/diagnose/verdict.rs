@@ -120,7 +120,7 @@ impl<'p> Verdict<'p> {
         if let Some((failed, why)) = failed.zip(side.why.as_mut()) {
             Names { failed, passed_tensors: &self.passed_tensors, is_library_kernel }.apply(why);
         }
-        self.launch = launch::find(stacks, side, failed);
+        self.launch = launch::find(stacks, side, is_library_kernel);
         if self.launch.is_some() {
             self.library_kernel.iter_mut().for_each(|kernel| kernel.call = None);
             return;

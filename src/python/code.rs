@@ -57,8 +57,8 @@ impl Code {
     }
 
     /// Where each run of its bytecode ends, and how far below the first line it is. Edits elsewhere leave that alone.
-    pub fn layout(&self) -> Vec<(u64, Option<u32>)> {
-        self.lines.iter().map(|range| (range.end, range.line.map(|line| line.wrapping_sub(self.first_line)))).collect()
+    pub fn layout(&self) -> impl Iterator<Item = (u64, Option<u32>)> {
+        self.lines.iter().map(|range| (range.end, range.line.map(|line| line.wrapping_sub(self.first_line))))
     }
 
     /// How many of its lines with code come before this one. Unlike the line's number, edits elsewhere leave that alone.

@@ -219,7 +219,7 @@ fn quoted(word: &str) -> String {
 pub fn only_group(batch: &Batch, group: &Group, detail: Detail) -> String {
     let status = marks(batch, group).iter().map(|mark| format!(", {mark}")).collect::<String>();
     let signature = match group.count {
-        1 if batch.cut_short().next().is_none() => format!("signature {}{status}", group.signature),
+        1 if !batch.was_cut_short() => format!("signature {}{status}", group.signature),
         _ => format!("{}; signature {}", headline(batch), group.signature),
     };
     let remarks = ranks::sentence(batch).filter(|_| group.count > 1).into_iter().chain(remarks_with(group, false));

@@ -4,11 +4,11 @@ use serde_json::Value as Json;
 
 use super::python_text::float;
 use super::{Form, Part};
+use crate::bytes::sign_extend;
+use crate::expr::Missing;
 use crate::process::Process;
 use crate::python::{Elements, Number};
 use crate::value::FloatFormat;
-
-const ABSENT: &str = "<not in dump>";
 
 /// At most `max_elements` numbers are read in all.
 pub fn part(process: &Process, elements: &Elements, max_elements: usize) -> Part {
@@ -40,9 +40,9 @@ fn nested(process: &Process, elements: &Elements, room: &mut usize) -> Part {
 fn number(process: &Process, element: &Elements) -> Part {
     let (mut bytes, size) = ([0; 8], element.number.size());
     if !process.read(element.start, &mut bytes[..size]) {
-        return Part::of_text(ABSENT.to_owned(), Form::Missing);
+        return Part::of_text(Missing::NotInDump.to_string(), Form::Missing);
     }
-    let (bits, unused) = (u64::from_le_bytes(bytes), 64 - 8 * size);
+    let bits = u64::from_le_bytes(bytes);
     let real = |format: FloatFormat| {
         let number = format.with_bits(bits.into()).to_f64();
         (float(number), Json::from(number))
@@ -51,7 +51,7 @@ fn number(process: &Process, element: &Elements) -> Part {
         Number::Bool => (if bits == 0 { "False" } else { "True" }.to_owned(), (bits != 0).into()),
         Number::Unsigned(_) => (bits.to_string(), bits.into()),
         Number::Signed(_) => {
-            let number = bits.cast_signed() << unused >> unused;
+            let number = sign_extend(bits.into(), 8 * size as u32) as i64;
             (number.to_string(), number.into())
         }
         Number::BrainFloat => real(FloatFormat::Brain),

@@ -21,7 +21,9 @@ pub struct FunctionStart {
 impl FunctionStart {
     pub(super) fn of(stack: &Stack<'_>, index: usize) -> Option<Self> {
         if let Some(code) = stack.python_code(index) {
-            let key = hashed([code.qualified_name.clone(), format!("{:?}", code.layout())].into_iter());
+            // Baselines store the key, so it must not rest on `Debug`.
+            let layout = code.layout().map(|(end, line)| format!("{end} {}", line.map_or(-1, i64::from)));
+            let key = hashed([code.qualified_name.clone()].into_iter().chain(layout));
             return (!code.qualified_name.contains('<')).then_some(Self { line: code.first_line, key });
         }
         let frame = &stack.frames[index];

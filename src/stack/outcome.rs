@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Stack;
 use super::roles::{self, TestRunner};
-use crate::address::Linked;
-use crate::dump::elf::PT_LOAD;
 use crate::python::{Activation, Object, Python, Shape};
 
 /// The lists by which `unittest.TestResult.wasSuccessful` decides.
@@ -68,9 +66,10 @@ impl Stack<'_> {
     fn stripped_runner(&self) -> Option<TestRunner> {
         let program = self.thread.process.program().filter(|_| self.python().is_none())?;
         let module = program.module().filter(|module| !module.symbols().has_full_table())?;
-        let loaded = module.segments.iter().filter(|segment| segment.kind == PT_LOAD);
-        let constants = Vec::from_iter(loaded.filter_map(|segment| module.constant_bytes(Linked(segment.address))));
-        let has = |text: &str| constants.iter().any(|bytes| memmem::find(bytes, text.as_bytes()).is_some());
+        // Code and GPU images make up most of a large program, and cannot hold these texts.
+        let file = module.loaded.as_ref()?;
+        let constants = file.contents_of(".rodata").unwrap_or_else(|| file.bytes.clone());
+        let has = |text: &str| memmem::find(&constants, text.as_bytes()).is_some();
         RUNNERS_TEXTS.into_iter().find_map(|(text, runner)| has(text).then_some(runner))
     }
 

@@ -132,6 +132,10 @@ impl Batch {
         self.jobs.iter().filter(|job| job.cancelled && job.status != 0)
     }
 
+    pub fn was_cut_short(&self) -> bool {
+        self.cut_short().next().is_some()
+    }
+
     pub fn new_groups(&self) -> usize {
         self.groups.iter().filter(|group| group.status == Status::New).count()
     }
